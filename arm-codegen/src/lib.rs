@@ -1,0 +1,1 @@
+//! ARMv7 code from LLVM IR and inferred facts.

@@ -1,0 +1,180 @@
+//! A function's blocks and instructions.
+//!
+//! Both are numbered in the order of the text, so a block's instructions have consecutive ids, its phis come first and
+//! its terminator last.
+
+use std::ops::Index;
+
+use crate::{Bundle, Call, CallId, Case, Clause, Id, IdRange, IdVec, Incoming, Inst, List, Op, Value, define_id};
+
+define_id! {
+    /// A basic block in a [`Body`].
+    pub struct BlockId;
+}
+
+define_id! {
+    /// An instruction in a [`Body`], and the value that it computes.
+    pub struct InstId;
+}
+
+impl BlockId {
+    /// The block in which every function starts.
+    pub const ENTRY: Self = Self(0);
+}
+
+/// The body of a defined function.
+#[derive(Clone, Debug, Default)]
+pub struct Body {
+    /// One past each block's last instruction.
+    pub(crate) block_ends: IdVec<BlockId, InstId>,
+    pub(crate) insts: IdVec<InstId, Inst>,
+    pub(crate) calls: IdVec<CallId, Call>,
+    pub(crate) values: Vec<Value>,
+    pub(crate) incomings: Vec<Incoming>,
+    pub(crate) cases: Vec<Case>,
+    pub(crate) targets: Vec<BlockId>,
+    pub(crate) indices: Vec<u32>,
+    pub(crate) clauses: Vec<Clause>,
+    pub(crate) bundles: Vec<Bundle>,
+}
+
+impl Body {
+    /// Every block.
+    #[inline]
+    pub fn blocks(&self) -> IdRange<BlockId> {
+        self.block_ends.ids()
+    }
+
+    /// Every instruction.
+    #[inline]
+    pub fn insts(&self) -> IdRange<InstId> {
+        self.insts.ids()
+    }
+
+    /// The instructions of `block`.
+    #[inline]
+    pub fn insts_of(&self, block: BlockId) -> IdRange<InstId> {
+        let ends = self.block_ends.values();
+        let start = block.index().checked_sub(1).map_or(0, |previous| ends[previous].index());
+        IdRange::new(start..ends[block.index()].index())
+    }
+
+    /// The last instruction of `block`.
+    #[inline]
+    pub fn terminator(&self, block: BlockId) -> InstId {
+        InstId::new(self.block_ends[block].index() - 1)
+    }
+
+    /// The block that holds `inst`, found by binary search.
+    pub fn block_of(&self, inst: InstId) -> BlockId {
+        BlockId::new(self.block_ends.values().partition_point(|&end| end <= inst))
+    }
+
+    /// Visits the target of each edge out of `block`, repeats included.
+    #[inline]
+    pub fn for_each_successor(&self, block: BlockId, mut visit: impl FnMut(BlockId)) {
+        match self[self.terminator(block)].op {
+            Op::Br(target) | Op::CatchRet { target, .. } => visit(target),
+            Op::CondBr { if_true: first, if_false: second, .. } | Op::Invoke { normal: first, unwind: second, .. } => {
+                visit(first);
+                visit(second);
+            }
+            Op::Switch { default, cases, .. } => {
+                visit(default);
+                self[cases].iter().for_each(|case| visit(case.target));
+            }
+            Op::IndirectBr { targets, .. } => self[targets].iter().copied().for_each(visit),
+            Op::CallBr { fallthrough, indirect, .. } => {
+                visit(fallthrough);
+                self[indirect].iter().copied().for_each(visit);
+            }
+            Op::CatchSwitch { handlers, unwind, .. } => self[handlers].iter().copied().chain(unwind).for_each(visit),
+            Op::CleanupRet { unwind, .. } => unwind.into_iter().for_each(visit),
+            _ => {}
+        }
+    }
+
+    /// Visits each operand of `inst`, repeats included. A call's are its callee, arguments and bundle operands.
+    #[inline]
+    pub fn for_each_operand(&self, inst: InstId, mut visit: impl FnMut(Value)) {
+        let mut all = |values: &[Value]| values.iter().for_each(|&value| visit(value));
+        match self[inst].op {
+            Op::FNeg(a)
+            | Op::Freeze(a)
+            | Op::Cast { value: a, .. }
+            | Op::Alloca { count: a, .. }
+            | Op::Load { ptr: a, .. }
+            | Op::VaArg { list: a }
+            | Op::ExtractValue { aggregate: a, .. }
+            | Op::Ret(Some(a))
+            | Op::CondBr { condition: a, .. }
+            | Op::Switch { value: a, .. }
+            | Op::IndirectBr { address: a, .. }
+            | Op::Resume(a)
+            | Op::CatchSwitch { parent: a, .. }
+            | Op::CatchRet { pad: a, .. }
+            | Op::CleanupRet { pad: a, .. } => all(&[a]),
+            Op::Binary { lhs: a, rhs: b, .. }
+            | Op::ICmp { lhs: a, rhs: b, .. }
+            | Op::FCmp { lhs: a, rhs: b, .. }
+            | Op::Store { value: a, ptr: b, .. }
+            | Op::AtomicRmw { ptr: a, value: b, .. }
+            | Op::InsertValue { aggregate: a, element: b, .. }
+            | Op::ExtractElement { vector: a, index: b } => all(&[a, b]),
+            Op::Select { condition: a, if_true: b, if_false: c }
+            | Op::CmpXchg { ptr: a, expected: b, new: c, .. }
+            | Op::InsertElement { vector: a, element: b, index: c }
+            | Op::ShuffleVector { first: a, second: b, mask: c } => all(&[a, b, c]),
+            Op::Gep { base: first, indices: rest, .. }
+            | Op::CatchPad { parent: first, args: rest }
+            | Op::CleanupPad { parent: first, args: rest } => {
+                all(&[first]);
+                all(&self[rest]);
+            }
+            Op::Phi(incomings) => self[incomings].iter().for_each(|incoming| all(&[incoming.value])),
+            Op::LandingPad { clauses, .. } => {
+                self[clauses].iter().for_each(|&(Clause::Catch(value) | Clause::Filter(value))| all(&[value]));
+            }
+            Op::Call(call) | Op::Invoke { call, .. } | Op::CallBr { call, .. } => {
+                let call = &self[call];
+                all(&[call.callee]);
+                all(&self[call.args]);
+                self[call.bundles].iter().for_each(|bundle| all(&self[bundle.operands]));
+            }
+            Op::Fence(_) | Op::Ret(None) | Op::Br(_) | Op::Unreachable => {}
+        }
+    }
+}
+
+impl Index<InstId> for Body {
+    type Output = Inst;
+
+    #[inline]
+    fn index(&self, id: InstId) -> &Inst {
+        &self.insts[id]
+    }
+}
+
+impl Index<CallId> for Body {
+    type Output = Call;
+
+    #[inline]
+    fn index(&self, id: CallId) -> &Call {
+        &self.calls[id]
+    }
+}
+
+macro_rules! index_pools {
+    ($($pool:ident: $item:ty),*) => {$(
+        impl Index<List<$item>> for Body {
+            type Output = [$item];
+
+            #[inline]
+            fn index(&self, list: List<$item>) -> &[$item] {
+                &self.$pool[list.range()]
+            }
+        }
+    )*};
+}
+
+index_pools!(values: Value, incomings: Incoming, cases: Case, targets: BlockId, indices: u32, clauses: Clause, bundles: Bundle);

@@ -1,0 +1,138 @@
+//! Operands and constants. Constants are interned, so two values are the same exactly when they are equal.
+
+use std::fmt;
+
+use crate::{BinaryOp, BlockId, CastOp, GlobalId, Id, InstFlags, InstId, TypeId, define_id};
+
+define_id! {
+    /// A constant in a [`Module`](crate::Module).
+    pub struct ConstId;
+}
+
+/// An operand, packed into 32 bits. [`Value::kind`] unpacks it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value(u32);
+
+/// What a [`Value`] refers to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operand {
+    /// The result of an instruction in the same body.
+    Inst(InstId),
+    /// The enclosing function's parameter at this position.
+    Arg(u32),
+    /// The address of a function, variable, alias or ifunc.
+    Global(GlobalId),
+    /// Any other constant.
+    Const(ConstId),
+}
+
+impl Value {
+    /// What the value refers to.
+    #[inline]
+    pub fn kind(self) -> Operand {
+        let index = self.0 >> 2;
+        match self.0 & 3 {
+            0 => Operand::Inst(Id::new(index as usize)),
+            1 => Operand::Arg(index),
+            2 => Operand::Global(Id::new(index as usize)),
+            _ => Operand::Const(Id::new(index as usize)),
+        }
+    }
+}
+
+impl From<Operand> for Value {
+    #[inline]
+    fn from(operand: Operand) -> Self {
+        let (index, tag) = match operand {
+            Operand::Inst(id) => (id.index() as u32, 0),
+            Operand::Arg(position) => (position, 1),
+            Operand::Global(id) => (id.index() as u32, 2),
+            Operand::Const(id) => (id.index() as u32, 3),
+        };
+        Self(index << 2 | tag)
+    }
+}
+
+impl From<InstId> for Value {
+    #[inline]
+    fn from(id: InstId) -> Self {
+        Operand::Inst(id).into()
+    }
+}
+
+impl fmt::Debug for Value {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.kind().fmt(out)
+    }
+}
+
+/// A constant. The values inside one are globals or constants, never instructions or arguments.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the variants and fields are the LangRef's")]
+pub enum Constant {
+    /// An integer of at most 128 bits, zero-extended. A scalar integer `zeroinitializer` reads as this.
+    Int(u128),
+    /// A wider integer, zero-extended, least significant word first.
+    WideInt(Box<[u64]>),
+    /// The bits of a float in its own format. A scalar float `zeroinitializer` reads as this.
+    Float(u128),
+    /// The null pointer.
+    Null,
+    /// `zeroinitializer` of an aggregate, vector or target type, or the token `none`.
+    Zero,
+    Undef,
+    Poison,
+    /// A `c"..."` array.
+    Bytes(Box<[u8]>),
+    /// The elements of an array, structure or vector.
+    Aggregate(Box<[Value]>),
+    Splat(Value),
+    Cast {
+        op: CastOp,
+        value: Value,
+    },
+    Binary {
+        op: BinaryOp,
+        lhs: Value,
+        rhs: Value,
+        flags: InstFlags,
+    },
+    Gep {
+        source: TypeId,
+        base: Value,
+        indices: Box<[Value]>,
+        flags: InstFlags,
+    },
+    BlockAddress {
+        function: GlobalId,
+        block: BlockId,
+    },
+    DsoLocalEquivalent(GlobalId),
+    NoCfi(GlobalId),
+    /// The callee of an inline-assembly call.
+    Asm(InlineAsm),
+    /// A `metadata` operand. What it wraps does not count as a use.
+    Metadata,
+    /// Any other constant expression, such as `ptrauth` or `shufflevector`: its keyword and what it mentions.
+    Other {
+        keyword: Box<str>,
+        operands: Box<[Value]>,
+    },
+}
+
+/// An inline-assembly expression.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct InlineAsm {
+    /// The template, with escapes decoded.
+    pub template: Box<[u8]>,
+    /// The comma-separated constraints.
+    pub constraints: Box<str>,
+    /// `sideeffect`.
+    pub has_side_effects: bool,
+    /// `alignstack`.
+    pub aligns_stack: bool,
+    /// `unwind`.
+    pub may_unwind: bool,
+}

@@ -1,0 +1,185 @@
+//! Functions, variables, aliases and ifuncs, which share one table and one name space.
+
+#![allow(missing_docs, reason = "the variants and fields are the LangRef's")]
+
+use std::fmt;
+
+use crate::{Align, AttrListId, Body, SourceOffset, TypeId, Value, define_id};
+
+define_id! {
+    /// A function, variable, alias or ifunc in a [`Module`](crate::Module), numbered in the order of the text.
+    pub struct GlobalId;
+}
+
+define_id! {
+    /// A comdat in a [`Module`](crate::Module).
+    pub struct ComdatId;
+}
+
+/// A name without its sigil, quotes or escapes. It may hold any bytes.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Name(pub(crate) Box<[u8]>);
+
+impl Name {
+    #[inline]
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        String::from_utf8_lossy(&self.0).fmt(out)
+    }
+}
+
+/// What all globals have in common.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Global {
+    /// The digits, for an unnamed global such as `@7`.
+    pub name: Name,
+    /// Whether the global is `@7` rather than `@"7"`.
+    pub is_unnamed: bool,
+    pub kind: GlobalKind,
+    /// The type of what is at the address: a function type for a function.
+    pub value_type: TypeId,
+    /// The type of the address.
+    pub pointer_type: TypeId,
+    pub linkage: Linkage,
+    pub visibility: Visibility,
+    /// Written, or implied by a local linkage or a visibility other than the default.
+    pub is_dso_local: bool,
+    pub unnamed_addr: UnnamedAddr,
+    pub thread_local: Option<TlsModel>,
+    pub section: Option<Name>,
+    pub comdat: Option<ComdatId>,
+    pub align: Option<Align>,
+    /// Where the global's text starts.
+    pub offset: SourceOffset,
+}
+
+impl Global {
+    #[inline]
+    pub fn as_function(&self) -> Option<&Function> {
+        match &self.kind {
+            GlobalKind::Function(function) => Some(function),
+            _ => None,
+        }
+    }
+
+    /// Whether the module gives neither a body, an initialiser nor a target.
+    pub fn is_declaration(&self) -> bool {
+        match &self.kind {
+            GlobalKind::Function(function) => function.body.is_none(),
+            GlobalKind::Variable(variable) => variable.initializer.is_none(),
+            GlobalKind::Alias { .. } | GlobalKind::IFunc { .. } => false,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum GlobalKind {
+    Function(Function),
+    Variable(Variable),
+    Alias { target: Value },
+    IFunc { resolver: Value },
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Function {
+    /// The written attributes, with groups (`#0`) resolved.
+    pub attrs: AttrListId,
+    pub convention: CallingConv,
+    pub personality: Option<Value>,
+    pub prefix: Option<Value>,
+    pub prologue: Option<Value>,
+    pub gc: Option<Name>,
+    pub body: Option<Box<Body>>,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Variable {
+    pub initializer: Option<Value>,
+    pub is_constant: bool,
+    pub is_externally_initialized: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Linkage {
+    External,
+    Private,
+    Internal,
+    AvailableExternally,
+    LinkOnce,
+    LinkOnceOdr,
+    Weak,
+    WeakOdr,
+    Common,
+    Appending,
+    ExternWeak,
+}
+
+impl Linkage {
+    /// Whether other modules cannot name the global.
+    #[inline]
+    pub fn is_local(self) -> bool {
+        matches!(self, Self::Private | Self::Internal)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Visibility {
+    Default,
+    Hidden,
+    Protected,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum UnnamedAddr {
+    None,
+    Local,
+    Global,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum TlsModel {
+    GeneralDynamic,
+    LocalDynamic,
+    InitialExec,
+    LocalExec,
+}
+
+/// A calling convention, by LLVM's number for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CallingConv(pub(crate) u16);
+
+impl CallingConv {
+    pub const C: Self = Self(0);
+    pub const FAST: Self = Self(8);
+    pub const COLD: Self = Self(9);
+    pub const ARM_APCS: Self = Self(66);
+    pub const ARM_AAPCS: Self = Self(67);
+    pub const ARM_AAPCS_VFP: Self = Self(68);
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Comdat {
+    pub name: Name,
+    pub kind: ComdatKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ComdatKind {
+    Any,
+    ExactMatch,
+    Largest,
+    NoDeduplicate,
+    SameSize,
+}

@@ -1,0 +1,32 @@
+//! Reads, holds, builds and writes LLVM IR. Links no LLVM.
+//!
+//! A [`Module`] is immutable: flat tables addressed by typed 32-bit indices, beside the text they were read from.
+
+mod attrs;
+mod body;
+mod constant;
+mod global;
+mod index;
+mod inst;
+mod layout;
+mod module;
+mod types;
+
+pub use attrs::{
+    Attr, AttrList, AttrListId, AttrSet, AttrSetId, CaptureParts, Captures, IntRange, MemoryEffects, MemoryLocation,
+    ModRef,
+};
+pub use body::{BlockId, Body, InstId};
+pub use constant::{ConstId, Constant, InlineAsm, Operand, Value};
+pub use global::{
+    CallingConv, Comdat, ComdatId, ComdatKind, Function, Global, GlobalId, GlobalKind, Linkage, Name, TlsModel,
+    UnnamedAddr, Variable, Visibility,
+};
+pub use index::{Id, IdRange, IdVec, List};
+pub use inst::{
+    Access, AtomicOp, BinaryOp, Bundle, Call, CallId, Case, CastOp, Clause, FloatPredicate, Incoming, Inst, InstFlags,
+    IntPredicate, Op, Ordering, TailKind,
+};
+pub use layout::{Align, DataLayout, Layout};
+pub use module::{Module, SourceOffset};
+pub use types::{FloatKind, FunctionType, StructType, Type, TypeId};

@@ -1,0 +1,3 @@
+//! The `attributor` command.
+
+fn main() {}
