@@ -1,0 +1,65 @@
+//! Which immediates and offsets each instruction set can encode.
+
+use super::{AluOp, Width};
+use crate::target::Isa;
+
+impl Isa {
+    /// Whether `value` is a modified immediate, as data-processing instructions take.
+    pub fn fits_modified(self, value: u32) -> bool {
+        let fits_a_byte = |value: u32, step: u32| value >> (value.trailing_zeros() & (32 - step)) < 256;
+        match self {
+            // The second try catches a byte that wraps around the word's ends.
+            Isa::A32 => fits_a_byte(value, 2) || fits_a_byte(value.rotate_left(8), 2),
+            Isa::Thumb => {
+                let (low, high) = (value & 0xff, value & 0xff00);
+                fits_a_byte(value, 1) || [low * 0x0001_0001, high * 0x0001_0001, low * 0x0101_0101].contains(&value)
+            }
+        }
+    }
+
+    /// Whether `op` takes `value` as its immediate, if it need not set the flags: Thumb adds `addw` and `subw`.
+    pub fn fits_alu(self, op: AluOp, value: u32) -> bool {
+        self.fits_modified(value) || (self == Isa::Thumb && matches!(op, AluOp::Add | AluOp::Sub) && value < 4096)
+    }
+
+    /// Whether one `mov`, `mvn` or `movw` makes `value`.
+    pub fn fits_move(self, value: u32) -> bool {
+        value < 0x1_0000 || self.fits_modified(value) || self.fits_modified(!value)
+    }
+
+    /// Whether `[base, #offset]` exists for `width`.
+    pub fn fits_offset(self, width: Width, offset: i32) -> bool {
+        match (self, width) {
+            (_, Width::Single | Width::Double) => fits_word_offset(offset),
+            (Isa::Thumb, _) => (-255..4096).contains(&offset),
+            (Isa::A32, Width::U8 | Width::Word) => offset.unsigned_abs() < 4096,
+            (Isa::A32, _) => offset.unsigned_abs() < 256,
+        }
+    }
+
+    /// Whether `ldrd` and `strd` reach `offset`.
+    pub fn fits_pair_offset(self, offset: i32) -> bool {
+        if self == Isa::Thumb { fits_word_offset(offset) } else { offset.unsigned_abs() < 256 }
+    }
+
+    /// Whether `[base, index, lsl #shift]` exists for `width`.
+    pub fn fits_index(self, width: Width, shift: u8) -> bool {
+        match (self, width) {
+            (_, Width::Single | Width::Double) => false,
+            (Isa::Thumb, _) => shift <= 3,
+            (Isa::A32, Width::U8 | Width::Word) => true,
+            (Isa::A32, _) => shift == 0,
+        }
+    }
+
+    /// Whether an access of `width` can move its base by `offset`.
+    pub fn fits_update(self, width: Width, offset: i32) -> bool {
+        !matches!(width, Width::Single | Width::Double)
+            && self.fits_offset(width, offset)
+            && (self == Isa::A32 || offset < 256)
+    }
+}
+
+fn fits_word_offset(offset: i32) -> bool {
+    offset % 4 == 0 && offset.unsigned_abs() <= 1020
+}

@@ -1,0 +1,17 @@
+//! The machine IR: one instruction type for both instruction sets, from selection to encoding.
+//!
+//! Until allocation a [`Function`] is in SSA form over virtual registers; afterwards its registers are physical. The
+//! last pass flattens it into a [`Listing`], which is all that the encoders and the printer see.
+
+mod immediate;
+mod inst;
+mod listing;
+mod operand;
+mod reg;
+mod runtime;
+
+pub use inst::*;
+pub use listing::*;
+pub use operand::*;
+pub use reg::*;
+pub use runtime::*;

@@ -1,0 +1,147 @@
+//! What instructions operate on besides plain registers: conditions, shifted operands, addresses and symbols.
+
+use attributor_ir::{self as ir, GlobalId, define_id};
+
+use super::{Reg, Runtime};
+
+define_id! {
+    /// A basic block, and the label at its start.
+    pub struct Label;
+}
+
+define_id! {
+    /// An object in a stack frame.
+    pub struct SlotId;
+}
+
+/// A condition code, numbered as it is encoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cond {
+    Eq,
+    Ne,
+    Hs,
+    Lo,
+    Mi,
+    Pl,
+    Vs,
+    Vc,
+    Hi,
+    Ls,
+    Ge,
+    Lt,
+    Gt,
+    Le,
+    Always,
+}
+
+impl Cond {
+    /// The condition that holds exactly when this one does not. `Always` has none, and stays.
+    pub fn inverse(self) -> Cond {
+        use Cond::*;
+        [Ne, Eq, Lo, Hs, Pl, Mi, Vc, Vs, Ls, Hi, Lt, Ge, Le, Gt, Always][self as usize]
+    }
+}
+
+/// A kind of shift, numbered as it is encoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Shift {
+    Lsl,
+    Lsr,
+    Asr,
+    Ror,
+}
+
+/// The flexible second operand of a data-processing instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    /// A value that [`Isa::fits_alu`](crate::target::Isa::fits_alu) accepts for the instruction.
+    Imm(u32),
+    Reg(Reg),
+    /// Shifted by 1 to 31 bits.
+    Shifted(Reg, Shift, u8),
+    /// Shifted by the second register's low byte. Thumb has this only in `Mov`.
+    ShiftedBy(Reg, Shift, Reg),
+}
+
+/// What a load or store moves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Width {
+    U8,
+    /// Loads only.
+    S8,
+    U16,
+    /// Loads only.
+    S16,
+    Word,
+    Single,
+    Double,
+}
+
+impl Width {
+    pub fn bytes(self) -> u32 {
+        match self {
+            Width::U8 | Width::S8 => 1,
+            Width::U16 | Width::S16 => 2,
+            Width::Word | Width::Single => 4,
+            Width::Double => 8,
+        }
+    }
+}
+
+/// When an access moves its base register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Step {
+    Before,
+    After,
+}
+
+/// An addressing mode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Address {
+    /// `[base, #offset]`
+    Offset { base: Reg, offset: i32 },
+    /// `[base, index, lsl #shift]`
+    Indexed { base: Reg, index: Reg, shift: u8 },
+    /// `[base, #offset]!` or `[base], #offset`. `updated` receives the sum; allocation makes it the same as `base`.
+    Update { base: Reg, updated: Reg, offset: i16, step: Step },
+    /// A place in the frame, until the frame is laid out.
+    Slot { slot: SlotId, offset: i32 },
+}
+
+/// What may be assumed of a memory access when it is merged with a neighbour or moved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Access {
+    /// Volatile or atomic: nothing.
+    Exact,
+    /// Ordinary, at any address.
+    Unaligned,
+    /// Ordinary, at a multiple of four.
+    Aligned,
+}
+
+/// Something with an address that the assembler or linker knows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Symbol {
+    Global(GlobalId),
+    /// The same symbol as the module's global of that name, if it has one that is not local.
+    Runtime(Runtime),
+    /// A `blockaddress`. In a Thumb function its value has bit 0 set.
+    Block(GlobalId, ir::BlockId),
+}
+
+/// Which value an [`Op::Address`](super::Op::Address) computes for its symbol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reach {
+    /// The address, fixed at link time.
+    Absolute,
+    /// The address, as an offset from pc.
+    PcRelative,
+    /// The address, loaded from the global offset table. No addend.
+    Got,
+    /// The offset from the thread pointer, fixed at link time. No addend.
+    TlsLocalExec,
+    /// The offset from the thread pointer, loaded from the global offset table. No addend.
+    TlsInitialExec,
+    /// The argument for `__tls_get_addr`. No addend.
+    TlsGeneralDynamic,
+}

@@ -1,0 +1,91 @@
+//! What a caller can choose about a compilation.
+
+/// The form of the output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// An ELF relocatable object.
+    #[default]
+    Object,
+    /// GNU assembly.
+    Assembly,
+}
+
+/// Options for [`compile`](crate::compile). By default, everything about the target comes from the module.
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub(crate) format: Format,
+    pub(crate) triple: Option<String>,
+    pub(crate) cpu: Option<String>,
+    pub(crate) ipra: bool,
+    pub(crate) function_sections: bool,
+    pub(crate) data_sections: bool,
+    pub(crate) verify: bool,
+    pub(crate) audit_calls: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options {
+            format: Format::Object,
+            triple: None,
+            cpu: None,
+            ipra: true,
+            function_sections: false,
+            data_sections: false,
+            verify: cfg!(debug_assertions),
+            audit_calls: false,
+        }
+    }
+}
+
+impl Options {
+    /// Chooses between an object and assembly.
+    #[must_use]
+    pub fn format(self, format: Format) -> Self {
+        Self { format, ..self }
+    }
+
+    /// Compiles for this triple in place of the module's.
+    #[must_use]
+    pub fn target(self, triple: impl Into<String>) -> Self {
+        Self { triple: Some(triple.into()), ..self }
+    }
+
+    /// Compiles for this processor, such as `cortex-m4`, in place of the one that the module's functions name.
+    #[must_use]
+    pub fn cpu(self, cpu: impl Into<String>) -> Self {
+        Self { cpu: Some(cpu.into()), ..self }
+    }
+
+    /// Whether a function's code may depend on another function's body. On by default.
+    #[must_use]
+    pub fn ipra(self, ipra: bool) -> Self {
+        Self { ipra, ..self }
+    }
+
+    /// Whether each function gets a section of its own, so that the linker can drop it.
+    #[must_use]
+    pub fn function_sections(self, function_sections: bool) -> Self {
+        Self { function_sections, ..self }
+    }
+
+    /// Whether each variable gets a section of its own, so that the linker can drop it.
+    #[must_use]
+    pub fn data_sections(self, data_sections: bool) -> Self {
+        Self { data_sections, ..self }
+    }
+
+    /// Whether an independent checker proves each register allocation. On by default in debug builds.
+    #[must_use]
+    pub fn verify(self, verify: bool) -> Self {
+        Self { verify, ..self }
+    }
+
+    /// A test mode: after each call, the code overwrites every register that the call's mask gives up, and traps if
+    /// one that the mask keeps has changed.
+    #[must_use]
+    pub fn audit_calls(self, audit_calls: bool) -> Self {
+        Self { audit_calls, ..self }
+    }
+}
