@@ -3,6 +3,8 @@
 //! Until allocation a [`Function`] is in SSA form over virtual registers; afterwards its registers are physical. The
 //! last pass flattens it into a [`Listing`], which is all that the encoders and the printer see.
 
+mod effects;
+mod function;
 mod immediate;
 mod inst;
 mod listing;
@@ -10,6 +12,8 @@ mod operand;
 mod reg;
 mod runtime;
 
+pub use effects::*;
+pub use function::*;
 pub use inst::*;
 pub use listing::*;
 pub use operand::*;

@@ -145,3 +145,74 @@ pub enum Reach {
     /// The argument for `__tls_get_addr`. No addend.
     TlsGeneralDynamic,
 }
+
+impl Label {
+    pub const ENTRY: Label = Label(0);
+}
+
+impl SlotId {
+    pub(super) const fn at(index: u32) -> SlotId {
+        SlotId(index)
+    }
+}
+
+impl Shift {
+    pub fn apply(self, value: u32, amount: u8) -> u32 {
+        match self {
+            Shift::Lsl => value << amount,
+            Shift::Lsr => value >> amount,
+            Shift::Asr => (value.cast_signed() >> amount).cast_unsigned(),
+            Shift::Ror => value.rotate_right(amount.into()),
+        }
+    }
+}
+
+impl Cond {
+    /// The condition that says the same after the compared operands have changed places.
+    pub fn swapped(self) -> Option<Cond> {
+        use Cond::*;
+        Some(match self {
+            Eq | Ne | Always => self,
+            Hs => Ls,
+            Ls => Hs,
+            Lo => Hi,
+            Hi => Lo,
+            Ge => Le,
+            Le => Ge,
+            Lt => Gt,
+            Gt => Lt,
+            Mi | Pl | Vs | Vc => return None,
+        })
+    }
+
+    /// Whether the condition holds after `cmp lhs, rhs`.
+    pub fn holds(self, lhs: u32, rhs: u32) -> bool {
+        let (signed_lhs, signed_rhs) = (lhs.cast_signed(), rhs.cast_signed());
+        match self {
+            Cond::Eq => lhs == rhs,
+            Cond::Hs => lhs >= rhs,
+            Cond::Mi => signed_lhs.wrapping_sub(signed_rhs) < 0,
+            Cond::Vs => signed_lhs.checked_sub(signed_rhs).is_none(),
+            Cond::Hi => lhs > rhs,
+            Cond::Ge => signed_lhs >= signed_rhs,
+            Cond::Gt => signed_lhs > signed_rhs,
+            Cond::Always => true,
+            _ => !self.inverse().holds(lhs, rhs),
+        }
+    }
+}
+
+impl Width {
+    /// The width that moves a whole register of `class`.
+    pub fn of(class: super::Class) -> Width {
+        [Width::Word, Width::Single, Width::Double][class as usize]
+    }
+
+    pub fn class(self) -> super::Class {
+        match self {
+            Width::Single => super::Class::Single,
+            Width::Double => super::Class::Double,
+            _ => super::Class::Core,
+        }
+    }
+}

@@ -81,6 +81,12 @@ impl Reg {
         self.number().checked_sub(FIRST_VIRTUAL).map(|index| VReg::new(index as usize))
     }
 
+    /// The number of a register that is known to be virtual.
+    pub fn id(self) -> VReg {
+        debug_assert!(self.number() >= FIRST_VIRTUAL);
+        VReg::new(self.number().wrapping_sub(FIRST_VIRTUAL) as usize)
+    }
+
     /// Whether this is one of r0-r7, which 16-bit Thumb instructions can name.
     pub fn is_low(self) -> bool {
         self.class() == Class::Core && self.number() < 8
@@ -127,6 +133,8 @@ impl RegSet {
     pub const LOW: RegSet = RegSet(0xff);
     pub const VFP: RegSet = RegSet(0xffff_ffff << 16);
     pub const ALL: RegSet = RegSet(Self::CORE.0 | Self::VFP.0);
+    /// The condition flags, which only liveness counts as a register.
+    pub const FLAGS: RegSet = RegSet(1 << Self::UNIT_COUNT);
     /// r4-r11 and d8-d15.
     pub const CALLEE_SAVED: RegSet = RegSet(0x0ff0 | 0xffff << 32);
     /// r0-r3, r12, lr and d0-d7: what the ABI lets a call change.
@@ -145,6 +153,10 @@ impl RegSet {
 
     pub const fn len(self) -> u32 {
         self.0.count_ones()
+    }
+
+    pub const fn intersects(self, other: RegSet) -> bool {
+        self.0 & other.0 != 0
     }
 
     /// Whether any part of `reg` is in the set.

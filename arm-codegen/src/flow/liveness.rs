@@ -1,0 +1,39 @@
+//! Which physical registers are live, after allocation.
+
+use attributor_ir::IdVec;
+
+use super::Cfg;
+use crate::mir::{Effects, Function, Label, RegSet};
+
+pub struct Liveness {
+    /// What is live at the start of each block.
+    pub live_in: IdVec<Label, RegSet>,
+}
+
+impl Liveness {
+    pub fn of(function: &Function, cfg: &Cfg) -> Liveness {
+        let summarise = |&label: &Label| {
+            function.blocks[label].insts.iter().rev().fold(Effects::default(), |later, inst| {
+                let effects = function.effects(inst);
+                Effects { reads: effects.live_before(later.reads), kills: later.kills | effects.kills, ..later }
+            })
+        };
+        let summaries: Vec<Effects> = cfg.order.iter().map(summarise).collect();
+        let mut liveness = Liveness { live_in: IdVec::filled(RegSet::EMPTY, function.blocks.len()) };
+        let mut pending = cfg.order.clone();
+        let mut is_pending = IdVec::filled(true, function.blocks.len());
+        while let Some(label) = pending.pop() {
+            is_pending[label] = false;
+            let live = summaries[cfg.rank[label] as usize].live_before(liveness.live_out(function, label));
+            if std::mem::replace(&mut liveness.live_in[label], live) != live {
+                pending.extend(cfg.predecessors(label).filter(|&from| !std::mem::replace(&mut is_pending[from], true)));
+            }
+        }
+        liveness
+    }
+
+    /// What is live after the last instruction of `label`.
+    pub fn live_out(&self, function: &Function, label: Label) -> RegSet {
+        function.blocks[label].edges.iter().fold(RegSet::EMPTY, |live, edge| live | self.live_in[edge.target])
+    }
+}

@@ -1,0 +1,211 @@
+//! What each instruction reads and writes.
+
+use super::{Access, Address, AluOp, Callee, Class, Cond, Flags, Function, Inst, MulAccOp, Op, Operand, Reg, RegSet};
+
+/// How an instruction uses a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Use,
+    /// A use that cannot share a register with a result.
+    LateUse,
+    /// A use that must share a register with the result.
+    Tied,
+    Def,
+}
+
+impl Op {
+    /// Visits each register field, uses first. Sites and register lists have none.
+    #[inline]
+    pub fn for_each_reg_mut(&mut self, mut visit: impl FnMut(&mut Reg, Role)) {
+        use Role::{Def, LateUse, Tied, Use};
+        macro_rules! visit {
+            ($($role:ident $field:expr),*) => {{ $(visit!(@$role $field);)* }};
+            (@Operand $field:expr) => {
+                match $field {
+                    Operand::Imm(_) => {}
+                    Operand::Reg(reg) | Operand::Shifted(reg, ..) => visit(reg, Use),
+                    Operand::ShiftedBy(reg, _, amount) => visit!(Use reg, Use amount),
+                }
+            };
+            (@Address $field:expr) => {
+                match $field {
+                    Address::Offset { base, .. } => visit(base, Use),
+                    Address::Indexed { base, index, .. } => visit!(Use base, Use index),
+                    Address::Update { base, updated, .. } => visit!(Tied base, Def updated),
+                    Address::Slot { .. } => {}
+                }
+            };
+            (@$role:ident $field:expr) => { visit($field, $role) };
+        }
+        match self {
+            Op::Alu { dst, lhs, rhs, .. } => visit!(Use lhs, Operand rhs, Def dst),
+            Op::Mov { dst, src } | Op::Mvn { dst, src } => visit!(Operand src, Def dst),
+            Op::Compare { lhs, rhs, .. } => visit!(Use lhs, Operand rhs),
+            Op::Load { dst, address, .. } => visit!(Address address, Def dst),
+            Op::Store { src, address, .. } => visit!(Use src, Address address),
+            Op::Select { dst, if_true, if_false, .. } => visit!(Operand if_true, Operand if_false, Def dst),
+            Op::Const { dst, .. }
+            | Op::FloatConst { dst, .. }
+            | Op::Address { dst, .. }
+            | Op::SlotAddress { dst, .. }
+            | Op::ThreadPointer { dst } => visit!(Def dst),
+            Op::Unary { dst, src, .. }
+            | Op::Extend { dst, src, .. }
+            | Op::BitExtract { dst, src, .. }
+            | Op::Saturate { dst, src, .. }
+            | Op::FloatMove { dst, src } => visit!(Use src, Def dst),
+            Op::Binary { dst, lhs, rhs, .. }
+            | Op::ExtendAdd { dst, lhs, src: rhs, .. }
+            | Op::JoinDouble { dst, low: lhs, high: rhs } => visit!(Use lhs, Use rhs, Def dst),
+            Op::MulAcc { op: MulAccOp::FMla | MulAccOp::FMls | MulAccOp::Fma, dst, lhs, rhs, acc } => {
+                visit!(Tied acc, LateUse lhs, LateUse rhs, Def dst);
+            }
+            Op::MulAcc { dst, lhs, rhs, acc, .. } => visit!(Use lhs, Use rhs, Use acc, Def dst),
+            Op::MulLong { low, high, lhs, rhs, .. } => visit!(Use lhs, Use rhs, Def low, Def high),
+            Op::BitInsert { dst, base, src, .. } => visit!(Tied base, LateUse src, Def dst),
+            Op::BitClear { dst, base, .. } => visit!(Tied base, Def dst),
+            Op::LoadPair { dst: [first, second], base, .. } => visit!(Use base, Def first, Def second),
+            Op::StorePair { src: [first, second], base, .. } => visit!(Use first, Use second, Use base),
+            Op::LoadExclusive { dst: [first, second], base, .. } => visit!(Use base, Def first, Def second),
+            Op::StoreExclusive { status, src: [first, second], base, .. } => {
+                visit!(LateUse first, LateUse second, LateUse base, Def status);
+            }
+            Op::SplitDouble { low, high, src } => visit!(Use src, Def low, Def high),
+            Op::FloatCompare { lhs, rhs: Some(rhs) } => visit!(Use lhs, Use rhs),
+            Op::FloatCompare { lhs: reg, rhs: None }
+            | Op::LoadMultiple { base: reg, .. }
+            | Op::StoreMultiple { base: reg, .. }
+            | Op::Preload { base: reg }
+            | Op::TableJump { index: reg, .. }
+            | Op::JumpTo(reg)
+            | Op::GotoIfZero { reg, .. }
+            | Op::Call { callee: Callee::Indirect(reg), .. } => visit!(Use reg),
+            _ => {}
+        }
+    }
+
+    #[inline]
+    pub fn for_each_reg(&self, mut visit: impl FnMut(Reg, Role)) {
+        { *self }.for_each_reg_mut(|reg, role| visit(*reg, role));
+    }
+
+    /// The last register that the instruction writes.
+    pub fn result(&self) -> Option<Reg> {
+        let mut result = None;
+        self.for_each_reg(|reg, role| result = (role == Role::Def).then_some(reg).or(result));
+        result
+    }
+
+    /// The same instruction, with its result in `dst`.
+    pub fn with_result(mut self, dst: Reg) -> Op {
+        self.for_each_reg_mut(|reg, role| *reg = if role == Role::Def { dst } else { *reg });
+        self
+    }
+
+    /// A move between two registers of one class.
+    pub fn copy(dst: Reg, src: Reg) -> Op {
+        if dst.class() == Class::Core { Op::Mov { dst, src: Operand::Reg(src) } } else { Op::FloatMove { dst, src } }
+    }
+
+    /// The destination and source of a move between two registers of one class.
+    pub fn as_copy(&self) -> Option<(Reg, Reg)> {
+        match *self {
+            Op::Mov { dst, src: Operand::Reg(src) } | Op::FloatMove { dst, src } if dst.class() == src.class() => {
+                Some((dst, src))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the results depend only on the operands and the flags, and nothing else happens.
+    pub fn is_pure(&self) -> bool {
+        use Op::*;
+        match *self {
+            Mov { dst, src } => dst != Reg::SP && src != Operand::Reg(Reg::SP),
+            Alu { dst, .. } => dst != Reg::SP,
+            Mvn { .. } | Compare { .. } | Unary { .. } | Binary { .. } | MulAcc { .. } | MulLong { .. } => true,
+            Extend { .. } | ExtendAdd { .. } | BitExtract { .. } | BitInsert { .. } | BitClear { .. } => true,
+            Const { .. } | FloatConst { .. } | Address { .. } | SlotAddress { .. } | ThreadPointer { .. } => true,
+            FloatMove { .. } | SplitDouble { .. } | JoinDouble { .. } | FloatCompare { .. } => true,
+            Saturate { .. } | Select { .. } => true,
+            _ => false,
+        }
+    }
+
+    /// Whether the instruction can go if nothing reads its results.
+    pub fn is_removable(&self) -> bool {
+        self.is_pure() || matches!(self, Op::Load { access, .. } if *access != Access::Exact)
+    }
+
+    /// Whether moving an ordinary load across the instruction could change what it reads.
+    pub fn may_write_memory(&self) -> bool {
+        !self.is_removable() && !matches!(self, Op::Jump | Op::Branch(_) | Op::TableJump { .. } | Op::LoadPair { .. })
+    }
+}
+
+impl Inst {
+    pub fn reads_flags(&self) -> bool {
+        self.cond != Cond::Always
+            || matches!(
+                self.op,
+                Op::Select { .. } | Op::Branch(_) | Op::Alu { op: AluOp::Adc | AluOp::Sbc | AluOp::Rsc, .. }
+            )
+    }
+
+    pub fn writes_flags(&self) -> bool {
+        self.flags == Flags::Set || matches!(self.op, Op::Compare { .. } | Op::FloatCompare { .. } | Op::Site(_))
+    }
+
+    pub fn setting_flags(self) -> Inst {
+        Inst { flags: Flags::Set, ..self }
+    }
+
+    pub fn when(self, cond: Cond) -> Inst {
+        Inst { cond, ..self }
+    }
+}
+
+/// The physical registers, and the flags, that an instruction touches.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Effects {
+    pub reads: RegSet,
+    /// What it may write.
+    pub writes: RegSet,
+    /// What it is certain to overwrite, or to leave without meaning.
+    pub kills: RegSet,
+}
+
+impl Effects {
+    /// What is live before the instruction, given what is live after it.
+    pub fn live_before(&self, live_after: RegSet) -> RegSet {
+        (live_after - self.kills) | self.reads
+    }
+}
+
+impl Function {
+    /// The effects of `inst` after allocation.
+    #[inline]
+    pub fn effects(&self, inst: &Inst) -> Effects {
+        let (mut reads, mut writes) = (RegSet::EMPTY, RegSet::EMPTY);
+        inst.op.for_each_reg(|reg, role| *(if role == Role::Def { &mut writes } else { &mut reads }) |= reg.units());
+        let stack = Reg::SP.units();
+        let moved = |base: Reg, update: bool| if update { base.units() } else { RegSet::EMPTY };
+        let (more_reads, more_writes) = match inst.op {
+            Op::Site(site) => {
+                let site = &self.sites[site];
+                (site.input_regs() | stack, site.output_regs() | site.clobbers)
+            }
+            Op::LoadMultiple { regs, base, update } => (RegSet::EMPTY, regs.units() | moved(base, update)),
+            Op::StoreMultiple { regs, base, update } => (regs.units(), moved(base, update)),
+            Op::Push(regs) => (regs.units() | stack, stack),
+            Op::Pop(regs) => (stack, regs.units() | stack),
+            Op::FloatPush(run) => (run.units() | stack, stack),
+            Op::FloatPop(run) => (stack, run.units() | stack),
+            _ => (RegSet::EMPTY, RegSet::EMPTY),
+        };
+        let flags_if = |condition: bool| if condition { RegSet::FLAGS } else { RegSet::EMPTY };
+        let reads = reads | more_reads | flags_if(inst.reads_flags());
+        let writes = writes | more_writes | flags_if(inst.writes_flags());
+        Effects { reads, writes, kills: if inst.cond == Cond::Always { writes } else { RegSet::EMPTY } }
+    }
+}

@@ -1,0 +1,268 @@
+//! A function as a graph of blocks.
+
+use std::fmt;
+
+use attributor_ir::{self as ir, GlobalId, Id, IdVec};
+use smallvec::SmallVec;
+
+use super::{AsmId, Callee, Class, Goal, Handlers, Inst, Label, Op, Reg, RegSet, Role, SiteId, SlotId, TableId, VReg};
+use crate::target::Isa;
+
+/// A function between selection and flattening. It starts in [`Label::ENTRY`], with an [`SiteKind::Entry`] site.
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub id: GlobalId,
+    pub isa: Isa,
+    pub goal: Goal,
+    /// Blocks that the entry does not reach mean nothing.
+    pub blocks: IdVec<Label, Block>,
+    pub values: IdVec<VReg, Origin>,
+    pub sites: IdVec<SiteId, Site>,
+    /// Each entry is the position of an edge among the jumping block's.
+    pub tables: IdVec<TableId, Vec<u32>>,
+    pub slots: IdVec<SlotId, Slot>,
+    pub asm: IdVec<AsmId, Vec<u8>>,
+    /// These labels must stay where they are.
+    pub address_taken: Vec<(ir::BlockId, Label)>,
+    pub handlers: Vec<Handlers>,
+    pub type_infos: Vec<Option<GlobalId>>,
+    pub needs: Needs,
+}
+
+/// What the body asks of its frame and of the passes.
+#[derive(Clone, Debug, Default)]
+pub struct Needs {
+    /// Whether the body moves sp.
+    pub dynamic_stack: bool,
+    /// Whether r11 must point at a frame record.
+    pub frame_record: bool,
+    /// Whether the body calls something like `setjmp`.
+    pub returns_twice: bool,
+    /// How many of r0-r3, counted down from r3, the prologue stores just below the stack arguments.
+    pub stored_arguments: u32,
+}
+
+/// Where a virtual register's value comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    /// From one instruction or block parameter.
+    Computed,
+    /// From this instruction, which may run anywhere and any number of times; its result register is a placeholder.
+    /// Edges and sites can use such a value although no block defines it.
+    Constant(Op),
+    /// Any bits will do. No block defines it.
+    Undefined,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    /// The SSA values that each incoming edge supplies.
+    pub params: Vec<Reg>,
+    /// Exactly the last one ends the block.
+    pub insts: Vec<Inst>,
+    pub edges: SmallVec<[Edge; 2]>,
+    /// How often the block is thought to run for each call of the function.
+    pub frequency: f32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Edge {
+    pub target: Label,
+    pub args: SmallVec<[Reg; 4]>,
+    /// How likely the edge is, relative to its siblings.
+    pub weight: f32,
+}
+
+impl Edge {
+    pub fn to(target: Label) -> Edge {
+        Edge { target, args: SmallVec::new(), weight: 1.0 }
+    }
+}
+
+/// An operation whose operands sit in fixed registers. The allocator moves them there and back.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Site {
+    pub kind: SiteKind,
+    pub inputs: SmallVec<[Fixed; 4]>,
+    pub outputs: SmallVec<[Fixed; 2]>,
+    /// What it may change besides its outputs. It always may change the flags.
+    pub clobbers: RegSet,
+}
+
+impl Site {
+    pub fn new(kind: SiteKind) -> Site {
+        Site { kind, inputs: SmallVec::new(), outputs: SmallVec::new(), clobbers: RegSet::EMPTY }
+    }
+
+    pub fn input_regs(&self) -> RegSet {
+        self.inputs.iter().map(|input| input.reg).collect()
+    }
+
+    pub fn output_regs(&self) -> RegSet {
+        self.outputs.iter().map(|output| output.reg).collect()
+    }
+
+    pub fn call(&self) -> Option<&Call> {
+        match &self.kind {
+            SiteKind::Call(call) => Some(call),
+            _ => None,
+        }
+    }
+}
+
+/// A virtual register, and the physical one that it is in at a site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fixed {
+    pub value: Reg,
+    pub reg: Reg,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SiteKind {
+    /// Its outputs are the parameters.
+    Entry,
+    /// Ends a block.
+    Return,
+    Call(Call),
+    Asm(AsmId),
+    /// An exclusive-access loop. Inputs: the address, the expected words, the new words. Outputs: the old words.
+    /// It clobbers one register, for the store's status.
+    CompareSwap {
+        bytes: u8,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Call {
+    /// An indirect callee is in a physical register, which is among the site's inputs.
+    pub callee: Callee,
+    pub exit: CallExit,
+    /// The function in this module that is certain to run, if its mask may be used.
+    pub body: Option<GlobalId>,
+    /// What the call is known to keep whatever the callee's mask says, because a `returned` argument is there.
+    pub keeps: RegSet,
+    /// What the call may change whatever the callee's mask says: the link register, and whatever a veneer uses.
+    pub branch_clobbers: RegSet,
+    pub may_unwind: bool,
+}
+
+/// Where control goes after a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallExit {
+    Continue,
+    /// The call ends its block: it returns along the first edge, or unwinds along the second to these handlers.
+    Invoke {
+        handlers: u32,
+    },
+    /// The call ends its block, and takes the place of a return.
+    Tail {
+        is_required: bool,
+    },
+}
+
+/// An object in the frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot {
+    pub kind: SlotKind,
+    pub size: u32,
+    pub align: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SlotKind {
+    /// At sp on entry: the stack arguments. Stored argument registers are at negative offsets.
+    Incoming,
+    /// At sp: the stack arguments of calls.
+    Outgoing,
+    Local,
+    /// Only the allocator's moves touch it.
+    Spill,
+    /// A stack protector's canary, which lies above all locals.
+    Canary,
+}
+
+impl SlotId {
+    pub const INCOMING: SlotId = SlotId::at(0);
+    pub const OUTGOING: SlotId = SlotId::at(1);
+}
+
+impl Function {
+    pub fn new(id: GlobalId, isa: Isa, goal: Goal) -> Function {
+        let area = |kind| Slot { kind, size: 0, align: 8 };
+        Function {
+            id,
+            isa,
+            goal,
+            blocks: vec![Block::default()].into(),
+            values: IdVec::default(),
+            sites: IdVec::default(),
+            tables: IdVec::default(),
+            slots: vec![area(SlotKind::Incoming), area(SlotKind::Outgoing)].into(),
+            asm: IdVec::default(),
+            address_taken: Vec::new(),
+            handlers: Vec::new(),
+            type_infos: Vec::new(),
+            needs: Needs::default(),
+        }
+    }
+
+    pub fn new_value(&mut self, class: Class, origin: Origin) -> Reg {
+        Reg::virtual_(class, self.values.push(origin))
+    }
+
+    /// The instruction that makes `reg`, if that is a constant.
+    pub fn constant(&self, reg: Reg) -> Option<&Op> {
+        match &self.values[reg.as_virtual()?] {
+            Origin::Constant(op) => Some(op),
+            _ => None,
+        }
+    }
+
+    /// The value of `reg`, if that is an integer constant.
+    pub fn integer(&self, reg: Reg) -> Option<u32> {
+        match self.constant(reg)? {
+            Op::Const { value, .. } => Some(*value),
+            _ => None,
+        }
+    }
+
+    /// Visits the virtual registers of `inst`, a site's included, uses first.
+    #[inline]
+    pub fn for_each_value(&self, inst: &Inst, mut visit: impl FnMut(Reg, Role)) {
+        if let Op::Site(site) = inst.op {
+            let site = &self.sites[site];
+            site.inputs.iter().for_each(|input| visit(input.value, Role::Use));
+            site.outputs.iter().for_each(|output| visit(output.value, Role::Def));
+        } else {
+            inst.op.for_each_reg(|reg, role| {
+                if reg.as_virtual().is_some() {
+                    visit(reg, role);
+                }
+            });
+        }
+    }
+
+    /// What an instruction in a block that runs with `frequency` costs. When size matters, speed only breaks ties.
+    pub fn cost_at(&self, frequency: f32) -> f32 {
+        match self.goal {
+            Goal::Speed => frequency + 0.002,
+            Goal::Size => 1.0 + 0.1 * frequency.sqrt().sqrt(),
+        }
+    }
+}
+
+impl fmt::Display for Function {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (label, block) in self.blocks.iter().filter(|(_, block)| !block.insts.is_empty()) {
+            writeln!(out, "block {} {:?}, frequency {}", label.index(), block.params, block.frequency)?;
+            for inst in &block.insts {
+                match inst.op {
+                    Op::Site(site) => writeln!(out, "    {:?}", self.sites[site])?,
+                    op => writeln!(out, "    {op:?} {:?} {:?}", inst.cond, inst.flags)?,
+                }
+            }
+            block.edges.iter().try_for_each(|edge| writeln!(out, "    -> {} {:?}", edge.target.index(), edge.args))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,154 @@
+//! Turns a group of simultaneous moves into instructions.
+//!
+//! A move runs once nothing still reads its destination. A cycle is broken by parking one source in a spare register,
+//! or failing that in the frame. Moves into memory that do not come from a register borrow one in the same way.
+
+use attributor_ir::IdVec;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::resolve::{Location, Move};
+use crate::mir::{
+    Access, Address, Class, Function, Inst, Op, Origin, Reg, RegSet, Slot, SlotId, SlotKind, VReg, Width,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    Reg(Reg),
+    Slot(SlotId),
+    Constant(VReg),
+}
+
+impl Place {
+    fn overlaps(self, other: Place) -> bool {
+        self == other || self.units().intersects(other.units())
+    }
+
+    fn units(self) -> RegSet {
+        if let Place::Reg(reg) = self { reg.units() } else { RegSet::EMPTY }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Transfer {
+    from: Place,
+    to: Place,
+    class: Class,
+}
+
+pub struct Shuffler<'a> {
+    function: &'a Function,
+    /// The function's slots, and the spill slots made so far.
+    pub slots: IdVec<SlotId, Slot>,
+    slot_of_web: FxHashMap<VReg, SlotId>,
+    /// Slots for parking, with the number of the last group that used each.
+    parking: Vec<(SlotId, u32)>,
+    group: u32,
+}
+
+impl<'a> Shuffler<'a> {
+    pub fn new(function: &'a Function) -> Self {
+        Shuffler {
+            function,
+            slots: function.slots.clone(),
+            slot_of_web: FxHashMap::default(),
+            parking: Vec::new(),
+            group: 0,
+        }
+    }
+
+    /// Appends code for `moves` to `out`. `spare` gives registers that hold nothing else; the moves' own may be among them.
+    pub fn shuffle(&mut self, moves: impl Iterator<Item = Move>, spare: impl Fn() -> RegSet, out: &mut Vec<Inst>) {
+        let mut pending = SmallVec::<[Transfer; 8]>::new();
+        // Even a move that does nothing keeps its register from being spare.
+        let mut filled = RegSet::EMPTY;
+        for each in moves {
+            let class = each.value.class();
+            match (self.place(each.from, class), self.place(each.to, class)) {
+                (Some(from), Some(to)) if from != to => pending.push(Transfer { from, to, class }),
+                (Some(from), _) => filled |= from.units(),
+                _ => {}
+            }
+        }
+        // Stores first, which frees registers; constants last, where they do not stand between a load and its use.
+        pending.sort_by_key(|each| (matches!(each.to, Place::Reg(_)), matches!(each.from, Place::Constant(_))));
+        self.group += 1;
+        while !pending.is_empty() {
+            let free = |pending: &[Transfer], class| {
+                let sources = pending.iter().fold(filled, |all, each| all | each.from.units());
+                (spare() - sources).regs(class).next()
+            };
+            let is_ready = |each: &Transfer| !pending.iter().any(|other| other.from.overlaps(each.to));
+            if let Some(ready) = pending.iter().position(is_ready) {
+                let each = pending[ready];
+                match (each.from, each.to) {
+                    (Place::Reg(_), _) | (_, Place::Reg(_)) => out.push(self.inst(each.from, each.to)),
+                    _ => self.through_register(each, free(&pending, each.class), out),
+                }
+                filled |= pending.remove(ready).to.units();
+            } else {
+                let is_in_the_way = |each: &&Transfer| pending.iter().any(|other| other.to.overlaps(each.from));
+                let Transfer { from, class, .. } = *pending.iter().find(is_in_the_way).unwrap_or(&pending[0]);
+                let destinations = pending.iter().fold(RegSet::EMPTY, |all, each| all | each.to.units());
+                let spare_reg = free(&pending, class).filter(|&reg| !destinations.overlaps(reg));
+                let to = spare_reg.map_or_else(|| Place::Slot(self.parking_slot(class)), Place::Reg);
+                match (from, to) {
+                    (Place::Slot(_), Place::Slot(_)) => self.through_register(Transfer { from, to, class }, None, out),
+                    _ => out.push(self.inst(from, to)),
+                }
+                pending.iter_mut().filter(|each| each.from == from).for_each(|each| each.from = to);
+            }
+        }
+    }
+
+    fn through_register(&mut self, transfer: Transfer, spare: Option<Reg>, out: &mut Vec<Inst>) {
+        let via = Place::Reg(spare.unwrap_or(Reg::physical(transfer.class, 0)));
+        let borrowed = spare.is_none().then(|| Place::Slot(self.parking_slot(transfer.class)));
+        out.extend(borrowed.map(|slot| self.inst(via, slot)));
+        out.extend([self.inst(transfer.from, via), self.inst(via, transfer.to)]);
+        out.extend(borrowed.map(|slot| self.inst(slot, via)));
+    }
+
+    fn place(&mut self, location: Location, class: Class) -> Option<Place> {
+        Some(match location {
+            Location::Reg(reg) => Place::Reg(reg),
+            Location::Spilled(web) => {
+                Place::Slot(*self.slot_of_web.entry(web).or_insert_with(|| self.slots.push(spill_slot(class))))
+            }
+            Location::Constant(value) => Place::Constant(value),
+            Location::Undefined => return None,
+        })
+    }
+
+    fn parking_slot(&mut self, class: Class) -> SlotId {
+        let fits = |&(slot, group): &(SlotId, u32)| group != self.group && self.slots[slot].size == class.bytes();
+        let index = self.parking.iter().position(fits).unwrap_or_else(|| {
+            self.parking.push((self.slots.push(spill_slot(class)), 0));
+            self.parking.len() - 1
+        });
+        self.parking[index].1 = self.group;
+        self.parking[index].0
+    }
+
+    /// The instruction for a move to or from a register.
+    fn inst(&self, from: Place, to: Place) -> Inst {
+        let (address, access) = (|slot| Address::Slot { slot, offset: 0 }, Access::Aligned);
+        Inst::from(match (from, to) {
+            (Place::Reg(src), Place::Reg(dst)) => Op::copy(dst, src),
+            (Place::Reg(src), Place::Slot(slot)) => {
+                Op::Store { width: Width::of(src.class()), src, address: address(slot), access }
+            }
+            (Place::Slot(slot), Place::Reg(dst)) => {
+                Op::Load { width: Width::of(dst.class()), dst, address: address(slot), access }
+            }
+            (Place::Constant(value), Place::Reg(dst)) if let Origin::Constant(op) = self.function.values[value] => {
+                op.with_result(dst)
+            }
+            _ => unreachable!("one end of a move is a register"),
+        })
+    }
+}
+
+fn spill_slot(class: Class) -> Slot {
+    Slot { kind: SlotKind::Spill, size: class.bytes(), align: 4 }
+}
