@@ -1,0 +1,262 @@
+//! Solves one component in one sweep.
+//!
+//! **Problem.** Find the best states that agree with their own updates, and after the first sweep repeat as little as
+//! possible.
+//!
+//! **Method.** A fact is *stale* if it was never solved or something that it read has improved. Stale facts and their
+//! transitive readers are *opened*: they get a working copy at the optimistic bound. Each round updates the queued
+//! facts in ledger order, and a change queues the readers, in the same round if they come later. An opened fact whose
+//! inputs turn out not to have improved is closed again without an update.
+//!
+//! **Invariants.** A working copy only weakens, and never past what is proven. A fact that is not queued agrees with
+//! the working copies that it read. So when the queue empties every copy is sound, and when the limit runs out every
+//! copy is sound except the queued ones and their transitive readers.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::context::Trace;
+use super::ledger::{Ledger, Progress, Weakening};
+use super::rule::{Change, Target};
+use super::sweep::Sweep;
+use super::table::{FactId, Scratch};
+use super::{Context, Program};
+
+/// Where a ledger entry stands in the current sweep.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Standing {
+    /// Its working copy, while it is open and better than what is proven.
+    pub copy: Option<u32>,
+    /// Whether its recorded reads no longer justify its proven state as the best one.
+    is_stale: bool,
+    is_queued: bool,
+    was_updated: bool,
+    /// The head of its list in [`Worker::readers`].
+    last_reader: Option<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct Reader {
+    entry: u32,
+    previous: Option<u32>,
+}
+
+/// The buffers for solving components, one after another.
+pub(super) struct Worker {
+    standings: Vec<Standing>,
+    readers: Vec<Reader>,
+    /// The queued entries: those that the round began with, last first, and those that joined it later.
+    planned: Vec<u32>,
+    joined: BinaryHeap<Reverse<u32>>,
+    next_round: Vec<u32>,
+    /// For each column, its working copies and its latest result.
+    copies: Vec<Scratch>,
+    results: Vec<Scratch>,
+    needed_by: Vec<u32>,
+    trace: Trace,
+    /// The facts that this worker has improved in the current sweep, with their columns.
+    pub improved: Vec<(u16, FactId)>,
+}
+
+impl Worker {
+    pub fn new<P>(sweep: &Sweep<'_, P>) -> Self {
+        let scratches = || sweep.store.columns.iter().map(|column| column.table.new_scratch()).collect();
+        Self {
+            standings: Vec::new(),
+            readers: Vec::new(),
+            planned: Vec::new(),
+            joined: BinaryHeap::new(),
+            next_round: Vec::new(),
+            copies: scratches(),
+            results: scratches(),
+            needed_by: vec![u32::MAX; sweep.components.count()],
+            trace: Trace::default(),
+            improved: Vec::new(),
+        }
+    }
+
+    pub fn solve<P: Program>(&mut self, sweep: &Sweep<'_, P>, component: u32, ledger: &mut Ledger) {
+        for &dependency in sweep.components.dependencies(component, sweep.direction) {
+            self.needed_by[dependency as usize] = component;
+        }
+        let mut run = Run { worker: self, sweep, component, ledger };
+        run.open_stale_facts();
+        let limit = sweep.options.round_limit(sweep.components.members(component).len());
+        for round in 1..=limit {
+            if run.worker.next_round.is_empty() {
+                break;
+            }
+            run.run_round(round);
+        }
+        run.fall_back();
+        run.publish();
+    }
+
+    fn add_reader(&mut self, read: u32, entry: u32) {
+        let previous = self.standings[read as usize].last_reader.replace(self.readers.len() as u32);
+        self.readers.push(Reader { entry, previous });
+    }
+
+    /// Queues the readers of `entry` and forgets them: an update registers its reads anew. Those after `position`
+    /// join the current round.
+    fn queue_readers(&mut self, entry: u32, position: u32) {
+        let mut link = self.standings[entry as usize].last_reader.take();
+        while let Some(Reader { entry: reader, previous }) = link.map(|link| self.readers[link as usize]) {
+            link = previous;
+            if !std::mem::replace(&mut self.standings[reader as usize].is_queued, true) {
+                if reader > position { self.joined.push(Reverse(reader)) } else { self.next_round.push(reader) }
+            }
+        }
+    }
+
+    fn next_in_round(&mut self) -> Option<u32> {
+        match (self.planned.last(), self.joined.peek()) {
+            (Some(planned), Some(Reverse(joined))) if planned < joined => self.planned.pop(),
+            (_, Some(_)) => self.joined.pop().map(|Reverse(joined)| joined),
+            (_, None) => self.planned.pop(),
+        }
+    }
+
+    /// Extends the next round by the transitive readers of those of its entries that `spreads` accepts.
+    fn queue_transitive_readers(&mut self, spreads: impl Fn(&Standing) -> bool) {
+        let mut visited = 0;
+        while let Some(&entry) = self.next_round.get(visited) {
+            if spreads(&self.standings[entry as usize]) {
+                self.queue_readers(entry, u32::MAX);
+            }
+            visited += 1;
+        }
+    }
+}
+
+struct Run<'a, P> {
+    worker: &'a mut Worker,
+    sweep: &'a Sweep<'a, P>,
+    component: u32,
+    ledger: &'a mut Ledger,
+}
+
+impl<P: Program> Run<'_, P> {
+    fn open_stale_facts(&mut self) {
+        let (worker, ledger) = (&mut *self.worker, &*self.ledger);
+        worker.standings.clear();
+        worker.standings.resize(ledger.entries.len(), Standing::default());
+        worker.readers.clear();
+        for (index, entry) in (0..).zip(&ledger.entries).filter(|(_, entry)| entry.progress != Progress::Best) {
+            if self.sweep.is_stale(ledger, entry) {
+                let standing = &mut worker.standings[index as usize];
+                (standing.is_stale, standing.is_queued) = (true, true);
+                worker.next_round.push(index);
+            } else {
+                self.sweep.entries_read(ledger, entry).for_each(|read| worker.add_reader(read, index));
+            }
+        }
+        worker.queue_transitive_readers(|_| true);
+
+        for &index in &worker.next_round {
+            let entry = &ledger.entries[index as usize];
+            let column = &self.sweep.store.columns[entry.column as usize];
+            let copy = column.table.assume(column.row(entry.fact), &mut worker.copies[entry.column as usize]);
+            worker.standings[index as usize].copy = Some(copy);
+        }
+    }
+
+    fn run_round(&mut self, round: u32) {
+        std::mem::swap(&mut self.worker.planned, &mut self.worker.next_round);
+        self.worker.planned.sort_unstable_by_key(|&entry| Reverse(entry));
+        while let Some(index) = self.worker.next_in_round() {
+            let standing = &mut self.worker.standings[index as usize];
+            standing.is_queued = false;
+            let Some(copy) = standing.copy else { continue };
+            let may_improve = standing.is_stale || self.reads_an_open_fact(index);
+            let change = if may_improve { self.update(index, copy, round) } else { Change::Exhausted };
+            if change == Change::Exhausted {
+                self.worker.standings[index as usize].copy = None;
+            }
+            if change != Change::None {
+                self.worker.queue_readers(index, index);
+            }
+        }
+    }
+
+    fn reads_an_open_fact(&self, index: u32) -> bool {
+        let mut read = self.sweep.entries_read(self.ledger, &self.ledger.entries[index as usize]);
+        read.any(|entry| self.worker.standings[entry as usize].copy.is_some())
+    }
+
+    fn update(&mut self, index: u32, copy: u32, round: u32) -> Change {
+        let (worker, ledger) = (&mut *self.worker, &mut *self.ledger);
+        let entry = &mut ledger.entries[index as usize];
+        let number = entry.column as usize;
+        let (column, rule) = (&self.sweep.store.columns[number], &self.sweep.rules[number]);
+        let target = Target { column, unit: entry.unit, row: column.row(entry.fact), copy };
+        let cx = Context {
+            sweep: self.sweep,
+            component: self.component,
+            unit: entry.unit,
+            standings: &worker.standings,
+            scratches: &worker.copies,
+            needed_by: &worker.needed_by,
+            trace: &worker.trace,
+        };
+        rule.evaluate(&cx, target, &mut worker.results[number]);
+        let change = rule.apply(target, &worker.results[number], &mut worker.copies[number]);
+
+        let standing = &mut worker.standings[index as usize];
+        standing.is_stale = true;
+        if !std::mem::replace(&mut standing.was_updated, true) {
+            entry.first_weakening = ledger.weakenings.len() as u32;
+        }
+        let blame = worker.trace.blame.take();
+        if change != Change::None {
+            ledger.weakenings.push(Weakening { fact: entry.fact, blame });
+        }
+
+        // The new reads take the place of the old where they fit, so that many rounds cost no more memory than one.
+        let reads = worker.trace.reads.get_mut();
+        if reads.len() <= entry.reads.len() {
+            ledger.reads[entry.reads.start as usize..][..reads.len()].copy_from_slice(reads);
+        } else {
+            entry.reads.start = ledger.reads.len() as u32;
+            ledger.reads.extend_from_slice(reads);
+        }
+        entry.reads.end = entry.reads.start + reads.len() as u32;
+        reads.clear();
+        entry.progress = Progress::Settled;
+        entry.updates += 1;
+        entry.rounds = entry.rounds.max(round);
+
+        while let Some(read) = worker.trace.assumptions.get_mut().pop() {
+            worker.add_reader(read, index);
+        }
+        change
+    }
+
+    /// Gives up on whatever is still queued, and on everything that rests on it.
+    fn fall_back(&mut self) {
+        self.worker.queue_transitive_readers(|standing| standing.copy.is_some());
+        for index in self.worker.next_round.drain(..) {
+            if self.worker.standings[index as usize].copy.take().is_some() {
+                self.ledger.entries[index as usize].progress = Progress::Cut;
+            }
+        }
+    }
+
+    fn publish(&mut self) {
+        let worker = &mut *self.worker;
+        for (entry, standing) in self.ledger.entries.iter_mut().zip(&worker.standings) {
+            let Some(copy) = standing.copy else { continue };
+            let column = &self.sweep.store.columns[entry.column as usize];
+            if column.table.publish(column.row(entry.fact), &worker.copies[entry.column as usize], copy) {
+                entry.progress = Progress::Best;
+            }
+            entry.is_improved = true;
+            self.sweep.mark_improved(entry.fact);
+            worker.improved.push((entry.column, entry.fact));
+        }
+        for same_column in self.ledger.entries.chunk_by(|first, second| first.column == second.column) {
+            let number = same_column[0].column as usize;
+            self.sweep.store.columns[number].table.clear(&mut worker.copies[number]);
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! What an update sees: the program, other facts, and a place to say what went wrong.
+
+use std::cell::{Cell, RefCell};
+
+use super::component::Standing;
+use super::ledger::Read;
+use super::sweep::Sweep;
+use super::table::{FactId, Scratch, states};
+use super::{Attribute, Key, Lattice, Program, Unit};
+
+/// A place in a program, such as an instruction. The engine only hands it back in explanations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Site {
+    /// The unit that holds the place.
+    pub unit: Unit,
+    /// Which place, in the program's own numbering.
+    pub index: u32,
+}
+
+/// What an update last looked at.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Blame {
+    pub site: Option<Site>,
+    pub culprit: Culprit,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) enum Culprit {
+    #[default]
+    Unstated,
+    Reason(&'static str),
+    Fact(FactId),
+    /// An attribute that was read but is not being solved.
+    Absent(&'static str),
+}
+
+/// An update's view of the solver.
+///
+/// If the update weakens its fact, the explanation is the last site given to [`Context::at`], with the last fact read
+/// or reason given after that. So an update that stops at the first obstacle explains itself.
+pub struct Context<'a, P> {
+    pub(super) sweep: &'a Sweep<'a, P>,
+    pub(super) component: u32,
+    pub(super) unit: Unit,
+    pub(super) standings: &'a [Standing],
+    pub(super) scratches: &'a [Scratch],
+    /// For each component, the last one that listed it as a dependency.
+    pub(super) needed_by: &'a [u32],
+    pub(super) trace: &'a Trace,
+}
+
+/// What an update leaves behind besides its result.
+#[derive(Default)]
+pub(super) struct Trace {
+    pub reads: RefCell<Vec<Read>>,
+    /// The ledger entries whose assumed states were read.
+    pub assumptions: RefCell<Vec<u32>>,
+    pub blame: Cell<Blame>,
+}
+
+impl<'a, P: Program> Context<'a, P> {
+    /// The program being solved.
+    #[inline]
+    pub fn program(&self) -> &'a P {
+        self.sweep.program
+    }
+
+    /// The state of a fact, which inside a cycle is an assumption that may yet be retracted.
+    ///
+    /// Facts of the other direction, or of units that are not direct dependencies, come from the previous sweep.
+    /// An attribute that is not being solved reads as [`Lattice::worst`].
+    #[inline]
+    pub fn get<A: Attribute<P>>(&self, key: A::Key) -> A::State {
+        self.read::<A>(key, true)
+    }
+
+    /// Like [`Context::get`], but never an assumption about this unit or one on a cycle with it.
+    ///
+    /// Claims that something *eventually* happens, such as termination, must use this: they would prove themselves.
+    #[inline]
+    pub fn proven<A: Attribute<P>>(&self, key: A::Key) -> A::State {
+        self.read::<A>(key, !self.on_cycle_with(key.to_slot().0))
+    }
+
+    /// Whether `unit` is the one being updated, or lies on a cycle of calls with it.
+    #[inline]
+    pub fn on_cycle_with(&self, unit: Unit) -> bool {
+        self.sweep.cycles.together(self.unit, unit)
+    }
+
+    /// Names the place that the update is about to look at.
+    #[inline]
+    pub fn at(&self, site: Site) {
+        self.trace.blame.set(Blame { site: Some(site), culprit: Culprit::Unstated });
+    }
+
+    /// Gives the reason for a weak result, and returns the worst state for convenience.
+    #[inline]
+    pub fn give_up<S: Lattice>(&self, reason: &'static str) -> S {
+        self.because(reason);
+        S::worst()
+    }
+
+    /// Gives the reason for a weak result, as a phrase about the current site: "is a volatile store".
+    #[inline]
+    pub fn because(&self, reason: &'static str) {
+        self.accuse(Culprit::Reason(reason));
+    }
+
+    /// Starts joining states, from `best`.
+    #[inline]
+    pub fn join<S: Lattice>(&self, best: S) -> Join<'a, S> {
+        Join { state: best, blame: self.trace.blame.get(), current: &self.trace.blame }
+    }
+
+    /// Joins `best` and `states`, stopping at the worst state. The last one that mattered gets the blame.
+    #[inline]
+    pub fn join_all<S: Lattice>(&self, best: S, states: impl IntoIterator<Item = S>) -> S {
+        let mut all = self.join(best);
+        for state in states {
+            all.add(&state);
+            if all.is_worst() {
+                break;
+            }
+        }
+        all.finish()
+    }
+
+    /// Runs a side question whose reads count as dependencies but never get the blame.
+    #[inline]
+    pub fn aside<T>(&self, question: impl FnOnce() -> T) -> T {
+        let blame = self.trace.blame.get();
+        let answer = question();
+        self.trace.blame.set(blame);
+        answer
+    }
+
+    #[inline]
+    fn accuse(&self, culprit: Culprit) {
+        self.trace.blame.set(Blame { culprit, ..self.trace.blame.get() });
+    }
+
+    #[inline]
+    fn record(&self, read: Read) {
+        let mut reads = self.trace.reads.borrow_mut();
+        if reads.last() != Some(&read) {
+            reads.push(read);
+        }
+    }
+
+    fn read<A: Attribute<P>>(&self, key: A::Key, may_assume: bool) -> A::State {
+        let (unit, slot) = key.to_slot();
+        let Some((number, row)) = self.sweep.store.find::<A>(unit, slot) else {
+            self.accuse(Culprit::Absent(A::NAME));
+            return A::State::worst();
+        };
+        let column = &self.sweep.store.columns[number];
+        let (table, fact) = (column.typed::<A::State>(), column.fact(row));
+        self.accuse(Culprit::Fact(fact));
+
+        let owner = self.sweep.components.containing(unit);
+        let is_visible = owner == self.component || self.needed_by[owner as usize] == self.component;
+        if !(may_assume && is_visible && A::DIRECTION == self.sweep.direction) {
+            self.record(Read::frozen(fact));
+            return table.proven(row).clone();
+        }
+        self.record(Read::current(fact));
+        if owner == self.component
+            && let Some(entry) = self.sweep.entry_of(fact)
+            && let Some(copy) = self.standings[entry as usize].copy
+        {
+            self.trace.assumptions.borrow_mut().push(entry);
+            return states::<A::State>(&self.scratches[number])[copy as usize].clone();
+        }
+        table.latest(row).clone()
+    }
+}
+
+/// A running join that remembers which contribution last weakened it. See [`Context::join`].
+pub struct Join<'a, S> {
+    state: S,
+    blame: Blame,
+    current: &'a Cell<Blame>,
+}
+
+impl<S: Lattice> Join<'_, S> {
+    /// Weakens the result so that it also covers `state`.
+    #[inline]
+    pub fn add(&mut self, state: &S) {
+        let joined = self.state.join(state);
+        if joined != self.state {
+            self.state = joined;
+            self.blame = self.current.get();
+        }
+    }
+
+    /// The result so far.
+    #[inline]
+    pub fn state(&self) -> &S {
+        &self.state
+    }
+
+    /// Whether nothing can weaken the result further.
+    #[inline]
+    pub fn is_worst(&self) -> bool {
+        self.state == S::worst()
+    }
+
+    /// The result.
+    #[inline]
+    pub fn finish(self) -> S {
+        self.current.set(self.blame);
+        self.state
+    }
+}

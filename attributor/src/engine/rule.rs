@@ -1,0 +1,71 @@
+//! An attribute's two methods, behind an interface that hides its types.
+
+use std::any::TypeId;
+
+use super::table::{Column, Scratch, Table, states, states_mut};
+use super::{Attribute, Context, Key, Lattice, Program, Unit};
+
+/// What an update did to a working copy.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Change {
+    None,
+    Weakened,
+    /// Weakened to what was already proven, so it cannot change again.
+    Exhausted,
+}
+
+/// A working copy to update.
+#[derive(Clone, Copy)]
+pub(super) struct Target<'a> {
+    pub column: &'a Column,
+    pub unit: Unit,
+    pub row: usize,
+    pub copy: u32,
+}
+
+pub(super) trait Rule<P>: Send + Sync {
+    fn attribute(&self) -> TypeId;
+    /// The attribute's table, with every fact at its initial bounds.
+    fn column(&self, program: &P) -> Column;
+    /// Runs the update, and leaves its result as the only state in `result`.
+    fn evaluate(&self, cx: &Context<'_, P>, target: Target<'_>, result: &mut Scratch);
+    /// Weakens the working copy by the result of [`Rule::evaluate`].
+    fn apply(&self, target: Target<'_>, result: &Scratch, copies: &mut Scratch) -> Change;
+}
+
+impl<P: Program, A: Attribute<P>> Rule<P> for A {
+    fn attribute(&self) -> TypeId {
+        TypeId::of::<A>()
+    }
+
+    fn column(&self, program: &P) -> Column {
+        let mut starts = Vec::with_capacity(program.unit_count() + 1);
+        let mut bounds = Vec::with_capacity(program.unit_count());
+        for unit in (0..program.unit_count()).map(Unit::new) {
+            starts.push(bounds.len() as u32);
+            let keys = (0..A::Key::count(program, unit)).map(|slot| A::Key::from_slot(unit, slot));
+            bounds.extend(keys.map(|key| self.initial(program, key)));
+        }
+        starts.push(bounds.len() as u32);
+        Column { name: A::NAME, direction: A::DIRECTION, table: Box::new(Table::new(bounds)), starts, first: 0 }
+    }
+
+    fn evaluate(&self, cx: &Context<'_, P>, target: Target<'_>, result: &mut Scratch) {
+        let slot = target.row - target.column.rows(target.unit).start;
+        let result = states_mut(result);
+        result.clear();
+        result.push(self.update(cx, A::Key::from_slot(target.unit, slot)));
+    }
+
+    fn apply(&self, target: Target<'_>, result: &Scratch, copies: &mut Scratch) -> Change {
+        let proven = target.column.typed::<A::State>().proven(target.row);
+        let state = &mut states_mut::<A::State>(copies)[target.copy as usize];
+        let weakened = state.join(&states::<A::State>(result)[0].meet(proven));
+        if weakened == *state {
+            return Change::None;
+        }
+        tracing::trace!(attribute = A::NAME, unit = target.unit.index(), from = ?state, to = ?weakened, "weakened");
+        *state = weakened;
+        if state == proven { Change::Exhausted } else { Change::Weakened }
+    }
+}
