@@ -42,68 +42,97 @@ impl AttrList {
     }
 }
 
-/// An attribute whose presence is all that matters here.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Attr {
-    AllocAlign,
-    AllocKind,
-    AllocPtr,
-    AllocSize,
-    AlwaysInline,
-    Builtin,
-    ByRef,
-    Cold,
-    Convergent,
-    DeadOnReturn,
-    DeadOnUnwind,
-    Hot,
-    ImmArg,
-    InAlloca,
-    Initializes,
-    InReg,
-    MinSize,
-    MustProgress,
-    Naked,
-    Nest,
-    NoAlias,
-    NoBuiltin,
-    NoCallback,
-    NoDuplicate,
-    NoFpClass,
-    NoFree,
-    NoImplicitFloat,
-    NoInline,
-    NoMerge,
-    NonNull,
-    NoRecurse,
-    NoReturn,
-    NoSync,
-    NoUndef,
-    NoUnwind,
-    NullPointerIsValid,
-    OptNone,
-    OptSize,
-    Preallocated,
-    PresplitCoroutine,
-    ReadNone,
-    ReadOnly,
-    Returned,
-    ReturnsTwice,
-    SignExt,
-    Speculatable,
-    Ssp,
-    SspReq,
-    SspStrong,
-    StrictFp,
-    SwiftAsync,
-    SwiftError,
-    SwiftSelf,
-    UwTable,
-    WillReturn,
-    Writable,
-    WriteOnly,
-    ZeroExt,
+/// Declares [`Attr`] with the keyword of each variant.
+macro_rules! attrs {
+    ($($variant:ident = $keyword:literal,)*) => {
+        /// An attribute whose presence is all that matters here.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Attr {
+            $($variant,)*
+        }
+
+        impl Attr {
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// How the attribute is written, without any arguments.
+            pub fn keyword(self) -> &'static str {
+                let keyword: &[u8] = match self {
+                    $(Self::$variant => $keyword,)*
+                };
+                str::from_utf8(keyword).unwrap_or_default()
+            }
+
+            #[inline]
+            pub(crate) fn from_keyword(word: &[u8]) -> Option<Self> {
+                match word {
+                    $($keyword => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+attrs! {
+    AllocAlign = b"allocalign",
+    AllocKind = b"allockind",
+    AllocPtr = b"allocptr",
+    AllocSize = b"allocsize",
+    AlwaysInline = b"alwaysinline",
+    Builtin = b"builtin",
+    ByRef = b"byref",
+    Cold = b"cold",
+    Convergent = b"convergent",
+    DeadOnReturn = b"dead_on_return",
+    DeadOnUnwind = b"dead_on_unwind",
+    Hot = b"hot",
+    ImmArg = b"immarg",
+    InAlloca = b"inalloca",
+    Initializes = b"initializes",
+    InReg = b"inreg",
+    MinSize = b"minsize",
+    MustProgress = b"mustprogress",
+    Naked = b"naked",
+    Nest = b"nest",
+    NoAlias = b"noalias",
+    NoBuiltin = b"nobuiltin",
+    NoCallback = b"nocallback",
+    NoDuplicate = b"noduplicate",
+    NoFpClass = b"nofpclass",
+    NoFree = b"nofree",
+    NoImplicitFloat = b"noimplicitfloat",
+    NoInline = b"noinline",
+    NoMerge = b"nomerge",
+    NonNull = b"nonnull",
+    NoRecurse = b"norecurse",
+    NoReturn = b"noreturn",
+    NoSync = b"nosync",
+    NoUndef = b"noundef",
+    NoUnwind = b"nounwind",
+    NullPointerIsValid = b"null_pointer_is_valid",
+    OptNone = b"optnone",
+    OptSize = b"optsize",
+    Preallocated = b"preallocated",
+    PresplitCoroutine = b"presplitcoroutine",
+    ReadNone = b"readnone",
+    ReadOnly = b"readonly",
+    Returned = b"returned",
+    ReturnsTwice = b"returns_twice",
+    SignExt = b"signext",
+    Speculatable = b"speculatable",
+    Ssp = b"ssp",
+    SspReq = b"sspreq",
+    SspStrong = b"sspstrong",
+    StrictFp = b"strictfp",
+    SwiftAsync = b"swiftasync",
+    SwiftError = b"swifterror",
+    SwiftSelf = b"swiftself",
+    UwTable = b"uwtable",
+    WillReturn = b"willreturn",
+    Writable = b"writable",
+    WriteOnly = b"writeonly",
+    ZeroExt = b"zeroext",
 }
 
 /// The attributes at one position.
@@ -146,6 +175,30 @@ impl AttrSet {
     /// The value of the string attribute `"key"="value"`; empty for a bare `"key"`.
     pub fn string(&self, key: &str) -> Option<&str> {
         self.strings.iter().find(|(name, _)| **name == *key).map(|(_, value)| &**value)
+    }
+
+    pub(crate) fn set_string(&mut self, key: Box<str>, value: Box<str>) {
+        match self.strings.binary_search_by(|(name, _)| name.cmp(&key)) {
+            Ok(index) => self.strings[index].1 = value,
+            Err(index) => self.strings.insert(index, (key, value)),
+        }
+    }
+
+    /// Adds the attributes of `other`, whose values win.
+    pub(crate) fn add_all(&mut self, other: &Self) {
+        let bytes = |new: u64, old: u64| if new == 0 { old } else { new };
+        self.flags |= other.flags;
+        self.align = other.align.or(self.align);
+        self.align_stack = other.align_stack.or(self.align_stack);
+        self.dereferenceable = bytes(other.dereferenceable, self.dereferenceable);
+        self.dereferenceable_or_null = bytes(other.dereferenceable_or_null, self.dereferenceable_or_null);
+        self.byval = other.byval.or(self.byval);
+        self.sret = other.sret.or(self.sret);
+        self.element_type = other.element_type.or(self.element_type);
+        self.captures = other.captures.or(self.captures);
+        self.memory = other.memory.or(self.memory);
+        self.range = other.range.or(self.range);
+        other.strings.iter().for_each(|(key, value)| self.set_string(key.clone(), value.clone()));
     }
 }
 

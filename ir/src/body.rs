@@ -5,6 +5,7 @@
 
 use std::ops::Index;
 
+use crate::spelling::Spelling;
 use crate::{Bundle, Call, CallId, Case, Clause, Id, IdRange, IdVec, Incoming, Inst, List, Op, Value, define_id};
 
 define_id! {
@@ -36,6 +37,7 @@ pub struct Body {
     pub(crate) indices: Vec<u32>,
     pub(crate) clauses: Vec<Clause>,
     pub(crate) bundles: Vec<Bundle>,
+    pub(crate) spelling: Spelling,
 }
 
 impl Body {

@@ -60,6 +60,26 @@ pub struct Global {
 }
 
 impl Global {
+    /// An external function about which nothing is known but its signature.
+    pub(crate) fn declaration(name: Name, signature: TypeId, offset: SourceOffset) -> Self {
+        Self {
+            name,
+            is_unnamed: false,
+            kind: GlobalKind::Function(Function::UNKNOWN),
+            value_type: signature,
+            pointer_type: TypeId::PTR,
+            linkage: Linkage::External,
+            visibility: Visibility::Default,
+            is_dso_local: false,
+            unnamed_addr: UnnamedAddr::None,
+            thread_local: None,
+            section: None,
+            comdat: None,
+            align: None,
+            offset,
+        }
+    }
+
     #[inline]
     pub fn as_function(&self) -> Option<&Function> {
         match &self.kind {
@@ -98,6 +118,18 @@ pub struct Function {
     pub prologue: Option<Value>,
     pub gc: Option<Name>,
     pub body: Option<Box<Body>>,
+}
+
+impl Function {
+    pub(crate) const UNKNOWN: Self = Self {
+        attrs: AttrListId::EMPTY,
+        convention: CallingConv::C,
+        personality: None,
+        prefix: None,
+        prologue: None,
+        gc: None,
+        body: None,
+    };
 }
 
 #[derive(Clone, Debug)]
@@ -165,6 +197,8 @@ impl CallingConv {
     pub const ARM_APCS: Self = Self(66);
     pub const ARM_AAPCS: Self = Self(67);
     pub const ARM_AAPCS_VFP: Self = Self(68);
+    /// Any convention that is written as a keyword and is not one of the above.
+    pub const OTHER: Self = Self(u16::MAX);
 }
 
 #[derive(Clone, Debug)]

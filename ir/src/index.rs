@@ -132,6 +132,11 @@ impl<I: Id, T> IdVec<I, T> {
         &mut self.0
     }
 
+    /// Removes every entry, keeping the memory.
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
     /// Gives up the entries.
     pub fn into_values(self) -> Vec<T> {
         self.0

@@ -43,7 +43,3 @@ pub struct Layout {
     /// Where each field starts; empty except for a structure.
     pub field_offsets: Box<[u64]>,
 }
-
-/// A parsed `target datalayout`.
-#[derive(Clone, Debug, Default)]
-pub struct DataLayout {}

@@ -1,32 +1,103 @@
 //! A whole module, and the questions that span its tables.
 
 use std::ops::Index;
+use std::sync::OnceLock;
 
+use rustc_hash::FxHashMap;
+
+use crate::source::SourceFile;
+use crate::tables::{Additions, Shape};
 use crate::{
-    AttrList, AttrListId, AttrSet, AttrSetId, Comdat, ComdatId, ConstId, Constant, FunctionType, Global, GlobalId,
-    IdRange, IdVec, Layout, Operand, Type, TypeId, Value,
+    AttrList, AttrListId, AttrSet, AttrSetId, Body, Comdat, ComdatId, ConstId, Constant, DataLayout, Dialect,
+    FunctionType, Global, GlobalId, IdRange, IdVec, Layout, Operand, Type, TypeId, Value,
 };
-
-/// A byte position in the text that a module was read from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct SourceOffset(pub(crate) u32);
 
 /// An LLVM module. Index it with any id that it hands out.
 #[derive(Debug)]
 pub struct Module {
+    /// In the order of their offsets; never empty.
+    pub(crate) files: Vec<SourceFile>,
+    /// Whether the tables say just what the one file does.
+    pub(crate) is_as_written: bool,
+    pub(crate) dialect: Dialect,
+    pub(crate) data_layout: DataLayout,
     pub(crate) triple: Option<String>,
     pub(crate) asm: Vec<u8>,
     pub(crate) types: IdVec<TypeId, Type>,
-    pub(crate) layouts: IdVec<TypeId, Option<Layout>>,
+    pub(crate) shapes: IdVec<TypeId, Shape>,
     pub(crate) constants: IdVec<ConstId, Constant>,
     pub(crate) constant_types: IdVec<ConstId, TypeId>,
     pub(crate) attr_sets: IdVec<AttrSetId, AttrSet>,
     pub(crate) attr_lists: IdVec<AttrListId, AttrList>,
     pub(crate) comdats: IdVec<ComdatId, Comdat>,
     pub(crate) globals: IdVec<GlobalId, Global>,
+    pub(crate) by_name: OnceLock<FxHashMap<Box<[u8]>, GlobalId>>,
 }
 
 impl Module {
+    /// A module with the entries of a root table, and nothing else yet.
+    pub(crate) fn with_tables(tables: Additions, data_layout: DataLayout) -> Self {
+        let (constant_types, constants): (Vec<_>, Vec<_>) = tables.constants.values.into_iter().unzip();
+        Self {
+            files: Vec::new(),
+            is_as_written: true,
+            dialect: Dialect::Llvm19,
+            data_layout,
+            triple: None,
+            asm: Vec::new(),
+            types: tables.types.values.into(),
+            shapes: tables.shapes.into(),
+            constants: constants.into(),
+            constant_types: constant_types.into(),
+            attr_sets: tables.attr_sets.values.into(),
+            attr_lists: tables.attr_lists.values.into(),
+            comdats: IdVec::default(),
+            globals: IdVec::default(),
+            by_name: OnceLock::new(),
+        }
+    }
+
+    /// The `source_filename`; for a linked module, that of its first file.
+    pub fn source_filename(&self) -> Option<&str> {
+        self.files[0].source_filename.as_deref()
+    }
+
+    /// The `target datalayout`.
+    pub fn data_layout(&self) -> &DataLayout {
+        &self.data_layout
+    }
+
+    /// The global called `name`, which has no `@`, quotes or escapes.
+    pub fn global_named(&self, name: impl AsRef<[u8]>) -> Option<GlobalId> {
+        let index = || {
+            let mut index = FxHashMap::default();
+            for (id, global) in self.globals.iter() {
+                // `@"7"` wins over `@7`.
+                let entry = index.entry(global.name.0.clone()).or_insert(id);
+                if self[*entry].is_unnamed {
+                    *entry = id;
+                }
+            }
+            index
+        };
+        self.by_name.get_or_init(index).get(name.as_ref()).copied()
+    }
+
+    /// The body of `global`, if that is a defined function.
+    #[inline]
+    pub fn body(&self, global: GlobalId) -> Option<&Body> {
+        self[global].as_function()?.body.as_deref()
+    }
+
+    /// The width of the integer type `ty`, or of its elements if it is a vector of integers.
+    pub(crate) fn scalar_int_bits(&self, ty: TypeId) -> Option<u32> {
+        match self[ty] {
+            Type::Int(bits) => Some(bits),
+            Type::Vector { element, .. } => self.scalar_int_bits(element),
+            _ => None,
+        }
+    }
+
     /// The `target triple`.
     pub fn triple(&self) -> Option<&str> {
         self.triple.as_deref()
@@ -51,7 +122,7 @@ impl Module {
     /// How `ty` lies in memory, unless it is unsized or scalable.
     #[inline]
     pub fn layout(&self, ty: TypeId) -> Option<&Layout> {
-        self.layouts[ty].as_ref()
+        self.shapes[ty].layout.as_ref()
     }
 
     /// The signature that `ty` is.

@@ -72,6 +72,19 @@ pub enum Type {
     Target(Box<str>),
 }
 
+impl Type {
+    /// The types that this one is directly made of.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = TypeId> {
+        let (one, many): (_, &[TypeId]) = match self {
+            Self::Array { element, .. } | Self::Vector { element, .. } => (Some(*element), &[]),
+            Self::Struct(ty) => (None, &ty.fields),
+            Self::Function(ty) => (Some(ty.ret), &ty.params),
+            _ => (None, &[]),
+        };
+        one.into_iter().chain(many.iter().copied())
+    }
+}
+
 /// A floating-point format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -95,6 +108,18 @@ impl FloatKind {
             Self::Double => 64,
             Self::X86Fp80 => 80,
             Self::Fp128 | Self::PpcFp128 => 128,
+        }
+    }
+
+    pub(crate) fn keyword(self) -> &'static str {
+        match self {
+            Self::Half => "half",
+            Self::BFloat => "bfloat",
+            Self::Single => "float",
+            Self::Double => "double",
+            Self::X86Fp80 => "x86_fp80",
+            Self::Fp128 => "fp128",
+            Self::PpcFp128 => "ppc_fp128",
         }
     }
 }

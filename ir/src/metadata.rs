@@ -1,0 +1,214 @@
+//! Metadata, read from the text when someone asks.
+//!
+//! It is most of a debug module's bytes and almost none of it is ever wanted, so the reader only notes where each
+//! node starts. Nothing here can fail: metadata that is malformed reads as absent.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use crate::source::SourceFile;
+use crate::text::{Cursor, Numbered};
+use crate::{Body, GlobalId, InstId, IntRange, Module};
+
+/// Where the nodes of one file start.
+#[derive(Default)]
+pub(crate) struct MetadataIndex {
+    pub(crate) numbered: Numbered<u32>,
+    pub(crate) named: Vec<(Box<[u8]>, u32)>,
+}
+
+/// One operand or field of a [`Node`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Metadata<'m> {
+    /// Another node.
+    Node(Node<'m>),
+    /// A string, with its escapes decoded.
+    String(Cow<'m, [u8]>),
+    /// An integer, zero-extended. A field such as `line: 7` counts as 64 bits wide.
+    Int {
+        /// At most 128.
+        bits: u32,
+        /// The value.
+        value: u128,
+    },
+    /// `null`, a keyword, or a constant of another kind.
+    Other,
+}
+
+impl<'m> Metadata<'m> {
+    /// The node that this is.
+    pub fn as_node(&self) -> Option<Node<'m>> {
+        if let Self::Node(node) = self { Some(*node) } else { None }
+    }
+
+    /// The integer that this is, if it fits 64 bits.
+    pub fn as_int(&self) -> Option<u64> {
+        if let Self::Int { value, .. } = *self { value.try_into().ok() } else { None }
+    }
+
+    /// The string that this is.
+    pub fn as_str(&self) -> Option<Cow<'_, str>> {
+        if let Self::String(bytes) = self { Some(String::from_utf8_lossy(bytes)) } else { None }
+    }
+
+    fn read(file: &'m SourceFile, mut text: Cursor<'m>) -> Option<Self> {
+        let bits = match (text.peek(), text.peek_second()) {
+            (b'"', _) | (b'!', b'"') => {
+                text.eat(b'!');
+                return text.string().ok().map(Self::String);
+            }
+            (b'!', _) => return Node::read(file, text).map(Self::Node),
+            (b'i', _) => text.eat_digits(1).filter(|bits| (1..=128).contains(bits))? as u32,
+            _ => 64,
+        };
+        let value = match str::from_utf8(text.word()).ok()? {
+            "true" => 1,
+            "false" => 0,
+            digits => digits.parse().or(digits.parse().map(i128::cast_unsigned)).ok()?,
+        };
+        Some(Self::Int { bits, value: value & u128::MAX >> (128 - bits) })
+    }
+}
+
+/// A tuple such as `!{i32 0, i32 8}`, or a specialised node such as `!DILocation(line: 7)`.
+#[derive(Clone, Copy)]
+pub struct Node<'m> {
+    file: &'m SourceFile,
+    /// Where the `!` of its definition is.
+    at: usize,
+}
+
+impl<'m> Node<'m> {
+    /// The node that is named or written out at `text`.
+    fn read(file: &'m SourceFile, mut text: Cursor<'m>) -> Option<Self> {
+        if let Some(number) = text.eat_digits(1) {
+            text.seek(file.metadata.numbered.get(number.try_into().ok()?)? as usize);
+        }
+        text.eat_word("distinct");
+        (text.peek() == b'!').then_some(Self { file, at: text.at() })
+    }
+
+    /// The name of a specialised node, such as `DILocation`; empty for a tuple.
+    pub fn kind(self) -> &'m str {
+        str::from_utf8(self.file.cursor(self.at + 1).peek_word()).unwrap_or_default()
+    }
+
+    /// The operands of a tuple.
+    pub fn operands(self) -> impl Iterator<Item = Metadata<'m>> {
+        self.entries().map(move |text| Metadata::read(self.file, text).unwrap_or(Metadata::Other))
+    }
+
+    /// The field of a specialised node that is called `name`.
+    pub fn field(self, name: &str) -> Option<Metadata<'m>> {
+        let value = self.entries().find_map(|mut text| (text.eat_word(name) && text.eat(b':')).then_some(text))?;
+        Some(Metadata::read(self.file, value).unwrap_or(Metadata::Other))
+    }
+
+    /// A cursor at the start of each comma-separated entry.
+    fn entries(self) -> impl Iterator<Item = Cursor<'m>> {
+        let mut text = self.file.cursor(self.at);
+        text.skip_token();
+        let is_open = text.eat(b'{') || text.eat(b'(');
+        let first = (is_open && !matches!(text.peek(), b'}' | b')')).then_some(text);
+        std::iter::successors(first, |&(mut text)| (text.skip_operand().is_ok() && text.eat(b',')).then_some(text))
+    }
+}
+
+impl fmt::Debug for Node<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "Node({})", self.file.position(self.at))
+    }
+}
+
+impl SourceFile {
+    /// The node attached as `!kind` among the tokens of `start..end` that are not nested.
+    fn attachment(&self, start: usize, end: usize, kind: &str) -> Option<Node<'_>> {
+        let mut text = self.cursor(start);
+        while text.at() < end {
+            if text.eat(b'!') {
+                if text.eat_word(kind) {
+                    return Node::read(self, text);
+                }
+            } else {
+                text.skip_tree().ok()?;
+            }
+        }
+        None
+    }
+
+    /// The nodes that `!name = !{...}` lists.
+    pub(crate) fn named_metadata(&self, name: &str) -> impl Iterator<Item = Node<'_>> {
+        let lists = self.metadata.named.iter().filter(move |entry| *entry.0 == *name.as_bytes());
+        lists.flat_map(|entry| Node { file: self, at: entry.1 as usize }.operands()).filter_map(|node| node.as_node())
+    }
+}
+
+/// Metadata. Each call reads the text again, so test [`InstFlags`](crate::InstFlags) first where it has a bit.
+impl Module {
+    /// The node attached to `inst` as `!kind`.
+    pub fn inst_metadata(&self, body: &Body, inst: InstId, kind: &str) -> Option<Node<'_>> {
+        let (file, range) = self.inst_extent(body, inst);
+        file.attachment(range.start, range.end, kind)
+    }
+
+    /// The node attached to the defined function `function` as `!kind`.
+    pub fn function_metadata(&self, function: GlobalId, kind: &str) -> Option<Node<'_>> {
+        let spelling = &self[function].as_function()?.body.as_ref()?.spelling;
+        let file = self.file_of(self[function].offset);
+        file.attachment(spelling.function_attrs.range().end, spelling.braces.range().start, kind)
+    }
+
+    /// The nodes that `!name = !{...}` lists.
+    pub fn named_metadata(&self, name: &str) -> impl Iterator<Item = Node<'_>> {
+        self.files.iter().flat_map(move |file| file.named_metadata(name))
+    }
+
+    /// The integer value of a module flag, such as `PIC Level` or `wchar_size`.
+    ///
+    /// Where linked files disagree this is the largest value, or the smallest if the flag asks for that.
+    pub fn module_flag(&self, name: &str) -> Option<u64> {
+        const TAKE_MINIMUM: u64 = 8;
+        let values = self.named_metadata("llvm.module.flags").filter_map(|flag| {
+            let mut operands = flag.operands();
+            let (behaviour, key, value) = (operands.next()?, operands.next()?, operands.next()?);
+            (key.as_str()? == name).then_some((behaviour.as_int()?, value.as_int()?))
+        });
+        let merge = |(how, a): (u64, u64), (_, b)| (how, if how == TAKE_MINIMUM { a.min(b) } else { a.max(b) });
+        values.reduce(merge).map(|(_, value)| value)
+    }
+
+    /// The one integer of an attachment such as `!align`, `!dereferenceable` or `!dereferenceable_or_null`.
+    pub fn metadata_int(&self, body: &Body, inst: InstId, kind: &str) -> Option<u64> {
+        self.inst_metadata(body, inst, kind)?.operands().next()?.as_int()
+    }
+
+    /// The intervals of `!range`, one of which holds the result unless it is poison.
+    pub fn metadata_ranges(&self, body: &Body, inst: InstId) -> Option<Vec<IntRange>> {
+        let bounds: Vec<_> = self.inst_metadata(body, inst, "range")?.operands().collect();
+        let width = self.scalar_int_bits(body[inst].ty)?;
+        let interval = |pair: &[Metadata<'_>]| match *pair {
+            [Metadata::Int { bits, value: start }, Metadata::Int { value: end, .. }]
+                if bits == width && start != end =>
+            {
+                Some(IntRange { bits, start, end })
+            }
+            _ => None,
+        };
+        bounds.chunks(2).map(interval).collect::<Option<Vec<_>>>().filter(|ranges| !ranges.is_empty())
+    }
+
+    /// The `branch_weights` of `!prof`, in the order of the successors. Nothing checks that their number fits.
+    pub fn branch_weights(&self, body: &Body, inst: InstId) -> Option<Vec<u64>> {
+        let mut operands = self.inst_metadata(body, inst, "prof")?.operands();
+        (operands.next()?.as_str()? == "branch_weights")
+            .then(|| operands.filter_map(|weight| weight.as_int()).collect())
+    }
+
+    /// Whether the `!llvm.loop` of the branch `inst` has `llvm.loop.mustprogress`.
+    pub fn loop_must_progress(&self, body: &Body, inst: InstId) -> bool {
+        let Some(properties) = self.inst_metadata(body, inst, "llvm.loop") else { return false };
+        let mut names = properties.operands().filter_map(|property| property.as_node()?.operands().next());
+        names.any(|name| name.as_str().is_some_and(|name| name == "llvm.loop.mustprogress"))
+    }
+}

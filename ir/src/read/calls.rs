@@ -1,0 +1,162 @@
+//! The grammar of `call`, `invoke` and `callbr`.
+
+use smallvec::SmallVec;
+
+use super::attrs::Place;
+use super::insts::Parsed;
+use super::keywords::FAST_MATH;
+use super::parser::Parser;
+use crate::text::{Result, Symbol, ensure};
+use crate::{
+    AttrSetId, Bundle, Call, CallId, Constant, FunctionType, GlobalId, Id, InlineAsm, List, Name, Op, Operand,
+    SourceOffset, TailKind, Type, TypeId, Value,
+};
+
+/// What is called. An undeclared intrinsic becomes a global once the call's signature is known.
+enum Callee {
+    Known(Value),
+    UndeclaredIntrinsic(Name),
+}
+
+#[derive(Default)]
+struct Arguments {
+    types: SmallVec<[TypeId; 8]>,
+    attrs: SmallVec<[AttrSetId; 8]>,
+}
+
+impl Parser<'_> {
+    pub(super) fn marked_call(&mut self, tail: TailKind) -> Parsed {
+        self.text.expect_word("call")?;
+        self.call(tail)
+    }
+
+    pub(super) fn call(&mut self, tail: TailKind) -> Parsed {
+        self.flags = self.inst_flags(FAST_MATH);
+        let (call, ty) = self.call_site(tail)?;
+        Ok((Op::Call(call), ty))
+    }
+
+    pub(super) fn invoke(&mut self) -> Parsed {
+        let (call, ty) = self.call_site(TailKind::None)?;
+        self.text.expect_word("to")?;
+        let normal = self.label()?;
+        self.text.expect_word("unwind")?;
+        Ok((Op::Invoke { call, normal, unwind: self.label()? }, ty))
+    }
+
+    pub(super) fn call_branch(&mut self) -> Parsed {
+        let (call, ty) = self.call_site(TailKind::None)?;
+        self.text.expect_word("to")?;
+        let fallthrough = self.label()?;
+        Ok((Op::CallBr { call, fallthrough, indirect: self.labels()? }, ty))
+    }
+
+    fn call_site(&mut self, tail: TailKind) -> Result<(CallId, TypeId)> {
+        let convention = self.calling_convention()?;
+        let ret_attrs = self.attrs(Place::Value)?;
+        let space = self.address_space()?.unwrap_or(self.tables.data_layout.program_address_space);
+        let written = self.ty()?;
+        let at = self.text.at();
+        let callee = self.callee(space)?;
+
+        let first = self.body.values.len();
+        let arguments = self.arguments(tail)?;
+        let args = List::new(first..self.body.values.len());
+        let (signature, result) = self.signature(written, &arguments.types, at)?;
+        let function_attrs = self.attrs(Place::Call)?;
+        let attrs = self.attr_list(function_attrs, ret_attrs, &arguments.attrs);
+        let bundles = self.bundles()?;
+        let callee = match callee {
+            Callee::Known(value) => value,
+            Callee::UndeclaredIntrinsic(name) => {
+                let entry = self.deferred.intrinsics.entry((name, signature));
+                let id = GlobalId::new(self.outline.globals.len() + entry.index());
+                entry.or_insert(SourceOffset(at as u32));
+                Operand::Global(id).into()
+            }
+        };
+        Ok((self.body.calls.push(Call { callee, signature, args, attrs, bundles, convention, tail }), result))
+    }
+
+    fn callee(&mut self, address_space: u32) -> Result<Callee> {
+        let ty = self.pointer_type(address_space)?;
+        if self.text.eat_word("asm") {
+            let asm = self.inline_asm()?;
+            return Ok(Callee::Known(self.tables.intern_constant(ty, Constant::Asm(asm))));
+        }
+        let mut start = self.text;
+        self.value(ty).map(Callee::Known).or_else(|fault| match start.symbol(b'@') {
+            Ok(Symbol::Name(name)) if name.starts_with(b"llvm.") => Ok(Callee::UndeclaredIntrinsic(Name(name.into()))),
+            _ => Err(fault),
+        })
+    }
+
+    fn inline_asm(&mut self) -> Result<InlineAsm> {
+        let has_side_effects = self.text.eat_word("sideeffect");
+        let aligns_stack = self.text.eat_word("alignstack");
+        self.text.eat_word("inteldialect");
+        let may_unwind = self.text.eat_word("unwind");
+        let template = self.text.string()?.into();
+        self.text.expect(b',')?;
+        Ok(InlineAsm { template, constraints: self.text.text_string()?, has_side_effects, aligns_stack, may_unwind })
+    }
+
+    /// Appends the arguments to the body's values.
+    fn arguments(&mut self, tail: TailKind) -> Result<Arguments> {
+        let mut arguments = Arguments::default();
+        let at = self.text.at();
+        self.text.expect(b'(')?;
+        let forwards_rest = self.params(|parser| {
+            let ty = parser.param_type()?;
+            arguments.types.push(ty);
+            arguments.attrs.push(if ty == TypeId::METADATA { AttrSetId::EMPTY } else { parser.attrs(Place::Value)? });
+            parser.push_operand(ty)
+        })?;
+        ensure!(!forwards_rest || tail == TailKind::MustTail, at, "only a `musttail` call can pass on `...`");
+        Ok(arguments)
+    }
+
+    #[inline]
+    fn push_operand(&mut self, ty: TypeId) -> Result<()> {
+        let value = if ty == TypeId::METADATA {
+            self.text.skip_operand()?;
+            self.tables.intern_constant(ty, Constant::Metadata)
+        } else {
+            self.value(ty)?
+        };
+        self.body.values.push(value);
+        Ok(())
+    }
+
+    /// Typed operands up to and including `close`.
+    pub(super) fn operands_until(&mut self, close: u8) -> Result<List<Value>> {
+        let first = self.body.values.len();
+        self.list(close, |parser| parser.param_type().and_then(|ty| parser.push_operand(ty)))?;
+        Ok(List::new(first..self.body.values.len()))
+    }
+
+    /// The call's function type and result. `written` is either of them.
+    fn signature(&mut self, written: TypeId, args: &[TypeId], at: usize) -> Result<(TypeId, TypeId)> {
+        let Type::Function(signature) = &self.tables[written] else {
+            let signature = FunctionType { ret: written, params: args.into(), variadic: false };
+            return Ok((self.function_type(signature, at)?, written));
+        };
+        let fits = if signature.variadic { args.starts_with(&signature.params) } else { *args == *signature.params };
+        ensure!(fits, at, "the arguments do not fit `{}`", self.show(written));
+        Ok((written, signature.ret))
+    }
+
+    fn bundles(&mut self) -> Result<List<Bundle>> {
+        let first = self.body.bundles.len();
+        if self.text.eat(b'[') {
+            self.list(b']', |parser| {
+                let tag = parser.text.text_string()?;
+                parser.text.expect(b'(')?;
+                let operands = parser.operands_until(b')')?;
+                parser.body.bundles.push(Bundle { tag, operands });
+                Ok(())
+            })?;
+        }
+        Ok(List::new(first..self.body.bundles.len()))
+    }
+}

@@ -1,0 +1,145 @@
+//! The grammar of literals, aggregates and the addresses of globals.
+
+use super::merge::GlobalUse;
+use super::numbers;
+use super::parser::Parser;
+use super::rules::Class;
+use crate::text::{Result, abbreviate, ensure, fail};
+use crate::{Constant, GlobalId, Operand, Type, TypeId, Value};
+
+impl Parser<'_> {
+    pub(super) fn typed_constant(&mut self) -> Result<(TypeId, Value)> {
+        let ty = self.value_type()?;
+        Ok((ty, self.constant(ty)?))
+    }
+
+    /// A constant or a global, which must have type `ty`.
+    pub(super) fn constant(&mut self, ty: TypeId) -> Result<Value> {
+        let constant = match self.text.peek() {
+            b'@' => return Ok(Operand::Global(self.global_address(ty)?).into()),
+            b'0'..=b'9' | b'-' | b'+' => self.number(ty)?,
+            b'[' | b'{' | b'<' => self.nested(|parser| parser.aggregate(ty))?,
+            _ => match self.keyword_literal(ty)? {
+                Some(constant) => constant,
+                None => {
+                    let at = self.text.at();
+                    let (found, value) = self.nested(|parser| parser.expression(Some(ty)))?;
+                    self.check_same(found, ty, at)?;
+                    return Ok(value);
+                }
+            },
+        };
+        Ok(self.tables.intern_constant(ty, constant))
+    }
+
+    pub(super) fn global_name(&mut self) -> Result<GlobalId> {
+        let at = self.text.at();
+        let name = self.text.symbol(b'@')?;
+        self.outline.global_ids.get(&name).map_or_else(|| fail!(at, "`@{name}` is not defined"), |&id| Ok(id))
+    }
+
+    /// A global that is written as having type `ty`.
+    pub(super) fn global_address(&mut self, ty: TypeId) -> Result<GlobalId> {
+        let at = self.text.at();
+        self.check_scalar(ty, Class::Ptr, at)?;
+        let global = self.global_name()?;
+        self.deferred.global_uses.push(GlobalUse { global, ty, at: at as u32 });
+        Ok(global)
+    }
+
+    pub(super) fn number(&mut self, ty: TypeId) -> Result<Constant> {
+        let start = self.text;
+        let constant = match self.tables[ty] {
+            Type::Int(bits) => {
+                let is_negative = self.text.peek() == b'-';
+                if bits <= 128
+                    && let Some(magnitude) = self.text.eat_digits(is_negative.into())
+                {
+                    let value = if is_negative { u128::from(magnitude).wrapping_neg() } else { magnitude.into() };
+                    return Ok(Constant::Int(value & u128::MAX >> (128 - bits)));
+                }
+                numbers::integer(self.text.word(), bits)
+            }
+            Type::Float(kind) => numbers::float(self.float_literal(), kind).map(Constant::Float),
+            _ => None,
+        };
+        constant.ok_or_else(|| start.expected(&format!("a value of type `{}`", self.show(ty))))
+    }
+
+    fn float_literal(&mut self) -> &[u8] {
+        let rest = self.text.rest();
+        let len = rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count();
+        self.text.advance(len);
+        &rest[..len]
+    }
+
+    fn keyword_literal(&mut self, ty: TypeId) -> Result<Option<Constant>> {
+        let start = self.text;
+        let word = self.text.word();
+        let constant = match (word, &self.tables[ty]) {
+            (b"null" | b"zeroinitializer", Type::Ptr { .. }) => Constant::Null,
+            (b"true", Type::Int(1)) => Constant::Int(1),
+            (b"false", Type::Int(1)) => Constant::Int(0),
+            (b"undef", _) => Constant::Undef,
+            (b"poison", _) => Constant::Poison,
+            (b"zeroinitializer", &Type::Int(bits)) => numbers::integer(b"0", bits).unwrap_or(Constant::Int(0)),
+            (b"zeroinitializer", Type::Float(_)) => Constant::Float(0),
+            (b"zeroinitializer", _) | (b"none", Type::Token) => Constant::Zero,
+            (b"c", &Type::Array { len, element: TypeId::I8 }) => {
+                let bytes = self.text.string()?;
+                ensure!(bytes.len() as u64 == len, start.at(), "the string has {} bytes, not {len}", bytes.len());
+                Constant::Bytes(bytes.into())
+            }
+            (b"null" | b"true" | b"false" | b"none" | b"c", _) => {
+                fail!(start.at(), "`{}` cannot start a value of type `{}`", abbreviate(word), self.show(ty))
+            }
+            ([b'u' | b's', b'0', b'x', ..], _) => {
+                self.text = start;
+                self.number(ty)?
+            }
+            _ => {
+                self.text = start;
+                return Ok(None);
+            }
+        };
+        Ok(Some(constant))
+    }
+
+    fn aggregate(&mut self, ty: TypeId) -> Result<Constant> {
+        let start = self.text;
+        let mut elements = Vec::new();
+        let mut element = |parser: &mut Self| {
+            let at = parser.text.at();
+            let (found, value) = parser.typed_constant()?;
+            let expected = match parser.tables[ty] {
+                Type::Array { element, .. } | Type::Vector { element, .. } => Some(element),
+                _ => parser.tables.member(ty, elements.len() as u64),
+            };
+            elements.push(value);
+            expected.map_or(Ok(()), |expected| parser.check_same(found, expected, at))
+        };
+        let len = match (self.text.peek(), &self.tables[ty]) {
+            (_, Type::Struct(expected)) if self.is_at_struct() && expected.packed == (self.text.peek() == b'<') => {
+                let len = expected.fields.len() as u64;
+                self.fields(&mut element).map(|_| len)?
+            }
+            (b'[', &Type::Array { len, .. }) => {
+                self.text.advance(1);
+                self.list(b']', &mut element).map(|()| len)?
+            }
+            (b'<', &Type::Vector { len, scalable: false, .. }) => {
+                self.text.advance(1);
+                self.list(b'>', &mut element).map(|()| len.into())?
+            }
+            _ => return Err(start.expected(&format!("a value of type `{}`", self.show(ty)))),
+        };
+        ensure!(
+            elements.len() as u64 == len,
+            start.at(),
+            "`{}` has {len} elements, not {}",
+            self.show(ty),
+            elements.len()
+        );
+        Ok(Constant::Aggregate(elements.into()))
+    }
+}

@@ -1,0 +1,99 @@
+//! Turns text into a [`Module`].
+//!
+//! Anything in a module may refer to anything later in it, and nearly all the work is in function bodies. So:
+//!
+//! 1. [`outline`] splits the text into items and notes their names, jumping over bodies and metadata.
+//! 2. [`preamble`] reads the named types and attribute groups into the root tables.
+//! 3. Runs of globals are parsed and checked in parallel, each into its own layer over those tables.
+//! 4. [`merge`] folds the layers into the root in the order of the text, and settles what crosses between runs.
+//!
+//! Runs are cut by size alone, so neither the ids nor the fault that is reported depend on the threads.
+
+mod attrs;
+mod body;
+mod calls;
+mod constants;
+mod control;
+mod expressions;
+mod globals;
+mod insts;
+mod keywords;
+mod locals;
+mod memory;
+mod merge;
+mod numbers;
+mod outline;
+mod parser;
+mod preamble;
+mod rules;
+mod types;
+
+use rayon::prelude::*;
+
+use self::merge::Run;
+use self::outline::{GlobalItem, Outline};
+use self::parser::Parser;
+use crate::source::SourceFile;
+use crate::text::{Result, ensure};
+use crate::{Dialect, Module, ParseError, limits};
+
+/// Enough text to make a layer's own cost negligible, and little enough to share the work out evenly.
+const RUN_BYTES: usize = 256 << 10;
+
+/// Reading.
+impl Module {
+    /// Reads and checks the text of a `.ll` file, in the caller's rayon pool.
+    ///
+    /// ```
+    /// use attributor_ir::Module;
+    ///
+    /// let module = Module::parse("define i32 @id(i32 %x) { ret i32 %x }")?;
+    /// let id = module.global_named("id").unwrap();
+    /// assert_eq!(module.type_name(module[id].value_type), "i32 (i32)");
+    /// # Ok::<(), attributor_ir::ParseError>(())
+    /// ```
+    pub fn parse(text: impl Into<Vec<u8>>) -> std::result::Result<Self, ParseError> {
+        Self::parse_named("<input>", text)
+    }
+
+    /// As [`Module::parse`], with the name that [`Position`](crate::Position)s give the file.
+    pub fn parse_named(file: impl Into<String>, text: impl Into<Vec<u8>>) -> std::result::Result<Self, ParseError> {
+        let mut file = SourceFile::new(file.into(), text.into());
+        let (module, spelled) = read(&mut file).map_err(|fault| ParseError::new(&file, fault))?;
+        let module = Self { files: vec![file], ..module };
+        Ok(Self { dialect: module.detect_dialect(spelled), ..module })
+    }
+}
+
+/// The module without its file, and the dialect that its attributes show.
+fn read(file: &mut SourceFile) -> Result<(Module, Option<Dialect>)> {
+    ensure!(file.text.len() < limits::TEXT_BYTES, 0, "the file is 2 GiB or larger");
+    let outline = Outline::scan(&file.text, file.first_byte())?;
+    tracing::debug!(globals = outline.globals.len(), "outlined");
+    let root = preamble::read(&outline)?;
+    let parse_run = |items| Parser::new(&outline, root.layer()).run(items);
+    let runs: Vec<Result<Run>> = split(&outline.globals).into_par_iter().with_max_len(1).map(parse_run).collect();
+    let runs = runs.into_iter().collect::<Result<Vec<_>>>()?;
+    tracing::debug!(runs = runs.len(), "parsed");
+    let (tables, globals) = merge::merge(&outline, root, runs)?;
+    tracing::debug!("merged");
+
+    let dialect = tables.dialect;
+    let module = Module::with_tables(tables.into_additions(), outline.data_layout.clone());
+    let Outline { triple, asm, comdats, source_filename, data_layout_text, metadata, attr_group_spans, .. } = outline;
+    file.source_filename = source_filename;
+    file.data_layout = data_layout_text;
+    file.metadata = metadata;
+    file.attr_groups = attr_group_spans;
+    Ok((Module { triple, asm, comdats, globals, ..module }, dialect))
+}
+
+fn split(mut items: &[GlobalItem]) -> Vec<&[GlobalItem]> {
+    let mut runs = Vec::new();
+    while let Some(first) = items.first() {
+        let (run, rest) = items.split_at(items.partition_point(|item| item.start < first.start + RUN_BYTES));
+        runs.push(run);
+        items = rest;
+    }
+    runs
+}

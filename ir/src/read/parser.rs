@@ -1,0 +1,135 @@
+//! The state of one recursive-descent parse. The files beside this one each add a part of the grammar.
+
+use super::locals::Locals;
+use super::merge::{Deferred, Run};
+use super::outline::{GlobalItem, Outline};
+use crate::spelling::type_name;
+use crate::tables::Tables;
+use crate::text::{Cursor, Result, Symbol, abbreviate, ensure, fail};
+use crate::{Align, Body, InstFlags, TypeId, limits};
+
+pub(super) struct Parser<'a> {
+    pub(super) text: Cursor<'a>,
+    pub(super) outline: &'a Outline<'a>,
+    pub(super) tables: Tables<'a>,
+    pub(super) deferred: Deferred,
+    /// The body being read. It is copied out when complete, so that its vectors grow only once per run.
+    pub(super) body: Body,
+    pub(super) locals: Locals<'a>,
+    /// What the function being read returns.
+    pub(super) result_type: TypeId,
+    /// The flags of the instruction being read.
+    pub(super) flags: InstFlags,
+    depth: u32,
+}
+
+impl<'a> Parser<'a> {
+    pub(super) fn new(outline: &'a Outline<'a>, tables: Tables<'a>) -> Self {
+        Self {
+            text: Cursor::new(outline.text, outline.text.len()),
+            outline,
+            tables,
+            deferred: Deferred::default(),
+            body: Body::default(),
+            locals: Locals::default(),
+            result_type: TypeId::VOID,
+            flags: InstFlags::empty(),
+            depth: 0,
+        }
+    }
+
+    pub(super) fn expect_end_of_item(&self, end: usize) -> Result<()> {
+        if self.text.at() == end { Ok(()) } else { Err(self.text.expected("a definition or declaration")) }
+    }
+
+    /// Runs `parse` one level deeper. Every recursion in the grammar goes through here.
+    #[inline]
+    pub(super) fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        ensure!(self.depth < limits::NESTING, self.text.at(), "nesting is deeper than {} levels", limits::NESTING);
+        self.depth += 1;
+        let result = parse(self);
+        self.depth -= 1;
+        result
+    }
+
+    /// Reads comma-separated items up to and including `close`.
+    #[inline]
+    pub(super) fn list(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        if self.text.eat(close) {
+            return Ok(());
+        }
+        loop {
+            item(self)?;
+            if !self.text.eat(b',') {
+                return self.text.expect(close);
+            }
+        }
+    }
+
+    /// The number after `align`.
+    #[inline]
+    pub(super) fn alignment(&mut self) -> Result<Align> {
+        let at = self.text.at();
+        let bytes = self.text.number()?;
+        match Align::from_bytes(bytes) {
+            Some(align) if bytes <= limits::ALIGNMENT_BYTES => Ok(align),
+            _ => fail!(at, "an alignment must be a power of two up to 2^32, not {bytes}"),
+        }
+    }
+
+    /// An optional `addrspace(...)`.
+    #[inline]
+    pub(super) fn address_space(&mut self) -> Result<Option<u32>> {
+        if !self.text.eat_word("addrspace") {
+            return Ok(None);
+        }
+        self.text.expect(b'(')?;
+        let (at, layout) = (self.text.at(), self.tables.data_layout);
+        let space = match self.text.peek() {
+            b'"' => match &*self.text.string()? {
+                b"A" => layout.alloca_address_space,
+                b"G" => layout.global_address_space,
+                b"P" => layout.program_address_space,
+                other => fail!(at, "unknown address space `{}`", abbreviate(other)),
+            },
+            _ => self.text.number()?,
+        };
+        self.text.expect(b')')?;
+        Ok(Some(space))
+    }
+
+    /// Reads `!kind !node`, and returns the flag that records its kind, if any does.
+    pub(super) fn attachment(&mut self) -> Result<InstFlags> {
+        let at = self.text.at();
+        let Symbol::Name(kind) = self.text.metadata_name()? else {
+            fail!(at, "expected the kind of an attachment, such as `!dbg`")
+        };
+        let at = self.text.at();
+        if self.text.peek() == b'!'
+            && let Some(number) = self.text.eat_digits(1)
+        {
+            let node = u32::try_from(number).ok().and_then(|number| self.outline.metadata.numbered.get(number));
+            ensure!(node.is_some(), at, "`!{number}` is not defined");
+        } else {
+            self.text.skip_node()?;
+        }
+        Ok(super::keywords::attachment_flag(&kind))
+    }
+
+    /// `ty`, for a message.
+    #[cold]
+    pub(super) fn show(&self, ty: TypeId) -> String {
+        abbreviate(type_name(&self.tables, ty).as_bytes())
+    }
+
+    /// Reads consecutive globals.
+    pub(super) fn run(mut self, items: &[GlobalItem]) -> Result<Run> {
+        let mut globals = Vec::with_capacity(items.len());
+        for item in items {
+            self.text.seek(item.start);
+            globals.push(self.global(item.end)?);
+            self.expect_end_of_item(item.end)?;
+        }
+        Ok(Run { globals, additions: self.tables.into_additions(), deferred: self.deferred })
+    }
+}

@@ -1,0 +1,157 @@
+//! Writes a module back as text, with new attributes on its definitions.
+//!
+//! The text that was read is copied, and only the attribute lists that change are spliced. Comments, metadata and
+//! everything that this crate does not model therefore survive. An attribute group may be shared with other functions
+//! and calls, so none is ever changed: a function whose attributes change gets a new one at the end of the file.
+
+mod attrs;
+mod dialect;
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::ops::Range;
+
+use indexmap::IndexSet;
+use rayon::prelude::*;
+use rustc_hash::FxBuildHasher;
+
+use self::attrs::Rewriter;
+pub use self::dialect::Dialect;
+use crate::text::Span;
+use crate::{AttrSet, AttrSetId, GlobalId, Id, Module};
+
+/// Where on a function an attribute goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum AttrPosition {
+    /// On the result.
+    Return,
+    /// On the parameter at this position.
+    Param(u32),
+    /// On the function itself.
+    Function,
+}
+
+/// Attributes to add to defined functions when a module is written.
+///
+/// They are combined with the written ones, and the stronger of two wins: the larger `align` or `dereferenceable`, the
+/// intersection of two `memory` or `captures`, `readnone` for `readonly` with `writeonly`. A new `range` replaces the
+/// old. `writable` is dropped where it would contradict the result. Attributes that hold a type, a string or
+/// arguments that are not modelled cannot be added.
+///
+/// ```
+/// use attributor_ir::{Attr, AttrEdits, AttrPosition, Module};
+///
+/// let module = Module::parse("define ptr @id(ptr %p) { ret ptr %p }\n")?;
+/// let id = module.global_named("id").unwrap();
+/// let mut edits = AttrEdits::new();
+/// edits.at(id, AttrPosition::Param(0)).insert(Attr::Returned);
+/// edits.at(id, AttrPosition::Function).insert(Attr::NoUnwind);
+///
+/// let mut text = Vec::new();
+/// module.write(&edits, &mut text)?;
+/// assert_eq!(text, b"define ptr @id(ptr returned %p) #0 { ret ptr %p }\n\nattributes #0 = { nounwind }\n");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct AttrEdits(BTreeMap<GlobalId, Vec<(AttrPosition, AttrSet)>>);
+
+impl AttrEdits {
+    /// No edits.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The attributes to add at `position` of `function`; empty at first.
+    pub fn at(&mut self, function: GlobalId, position: AttrPosition) -> &mut AttrSet {
+        let sets = self.0.entry(function).or_default();
+        let index = sets.binary_search_by_key(&position, |entry| entry.0).unwrap_or_else(|index| {
+            sets.insert(index, (position, AttrSet::default()));
+            index
+        });
+        &mut sets[index].1
+    }
+}
+
+/// A list of attributes to write in place of some text.
+struct Splice {
+    replaces: Range<usize>,
+    attrs: Vec<u8>,
+    is_group: bool,
+}
+
+/// Writing.
+impl Module {
+    /// Writes the text that was read, with `edits` applied in its [`Dialect`].
+    ///
+    /// # Errors
+    /// Besides those of `out`: [`io::ErrorKind::InvalidInput`], before anything is written, if the module was linked
+    /// or internalised, or if an edit is to anything but a position of a defined function.
+    pub fn write(&self, edits: &AttrEdits, mut out: impl Write) -> io::Result<()> {
+        if !self.is_as_written {
+            return Err(invalid("a linked or internalised program cannot be written as one .ll file"));
+        }
+        let file = &self.files[0];
+        let (mut copied, mut groups) = (0, IndexSet::<_, FxBuildHasher>::default());
+        let first_group = u64::from(file.attr_groups.next_number());
+        for Splice { replaces, attrs, is_group } in self.splices(edits)? {
+            out.write_all(&file.text[copied..replaces.start])?;
+            if !file.text[replaces.start - 1].is_ascii_whitespace() {
+                out.write_all(b" ")?;
+            }
+            if is_group {
+                write!(out, "#{}", first_group + groups.insert_full(attrs).0 as u64)?;
+            } else {
+                out.write_all(&attrs)?;
+            }
+            if !matches!(file.text[replaces.end], b',' | b')') {
+                out.write_all(b" ")?;
+            }
+            copied = replaces.end;
+        }
+        out.write_all(&file.text[copied..])?;
+
+        if !groups.is_empty() {
+            out.write_all(b"\n")?;
+        }
+        for (number, attrs) in (first_group..).zip(groups) {
+            write!(out, "attributes #{number} = {{ ")?;
+            out.write_all(&attrs)?;
+            out.write_all(b" }\n")?;
+        }
+        Ok(())
+    }
+
+    /// In the order of the text.
+    fn splices(&self, edits: &AttrEdits) -> io::Result<impl Iterator<Item = Splice>> {
+        let functions: Vec<_> = edits.0.iter().collect();
+        let splices = functions.into_par_iter().map(|(&function, sets)| self.function_splices(function, sets));
+        let splices: Option<Vec<_>> = splices.collect();
+        Ok(splices.ok_or_else(|| invalid("an edit is not to a position of a defined function"))?.into_iter().flatten())
+    }
+
+    fn function_splices(&self, function: GlobalId, sets: &[(AttrPosition, AttrSet)]) -> Option<Vec<Splice>> {
+        let definition = self.globals.values().get(function.index())?.as_function()?;
+        let (spelling, written) = (&definition.body.as_ref()?.spelling, &self[definition.attrs]);
+        let added = |position| sets.binary_search_by_key(&position, |entry| entry.0).ok().map(|index| &sets[index].1);
+        let is_missing =
+            |position| matches!(position, AttrPosition::Param(index) if index as usize >= spelling.params.len());
+        if sets.iter().any(|entry| is_missing(entry.0)) {
+            return None;
+        }
+        let rewriter = Rewriter::new(self, &self[written.function], added(AttrPosition::Function));
+        let splice = |position, span: Span, old: AttrSetId| {
+            let attrs = rewriter.rewrite(position, span, &self[old], added(position))?;
+            Some(Splice { replaces: span.range(), attrs, is_group: position == AttrPosition::Function })
+        };
+        let params = spelling.params.iter().enumerate();
+        let params =
+            params.map(|(index, param)| splice(AttrPosition::Param(index as u32), param.attrs, written.param(index)));
+        let ret = splice(AttrPosition::Return, spelling.ret_attrs, written.ret);
+        let own = splice(AttrPosition::Function, spelling.function_attrs, written.function);
+        Some([ret].into_iter().chain(params).chain([own]).flatten().collect())
+    }
+}
+
+fn invalid(cause: &str) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, cause)
+}

@@ -1,0 +1,70 @@
+//! Turns the files named on the command line into one module.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use anyhow::{Context, Result, bail};
+use attributor_ir::Module;
+
+use super::{Located, keep, stage};
+
+/// The program that a subcommand works on.
+#[derive(clap::Args)]
+#[allow(dead_code, reason = "not every subcommand has been written")]
+pub struct Inputs {
+    /// One or more .ll files, or - for standard input.
+    #[arg(value_name = "IN", required = true)]
+    pub paths: Vec<PathBuf>,
+}
+
+#[allow(dead_code, reason = "not every subcommand has been written")]
+impl Inputs {
+    pub fn load(&self) -> Result<&'static Module> {
+        let [path] = &self.paths[..] else { bail!("expected one input") };
+        read_module(path).map(keep)
+    }
+}
+
+/// Reads one file, or standard input for `-`.
+pub fn read_module(path: &Path) -> Result<Module> {
+    stage("reading");
+    let is_stdin = path == Path::new("-");
+    let name = if is_stdin { "<stdin>".into() } else { path.display().to_string() };
+    let text = if is_stdin { read_stdin() } else { fs::read(path) }.with_context(|| format!("cannot read {name}"))?;
+    tracing::debug!(file = name, bytes = text.len(), "read");
+    let advice = advice_for(path, &name, &text);
+    match (Module::parse_named(&name, text), advice) {
+        (Ok(module), _) => Ok(module),
+        (Err(_), Some(advice)) => bail!("{name} is {advice}"),
+        (Err(error), None) => Err(Located::from(error).into()),
+    }
+}
+
+fn read_stdin() -> io::Result<Vec<u8>> {
+    let mut text = Vec::new();
+    io::stdin().lock().read_to_end(&mut text).map(|_| text)
+}
+
+/// What the file is instead, should it not be LLVM's text, and how to get that.
+fn advice_for(path: &Path, name: &str, text: &[u8]) -> Option<String> {
+    let out = if path == Path::new("-") { "out.ll".into() } else { path.with_extension("ll").display().to_string() };
+    let starts_with_any = |marks: &[&[u8]]| marks.iter().any(|mark| text.starts_with(mark));
+    let (what, command) = match path.extension().and_then(|extension| extension.to_str()) {
+        _ if starts_with_any(&[b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"]) => {
+            ("LLVM bitcode", format!("llvm-dis {name} -o {out}"))
+        }
+        _ if starts_with_any(&[b"\x7fELF", b"!<arch>", b"\xCF\xFA\xED\xFE", b"\0asm"]) => {
+            ("compiled code", format!("clang -S -emit-llvm SOURCE.c -o {out}"))
+        }
+        _ if starts_with_any(&[b"\xFF\xFE", b"\xFE\xFF"]) => {
+            ("UTF-16", format!("iconv -f UTF-16 -t UTF-8 {name} > utf8.ll"))
+        }
+        Some("c" | "h" | "i") => ("C source", format!("clang -S -emit-llvm {name} -o {out}")),
+        Some("cc" | "cpp" | "cxx" | "hpp") => ("C++ source", format!("clang++ -S -emit-llvm {name} -o {out}")),
+        Some("rs") => ("Rust source", format!("rustc --crate-type=lib --emit=llvm-ir {name} -o {out}")),
+        _ if starts_with_any(&[b"#include"]) => ("C source", format!("clang -x c -S -emit-llvm SOURCE -o {out}")),
+        _ => return None,
+    };
+    Some(format!("{what}, not LLVM IR text; to get a .ll file, run: {command}"))
+}

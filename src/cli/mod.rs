@@ -1,0 +1,20 @@
+//! What every subcommand shares: reading inputs, writing outputs, threads, logging and errors.
+
+mod input;
+mod output;
+mod progress;
+mod report;
+mod runtime;
+
+#[allow(unused_imports, reason = "not every subcommand has been written")]
+pub use input::{Inputs, read_module};
+pub use output::Output;
+pub use progress::stage;
+#[allow(unused_imports, reason = "not every subcommand has been written")]
+pub use report::{Located, report};
+pub use runtime::Runtime;
+
+/// Lets `value` live until the process ends, which frees it much faster than dropping it would.
+pub fn keep<T>(value: T) -> &'static T {
+    Box::leak(Box::new(value))
+}

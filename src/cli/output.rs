@@ -1,0 +1,63 @@
+//! Writes a result so that a file is either complete or untouched.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, IntoInnerError, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::progress;
+
+/// Where a subcommand's result goes.
+#[derive(clap::Args, Default)]
+pub struct Output {
+    /// The file to write, or - for standard output [default: -].
+    #[arg(short = 'o', long = "output", value_name = "OUT")]
+    pub path: Option<PathBuf>,
+}
+
+impl Output {
+    pub fn write_bytes(&self, bytes: &[u8]) -> Result<()> {
+        self.write(|out| out.write_all(bytes))
+    }
+
+    /// Lets `produce` write the result. A reader that stops reading early, as `head` does, is no error.
+    pub fn write(&self, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        progress::finish();
+        let path = self.path.as_deref().filter(|&path| path != Path::new("-"));
+        let written = match path {
+            Some(path) => write_file(path, produce),
+            None => write_buffered(io::stdout().lock(), produce),
+        };
+        tracing::debug!("written");
+        match written {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            _ => written
+                .with_context(|| format!("cannot write {}", path.unwrap_or("standard output".as_ref()).display())),
+        }
+    }
+}
+
+fn write_file(path: &Path, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    // Renaming over a device or a pipe would replace it.
+    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+        return write_buffered(File::create(path)?, produce);
+    }
+    // Renaming over a symbolic link would cut it.
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+    let folder = path.parent().unwrap_or(".".as_ref());
+    let temporary = tempfile::Builder::new().prefix(".attributor-").make_in(folder, |path| File::create_new(path))?;
+    if let Some(existing) = existing {
+        temporary.as_file().set_permissions(existing.permissions())?;
+    }
+    write_buffered(temporary.as_file(), produce)?;
+    temporary.persist(path)?;
+    Ok(())
+}
+
+fn write_buffered(out: impl Write, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 18, out);
+    produce(&mut out)?;
+    out.into_inner().map_err(IntoInnerError::into_error)?.flush()
+}
