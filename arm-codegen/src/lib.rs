@@ -19,4 +19,4 @@ mod regalloc;
 mod target;
 
 pub use error::Error;
-pub use options::{Format, Options};
+pub use options::{Format, Options, Relocation};

@@ -1,5 +1,7 @@
 //! What a caller can choose about a compilation.
 
+use std::path::PathBuf;
+
 /// The form of the output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -11,12 +13,26 @@ pub enum Format {
     Assembly,
 }
 
+/// What the object may be linked into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Relocation {
+    /// A program at a fixed address.
+    Static,
+    /// A position-independent executable.
+    Pie,
+    /// A shared library.
+    Pic,
+}
+
 /// Options for [`compile`](crate::compile). By default, everything about the target comes from the module.
 #[derive(Clone, Debug)]
 pub struct Options {
     pub(crate) format: Format,
     pub(crate) triple: Option<String>,
     pub(crate) cpu: Option<String>,
+    pub(crate) relocation: Option<Relocation>,
+    pub(crate) assembler: Option<PathBuf>,
     pub(crate) ipra: bool,
     pub(crate) function_sections: bool,
     pub(crate) data_sections: bool,
@@ -30,6 +46,8 @@ impl Default for Options {
             format: Format::Object,
             triple: None,
             cpu: None,
+            relocation: None,
+            assembler: None,
             ipra: true,
             function_sections: false,
             data_sections: false,
@@ -56,6 +74,19 @@ impl Options {
     #[must_use]
     pub fn cpu(self, cpu: impl Into<String>) -> Self {
         Self { cpu: Some(cpu.into()), ..self }
+    }
+
+    /// Uses this relocation model in place of the one in the module's flags. `dso_local` is still believed.
+    #[must_use]
+    pub fn relocation(self, relocation: Relocation) -> Self {
+        Self { relocation: Some(relocation), ..self }
+    }
+
+    /// The GNU assembler that makes the object of a module with inline or module assembly. By default, the first of
+    /// the usual cross assemblers that is on the path.
+    #[must_use]
+    pub fn assembler(self, program: impl Into<PathBuf>) -> Self {
+        Self { assembler: Some(program.into()), ..self }
     }
 
     /// Whether a function's code may depend on another function's body. On by default.

@@ -14,6 +14,13 @@ macro_rules! runtime_symbols {
                     $(Runtime::$variant => $name,)*
                 }
             }
+
+            pub fn named(name: &str) -> Option<Runtime> {
+                match name {
+                    $($name => Some(Runtime::$variant),)*
+                    _ => None,
+                }
+            }
         }
     };
 }
