@@ -18,7 +18,7 @@ pub use crate::options::Relocation;
 use crate::{Error, Options};
 
 /// An instruction set.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Isa {
     A32,
     Thumb,

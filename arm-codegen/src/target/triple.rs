@@ -1,0 +1,52 @@
+//! Reads a target triple.
+
+use super::{Arch, FloatAbi, Isa, Os};
+use crate::Error;
+
+/// What a supported triple says.
+#[derive(Clone, Copy)]
+pub struct Triple {
+    /// None for a bare `arm` or `thumb`.
+    pub arch: Option<Arch>,
+    pub isa: Isa,
+    pub os: Os,
+    pub float_abi: FloatAbi,
+}
+
+impl Triple {
+    pub fn parse(name: &str) -> Result<Triple, Error> {
+        Triple::supported(name).ok_or_else(|| {
+            Error::new(format!(
+                "the target `{name}` is not supported; the targets are armv7a or thumbv7a with -linux-gnueabi[hf], \
+                 -linux-musleabi[hf] or -none-eabi[hf], and thumbv7m, thumbv7em or thumbv8m.main with -none-eabi[hf]"
+            ))
+        })
+    }
+
+    fn supported(name: &str) -> Option<Triple> {
+        let parts: Vec<&str> = name.split('-').collect();
+        let [machine, vendor_and_system @ .., environment] = &parts[..] else { return None };
+        let (isa, version) = match machine.strip_prefix("thumb") {
+            Some(version) => (Isa::Thumb, version),
+            None => (Isa::A32, machine.strip_prefix("arm")?),
+        };
+        let arch = match version {
+            "" => None,
+            "v7" | "v7a" | "v7l" | "v7hl" | "v7ve" | "v7neon" => Some(Arch::V7A),
+            "v7m" => Some(Arch::V7M),
+            "v7em" => Some(Arch::V7EM),
+            "v8m.main" => Some(Arch::V8MMain),
+            _ => return None,
+        };
+        let (environment, float_abi) = match environment.strip_suffix("hf") {
+            Some(environment) => (environment, FloatAbi::Hard),
+            None => (*environment, FloatAbi::Soft),
+        };
+        let os = match (vendor_and_system.last(), environment) {
+            (Some(&"linux"), "gnueabi" | "musleabi" | "eabi") => Os::Linux,
+            (None | Some(&("none" | "unknown" | "")), "eabi") => Os::BareMetal,
+            _ => return None,
+        };
+        Some(Triple { arch, isa, os, float_abi })
+    }
+}
