@@ -1,6 +1,7 @@
 //! The `attributor` command: a thin layer over the libraries, with one file for each subcommand.
 
 mod cli;
+mod infer;
 mod print;
 
 use std::process::ExitCode;
@@ -34,6 +35,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Print(print::Args),
+    Infer(infer::Args),
     /// Write a completion script for a shell.
     #[command(after_help = "Example:\n  source <(attributor completions bash)")]
     Completions {
@@ -46,6 +48,7 @@ impl Command {
     fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Print(args) => print::run(&args),
+            Self::Infer(args) => infer::run(&args),
             Self::Completions { shell } => write_completions(shell),
         }
     }

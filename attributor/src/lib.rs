@@ -1,5 +1,27 @@
 //! A parallel interprocedural fixpoint engine, and LLVM attribute inference built on it.
 //!
-//! The [`engine`] knows no IR, and is all that remains without the `ir` feature.
+//! | To | See |
+//! | --- | --- |
+//! | Infer facts about a module, query them and write them out | [`infer`], [`Facts`] |
+//! | Add an attribute of your own | [`infer_with`], [`attributes`], [`program`] |
+//! | Solve over a program type of your own | [`engine`], which is all that remains without the `ir` feature |
 
+#[cfg(feature = "ir")]
+pub mod attributes;
+#[cfg(feature = "ir")]
+mod config;
 pub mod engine;
+#[cfg(feature = "ir")]
+mod facts;
+#[cfg(feature = "ir")]
+mod gains;
+#[cfg(feature = "ir")]
+pub mod program;
+
+#[cfg(feature = "ir")]
+pub use {
+    config::{Config, Kind},
+    facts::{Facts, infer, infer_with},
+    gains::{Fact, Gain},
+    program::is_exact,
+};

@@ -119,6 +119,7 @@ attrs! {
     ReadOnly = b"readonly",
     Returned = b"returned",
     ReturnsTwice = b"returns_twice",
+    SanitizeMemory = b"sanitize_memory",
     SignExt = b"signext",
     Speculatable = b"speculatable",
     Ssp = b"ssp",

@@ -32,6 +32,7 @@ pub struct Module {
     pub(crate) comdats: IdVec<ComdatId, Comdat>,
     pub(crate) globals: IdVec<GlobalId, Global>,
     pub(crate) by_name: OnceLock<FxHashMap<Box<[u8]>, GlobalId>>,
+    pub(crate) semantic_interposition: OnceLock<bool>,
 }
 
 impl Module {
@@ -54,6 +55,7 @@ impl Module {
             comdats: IdVec::default(),
             globals: IdVec::default(),
             by_name: OnceLock::new(),
+            semantic_interposition: OnceLock::new(),
         }
     }
 
@@ -112,6 +114,16 @@ impl Module {
     #[inline]
     pub fn globals(&self) -> IdRange<GlobalId> {
         self.globals.ids()
+    }
+
+    /// Every constant, those inside others included.
+    pub fn constants(&self) -> IdRange<ConstId> {
+        self.constants.ids()
+    }
+
+    /// Whether the loader may bind a symbol that is not `dso_local` to a definition that behaves differently.
+    pub fn has_semantic_interposition(&self) -> bool {
+        *self.semantic_interposition.get_or_init(|| self.module_flag("SemanticInterposition").unwrap_or(0) != 0)
     }
 
     /// Every type.

@@ -177,6 +177,18 @@ fn add_amounts(change: &mut Change, old: &AttrSet, new: &AttrSet) {
     }
 }
 
+impl std::fmt::Display for Captures {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "captures({})", spell_captures(*self))
+    }
+}
+
+impl std::fmt::Display for MemoryEffects {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "memory({})", spell_memory(*self, Dialect::Llvm21))
+    }
+}
+
 fn spell_captures(captures: Captures) -> String {
     let spell = |parts: CaptureParts| {
         // Each pair starts with the part that includes the other.

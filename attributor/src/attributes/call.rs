@@ -1,0 +1,65 @@
+//! One call, as an update sees it. Each attribute's file adds the questions that it answers.
+
+use attributor_ir::{Attr, AttrPosition, AttrSet, GlobalId, InstId, Value};
+
+use super::Cx;
+use crate::engine::Lattice;
+use crate::program::{Builtin, CallSite, Definition, Ir};
+
+/// A call. Its answers combine what is written on it with the facts about every function that it may reach.
+#[derive(Clone, Copy)]
+pub struct Call<'a, 'm> {
+    pub(super) cx: &'a Cx<'a, 'm>,
+    pub(super) caller: Definition<'a>,
+    pub(super) site: &'a CallSite,
+}
+
+impl<'a, 'm> Call<'a, 'm> {
+    /// The instruction.
+    #[inline]
+    pub fn inst(self) -> InstId {
+        self.site.inst()
+    }
+
+    /// The arguments, those of a variadic tail included.
+    #[inline]
+    pub fn args(self) -> &'a [Value] {
+        self.caller.args(self.site)
+    }
+
+    /// The attributes written on the call itself.
+    #[inline]
+    pub fn attrs(self, position: AttrPosition) -> &'a AttrSet {
+        self.caller.call_attrs(self.site, position)
+    }
+
+    /// Joins `best` with the state of each function that the call may reach; the worst state if those are unknown.
+    ///
+    /// The call gets the blame for the result.
+    #[inline]
+    pub fn over_targets<S: Lattice>(self, best: S, mut state: impl FnMut(GlobalId) -> S) -> S {
+        self.cx.at(self.caller.site(self.inst()));
+        match self.site.targets() {
+            None => self.cx.give_up(self.site.why_unknown()),
+            Some(&[only]) => state(only),
+            Some(targets) => self.cx.join_all(best, targets.iter().map(|&target| state(target))),
+        }
+    }
+
+    /// Whether the function attribute `attr` is on the call, or else is promised or `inferred` for every target.
+    #[inline]
+    pub(super) fn has(self, attr: Attr, inferred: impl Fn(GlobalId) -> bool) -> bool {
+        let holds = |target| self.ir().promised(target, AttrPosition::Function).has(attr) || inferred(target);
+        self.attrs(AttrPosition::Function).has(attr) || self.over_targets(true, holds)
+    }
+
+    #[inline]
+    pub(super) fn builtin(self) -> Builtin {
+        self.site.builtin
+    }
+
+    #[inline]
+    pub(super) fn ir(self) -> &'a Ir<'m> {
+        self.cx.program()
+    }
+}

@@ -1,0 +1,120 @@
+//! A body without the code that is assumed dead.
+
+use attributor_ir::{BlockId, GlobalId, InstId, Op, Operand, Value};
+
+use super::{Call, Cx, DeadCode, Liveness};
+use crate::engine::Lattice;
+use crate::program::Definition;
+
+/// The part of a body that may run, as far as is assumed now.
+#[derive(Clone)]
+pub struct Live<'a, 'm> {
+    pub(super) cx: &'a Cx<'a, 'm>,
+    pub(super) function: Definition<'a>,
+    dead: DeadCode,
+}
+
+impl<'a, 'm> Cx<'a, 'm> {
+    /// The live code of `function`, if its body is [trusted](crate::program::Ir::trusted).
+    #[inline]
+    pub fn live(&'a self, function: GlobalId) -> Option<Live<'a, 'm>> {
+        self.program().trusted(function).map(|function| Live::new(self, function))
+    }
+
+    /// The live calls of `function`, each with its caller, if all are known; and otherwise none.
+    pub fn live_callers(&'a self, function: GlobalId) -> impl Iterator<Item = (Live<'a, 'm>, Call<'a, 'm>)> {
+        self.program().callers(function).filter_map(move |(caller, site)| {
+            let live = Live::new(self, caller);
+            live.contains(site.inst()).then_some((live, Call { cx: self, caller, site }))
+        })
+    }
+}
+
+impl<'a, 'm> Live<'a, 'm> {
+    #[inline]
+    pub(super) fn new(cx: &'a Cx<'a, 'm>, function: Definition<'a>) -> Self {
+        Self { cx, function, dead: cx.aside(|| cx.get::<Liveness>(function.id)) }
+    }
+
+    /// All of `function`, for an update that must not depend on liveness.
+    pub(super) fn whole(cx: &'a Cx<'a, 'm>, function: Definition<'a>) -> Self {
+        Self { cx, function, dead: DeadCode::worst() }
+    }
+
+    /// The whole body.
+    #[inline]
+    pub fn definition(&self) -> Definition<'a> {
+        self.function
+    }
+
+    /// Whether `inst` may run.
+    #[inline]
+    pub fn contains(&self, inst: InstId) -> bool {
+        !self.dead.contains(inst)
+    }
+
+    /// Whether control may pass straight from one block to the other.
+    #[inline]
+    pub fn has_edge(&self, from: BlockId, to: BlockId) -> bool {
+        !self.dead.contains_edge(self.function, from, to)
+    }
+
+    /// The instructions, in the order of the text.
+    #[inline]
+    pub fn insts(&self) -> impl Iterator<Item = InstId> {
+        self.function.body.insts().filter(|&inst| self.contains(inst))
+    }
+
+    /// The calls, in the order of the text.
+    #[inline]
+    pub fn calls(&self) -> impl Iterator<Item = Call<'a, 'm>> {
+        let sites = self.function.calls().iter().filter(|site| self.contains(site.inst()));
+        sites.map(|site| Call { cx: self.cx, caller: self.function, site })
+    }
+
+    /// The calls from `first` up to but excluding `end`, which lie in one block, whether live or not.
+    #[inline]
+    pub(super) fn calls_between(&self, first: InstId, end: InstId) -> impl Iterator<Item = Call<'a, 'm>> {
+        let sites = self.function.calls();
+        let sites = &sites[sites.partition_point(|site| site.inst() < first)..];
+        let sites = sites.iter().take_while(move |site| site.inst() < end);
+        sites.map(|site| Call { cx: self.cx, caller: self.function, site })
+    }
+
+    /// The call that `inst` is.
+    #[inline]
+    pub fn call_at(&self, inst: InstId) -> Option<Call<'a, 'm>> {
+        self.function.call_at(inst).map(|site| Call { cx: self.cx, caller: self.function, site })
+    }
+
+    /// The `ret` instructions, with their operands.
+    pub fn returns(&self) -> impl Iterator<Item = (InstId, Option<Value>)> {
+        self.function.returns().filter(|&(inst, _)| self.contains(inst))
+    }
+
+    /// Blames `inst`, which "is a volatile store" or the like, and returns the worst state.
+    #[inline]
+    pub fn give_up_at<S: Lattice>(&self, inst: InstId, reason: &'static str) -> S {
+        self.cx.at(self.function.site(inst));
+        self.cx.give_up(reason)
+    }
+
+    /// Whether none of `insts` may run. Otherwise one is blamed.
+    pub(super) fn avoids(&self, insts: impl IntoIterator<Item = InstId>, reason: &'static str) -> bool {
+        insts.into_iter().all(|inst| !self.contains(inst) || self.give_up_at(inst, reason))
+    }
+
+    /// If `value` is a phi or a load from a stack slot, each value that it may copy and the instruction at which that
+    /// is taken. An uninitialised slot gives no value.
+    pub(super) fn copied_by(&self, value: Value) -> Option<impl Iterator<Item = (Option<Value>, InstId)>> {
+        let (Operand::Inst(inst), body) = (value.kind(), self.function.body) else { return None };
+        let (incomings, stores, block) = match body[inst].op {
+            Op::Phi(incomings) => (&body[incomings], &[][..], body.block_of(inst)),
+            _ => (&[][..], self.function.stores_read_by(inst)?, BlockId::ENTRY),
+        };
+        let incomings = incomings.iter().filter(move |incoming| self.has_edge(incoming.block, block));
+        let stores = stores.iter().filter(|stored| self.contains(stored.inst));
+        let incomings = incomings.map(|incoming| (Some(incoming.value), body.terminator(incoming.block)));
+        Some(incomings.chain(stores.map(|stored| (stored.value, stored.inst))))
+    }
+}

@@ -1,0 +1,147 @@
+//! Dead instructions and edges.
+//!
+//! Code is live if the entry reaches it without passing a call that never returns, the unwind edge of a call that never
+//! unwinds, or a branch whose condition cannot have the value that it needs.
+
+use std::fmt;
+use std::sync::Arc;
+
+use attributor_ir::{BlockId, GlobalId, Id, InstId, Op, Value};
+use fixedbitset::FixedBitSet;
+
+use super::{Cx, Live};
+use crate::engine::{Attribute, Bounds, Lattice};
+use crate::program::{Definition, Ir};
+
+/// The attribute that finds a function's [`DeadCode`].
+pub struct Liveness;
+
+/// The instructions and edges of one body that never run.
+#[derive(Clone, PartialEq, Eq)]
+pub struct DeadCode(Extent);
+
+#[derive(Clone, PartialEq, Eq)]
+enum Extent {
+    Nothing,
+    /// A bit for each instruction, then one for each edge. Some are set.
+    Part(Arc<FixedBitSet>),
+    Everything,
+}
+
+impl DeadCode {
+    fn new(dead: FixedBitSet) -> Self {
+        Self(if dead.is_clear() { Extent::Nothing } else { Extent::Part(Arc::new(dead)) })
+    }
+
+    /// Whether `inst` never runs.
+    #[inline]
+    pub fn contains(&self, inst: InstId) -> bool {
+        match &self.0 {
+            Extent::Nothing => false,
+            Extent::Part(dead) => dead.contains(inst.index()),
+            Extent::Everything => true,
+        }
+    }
+
+    #[inline]
+    pub(super) fn contains_edge(&self, function: Definition<'_>, from: BlockId, to: BlockId) -> bool {
+        match &self.0 {
+            Extent::Nothing => false,
+            Extent::Part(dead) => edge_bit(function, from, to).is_none_or(|bit| dead.contains(bit)),
+            Extent::Everything => true,
+        }
+    }
+}
+
+fn edge_bit(function: Definition<'_>, from: BlockId, to: BlockId) -> Option<usize> {
+    function.flow().edge(from, to).map(|edge| function.body.insts().len() + edge)
+}
+
+impl fmt::Debug for DeadCode {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Extent::Nothing => out.write_str("nothing dead"),
+            Extent::Part(dead) => write!(out, "{} dead instructions and edges", dead.count_ones(..)),
+            Extent::Everything => out.write_str("everything dead"),
+        }
+    }
+}
+
+impl Lattice for DeadCode {
+    fn worst() -> Self {
+        Self(Extent::Nothing)
+    }
+
+    fn join(&self, other: &Self) -> Self {
+        match (&self.0, &other.0) {
+            (Extent::Part(first), Extent::Part(second)) => Self::new(&**first & &**second),
+            (Extent::Nothing, _) | (_, Extent::Everything) => self.clone(),
+            _ => other.clone(),
+        }
+    }
+
+    fn meet(&self, other: &Self) -> Self {
+        match (&self.0, &other.0) {
+            (Extent::Part(first), Extent::Part(second)) => Self::new(&**first | &**second),
+            (Extent::Everything, _) | (_, Extent::Nothing) => self.clone(),
+            _ => other.clone(),
+        }
+    }
+}
+
+impl Attribute<Ir<'_>> for Liveness {
+    const NAME: &'static str = "liveness";
+    type Key = GlobalId;
+    type State = DeadCode;
+
+    fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<DeadCode> {
+        match ir.definition(function) {
+            Some(function) if !function.is_opaque() => Bounds::new(DeadCode::worst(), DeadCode(Extent::Everything)),
+            _ => Bounds::fixed(DeadCode::worst()),
+        }
+    }
+
+    fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> DeadCode {
+        let Some(function) = cx.program().definition(function) else { return DeadCode::worst() };
+        let (whole, body) = (Live::whole(cx, function), function.body);
+        let mut dead = FixedBitSet::with_capacity(body.insts().len() + function.flow().edge_count());
+        dead.insert_range(..);
+        let mut pending = vec![BlockId::ENTRY];
+        while let Some(block) = pending.pop() {
+            let (first, terminator) = (function.first_of(block), body.terminator(block));
+            if !dead.contains(first.index()) {
+                continue;
+            }
+            let mut calls = whole.calls_between(first, terminator);
+            let last = calls.find(|call| call.never_returns()).map_or(terminator, |call| call.inst());
+            dead.remove_range(first.index()..last.index() + 1);
+            if last == terminator {
+                for_each_live_successor(&whole, block, |next| {
+                    edge_bit(function, block, next).into_iter().for_each(|bit| dead.remove(bit));
+                    pending.push(next);
+                });
+            }
+        }
+        DeadCode::new(dead)
+    }
+}
+
+fn for_each_live_successor(whole: &Live<'_, '_>, block: BlockId, mut visit: impl FnMut(BlockId)) {
+    let (function, body) = (whole.function, whole.function.body);
+    let terminator = body.terminator(block);
+    let constant = |value: Value| function.integer(function.resolve(value));
+    match body[terminator].op {
+        Op::CondBr { condition, if_true, if_false } if let Some(value) = constant(condition) => {
+            visit(if value == 0 { if_false } else { if_true });
+        }
+        Op::Invoke { normal, unwind, .. } if let Some(call) = whole.call_at(terminator) => {
+            if !call.never_returns() {
+                visit(normal);
+            }
+            if function.catches_faults() || !call.never_unwinds() {
+                visit(unwind);
+            }
+        }
+        _ => function.flow().successors(block).iter().copied().for_each(visit),
+    }
+}

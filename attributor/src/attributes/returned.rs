@@ -1,0 +1,173 @@
+//! The values that a function may return, and `returned`.
+//!
+//! The operand of each live `ret` is followed back through phis, selects, stack slots, casts that keep every bit, and
+//! calls. A callee's parameters become the call's operands, so recursion may permute them. Whatever cannot be followed
+//! further stands for itself: `undef` and the result of an unknown call are members like any other.
+
+use std::sync::Arc;
+
+use attributor_ir::{Attr, AttrPosition, CastOp, GlobalId, InstId, Op, Operand, TypeId, Value};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use super::{Call, Cx, Live};
+use crate::engine::{Attribute, Bounds, Lattice};
+use crate::program::{Ir, Param};
+
+/// The attribute that finds a function's [`ReturnedSet`].
+pub struct ReturnedValues;
+
+/// One value that a function may return.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Returned {
+    /// The value, in the function's own terms. Behind a `bitcast` it may have another type than the result.
+    pub value: Value,
+    /// The `ret` that returns it.
+    pub ret: InstId,
+}
+
+/// Every value that a function may return, unless they are unknown or too many.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ReturnedSet(Option<Arc<[Returned]>>);
+
+impl ReturnedSet {
+    const MAX_MEMBERS: usize = 32;
+
+    fn new(members: impl IntoIterator<Item = Returned>) -> Self {
+        let mut members = SmallVec::<[_; 16]>::from_iter(members);
+        members.sort_unstable();
+        members.dedup();
+        Self(Some(members[..].into()))
+    }
+
+    /// The members, sorted; none for a function that never returns.
+    pub fn members(&self) -> Option<&[Returned]> {
+        self.0.as_deref()
+    }
+
+    /// The parameter that is the only member, if `function`, which this set is about, may mark it `returned`.
+    pub(crate) fn only_argument(&self, ir: &Ir<'_>, function: GlobalId) -> Option<u32> {
+        let (first, rest) = self.members()?.split_first()?;
+        let Operand::Arg(index) = first.value.kind() else { return None };
+        let param = Param::new(function, index);
+        let fits = ir.param_type(param) == ir.result_type(function) && ir.is_plain(param);
+        (fits && rest.iter().all(|other| other.value == first.value)).then_some(index)
+    }
+}
+
+impl Lattice for ReturnedSet {
+    fn worst() -> Self {
+        Self(None)
+    }
+
+    fn join(&self, other: &Self) -> Self {
+        match (self.members(), other.members()) {
+            (Some([]), _) => other.clone(),
+            (Some(first), Some(second)) => Self::new(first.iter().chain(second).copied()),
+            _ => Self::worst(),
+        }
+    }
+
+    fn meet(&self, other: &Self) -> Self {
+        match (self.members(), other.members()) {
+            (Some(first), Some(second)) => Self::new(first.iter().copied().filter(|member| second.contains(member))),
+            (Some(_), None) => self.clone(),
+            (None, _) => other.clone(),
+        }
+    }
+}
+
+impl Attribute<Ir<'_>> for ReturnedValues {
+    const NAME: &'static str = "returned-values";
+    type Key = GlobalId;
+    type State = ReturnedSet;
+
+    fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<ReturnedSet> {
+        match ir.trusted(function).is_some() && ir.result_type(function) != TypeId::VOID {
+            true => Bounds::new(ReturnedSet::worst(), ReturnedSet(Some(Arc::default()))),
+            false => Bounds::fixed(ReturnedSet::worst()),
+        }
+    }
+
+    fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> ReturnedSet {
+        let Some(live) = cx.live(function) else { return ReturnedSet::worst() };
+        let (mut members, mut pending) = (SmallVec::<[_; 16]>::new(), Pending::new());
+        for (ret, operand) in live.returns() {
+            let mut seen = FxHashSet::default();
+            pending.extend(operand);
+            while let Some(value) = pending.pop() {
+                let is_new = !matches!(value.kind(), Operand::Inst(_)) || seen.insert(value);
+                let member = Returned { value, ret };
+                if is_new && !follow(&live, value, &mut pending) && !members.contains(&member) {
+                    members.push(member);
+                }
+                if members.len() > ReturnedSet::MAX_MEMBERS {
+                    return live.give_up_at(ret, "may return too many different values");
+                }
+            }
+        }
+        ReturnedSet::new(members)
+    }
+}
+
+type Pending = SmallVec<[Value; 16]>;
+
+/// Adds the values that `value` may be a copy of, and says whether it is always one of them.
+fn follow(live: &Live<'_, '_>, value: Value, pending: &mut Pending) -> bool {
+    let Operand::Inst(inst) = value.kind() else { return false };
+    if let Some(sources) = live.copied_by(value) {
+        return sources.fold(true, |is_covered, (source, _)| {
+            pending.extend(source);
+            is_covered && source.is_some()
+        });
+    }
+    let function = live.function;
+    match function.body[inst].op {
+        Op::Select { condition, if_true, if_false } if function.int_width(function.type_of(condition)).is_some() => {
+            pending.extend([if_true, if_false]);
+        }
+        Op::Cast { op: CastOp::BitCast, value } => pending.push(value),
+        Op::Gep { .. } => match function.step_back(value) {
+            Some((base, offset)) if offset.exact() == Some(0) => pending.push(base),
+            _ => return false,
+        },
+        _ => return live.call_at(inst).is_some_and(|call| follow_call(call, pending)),
+    }
+    true
+}
+
+fn follow_call(call: Call<'_, '_>, pending: &mut Pending) -> bool {
+    if let Some(operand) = call.promised_result() {
+        pending.push(operand);
+        return true;
+    }
+    let Some(targets) = call.site.targets() else { return false };
+    let mut is_covered = true;
+    for &target in targets {
+        let returned = call.cx.get::<ReturnedValues>(target);
+        is_covered &= returned.members().is_some();
+        for &Returned { value, .. } in returned.members().unwrap_or_default() {
+            match value.kind() {
+                Operand::Arg(index) if call.ir().is_plain(Param::new(target, index)) => {
+                    pending.push(call.args()[index as usize]);
+                }
+                Operand::Global(_) | Operand::Const(_) => pending.push(value),
+                Operand::Arg(_) | Operand::Inst(_) => is_covered = false,
+            }
+        }
+    }
+    is_covered
+}
+
+impl Call<'_, '_> {
+    /// The operand that a written `returned` makes the result.
+    pub(super) fn promised_result(self) -> Option<Value> {
+        let is_marked = |&index: &u32| self.attrs(AttrPosition::Param(index)).has(Attr::Returned);
+        let index = (0..self.args().len() as u32).find(is_marked).or_else(|| match self.site.targets()? {
+            &[only] => self.ir().promised_returned(only),
+            _ => None,
+        })?;
+        Some(self.args()[index as usize]).filter(|_| self.attrs(AttrPosition::Param(index)).byval.is_none())
+    }
+}

@@ -1,0 +1,185 @@
+//! Pointer arithmetic, and loads from tables that never change.
+
+use attributor_ir::{Align, Constant, GlobalKind, InstFlags, Module, Op, Operand, Type, TypeId, Value};
+use smallvec::SmallVec;
+
+use super::Definition;
+use super::linkage::is_interposable;
+
+/// A distance in bytes: `constant` plus any multiple of `stride`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Offset {
+    pub constant: i64,
+    /// 0 if the distance is constant.
+    pub stride: u64,
+    /// Whether every step stays inside one object, or else gives poison.
+    pub is_inbounds: bool,
+    /// Whether no step wraps around the address space, or else gives poison.
+    pub cannot_wrap: bool,
+}
+
+impl Offset {
+    pub const ZERO: Self = Self { constant: 0, stride: 0, is_inbounds: true, cannot_wrap: true };
+
+    pub fn exact(self) -> Option<i64> {
+        (self.stride == 0).then_some(self.constant)
+    }
+
+    /// The alignment at one end of the distance, given that at the other.
+    pub fn shift(self, align: Align) -> Align {
+        align.at_offset(self.constant).at_offset(self.stride as i64)
+    }
+
+    fn then(self, next: Self) -> Self {
+        Self {
+            constant: self.constant + next.constant,
+            stride: gcd(self.stride, next.stride),
+            is_inbounds: self.is_inbounds && next.is_inbounds,
+            cannot_wrap: self.cannot_wrap && next.cannot_wrap,
+        }
+    }
+}
+
+fn gcd(first: u64, second: u64) -> u64 {
+    if second == 0 { first } else { gcd(second, first % second) }
+}
+
+/// One thing that a load from a constant table may give.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Loaded {
+    Value(Value),
+    /// Part of a `zeroinitializer`.
+    Zero,
+}
+
+impl Definition<'_> {
+    /// The base of `value` and the distance from it, if `value` is a `getelementptr` that gives a single pointer.
+    pub(crate) fn step_back(self, value: Value) -> Option<(Value, Offset)> {
+        let (source, base, indices, flags) = match value.kind() {
+            Operand::Inst(inst) if let Op::Gep { source, base, indices } = self.body[inst].op => {
+                (source, base, &self.body[indices], self.body[inst].flags)
+            }
+            Operand::Const(constant) if let Constant::Gep { source, base, indices, flags } = &self.module[constant] => {
+                (*source, *base, &**indices, *flags)
+            }
+            _ => return None,
+        };
+        let ty = self.type_of(value);
+        let pointer_bytes = self.module.layout(ty).filter(|_| self.ir.is_pointer(ty))?.size;
+        // Distances are kept far below the point at which the target's arithmetic would wrap.
+        let limit = 1 << (8 * pointer_bytes.clamp(1, 4) - 2);
+        let (constant, stride) = self.distance(source, indices, limit).unwrap_or((0, 1));
+        let is_inbounds = flags.contains(InstFlags::INBOUNDS);
+        let stride = if is_inbounds { stride } else { stride & stride.wrapping_neg() };
+        let cannot_wrap = is_inbounds || flags.contains(InstFlags::NUW);
+        Some((self.resolve(base), Offset { constant, stride, is_inbounds, cannot_wrap }))
+    }
+
+    fn distance(self, source: TypeId, indices: &[Value], limit: u64) -> Option<(i64, u64)> {
+        let (mut ty, mut constant, mut stride) = (source, 0i64, 0);
+        for (position, &index) in indices.iter().enumerate() {
+            let index = self.integer(self.resolve(index));
+            let step = match &self.module[ty] {
+                Type::Struct(record) if position > 0 => {
+                    let field = usize::try_from(index?).ok()?;
+                    let offset = *self.module.layout(ty)?.field_offsets.get(field)?;
+                    ty = record.fields[field];
+                    i64::try_from(offset).ok()?
+                }
+                outer => {
+                    ty = match *outer {
+                        _ if position == 0 => ty,
+                        Type::Array { element, .. } => element,
+                        _ => return None,
+                    };
+                    let size = self.module.layout(ty)?.size;
+                    stride = if index.is_some() { stride } else { gcd(stride, size) };
+                    index.unwrap_or(0).checked_mul(i64::try_from(size).ok()?)?
+                }
+            };
+            constant = constant.checked_add(step).filter(|sum| sum.unsigned_abs() < limit)?;
+        }
+        Some((constant, stride))
+    }
+
+    /// What `pointer` is computed from by a short chain of `getelementptr`s, and the distance from there.
+    pub(crate) fn base_of(self, pointer: Value) -> (Value, Offset) {
+        const MAX_STEPS: usize = 16;
+        let (mut base, mut total) = (self.resolve(pointer), Offset::ZERO);
+        for _ in 0..MAX_STEPS {
+            let Some((earlier, offset)) = self.step_back(base) else { break };
+            (base, total) = (earlier, total.then(offset));
+        }
+        (base, total)
+    }
+
+    /// Like the first half of [`Definition::base_of`], without the cost of the distance.
+    #[inline]
+    pub(crate) fn strip_offsets(self, pointer: Value) -> Value {
+        const MAX_STEPS: usize = 16;
+        let mut pointer = self.resolve(pointer);
+        for _ in 0..MAX_STEPS {
+            pointer = match pointer.kind() {
+                Operand::Inst(inst) if let Op::Gep { base, .. } = self.body[inst].op => self.resolve(base),
+                Operand::Const(constant) if let Constant::Gep { base, .. } = self.module[constant] => base,
+                _ => break,
+            };
+        }
+        pointer
+    }
+
+    /// Everything that a plain load of `ty` from `pointer` may give, if it reads a small variable that never changes.
+    pub(crate) fn table_entries(self, pointer: Value, ty: TypeId) -> Option<SmallVec<[Loaded; 4]>> {
+        const MAX_ENTRIES: u64 = 128;
+        let Operand::Global(global) = self.strip_offsets(pointer).kind() else { return None };
+        let GlobalKind::Variable(variable) = &self.module[global].kind else { return None };
+        // A section may be reached through the linker's start and stop symbols.
+        let never_written = variable.is_constant || self.ir.is_private(global) && self.module[global].section.is_none();
+        if !never_written || variable.is_externally_initialized || is_interposable(self.module, global) {
+            return None;
+        }
+        let (base, offset) = self.base_of(pointer);
+        let size = self.module.layout(self.module[global].value_type)?.size;
+        let last = size.checked_sub(self.module.layout(ty)?.store_size)?;
+        let (first, count) = match offset.stride {
+            0 => (u64::try_from(offset.constant).ok().filter(|&first| first <= last)?, 1),
+            stride => {
+                let first = offset.constant.rem_euclid(i64::try_from(stride).ok()?) as u64;
+                (first, last.checked_sub(first)? / stride + 1)
+            }
+        };
+        let initializer =
+            variable.initializer.filter(|_| count <= MAX_ENTRIES && base.kind() == Operand::Global(global))?;
+        let whole = (initializer, self.module[global].value_type);
+        (0..count).map(|entry| part_at(self.module, whole, first + entry * offset.stride, ty)).collect()
+    }
+}
+
+/// The part of type `wanted` that starts `offset` bytes into a constant, given with its type.
+fn part_at(module: &Module, (mut value, mut ty): (Value, TypeId), mut offset: u64, wanted: TypeId) -> Option<Loaded> {
+    while (offset, ty) != (0, wanted) {
+        let parts = match module.constant(value)? {
+            Constant::Aggregate(parts) => parts,
+            Constant::Zero => {
+                let fits = offset + module.layout(wanted)?.store_size <= module.layout(ty)?.store_size;
+                return fits.then_some(Loaded::Zero);
+            }
+            _ => return None,
+        };
+        let index;
+        (index, offset, ty) = match &module[ty] {
+            &Type::Array { element, .. } => {
+                let size = module.layout(element)?.size;
+                (offset.checked_div(size)? as usize, offset % size, element)
+            }
+            Type::Struct(record) => {
+                let offsets = &module.layout(ty)?.field_offsets;
+                let field = offsets.partition_point(|&start| start <= offset).checked_sub(1)?;
+                (field, offset - offsets[field], record.fields[field])
+            }
+            _ => return None,
+        };
+        value = *parts.get(index)?;
+    }
+    Some(Loaded::Value(value))
+}

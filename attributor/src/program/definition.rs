@@ -1,0 +1,292 @@
+//! A body together with its summary.
+
+use std::sync::OnceLock;
+
+use attributor_ir::{
+    Attr, AttrPosition, AttrSet, BlockId, Body, Constant, GlobalId, Id, InstId, Module, Op, Operand, Ordering, Type,
+    TypeId, Value,
+};
+
+use super::flow::{Dominators, Flow};
+use super::loops::Loops;
+use super::slots::{Slots, Stored};
+use super::users::Users;
+use super::{CallSite, Distrust, Ir, attrs_at};
+use crate::engine::Site;
+
+/// What updates need to know about a body. The parts that few need are made on first use.
+pub(super) struct Summary {
+    pub distrust: Option<Distrust>,
+    /// In the order of the text, like the other lists.
+    pub calls: Vec<CallSite>,
+    pub returns: Vec<InstId>,
+    /// The instructions other than calls that unwind to the caller.
+    pub rethrows: Vec<InstId>,
+    /// Fences, and volatile or atomic accesses other than `unordered` ones.
+    pub special_accesses: Vec<InstId>,
+    /// The globals that the body does more with than call or load.
+    pub escaping_globals: Vec<GlobalId>,
+    pub has_allocas: bool,
+    pub flow: Flow,
+    pub slots: Slots,
+    pub users: OnceLock<Users>,
+    pub dominators: OnceLock<Dominators>,
+    pub loops: OnceLock<Loops>,
+}
+
+impl Summary {
+    pub fn new(module: &Module, id: GlobalId, reads_source: bool) -> Option<Self> {
+        let body = module[id].as_function()?.body.as_deref()?;
+        let mut summary = Self {
+            distrust: Distrust::of(module, id, reads_source),
+            calls: Vec::new(),
+            returns: Vec::new(),
+            rethrows: Vec::new(),
+            special_accesses: Vec::new(),
+            escaping_globals: Vec::new(),
+            has_allocas: false,
+            flow: Flow::new(body),
+            slots: Slots::default(),
+            users: OnceLock::new(),
+            dominators: OnceLock::new(),
+            loops: OnceLock::new(),
+        };
+        body.insts().for_each(|inst| summary.scan(module, body, inst));
+        if summary.has_allocas && !summary.distrust.is_some_and(Distrust::is_opaque) {
+            summary.slots = Slots::new(module, id, body, &summary);
+        }
+        Some(summary)
+    }
+
+    fn scan(&mut self, module: &Module, body: &Body, inst: InstId) {
+        let mut first_operand_stays = false;
+        match body[inst].op {
+            Op::Call(call) | Op::Invoke { call, .. } | Op::CallBr { call, .. } => {
+                let site = CallSite::new(module, body, inst, call);
+                first_operand_stays = site.targets().is_some();
+                self.calls.push(site);
+            }
+            Op::Load { access, .. }
+            | Op::Store { access, .. }
+            | Op::CmpXchg { access, .. }
+            | Op::AtomicRmw { access, .. } => {
+                if access.is_volatile || access.ordering > Ordering::Unordered {
+                    self.special_accesses.push(inst);
+                } else {
+                    first_operand_stays = matches!(body[inst].op, Op::Load { .. });
+                }
+            }
+            Op::Fence(_) => self.special_accesses.push(inst),
+            Op::Ret(_) => self.returns.push(inst),
+            // The search for a handler goes past a cleanup before the cleanup runs.
+            Op::Resume(_) | Op::CatchSwitch { unwind: None, .. } | Op::CleanupPad { .. } => {
+                self.rethrows.push(inst);
+            }
+            Op::Alloca { .. } => self.has_allocas = true,
+            _ => {}
+        }
+        body.for_each_operand(inst, |operand| {
+            if let (false, Operand::Global(global)) = (std::mem::take(&mut first_operand_stays), operand.kind()) {
+                self.escaping_globals.push(global);
+            }
+        });
+    }
+
+    pub fn call_at(&self, inst: InstId) -> Option<&CallSite> {
+        self.calls.binary_search_by_key(&inst, |call| call.inst).ok().map(|index| &self.calls[index])
+    }
+}
+
+/// A function's body, as attributes see it.
+#[derive(Clone, Copy)]
+pub struct Definition<'a> {
+    pub(crate) ir: &'a Ir<'a>,
+    pub(crate) module: &'a Module,
+    pub(crate) id: GlobalId,
+    pub(crate) body: &'a Body,
+    pub(super) summary: &'a Summary,
+}
+
+impl<'a> Definition<'a> {
+    /// The function.
+    #[inline]
+    pub fn id(self) -> GlobalId {
+        self.id
+    }
+
+    /// Its blocks and instructions.
+    #[inline]
+    pub fn body(self) -> &'a Body {
+        self.body
+    }
+
+    /// Its calls, dead ones included, in the order of the text.
+    #[inline]
+    pub fn calls(self) -> &'a [CallSite] {
+        &self.summary.calls
+    }
+
+    /// The call that `inst` is.
+    #[inline]
+    pub fn call_at(self, inst: InstId) -> Option<&'a CallSite> {
+        self.summary.call_at(inst)
+    }
+
+    /// The arguments of one of its calls.
+    #[inline]
+    pub fn args(self, call: &CallSite) -> &'a [Value] {
+        &self.body[self.body[call.call].args]
+    }
+
+    /// The attributes written on one of its calls.
+    #[inline]
+    pub fn call_attrs(self, call: &CallSite, position: AttrPosition) -> &'a AttrSet {
+        attrs_at(self.module, call.attrs, position)
+    }
+
+    /// `inst` as a place for explanations.
+    #[inline]
+    pub fn site(self, inst: InstId) -> Site {
+        Site { unit: self.id.into(), index: inst.index() as u32 }
+    }
+
+    /// What `value` is, seen through stack slots that only one store can have filled.
+    #[inline]
+    pub fn resolve(self, value: Value) -> Value {
+        self.summary.slots.resolve(value)
+    }
+
+    /// The `ret` instructions, with their operands.
+    pub(crate) fn returns(self) -> impl Iterator<Item = (InstId, Option<Value>)> {
+        self.summary.returns.iter().map(move |&inst| match self.body[inst].op {
+            Op::Ret(value) => (inst, value),
+            _ => (inst, None),
+        })
+    }
+
+    pub(crate) fn rethrows(self) -> &'a [InstId] {
+        &self.summary.rethrows
+    }
+
+    pub(crate) fn special_accesses(self) -> &'a [InstId] {
+        &self.summary.special_accesses
+    }
+
+    pub(crate) fn has_allocas(self) -> bool {
+        self.summary.has_allocas
+    }
+
+    /// Whether not even the body's own values and branches may be reasoned about.
+    pub(crate) fn is_opaque(self) -> bool {
+        self.summary.distrust.is_some_and(Distrust::is_opaque)
+    }
+
+    /// Whether a hardware fault may reach a handler, as under Windows' structured exception handling.
+    pub(crate) fn catches_faults(self) -> bool {
+        let personality = self.ir.function(self.id).and_then(|function| function.personality);
+        let Some(Operand::Global(personality)) = personality.map(Value::kind) else { return true };
+        match self.module[personality].name.as_bytes() {
+            b"__C_specific_handler" | b"_except_handler3" | b"_except_handler4" => true,
+            b"__CxxFrameHandler3" | b"__CxxFrameHandler4" => self.module.module_flag("eh-asynch").is_some(),
+            _ => false,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn first_of(self, block: BlockId) -> InstId {
+        self.body.insts_of(block).next().unwrap_or_else(|| self.body.terminator(block))
+    }
+
+    #[inline]
+    pub(crate) fn flow(self) -> &'a Flow {
+        &self.summary.flow
+    }
+
+    pub(crate) fn dominators(self) -> &'a Dominators {
+        self.summary.dominators.get_or_init(|| Dominators::new(self.flow()))
+    }
+
+    pub(crate) fn loops(self) -> &'a Loops {
+        self.summary.loops.get_or_init(|| Loops::new(self))
+    }
+
+    /// The instructions that use `value`, which must be able to hold a pointer. See [`Users`].
+    #[inline]
+    pub(crate) fn users(self, value: Value) -> &'a [InstId] {
+        self.summary.users.get_or_init(|| Users::new(self)).of(self, value)
+    }
+
+    /// The stores that `inst` may read, if it loads from a stack slot that nothing else can touch.
+    #[inline]
+    pub(crate) fn stores_read_by(self, inst: InstId) -> Option<&'a [Stored]> {
+        self.summary.slots.stores_read_by(inst)
+    }
+
+    #[inline]
+    pub(crate) fn has(self, attr: Attr) -> bool {
+        self.ir.written(self.id, AttrPosition::Function).has(attr)
+    }
+
+    #[inline]
+    pub(crate) fn type_of(self, value: Value) -> TypeId {
+        match value.kind() {
+            Operand::Inst(inst) => self.body[inst].ty,
+            _ => self.module.type_of(self.id, value),
+        }
+    }
+
+    /// The operation that computes `value`, if an instruction does.
+    #[inline]
+    pub(crate) fn op_of(self, value: Value) -> Option<&'a Op> {
+        match value.kind() {
+            Operand::Inst(inst) => Some(&self.body[inst].op),
+            _ => None,
+        }
+    }
+
+    /// The sign-extended value of an integer constant of at most 64 bits.
+    #[inline]
+    pub(crate) fn integer(self, value: Value) -> Option<i64> {
+        let &Constant::Int(bits) = self.module.constant(value)? else { return None };
+        let unused = 64 - self.int_width(self.type_of(value))?;
+        Some((bits as i64) << unused >> unused)
+    }
+
+    /// The width of an integer type of at most 64 bits.
+    #[inline]
+    pub(crate) fn int_width(self, ty: TypeId) -> Option<u32> {
+        self.ir.int_width(ty)
+    }
+
+    #[inline]
+    pub(crate) fn is_null(self, value: Value) -> bool {
+        matches!(self.module.constant(value), Some(Constant::Null))
+    }
+
+    /// Whether no object can lie at the null pointer of type `ty` while this function runs.
+    #[inline]
+    pub(crate) fn null_is_invalid(self, ty: TypeId) -> bool {
+        self.ir.null_is_invalid(self.id, ty)
+    }
+}
+
+impl Ir<'_> {
+    #[inline]
+    pub(crate) fn int_width(&self, ty: TypeId) -> Option<u32> {
+        match self.module[ty] {
+            Type::Int(width @ 1..=64) => Some(width),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn null_is_invalid(&self, function: GlobalId, ty: TypeId) -> bool {
+        ty == TypeId::PTR && !self.written(function, AttrPosition::Function).has(Attr::NullPointerIsValid)
+    }
+
+    /// Whether a value of type `ty` may be or contain a pointer.
+    #[inline]
+    pub(crate) fn may_hold_pointer(&self, ty: TypeId) -> bool {
+        !matches!(self.module[ty], Type::Void | Type::Int(_) | Type::Float(_) | Type::Label | Type::Metadata)
+    }
+}

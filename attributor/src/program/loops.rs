@@ -1,0 +1,164 @@
+//! A body's natural loops, and which of them must end.
+//!
+//! A loop is *counted* if every trip passes an exit test on a counter that changes by a constant step, and either
+//! - the step has a no-wrap flag, so that an endless loop would come to branch on poison; or
+//! - the step is odd, so that the counter takes every value of its type, and one of them leaves the loop.
+//!
+//! A cycle with two entries is no natural loop, and is never known to end.
+
+use attributor_ir::{Attr, BinaryOp, BlockId, IdVec, InstFlags, IntPredicate, Op, Operand, Value};
+
+use super::Definition;
+
+/// The blocks that all loops together may hold, per block of the body. It keeps deep nests linear.
+const MAX_AVERAGE_DEPTH: usize = 32;
+
+pub(crate) struct Loop {
+    pub header: BlockId,
+    /// Sorted. Empty unless the loop is natural.
+    pub blocks: Vec<BlockId>,
+    pub is_counted: bool,
+    /// Whether running for ever is undefined unless the loop interacts with its environment.
+    pub must_progress: bool,
+}
+
+/// One loop for each target of a retreating edge, sorted by header.
+pub(crate) struct Loops(Vec<Loop>);
+
+impl Loops {
+    pub(super) fn new(function: Definition<'_>) -> Self {
+        let flow = function.flow();
+        let mut budget = MAX_AVERAGE_DEPTH * flow.order().len();
+        let mut inside = IdVec::<BlockId, _>::default();
+        let mut loops = Vec::new();
+        for header in function.body.blocks() {
+            let predecessors = flow.predecessors(header);
+            let latches = &predecessors[..predecessors.partition_point(|&from| flow.is_retreating(from, header))];
+            if latches.is_empty() {
+                continue;
+            }
+            let mut found = Loop { header, blocks: Vec::new(), is_counted: false, must_progress: false };
+            if budget > 0 && latches.iter().all(|&latch| function.dominators().dominates(header, latch)) {
+                if inside.is_empty() {
+                    inside = IdVec::filled(None, function.body.blocks().len());
+                }
+                found.collect_blocks(function, latches, &mut inside);
+                budget = budget.saturating_sub(found.blocks.len());
+                let is_marked = |&latch: &BlockId| {
+                    function.module.loop_must_progress(function.body, function.body.terminator(latch))
+                };
+                found.must_progress = function.has(Attr::MustProgress) || latches.iter().all(is_marked);
+                found.is_counted = found.blocks.iter().any(|&block| found.is_bounded_at(function, latches, block));
+            }
+            loops.push(found);
+        }
+        Self(loops)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Loop> {
+        self.0.iter()
+    }
+
+    pub fn headed_by(&self, header: BlockId) -> Option<&Loop> {
+        self.0.binary_search_by_key(&header, |each| each.header).ok().map(|index| &self.0[index])
+    }
+}
+
+/// How a counter changes on each trip.
+#[derive(Clone, Copy, PartialEq)]
+struct Step {
+    amount: i64,
+    cannot_wrap: bool,
+}
+
+impl Loop {
+    fn collect_blocks(
+        &mut self,
+        function: Definition<'_>,
+        latches: &[BlockId],
+        inside: &mut IdVec<BlockId, Option<BlockId>>,
+    ) {
+        inside[self.header] = Some(self.header);
+        self.blocks.push(self.header);
+        let (mut sources, mut visited) = (latches, 1);
+        loop {
+            self.blocks
+                .extend(sources.iter().filter(|&&block| inside[block].replace(self.header) != Some(self.header)));
+            let Some(&block) = self.blocks.get(visited) else { break };
+            (sources, visited) = (function.flow().predecessors(block), visited + 1);
+        }
+        self.blocks.sort_unstable();
+    }
+
+    fn contains(&self, block: BlockId) -> bool {
+        self.blocks.binary_search(&block).is_ok()
+    }
+
+    /// Whether `block` ends in an exit test that every trip passes and that must succeed some time.
+    fn is_bounded_at(&self, function: Definition<'_>, latches: &[BlockId], block: BlockId) -> bool {
+        let Op::CondBr { condition, if_true, if_false } = function.body[function.body.terminator(block)].op else {
+            return false;
+        };
+        let Some(&Op::ICmp { predicate, lhs, rhs }) = function.op_of(condition) else { return false };
+        let leaves_if_true = !self.contains(if_true);
+        let bounds = |counter, bound, is_swapped| {
+            self.step_of(function, counter).is_some_and(|step| {
+                let visits_everything = step.amount % 2 != 0 && self.is_invariant(function, bound);
+                step.cannot_wrap && step.amount != 0
+                    || visits_everything && can_be(function, predicate, bound, is_swapped, leaves_if_true)
+            })
+        };
+        leaves_if_true == self.contains(if_false)
+            && (bounds(lhs, rhs, false) || bounds(rhs, lhs, true))
+            && latches.iter().all(|&latch| function.dominators().dominates(block, latch))
+    }
+
+    /// The step of `value`, if it is a phi of the header or the value that the phi takes on the next trip.
+    fn step_of(&self, function: Definition<'_>, value: Value) -> Option<Step> {
+        let phi = increment(function, value).map_or(value, |(base, _)| base);
+        let (Operand::Inst(inst), &Op::Phi(incomings)) = (phi.kind(), function.op_of(phi)?) else { return None };
+        let from_inside = function.body[incomings].iter().filter(|incoming| self.contains(incoming.block));
+        let mut steps = from_inside.map(|next| increment(function, next.value).filter(|&(base, _)| base == phi));
+        let first = steps.next()??;
+        (function.body.block_of(inst) == self.header && steps.all(|other| other == Some(first))).then_some(first.1)
+    }
+
+    fn is_invariant(&self, function: Definition<'_>, value: Value) -> bool {
+        !matches!(value.kind(), Operand::Inst(inst) if self.contains(function.body.block_of(inst)))
+    }
+}
+
+/// What `value` adds a constant to, and the constant.
+fn increment(function: Definition<'_>, value: Value) -> Option<(Value, Step)> {
+    let Operand::Inst(inst) = value.kind() else { return None };
+    match function.body[inst].op {
+        Op::Binary { op: op @ (BinaryOp::Add | BinaryOp::Sub), lhs, rhs } => {
+            let amount = function.integer(rhs)?;
+            let amount = if op == BinaryOp::Sub { amount.checked_neg()? } else { amount };
+            Some((
+                lhs,
+                Step { amount, cannot_wrap: function.body[inst].flags.intersects(InstFlags::NSW | InstFlags::NUW) },
+            ))
+        }
+        _ => {
+            let (base, offset) = function.step_back(value).filter(|(_, offset)| offset.cannot_wrap)?;
+            Some((base, Step { amount: offset.exact()?, cannot_wrap: true }))
+        }
+    }
+}
+
+/// Whether some value of the counter makes its comparison with `bound` come out as `outcome`.
+fn can_be(function: Definition<'_>, predicate: IntPredicate, bound: Value, is_swapped: bool, outcome: bool) -> bool {
+    use IntPredicate::*;
+    let holds_if_equal = matches!(predicate, Eq | Uge | Ule | Sge | Sle);
+    if holds_if_equal == outcome || matches!(predicate, Eq | Ne) {
+        return true;
+    }
+    // The counter must get strictly past the bound, so the bound must not be the last value on that side.
+    let (Some(value), Some(width)) = (function.integer(bound), function.int_width(function.type_of(bound))) else {
+        return false;
+    };
+    let needs_greater = (matches!(predicate, Ugt | Uge | Sgt | Sge) == outcome) != is_swapped;
+    let greatest = if matches!(predicate, Sgt | Sge | Slt | Sle) { i64::MAX >> (64 - width) } else { -1 };
+    value != if needs_greater { greatest } else { !greatest }
+}

@@ -1,0 +1,203 @@
+//! An LLVM module as a [`Program`] for the engine.
+//!
+//! Each body is scanned once, in parallel, into a summary. Nothing here depends on a fact, so none of it is ever
+//! retracted. The units are the module's globals; only functions have keys.
+
+mod address;
+mod calls;
+mod definition;
+mod flow;
+mod keys;
+mod library;
+mod linkage;
+mod loops;
+mod slots;
+mod targets;
+mod users;
+
+use attributor_ir::{Attr, AttrListId, AttrPosition, AttrSet, Function, GlobalId, Id, IdVec, Module, Type, TypeId};
+use fixedbitset::FixedBitSet;
+use rayon::prelude::*;
+
+pub(crate) use address::{Loaded, Offset};
+pub(crate) use calls::Builtin;
+pub use calls::CallSite;
+pub use definition::Definition;
+use definition::Summary;
+pub use keys::Param;
+use library::Known;
+pub use linkage::{Distrust, is_exact};
+pub(crate) use loops::Loop;
+
+use crate::Config;
+use crate::engine::{Program, Unit};
+
+/// A module, prepared for inference.
+pub struct Ir<'m> {
+    module: &'m Module,
+    config: Config,
+    summaries: IdVec<GlobalId, Option<Box<Summary>>>,
+    /// The attributes of the declarations that the library table knows, written ones included.
+    known: IdVec<GlobalId, Option<Box<Known>>>,
+    /// The globals with a use other than being called or loaded from.
+    escaped: FixedBitSet,
+    /// For each function whose callers are all known, the calls: a function, and an index into its calls.
+    callers: IdVec<GlobalId, Vec<(GlobalId, u32)>>,
+}
+
+impl<'m> Ir<'m> {
+    pub(crate) fn new(module: &'m Module, config: &Config) -> Self {
+        let _span = tracing::debug_span!("summarise").entered();
+        let count = module.globals().len();
+        let summarise = |index| Summary::new(module, GlobalId::new(index), config.reads_source).map(Box::new);
+        let summaries: Vec<_> = (0..count).into_par_iter().map(summarise).collect();
+        let mut ir = Self {
+            module,
+            config: config.clone(),
+            summaries: summaries.into(),
+            known: IdVec::default(),
+            escaped: FixedBitSet::new(),
+            callers: IdVec::default(),
+        };
+        ir.escaped = linkage::escaped_globals(&ir, &config.entry_points);
+        ir.callers = linkage::known_callers(&ir);
+        ir.known = library::known_declarations(&ir);
+        targets::resolve_indirect_calls(&mut ir);
+        ir
+    }
+
+    /// The module.
+    #[inline]
+    pub fn module(&self) -> &'m Module {
+        self.module
+    }
+
+    #[inline]
+    pub(crate) fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// The body of `function`, if it says what a call does. Attributes must learn from no other.
+    #[inline]
+    pub fn trusted(&self, function: GlobalId) -> Option<Definition<'_>> {
+        self.definition(function).filter(|definition| definition.summary.distrust.is_none())
+    }
+
+    /// Why [`Ir::trusted`] has no body for `function`.
+    pub fn distrust(&self, function: GlobalId) -> Option<Distrust> {
+        self.summaries[function].as_ref().map_or(Some(Distrust::Declaration), |summary| summary.distrust)
+    }
+
+    /// The body that the module gives `function`, which need not be the one that runs.
+    #[inline]
+    pub fn definition(&self, function: GlobalId) -> Option<Definition<'_>> {
+        let summary = self.summaries[function].as_deref()?;
+        let body = self.module[function].as_function()?.body.as_deref()?;
+        Some(Definition { ir: self, module: self.module, id: function, body, summary })
+    }
+
+    /// Every body in the module.
+    pub fn definitions(&self) -> impl Iterator<Item = Definition<'_>> {
+        self.module.globals().filter_map(|global| self.definition(global))
+    }
+
+    /// Whether `function` is local, called somewhere, and used only in direct calls of its own type.
+    #[inline]
+    pub fn knows_all_callers(&self, function: GlobalId) -> bool {
+        !self.callers[function].is_empty()
+    }
+
+    /// The calls of `function` if [`Ir::knows_all_callers`], and otherwise none.
+    pub fn callers(&self, function: GlobalId) -> impl Iterator<Item = (Definition<'_>, &CallSite)> {
+        self.callers[function].iter().filter_map(|&(caller, index)| {
+            self.definition(caller).map(|caller| (caller, &caller.calls()[index as usize]))
+        })
+    }
+
+    /// What is known of `function` before inference: its written attributes, and those of the library table.
+    #[inline]
+    pub fn promised(&self, function: GlobalId, position: AttrPosition) -> &AttrSet {
+        match self.known[function].as_ref().and_then(|known| known.at(position)) {
+            Some(attrs) => attrs,
+            None => self.written(function, position),
+        }
+    }
+
+    /// The attributes in the text. A global that is no function has none.
+    #[inline]
+    pub fn written(&self, function: GlobalId, position: AttrPosition) -> &'m AttrSet {
+        let attrs = self.function(function).map_or(AttrListId::EMPTY, |function| function.attrs);
+        attrs_at(self.module, attrs, position)
+    }
+
+    /// The parameter that `function` promises to return.
+    pub(crate) fn promised_returned(&self, function: GlobalId) -> Option<u32> {
+        let is_marked = |param: &Param| self.promised(function, param.position()).has(Attr::Returned);
+        self.params(function).find(is_marked).filter(|&param| self.is_plain(param)).map(|param| param.index)
+    }
+
+    /// Whether the parameter is just the caller's operand, and not a copy or a part of the calling convention.
+    #[inline]
+    pub fn is_plain(&self, param: Param) -> bool {
+        let attrs = self.written(param.function, param.position());
+        let is_special = |attr| attrs.has(attr);
+        attrs.byval.is_none() && ![Attr::InAlloca, Attr::Preallocated, Attr::SwiftError].into_iter().any(is_special)
+    }
+
+    /// The fixed parameters. A global that is no function has none.
+    #[inline]
+    pub fn params(&self, function: GlobalId) -> impl Iterator<Item = Param> + use<> {
+        (0..self.param_types(function).len() as u32).map(move |index| Param::new(function, index))
+    }
+
+    /// The types of the fixed parameters. A global that is no function has none.
+    #[inline]
+    pub fn param_types(&self, function: GlobalId) -> &'m [TypeId] {
+        self.function(function).map_or(&[], |_| &self.module.signature(self.module[function].value_type).params)
+    }
+
+    /// The type of a parameter, which must exist.
+    #[inline]
+    pub fn param_type(&self, param: Param) -> TypeId {
+        self.param_types(param.function)[param.index as usize]
+    }
+
+    /// The type of the result; `void` for a global that is no function.
+    #[inline]
+    pub fn result_type(&self, function: GlobalId) -> TypeId {
+        self.function(function).map_or(TypeId::VOID, |_| self.module.signature(self.module[function].value_type).ret)
+    }
+
+    /// Whether `ty` is a single pointer.
+    #[inline]
+    pub fn is_pointer(&self, ty: TypeId) -> bool {
+        ty == TypeId::PTR || matches!(self.module[ty], Type::Ptr { .. })
+    }
+
+    #[inline]
+    fn function(&self, global: GlobalId) -> Option<&'m Function> {
+        self.module[global].as_function()
+    }
+}
+
+impl Program for Ir<'_> {
+    fn unit_count(&self) -> usize {
+        self.summaries.len()
+    }
+
+    fn callees(&self, unit: Unit) -> impl Iterator<Item = Unit> {
+        let calls = self.summaries[unit.into()].iter().flat_map(|summary| &summary.calls);
+        calls.flat_map(|call| call.targets().unwrap_or_default()).map(|&target| target.into())
+    }
+}
+
+/// One set in the attributes of a function or a call.
+#[inline]
+fn attrs_at(module: &Module, attrs: AttrListId, position: AttrPosition) -> &AttrSet {
+    let list = &module[attrs];
+    &module[match position {
+        AttrPosition::Function => list.function,
+        AttrPosition::Return => list.ret,
+        AttrPosition::Param(index) => list.param(index as usize),
+    }]
+}

@@ -1,0 +1,65 @@
+//! The users of each argument and instruction that may hold a pointer.
+//!
+//! Stack slots are seen through: a store into one is no user, the loads that it reaches are, and a load that resolves
+//! to a single value hands its own users to that value. Unreachable blocks use nothing.
+
+use attributor_ir::{Id, InstId, Op, Operand, Value};
+
+use super::Definition;
+
+pub(super) struct Users {
+    /// For each instruction and then each argument, its first user; then the number of users.
+    starts: Vec<u32>,
+    /// An instruction appears once for each value that it uses.
+    users: Vec<InstId>,
+}
+
+impl Users {
+    pub fn new(function: Definition<'_>) -> Self {
+        let (body, slots) = (function.body, &function.summary.slots);
+        let mut uses = Vec::with_capacity(body.insts().len());
+        let mut ends = vec![0u32; body.insts().len() + function.ir.param_types(function.id).len() + 1];
+        let mut last_user = vec![None; ends.len()];
+        for inst in function.flow().order().iter().flat_map(|&block| body.insts_of(block)) {
+            let mut add = |operand: Value| {
+                let operand = function.resolve(operand);
+                if let Some(number) = number(function, operand)
+                    && function.ir.may_hold_pointer(function.type_of(operand))
+                    && last_user[number].replace(inst) != Some(inst)
+                {
+                    ends[number] += 1;
+                    uses.push((number as u32, inst));
+                }
+            };
+            match (&body[inst].op, function.stores_read_by(inst)) {
+                (Op::Binary { .. } | Op::Br(_) | Op::CondBr { .. }, _) => {}
+                (&Op::Store { ptr, .. }, _) if slots.is_slot(ptr) => {}
+                (_, Some(_)) if function.resolve(inst.into()) != inst.into() => {}
+                (_, Some(stores)) => stores.iter().filter_map(|stored| stored.value).for_each(add),
+                (_, None) => body.for_each_operand(inst, &mut add),
+            }
+        }
+        (1..ends.len()).for_each(|number| ends[number] += ends[number - 1]);
+        let mut users = vec![InstId::new(0); uses.len()];
+        for &(number, user) in uses.iter().rev() {
+            ends[number as usize] -= 1;
+            users[ends[number as usize] as usize] = user;
+        }
+        Self { starts: ends, users }
+    }
+
+    #[inline]
+    pub fn of(&self, function: Definition<'_>, value: Value) -> &[InstId] {
+        let range = |number: usize| self.starts[number] as usize..self.starts[number + 1] as usize;
+        number(function, value).map_or(&[], |number| &self.users[range(number)])
+    }
+}
+
+#[inline]
+fn number(function: Definition<'_>, value: Value) -> Option<usize> {
+    match value.kind() {
+        Operand::Inst(inst) => Some(inst.index()),
+        Operand::Arg(index) => Some(function.body.insts().len() + index as usize),
+        Operand::Global(_) | Operand::Const(_) => None,
+    }
+}
