@@ -11,6 +11,7 @@ macro_rules! tune {
 }
 pub(crate) use tune;
 
+mod emit;
 mod error;
 mod flow;
 mod mir;

@@ -1,0 +1,197 @@
+//! Writes the module as GNU assembly.
+
+use attributor_ir::{Global, GlobalId, GlobalKind, Linkage, Module, Visibility};
+use object::elf;
+use rustc_hash::FxHashSet;
+
+use super::chunk::Referent;
+use super::data::{self, Alias, Data, Item};
+use super::function::Layout;
+use super::sections::{Section, Sections};
+use super::text::{Text, directive, quoted};
+use super::{attributes, names, unwind};
+use crate::Error;
+use crate::mir::Symbol;
+use crate::target::{Isa, Os, Target};
+
+/// The text of one function, without the directive that chooses its section.
+pub fn function(module: &Module, target: &Target, sections: &Sections, layout: &Layout, align: u64) -> Text {
+    let (function, isa) = (layout.function(), layout.listing.isa);
+    let name = names::symbol(module, Symbol::Global(function));
+    let mut out = Text::default();
+    layout.listing.notes.iter().for_each(|note| out.comment(note));
+    directive!(out, "{}", names::isa_directive(isa));
+    directive!(out, ".p2align\t{}", align.ilog2());
+    declare(&module[function], "function", &mut out);
+    // In this order, the assembler takes only the name for a Thumb function and sets its bit 0.
+    out.label(names::start(function));
+    if isa == Isa::Thumb {
+        directive!(out, ".thumb_func");
+    }
+    out.label(&name);
+    directive!(out, ".fnstart");
+    layout.print(module, target, sections, &mut out);
+    directive!(out, ".size\t{name}, .-{}", names::start(function));
+    unwind::print(module, layout, &mut out);
+    directive!(out, ".fnend");
+    out
+}
+
+pub fn write(
+    module: &Module,
+    target: &Target,
+    plan: &Sections,
+    functions: &[(GlobalId, Text)],
+    data: &Data,
+) -> Result<Text, Error> {
+    let mut out = Text::default();
+    directive!(out, ".syntax\tunified");
+    attributes::print(module, target, &mut out);
+    if !module.asm().is_empty() {
+        directive!(out, "{}", names::isa_directive(target.default_isa));
+        out.verbatim(module.asm());
+        directive!(out, ".ltorg");
+        directive!(out, ".syntax\tunified");
+    }
+    for (function, text) in functions {
+        out.line("");
+        out.owners.push((out.bytes.len(), Some(*function)));
+        enter(module, &data.sections[plan.of_function(*function)], &mut out);
+        out.append(text);
+    }
+    out.owners.push((out.bytes.len(), None));
+
+    let aliased: FxHashSet<_> = data.aliases.iter().map(|alias| alias.base).collect();
+    let mut current = None;
+    for item in &data.items {
+        out.line("");
+        if current.replace(item.section) != Some(item.section) {
+            enter(module, &data.sections[item.section], &mut out);
+        }
+        print_item(module, target, item, &aliased, &mut out);
+    }
+    out.line("");
+    for common in &data.commons {
+        let global = &module[common.global];
+        directive!(out, ".comm\t{}, {}, {}", names::spelled(names::of(global)), common.size, common.align);
+        print_visibility(global, &mut out);
+    }
+    data.aliases.iter().for_each(|alias| print_alias(module, target, alias, &mut out));
+    declare_imports(module, &mut out)?;
+    if target.os == Os::Linux {
+        directive!(out, ".section\t.note.GNU-stack, \"\", %progbits");
+    }
+    Ok(out)
+}
+
+fn enter(module: &Module, section: &Section, out: &mut Text) {
+    let letters = [
+        (elf::SHF_ALLOC, 'a'),
+        (elf::SHF_WRITE, 'w'),
+        (elf::SHF_EXECINSTR, 'x'),
+        (elf::SHF_MERGE, 'M'),
+        (elf::SHF_STRINGS, 'S'),
+        (elf::SHF_TLS, 'T'),
+        (elf::SHF_GNU_RETAIN, 'R'),
+    ];
+    let flags: String = letters.into_iter().filter(|&(flag, _)| section.has(flag)).map(|(_, letter)| letter).collect();
+    let kind = match section.kind {
+        elf::SHT_NOBITS => "nobits",
+        elf::SHT_NOTE => "note",
+        elf::SHT_INIT_ARRAY => "init_array",
+        elf::SHT_FINI_ARRAY => "fini_array",
+        elf::SHT_PREINIT_ARRAY => "preinit_array",
+        _ => "progbits",
+    };
+    let (name, entry_size) = (quoted(&section.name), if section.has(elf::SHF_MERGE) { ", 1" } else { "" });
+    match section.group.map(|comdat| quoted(names::of_comdat(&module[comdat]))) {
+        None => directive!(out, ".section\t{name}, \"{flags}\", %{kind}{entry_size}"),
+        Some(group) => directive!(out, ".section\t{name}, \"{flags}G\", %{kind}{entry_size}, {group}, comdat"),
+    }
+}
+
+/// States the binding, visibility and type of a symbol that the file defines.
+fn declare(global: &Global, kind: &str, out: &mut Text) {
+    let name = names::spelled(names::of(global));
+    match global.linkage {
+        Linkage::Private | Linkage::Internal => {}
+        Linkage::External => directive!(out, ".globl\t{name}"),
+        _ => directive!(out, ".weak\t{name}"),
+    }
+    print_visibility(global, out);
+    directive!(out, ".type\t{name}, %{kind}");
+}
+
+fn print_visibility(global: &Global, out: &mut Text) {
+    match global.visibility {
+        Visibility::Default => {}
+        Visibility::Hidden => directive!(out, ".hidden\t{}", names::spelled(names::of(global))),
+        Visibility::Protected => directive!(out, ".protected\t{}", names::spelled(names::of(global))),
+    }
+}
+
+fn print_item(module: &Module, target: &Target, item: &Item, aliased: &FxHashSet<GlobalId>, out: &mut Text) {
+    if item.align > 1 {
+        directive!(out, ".p2align\t{}", item.align.ilog2());
+    }
+    if let Some(variable) = item.global {
+        let name = names::symbol(module, Symbol::Global(variable));
+        declare(&module[variable], "object", out);
+        directive!(out, ".size\t{name}, {}", item.size);
+        if aliased.contains(&variable) || item.chunk.fixups.iter().any(|fixup| fixup.origin.is_some()) {
+            out.label(names::start(variable));
+        }
+        out.label(name);
+    }
+    let mut position = 0;
+    for fixup in &item.chunk.fixups {
+        out.data(&item.chunk.bytes[position..fixup.offset as usize]);
+        position = fixup.offset as usize + 4;
+        let Referent::Symbol(symbol) = fixup.referent else { unreachable!("only code refers to its own start") };
+        out.mention(symbol);
+        let addend = fixup.addend.wrapping_sub(fixup.origin.map_or(0, |origin| names::thumb_bit(target, origin)));
+        let value = names::value(module, target, symbol, fixup.relocation, addend);
+        match fixup.origin {
+            None => directive!(out, ".word\t{value}"),
+            Some(Symbol::Global(origin)) => directive!(out, ".word\t{value}-{}", names::start(origin)),
+            Some(origin) => directive!(out, ".word\t{value}-{}", names::symbol(module, origin)),
+        }
+    }
+    out.data(&item.chunk.bytes[position..]);
+    if let zeros @ 1.. = item.extent() - item.chunk.bytes.len() as u64 {
+        directive!(out, ".zero\t{zeros}");
+    }
+}
+
+fn print_alias(module: &Module, target: &Target, alias: &Alias, out: &mut Text) {
+    let global = &module[alias.global];
+    let is_code = module[alias.base].as_function().is_some();
+    let name = names::spelled(names::of(global));
+    let set = if is_code && target.isa_of(alias.base) == Isa::Thumb { ".thumb_set" } else { ".set" };
+    directive!(out, "{set}\t{name}, {}{:+}", names::start(alias.base), alias.offset);
+    match global.kind {
+        GlobalKind::IFunc { .. } => declare(global, "gnu_indirect_function", out),
+        _ => declare(global, if is_code { "function" } else { "object" }, out),
+    }
+    directive!(out, ".size\t{name}, {}", alias.size);
+}
+
+/// States what is unusual about the symbols that other files define, and checks all names.
+fn declare_imports(module: &Module, out: &mut Text) -> Result<(), Error> {
+    let mentioned: FxHashSet<_> = out.mentions.drain(..).collect();
+    for id in module.globals() {
+        let global = &module[id];
+        // Inline assembly may use a weak symbol without our knowing.
+        let is_used = mentioned.contains(&Symbol::Global(id)) || global.linkage == Linkage::ExternWeak;
+        if is_used || data::is_defined(global) {
+            names::check_spelling(global)?;
+        }
+        if is_used && !data::is_defined(global) {
+            if global.linkage == Linkage::ExternWeak {
+                directive!(out, ".weak\t{}", names::spelled(names::of(global)));
+            }
+            print_visibility(global, out);
+        }
+    }
+    Ok(())
+}

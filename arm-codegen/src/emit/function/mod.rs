@@ -1,0 +1,249 @@
+//! Lays out one function's code.
+//!
+//! A listing becomes a row of [`Piece`]s, each one instruction or one datum. Literal pools are placed among them using
+//! upper bounds on size, so that they stay in range whatever happens next; then branches, literal loads and tables
+//! grow until each reaches its target. The result is written as bytes or as text, which describe the same code.
+
+mod asm_size;
+mod binary;
+mod expand;
+mod pools;
+mod relax;
+mod text;
+
+use attributor_ir::{GlobalId, IdVec};
+pub use binary::MachineCode;
+
+use super::chunk::Relocation;
+use super::encode::{Code, ItBlock};
+use crate::Error;
+use crate::mir::{AsmId, Cond, Inst, Label, Listing, Reg, Symbol, TableId};
+use crate::target::{Isa, Target};
+
+/// A function whose every piece has its final place and form.
+pub struct Layout {
+    /// What is left of the listing once its code has become pieces.
+    pub listing: Listing,
+    pieces: Vec<Piece>,
+    /// Where each label is. Past inline assembly, these are upper bounds.
+    offsets: IdVec<Label, i64>,
+    /// Consecutive ranges of code from the function's start, in each of which all calls unwind to the same place.
+    pub call_ranges: Vec<CallRange>,
+    /// Whether a pool makes the code depend on its address modulo four.
+    has_pool: bool,
+    has_inline_asm: bool,
+    size: i64,
+}
+
+/// The code up to `end`, from the end of the previous range.
+#[derive(Clone, Copy)]
+pub struct CallRange {
+    pub end: Label,
+    pub pad: Option<Label>,
+}
+
+impl Layout {
+    pub fn of(listing: Listing, target: &Target) -> Result<Layout, Error> {
+        let (mut layout, literals) = expand::expand(listing, target)?;
+        if !literals.is_empty() {
+            layout.place_pools(&literals);
+        }
+        layout.relax()?;
+        Ok(layout)
+    }
+
+    pub fn function(&self) -> GlobalId {
+        self.listing.function
+    }
+
+    pub fn offset_of(&self, label: Label) -> u32 {
+        self.offsets[label] as u32
+    }
+
+    pub fn alignment(&self) -> u32 {
+        if self.isa() == Isa::A32 || self.has_pool { 4 } else { 2 }
+    }
+
+    /// The size in bytes, not counting inline assembly whose size is unknown.
+    pub fn known_size(&self) -> u64 {
+        let is_unknown = |piece: &&Piece| matches!(piece, Piece::Asm { size: asm_size::UNKNOWN, .. });
+        self.size as u64 - self.pieces.iter().filter(is_unknown).count() as u64 * u64::from(asm_size::UNKNOWN)
+    }
+
+    fn isa(&self) -> Isa {
+        self.listing.isa
+    }
+
+    fn new_label(&mut self) -> Label {
+        self.offsets.push(0)
+    }
+}
+
+/// The unit of layout.
+#[derive(Clone, Copy, Debug)]
+enum Piece {
+    /// An instruction that does not depend on where anything is.
+    Plain(Inst, Code),
+    /// `vmrs APSR_nzcv, fpscr`
+    FloatFlags(Cond),
+    It(ItBlock),
+    Label(Label),
+    /// A label that must stay on the next instruction, which adds pc to a literal.
+    Anchor(Label),
+    Branch {
+        test: Test,
+        target: Label,
+        form: BranchForm,
+    },
+    /// `bl`, or `b` for a tail call.
+    Call {
+        cond: Cond,
+        callee: Symbol,
+        links: bool,
+    },
+    LoadLiteral {
+        cond: Cond,
+        dst: Reg,
+        literal: Label,
+        is_narrow: bool,
+    },
+    /// A jump and its table. Only A32 has an `escape`, a branch that is taken instead if its condition holds.
+    Table {
+        index: Reg,
+        table: TableId,
+        len: u32,
+        form: TableForm,
+        escape: Option<(Cond, Label)>,
+    },
+    /// Padding to a multiple of four.
+    Align,
+    Literal(Literal),
+    /// Inline assembly of at most `size` bytes.
+    Asm {
+        text: AsmId,
+        size: u32,
+    },
+}
+
+/// When a branch is taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Test {
+    Flags(Cond),
+    /// `cbz` for `Eq`, `cbnz` for `Ne`.
+    Zero(Reg, Cond),
+}
+
+impl Test {
+    const ALWAYS: Test = Test::Flags(Cond::Always);
+
+    fn inverse(self) -> Test {
+        match self {
+            Test::Flags(cond) => Test::Flags(cond.inverse()),
+            Test::Zero(reg, when) => Test::Zero(reg, when.inverse()),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum BranchForm {
+    Narrow,
+    Wide,
+    /// The inverse test skips a 16-bit unconditional branch.
+    OverNarrow,
+    /// The inverse test skips a 32-bit unconditional branch.
+    OverWide,
+}
+
+impl BranchForm {
+    fn size(self) -> i64 {
+        match self {
+            BranchForm::Narrow => 2,
+            BranchForm::Wide | BranchForm::OverNarrow => 4,
+            BranchForm::OverWide => 6,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum TableForm {
+    /// `tbb`
+    Bytes,
+    /// `tbh`
+    Halfwords,
+    /// Thumb, at any distance and without a free register: the index is scaled in place and added to pc, and each
+    /// entry scales it back and branches.
+    Stubs,
+    /// A32: pc is loaded from a table of addresses.
+    Addresses,
+    /// A32, position-independent: the index is added to pc, and each entry is a branch.
+    Branches,
+}
+
+/// An entry of a literal pool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Literal {
+    Word(u32),
+    Double([u32; 2]),
+    /// With an `anchor`, relative to the value that pc has there.
+    Symbol {
+        symbol: Symbol,
+        addend: i32,
+        relocation: Relocation,
+        anchor: Option<Label>,
+    },
+}
+
+impl Piece {
+    /// The size in the current form; for padding, the most that it can be.
+    #[inline]
+    fn size(&self) -> i64 {
+        match *self {
+            Piece::Plain(_, code) => code.size().into(),
+            Piece::Label(_) | Piece::Anchor(_) => 0,
+            Piece::It(_) | Piece::Align | Piece::LoadLiteral { is_narrow: true, .. } => 2,
+            Piece::Literal(Literal::Double(_)) => 8,
+            Piece::FloatFlags(_) | Piece::Call { .. } | Piece::LoadLiteral { .. } | Piece::Literal(_) => 4,
+            Piece::Branch { form, .. } => form.size(),
+            Piece::Table { len, form, .. } => {
+                let len = i64::from(len);
+                match form {
+                    TableForm::Bytes => 4 + len + len % 2,
+                    TableForm::Halfwords => 4 + 2 * len,
+                    TableForm::Stubs => 8 + 8 * len,
+                    TableForm::Addresses | TableForm::Branches => 8 + 4 * len,
+                }
+            }
+            Piece::Asm { size, .. } => size.into(),
+        }
+    }
+
+    /// Moves on to the next larger form, if there is one.
+    fn grow(&mut self, isa: Isa) -> bool {
+        match self {
+            _ if isa == Isa::A32 => return false,
+            Piece::Branch { test, form, .. } => {
+                *form = match (*test, *form) {
+                    (Test::ALWAYS, BranchForm::Wide) | (_, BranchForm::OverWide) => return false,
+                    (Test::Flags(_), BranchForm::Narrow) => BranchForm::Wide,
+                    (Test::Zero(..), BranchForm::Narrow) => BranchForm::OverNarrow,
+                    (_, BranchForm::Wide | BranchForm::OverNarrow) => BranchForm::OverWide,
+                }
+            }
+            Piece::LoadLiteral { is_narrow: is_narrow @ true, .. } => *is_narrow = false,
+            Piece::Table { form: form @ TableForm::Bytes, .. } => *form = TableForm::Halfwords,
+            Piece::Table { form: form @ TableForm::Halfwords, .. } => *form = TableForm::Stubs,
+            _ => return false,
+        }
+        true
+    }
+
+    fn largest(mut self, isa: Isa) -> Piece {
+        while self.grow(isa) {}
+        self
+    }
+
+    /// The smallest form of a branch.
+    fn branch(isa: Isa, test: Test, target: Label) -> Piece {
+        Piece::Branch { test, target, form: if isa == Isa::Thumb { BranchForm::Narrow } else { BranchForm::Wide } }
+    }
+}

@@ -1,0 +1,94 @@
+//! What symbols and labels are called, and how assembly spells them.
+
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+
+use attributor_ir::{Comdat, Global, GlobalId, Id, Linkage, Module};
+
+use super::chunk::Relocation;
+use crate::Error;
+use crate::mir::{Label, Runtime, Symbol, TableId};
+use crate::target::{Isa, Target};
+
+/// The name of `global` in the symbol table.
+pub fn of(global: &Global) -> Cow<'_, [u8]> {
+    let name = global.name.as_bytes();
+    // A leading 1 asks for the rest as it is.
+    if let Some(name) = name.strip_prefix(&[1]) {
+        return name.into();
+    }
+    let is_runtime = || str::from_utf8(name).is_ok_and(|name| Runtime::named(name).is_some());
+    match (global.linkage, global.is_unnamed) {
+        (Linkage::Private, true) => [b".L__unnamed_", name].concat().into(),
+        (Linkage::Private, false) => [b".L", name].concat().into(),
+        (_, true) => [b"__unnamed_", name].concat().into(),
+        // Otherwise an assembler would send our calls of the run-time library here.
+        (Linkage::Internal, false) if is_runtime() => [name, b".local"].concat().into(),
+        _ => name.into(),
+    }
+}
+
+pub fn of_comdat(comdat: &Comdat) -> &[u8] {
+    let name = comdat.name.as_bytes();
+    name.strip_prefix(&[1]).unwrap_or(name)
+}
+
+/// Fails unless assembly can spell the name of `global`.
+pub fn check_spelling(global: &Global) -> Result<(), Error> {
+    let is_awkward = |letter: char| letter.is_control() || matches!(letter, '"' | '\\');
+    if str::from_utf8(&of(global)).is_ok_and(|name| !name.is_empty() && !name.contains(is_awkward)) {
+        return Ok(());
+    }
+    let cause = "assembly cannot spell a name with quotes, backslashes, control characters or invalid UTF-8";
+    Err(Error::new(cause).within(global))
+}
+
+/// A name as assembly spells it: in quotes, unless it is a plain identifier.
+pub fn spelled(name: impl AsRef<[u8]>) -> impl Display {
+    fmt::from_fn(move |out| {
+        let name = String::from_utf8_lossy(name.as_ref());
+        let is_plain = name.starts_with(|first: char| first.is_ascii_alphabetic() || "_.".contains(first))
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.$".contains(&byte));
+        if is_plain { out.write_str(&name) } else { write!(out, "\"{name}\"") }
+    })
+}
+
+/// `symbol` as assembly spells it.
+pub fn symbol(module: &Module, symbol: Symbol) -> impl Display {
+    fmt::from_fn(move |out| match symbol {
+        Symbol::Global(global) => spelled(of(&module[global])).fmt(out),
+        Symbol::Runtime(runtime) => out.write_str(runtime.name()),
+        Symbol::Block(function, block) => write!(out, ".Lblock{}_{}", function.index(), block.index()),
+    })
+}
+
+/// The operand of a `.word`.
+pub fn value(module: &Module, target: &Target, of: Symbol, relocation: Relocation, addend: i32) -> impl Display {
+    let addend = addend.wrapping_add(thumb_bit(target, of));
+    fmt::from_fn(move |out| {
+        write!(out, "{}{}", symbol(module, of), relocation.operator())?;
+        if addend == 0 { Ok(()) } else { write!(out, "{addend:+}") }
+    })
+}
+
+/// What the value of `symbol` has above its label. Linkers add this bit for functions, but not for blocks.
+pub fn thumb_bit(target: &Target, symbol: Symbol) -> i32 {
+    matches!(symbol, Symbol::Block(function, _) if target.isa_of(function) == Isa::Thumb).into()
+}
+
+/// A label on this object's copy of a function or variable, whichever copy the linker picks for the name.
+pub fn start(global: GlobalId) -> impl Display {
+    fmt::from_fn(move |out| write!(out, ".Lstart{}", global.index()))
+}
+
+pub fn label(function: GlobalId, label: Label) -> impl Display {
+    fmt::from_fn(move |out| write!(out, ".LBB{}_{}", function.index(), label.index()))
+}
+
+pub fn table(function: GlobalId, table: TableId) -> impl Display {
+    fmt::from_fn(move |out| write!(out, ".Ltable{}_{}", function.index(), table.index()))
+}
+
+pub fn isa_directive(isa: Isa) -> &'static str {
+    if isa == Isa::Thumb { ".thumb" } else { ".arm" }
+}

@@ -1,0 +1,239 @@
+//! Decides which section each function and variable goes into.
+
+use attributor_ir::{Body, ComdatId, ComdatKind, Constant, Global, GlobalId, Id, IdVec, Linkage, Module, define_id};
+use indexmap::IndexMap;
+use object::elf::{self, SectionFlags, SectionType};
+use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use super::{data, names};
+use crate::target::{Isa, Relocation, Target};
+use crate::{Format, Options};
+
+/// A Thumb call reaches 16 MB and linkers put veneers only between sections, so `.text` is cut after this many IR
+/// instructions. That allows 32 bytes for each, about ten times the usual.
+const INSTRUCTIONS_PER_SECTION: usize = 1 << 19;
+
+define_id! {
+    /// A section of code or data.
+    pub struct SectionId;
+}
+
+/// How the file is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route {
+    /// An object, written by us.
+    Direct,
+    Assembly,
+    /// An object, written by an assembler because the module holds assembly.
+    Assembler,
+}
+
+/// Where the functions go.
+pub struct Sections {
+    pub(super) table: SectionTable,
+    homes: IdVec<GlobalId, Option<Home>>,
+    /// What `llvm.used` keeps from the linker's garbage collection.
+    retained: FxHashSet<GlobalId>,
+    route: Route,
+    options: Options,
+}
+
+#[derive(Clone, Copy)]
+struct Home {
+    section: SectionId,
+    isa: Isa,
+    /// Whether the name is certain to mean this body.
+    is_final: bool,
+}
+
+impl Sections {
+    pub fn plan(module: &Module, target: &Target, options: &Options) -> Sections {
+        let bodies: Vec<_> = module.globals().filter_map(|id| Some((id, emitted_body(module, id)?))).collect();
+        let has_assembly =
+            || !module.asm().trim_ascii().is_empty() || bodies.par_iter().any(|(_, body)| has_inline_asm(module, body));
+        let mut sections = Sections {
+            table: SectionTable::default(),
+            homes: IdVec::filled(None, module.globals().len()),
+            retained: data::retained(module),
+            route: match options.format {
+                Format::Assembly => Route::Assembly,
+                Format::Object if has_assembly() => Route::Assembler,
+                Format::Object => Route::Direct,
+            },
+            options: options.clone(),
+        };
+        let mut shared_instructions = 0;
+        for (function, body) in bodies {
+            let global = &module[function];
+            let mut request = sections.request(module, function, Kind::Code);
+            if global.section.is_none() && request.name == b".text" {
+                if let part @ 1.. = shared_instructions / INSTRUCTIONS_PER_SECTION {
+                    request.name.extend_from_slice(format!(".part-{part}").as_bytes());
+                }
+                shared_instructions += body.insts().len();
+            }
+            let is_strong = global.linkage.is_local() || global.linkage == Linkage::External;
+            sections.homes[function] = Some(Home {
+                section: sections.table.add(request),
+                isa: target.isa_of(function),
+                is_final: is_strong && (global.is_dso_local || target.relocation != Relocation::Pic),
+            });
+        }
+        sections
+    }
+
+    /// Whether a call or tail call needs no relocation, so that no linker can route it through a veneer.
+    pub fn resolves_branch(&self, caller: GlobalId, callee: GlobalId) -> bool {
+        let (Some(from), Some(to)) = (self.homes[caller], self.homes[callee]) else { return false };
+        to.is_final && (from.section, from.isa) == (to.section, to.isa)
+    }
+
+    pub(super) fn of_function(&self, function: GlobalId) -> SectionId {
+        self.homes[function].expect("only a function that is emitted is assembled").section
+    }
+
+    pub(super) fn route(&self) -> Route {
+        self.route
+    }
+
+    pub(super) fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// The section that a global with contents of `kind` asks for.
+    pub(super) fn request(&self, module: &Module, id: GlobalId, kind: Kind) -> Section {
+        let global = &module[id];
+        let is_retained = self.retained.contains(&id);
+        let wants_own = if kind == Kind::Code { self.options.function_sections } else { self.options.data_sections };
+        let is_alone = wants_own || is_retained || global.comdat.is_some();
+        let mut section = match (&global.section, kind) {
+            (Some(name), _) => Section::named(name.as_bytes(), kind),
+            (None, Kind::Strings) if is_alone => Section::of(Kind::ReadOnly).suffixed(global),
+            (None, _) if is_alone => Section::of(kind).suffixed(global),
+            (None, _) => Section::of(kind),
+        };
+        section.group = group_of(module, global);
+        if is_retained {
+            section.flags |= elf::SHF_GNU_RETAIN;
+        }
+        section
+    }
+}
+
+fn emitted_body(module: &Module, function: GlobalId) -> Option<&Body> {
+    module.body(function).filter(|_| module[function].linkage != Linkage::AvailableExternally)
+}
+
+fn has_inline_asm(module: &Module, body: &Body) -> bool {
+    let mut callees = body.insts().filter_map(|inst| module.constant(body[body[inst].op.call()?].callee));
+    callees.any(|callee| matches!(callee, Constant::Asm(asm) if !asm.template.trim_ascii().is_empty()))
+}
+
+/// The group of sections that the linker keeps or drops with `global`.
+pub fn group_of(module: &Module, global: &Global) -> Option<ComdatId> {
+    global.comdat.filter(|&comdat| module[comdat].kind != ComdatKind::NoDeduplicate)
+}
+
+/// What a global's bytes need of their section.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Code,
+    ReadOnly,
+    /// A C string whose address does not matter, which the linker may share.
+    Strings,
+    /// Read-only once the dynamic linker has filled it in.
+    Relocated,
+    Data,
+    Zero,
+    ThreadData,
+    ThreadZero,
+}
+
+/// A section's header.
+#[derive(Clone, Debug)]
+pub struct Section {
+    pub name: Vec<u8>,
+    pub group: Option<ComdatId>,
+    pub kind: SectionType,
+    pub flags: SectionFlags,
+}
+
+impl Section {
+    fn of(kind: Kind) -> Section {
+        let thread_local = elf::SHF_WRITE | elf::SHF_TLS;
+        let (name, kind, flags) = match kind {
+            Kind::Code => (".text", elf::SHT_PROGBITS, elf::SHF_EXECINSTR),
+            Kind::ReadOnly => (".rodata", elf::SHT_PROGBITS, elf::SHF_ALLOC),
+            Kind::Strings => (".rodata.str1.1", elf::SHT_PROGBITS, elf::SHF_MERGE | elf::SHF_STRINGS),
+            Kind::Relocated => (".data.rel.ro", elf::SHT_PROGBITS, elf::SHF_WRITE),
+            Kind::Data => (".data", elf::SHT_PROGBITS, elf::SHF_WRITE),
+            Kind::Zero => (".bss", elf::SHT_NOBITS, elf::SHF_WRITE),
+            Kind::ThreadData => (".tdata", elf::SHT_PROGBITS, thread_local),
+            Kind::ThreadZero => (".tbss", elf::SHT_NOBITS, thread_local),
+        };
+        Section { name: name.into(), group: None, kind, flags: flags | elf::SHF_ALLOC }
+    }
+
+    /// Linkers give some names a meaning, which then decides the type.
+    pub fn named(name: &[u8], contents: Kind) -> Section {
+        let special = [
+            (".bss", elf::SHT_NOBITS, Kind::Zero),
+            (".noinit", elf::SHT_NOBITS, Kind::Zero),
+            (".tbss", elf::SHT_NOBITS, Kind::ThreadZero),
+            (".tdata", elf::SHT_PROGBITS, Kind::ThreadData),
+            (".init_array", elf::SHT_INIT_ARRAY, Kind::Data),
+            (".fini_array", elf::SHT_FINI_ARRAY, Kind::Data),
+            (".preinit_array", elf::SHT_PREINIT_ARRAY, Kind::Data),
+            (".note", elf::SHT_NOTE, Kind::ReadOnly),
+        ];
+        let is_named = |stem: &str| matches!(name.strip_prefix(stem.as_bytes()), Some([] | [b'.', ..]));
+        let (_, kind, implied) =
+            special.into_iter().find(|(stem, ..)| is_named(stem)).unwrap_or(("", elf::SHT_PROGBITS, Kind::ReadOnly));
+        let contents = if contents == Kind::Strings { Kind::ReadOnly } else { contents };
+        Section {
+            name: name.into(),
+            group: None,
+            kind,
+            flags: Section::of(contents).flags | Section::of(implied).flags,
+        }
+    }
+
+    fn suffixed(mut self, global: &Global) -> Section {
+        self.name.push(b'.');
+        self.name.extend_from_slice(&names::of(global));
+        self
+    }
+
+    pub fn has(&self, flag: SectionFlags) -> bool {
+        self.flags.0 & flag.0 != 0
+    }
+}
+
+/// Sections by name and group, in the order of their first use.
+#[derive(Clone, Default)]
+pub struct SectionTable(IndexMap<(Vec<u8>, Option<ComdatId>), Section, FxBuildHasher>);
+
+impl SectionTable {
+    /// A section that is asked for again allows what either request needs.
+    pub fn add(&mut self, request: Section) -> SectionId {
+        let entry = self.0.entry((request.name.clone(), request.group));
+        let (id, flags) = (SectionId::new(entry.index()), request.flags);
+        let section = entry.or_insert(request);
+        let merging = (elf::SHF_MERGE | elf::SHF_STRINGS).0;
+        section.flags.0 = (section.flags.0 | flags.0) & !((section.flags.0 ^ flags.0) & merging);
+        id
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Section> {
+        self.0.values()
+    }
+}
+
+impl std::ops::Index<SectionId> for SectionTable {
+    type Output = Section;
+
+    fn index(&self, id: SectionId) -> &Section {
+        &self.0[id.index()]
+    }
+}
