@@ -121,6 +121,23 @@ pub enum Constant {
     },
 }
 
+impl Constant {
+    /// The values that this constant is directly made of, or whose address it takes.
+    pub fn operands(&self) -> impl Iterator<Item = Value> {
+        let (few, many): ([Option<Value>; 2], &[Value]) = match *self {
+            Self::Aggregate(ref operands) | Self::Other { ref operands, .. } => ([None; 2], operands),
+            Self::Splat(value) | Self::Cast { value, .. } => ([Some(value), None], &[]),
+            Self::Binary { lhs, rhs, .. } => ([Some(lhs), Some(rhs)], &[]),
+            Self::Gep { base, ref indices, .. } => ([Some(base), None], indices),
+            Self::BlockAddress { function: global, .. } | Self::DsoLocalEquivalent(global) | Self::NoCfi(global) => {
+                ([Some(Operand::Global(global).into()), None], &[])
+            }
+            _ => ([None; 2], &[]),
+        };
+        few.into_iter().flatten().chain(many.iter().copied())
+    }
+}
+
 /// An inline-assembly expression.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -88,6 +88,12 @@ impl Global {
         }
     }
 
+    /// Whether this is a function whose name starts with `llvm.`.
+    #[inline]
+    pub fn is_intrinsic(&self) -> bool {
+        self.name.0.starts_with(b"llvm.") && self.as_function().is_some()
+    }
+
     /// Whether the module gives neither a body, an initialiser nor a target.
     pub fn is_declaration(&self) -> bool {
         match &self.kind {

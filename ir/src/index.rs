@@ -45,6 +45,12 @@ impl<I: Id> IdRange<I> {
     pub fn new(indices: Range<usize>) -> Self {
         Self(indices.start as u32..indices.end as u32, PhantomData)
     }
+
+    /// Whether `id` is one of these.
+    #[inline]
+    pub fn contains(&self, id: I) -> bool {
+        self.0.contains(&(id.index() as u32))
+    }
 }
 
 impl<I: Id> Iterator for IdRange<I> {

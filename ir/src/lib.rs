@@ -22,6 +22,7 @@ mod spelling;
 mod tables;
 mod text;
 mod types;
+mod verify;
 mod write;
 
 pub use attrs::{

@@ -100,6 +100,15 @@ impl Module {
         }
     }
 
+    /// The global that `value` is, or is an offset or a cast of.
+    pub(crate) fn base_of(&self, value: Value) -> Option<GlobalId> {
+        match (value.kind(), self.constant(value)) {
+            (Operand::Global(global), _) => Some(global),
+            (_, Some(&(Constant::Gep { base: inner, .. } | Constant::Cast { value: inner, .. }))) => self.base_of(inner),
+            _ => None,
+        }
+    }
+
     /// The `target triple`.
     pub fn triple(&self) -> Option<&str> {
         self.triple.as_deref()

@@ -29,7 +29,7 @@ impl<'a> Parser<'a> {
         let start = self.text.at();
         self.text.expect(b'{')?;
         loop {
-            self.block(has_personality)?;
+            self.block()?;
             while self.text.eat_word("uselistorder") {
                 self.typed_use_list_order()?;
             }
@@ -40,6 +40,7 @@ impl<'a> Parser<'a> {
         self.body.spelling.braces = self.text.span_from(start);
         self.text.advance(1);
         self.resolve_locals()?;
+        self.verifier.check(&self.body, self.outline.text, has_personality)?;
         Ok(Box::new(self.body.clone()))
     }
 
@@ -50,7 +51,7 @@ impl<'a> Parser<'a> {
         self.text.skip_tree().map(drop)
     }
 
-    fn block(&mut self, has_personality: bool) -> Result<()> {
+    fn block(&mut self) -> Result<()> {
         let at = self.text.at();
         let name = self.block_label();
         let label = self.locals.define(name, Local::Block(self.body.block_ends.next_id()), at, at)?;
@@ -59,22 +60,7 @@ impl<'a> Parser<'a> {
             while self.text.peek() == b'#' {
                 self.debug_record()?;
             }
-            let at = self.text.at();
-            let op = self.named_inst()?;
-            let handles_exceptions = matches!(
-                op,
-                Op::LandingPad { .. }
-                    | Op::Resume(_)
-                    | Op::CatchSwitch { .. }
-                    | Op::CatchPad { .. }
-                    | Op::CleanupPad { .. }
-            );
-            ensure!(
-                has_personality || !handles_exceptions,
-                at,
-                "a function needs a `personality` to handle exceptions"
-            );
-            if op.is_terminator() {
+            if self.named_inst()?.is_terminator() {
                 self.body.block_ends.push(self.body.insts.next_id());
                 return Ok(());
             }

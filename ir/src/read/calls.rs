@@ -7,6 +7,7 @@ use super::insts::Parsed;
 use super::keywords::FAST_MATH;
 use super::parser::Parser;
 use crate::text::{Result, Symbol, ensure};
+use crate::verify::check_attrs;
 use crate::{
     AttrSetId, Bundle, Call, CallId, Constant, FunctionType, GlobalId, Id, InlineAsm, List, Name, Op, Operand,
     SourceOffset, TailKind, Type, TypeId, Value,
@@ -15,6 +16,8 @@ use crate::{
 /// What is called. An undeclared intrinsic becomes a global once the call's signature is known.
 enum Callee {
     Known(Value),
+    /// With the index of this mention among the run's.
+    Global(GlobalId, usize),
     UndeclaredIntrinsic(Name),
 }
 
@@ -63,11 +66,17 @@ impl Parser<'_> {
         let arguments = self.arguments(tail)?;
         let args = List::new(first..self.body.values.len());
         let (signature, result) = self.signature(written, &arguments.types, at)?;
+        let typed_attrs = arguments.types.iter().copied().zip(arguments.attrs.iter().copied());
+        check_attrs(&self.tables, (result, ret_attrs), typed_attrs, at)?;
         let function_attrs = self.attrs(Place::Call)?;
         let attrs = self.attr_list(function_attrs, ret_attrs, &arguments.attrs);
         let bundles = self.bundles()?;
         let callee = match callee {
             Callee::Known(value) => value,
+            Callee::Global(global, mention) => {
+                self.deferred.global_uses[mention].called_as = Some(signature);
+                Operand::Global(global).into()
+            }
             Callee::UndeclaredIntrinsic(name) => {
                 let entry = self.deferred.intrinsics.entry((name, signature));
                 let id = GlobalId::new(self.outline.globals.len() + entry.index());
@@ -84,8 +93,11 @@ impl Parser<'_> {
             let asm = self.inline_asm()?;
             return Ok(Callee::Known(self.tables.intern_constant(ty, Constant::Asm(asm))));
         }
-        let mut start = self.text;
-        self.value(ty).map(Callee::Known).or_else(|fault| match start.symbol(b'@') {
+        if self.text.peek() != b'@' {
+            return self.value(ty).map(Callee::Known);
+        }
+        let (mut start, mention) = (self.text, self.deferred.global_uses.len());
+        self.global_address(ty).map(|global| Callee::Global(global, mention)).or_else(|fault| match start.symbol(b'@') {
             Ok(Symbol::Name(name)) if name.starts_with(b"llvm.") => Ok(Callee::UndeclaredIntrinsic(Name(name.into()))),
             _ => Err(fault),
         })

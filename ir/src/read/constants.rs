@@ -43,7 +43,7 @@ impl Parser<'_> {
         let at = self.text.at();
         self.check_scalar(ty, Class::Ptr, at)?;
         let global = self.global_name()?;
-        self.deferred.global_uses.push(GlobalUse { global, ty, at: at as u32 });
+        self.deferred.global_uses.push(GlobalUse { global, ty, at: at as u32, called_as: None });
         Ok(global)
     }
 

@@ -8,7 +8,8 @@ use super::locals::Local;
 use super::parser::Parser;
 use super::rules::Class;
 use crate::spelling::ParamSpelling;
-use crate::text::{Result, Symbol, ensure, fail};
+use crate::text::{Result, Symbol, fail};
+use crate::verify::check_attrs;
 use crate::{
     AttrSetId, CallingConv, Function, FunctionType, Global, GlobalKind, Linkage, Name, Operand, SourceOffset, TlsModel,
     TypeId, UnnamedAddr, Value, Variable, Visibility,
@@ -24,16 +25,6 @@ impl<'a> Parser<'a> {
         } else {
             self.function(&mut global, end)?;
         }
-        let is_external = matches!(global.linkage, Linkage::External | Linkage::ExternWeak);
-        ensure!(is_external || !global.is_declaration(), at, "a declaration must be `external` or `extern_weak`");
-        ensure!(
-            global.linkage != Linkage::ExternWeak || global.is_declaration(),
-            at,
-            "a definition cannot be `extern_weak`"
-        );
-        let is_variable = matches!(global.kind, GlobalKind::Variable(_));
-        let is_for_data = matches!(global.linkage, Linkage::Common | Linkage::Appending);
-        ensure!(is_variable || !is_for_data, at, "only a variable can be `common` or `appending`");
         Ok(global)
     }
 
@@ -166,6 +157,8 @@ impl<'a> Parser<'a> {
         self.result_type = self.ty()?;
         let name = self.own_name(global)?;
         let (signature, param_attrs) = self.own_params()?;
+        let params = signature.params.iter().copied().zip(param_attrs.iter().copied());
+        check_attrs(&self.tables, (signature.ret, ret_attrs), params, at)?;
         global.value_type = self.function_type(signature, at)?;
         global.unnamed_addr = self.text.eat_keyword(keywords::unnamed_addr).unwrap_or(UnnamedAddr::None);
         let space = self.address_space()?.unwrap_or(self.tables.data_layout.program_address_space);
@@ -179,7 +172,6 @@ impl<'a> Parser<'a> {
         while self.text.at() < end && (self.placement(global, &name)? || self.function_extra(&mut function)?) {}
 
         if is_definition {
-            ensure!(!global.name.0.starts_with(b"llvm."), at, "an intrinsic cannot be defined");
             while self.text.peek() == b'!' {
                 self.attachment()?;
             }

@@ -33,6 +33,8 @@ pub(super) struct GlobalUse {
     pub(super) global: GlobalId,
     pub(super) ty: TypeId,
     pub(super) at: u32,
+    /// The signature that the global is called with, if this mention is a callee.
+    pub(super) called_as: Option<TypeId>,
 }
 
 pub(super) fn merge<'a>(
@@ -88,6 +90,11 @@ fn check_uses(
             type_name(tables, global.pointer_type),
             type_name(tables, written)
         );
+        if global.is_intrinsic() {
+            let Some(signature) = used.called_as else { fail!(used.at as usize, "an intrinsic has no address") };
+            let is_as_declared = map.types.get(signature) == global.value_type;
+            ensure!(is_as_declared, used.at as usize, "an intrinsic must be called with its declared signature");
+        }
     }
     Ok(())
 }

@@ -35,6 +35,7 @@ use self::outline::{GlobalItem, Outline};
 use self::parser::Parser;
 use crate::source::SourceFile;
 use crate::text::{Result, ensure};
+use crate::verify::check_globals;
 use crate::{Dialect, Module, ParseError, limits};
 
 /// Enough text to make a layer's own cost negligible, and little enough to share the work out evenly.
@@ -85,7 +86,9 @@ fn read(file: &mut SourceFile) -> Result<(Module, Option<Dialect>)> {
     file.data_layout = data_layout_text;
     file.metadata = metadata;
     file.attr_groups = attr_group_spans;
-    Ok((Module { triple, asm, comdats, globals, ..module }, dialect))
+    let module = Module { triple, asm, comdats, globals, ..module };
+    check_globals(&module)?;
+    Ok((module, dialect))
 }
 
 fn split(mut items: &[GlobalItem]) -> Vec<&[GlobalItem]> {

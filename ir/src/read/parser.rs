@@ -6,6 +6,7 @@ use super::outline::{GlobalItem, Outline};
 use crate::spelling::type_name;
 use crate::tables::Tables;
 use crate::text::{Cursor, Result, Symbol, abbreviate, ensure, fail};
+use crate::verify::BodyVerifier;
 use crate::{Align, Body, InstFlags, TypeId, limits};
 
 pub(super) struct Parser<'a> {
@@ -16,6 +17,7 @@ pub(super) struct Parser<'a> {
     /// The body being read. It is copied out when complete, so that its vectors grow only once per run.
     pub(super) body: Body,
     pub(super) locals: Locals<'a>,
+    pub(super) verifier: BodyVerifier,
     /// What the function being read returns.
     pub(super) result_type: TypeId,
     /// The flags of the instruction being read.
@@ -32,6 +34,7 @@ impl<'a> Parser<'a> {
             deferred: Deferred::default(),
             body: Body::default(),
             locals: Locals::default(),
+            verifier: BodyVerifier::default(),
             result_type: TypeId::VOID,
             flags: InstFlags::empty(),
             depth: 0,

@@ -25,13 +25,13 @@ impl Tables<'_> {
 
     /// The length of a vector, and whether it is scalable.
     #[inline]
-    pub(super) fn lanes(&self, ty: TypeId) -> Option<(u32, bool)> {
+    pub(crate) fn lanes(&self, ty: TypeId) -> Option<(u32, bool)> {
         if let Type::Vector { len, scalable, .. } = self[ty] { Some((len, scalable)) } else { None }
     }
 
     /// The element of a vector, or else `ty` itself.
     #[inline]
-    pub(super) fn scalar(&self, ty: TypeId) -> TypeId {
+    pub(crate) fn scalar(&self, ty: TypeId) -> TypeId {
         if let Type::Vector { element, .. } = self[ty] { element } else { ty }
     }
 

@@ -1,0 +1,58 @@
+//! That the attributes of a result or a parameter fit its type.
+
+use crate::spelling::type_name;
+use crate::tables::Tables;
+use crate::text::{Result, abbreviate, ensure, fail};
+use crate::{Attr, AttrSet, AttrSetId, Type, TypeId};
+
+/// Checks a function's or a call's result, then its parameters or arguments, each with its attributes.
+#[inline]
+pub(crate) fn check_attrs(
+    tables: &Tables<'_>,
+    result: (TypeId, AttrSetId),
+    params: impl Iterator<Item = (TypeId, AttrSetId)>,
+    at: usize,
+) -> Result<()> {
+    let mut has_returned = false;
+    for (ty, id) in [result].into_iter().chain(params).filter(|&(_, id)| id != AttrSetId::EMPTY) {
+        let set = &tables.attr_sets[id];
+        if let Some(keyword) = misfit(tables, set, ty) {
+            fail!(at, "`{keyword}` does not apply to `{}`", abbreviate(type_name(tables, ty).as_bytes()));
+        }
+        ensure!(!set.has(Attr::ZeroExt) || !set.has(Attr::SignExt), at, "`zeroext` and `signext` exclude each other");
+        ensure!(set.byval.is_none() || set.sret.is_none(), at, "`byval` and `sret` exclude each other");
+        if set.has(Attr::Returned) {
+            ensure!(!std::mem::replace(&mut has_returned, true), at, "only one parameter can be `returned`");
+            let fits = ty == result.0 || tables.lanes(ty).is_some() && tables.lanes(result.0).is_some();
+            ensure!(fits, at, "a `returned` parameter must have the type of the result");
+        }
+    }
+    Ok(())
+}
+
+/// An attribute in `set` that no value of type `ty` can have.
+fn misfit(tables: &Tables<'_>, set: &AttrSet, ty: TypeId) -> Option<&'static str> {
+    let flag = |attrs: &[Attr]| attrs.iter().find(|&&attr| set.has(attr)).map(|attr| attr.keyword());
+    let for_integers = || flag(&[Attr::ZeroExt, Attr::SignExt]);
+    let for_pointers = || {
+        let valued = [
+            ("align", set.align.is_some()),
+            ("dereferenceable", set.dereferenceable != 0),
+            ("dereferenceable_or_null", set.dereferenceable_or_null != 0),
+            ("byval", set.byval.is_some()),
+            ("sret", set.sret.is_some()),
+            ("captures", set.captures.is_some()),
+        ];
+        let flagged = flag(&[Attr::NonNull, Attr::NoAlias, Attr::ReadNone, Attr::ReadOnly, Attr::Writable]);
+        flagged.or_else(|| Some(valued.into_iter().find(|entry| entry.1)?.0))
+    };
+    let scalar = &tables[tables.scalar(ty)];
+    if set.range.is_some_and(|range| *scalar != Type::Int(range.bits)) {
+        return Some("range");
+    }
+    match scalar {
+        Type::Int(_) => for_pointers(),
+        Type::Ptr { .. } => for_integers(),
+        _ => for_integers().or_else(for_pointers),
+    }
+}
