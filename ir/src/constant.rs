@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{BinaryOp, BlockId, CastOp, GlobalId, Id, InstFlags, InstId, TypeId, define_id};
+use crate::{BinaryOp, BlockId, CastOp, GlobalId, Id, InstFlags, InstId, Type, TypeId, define_id};
 
 define_id! {
     /// A constant in a [`Module`](crate::Module).
@@ -122,6 +122,17 @@ pub enum Constant {
 }
 
 impl Constant {
+    /// What `zeroinitializer` means for `ty`.
+    pub(crate) fn zero(ty: &Type) -> Self {
+        match *ty {
+            Type::Int(..=128) => Self::Int(0),
+            Type::Int(bits) => Self::WideInt(vec![0; bits.div_ceil(64) as usize].into()),
+            Type::Float(_) => Self::Float(0),
+            Type::Ptr { .. } => Self::Null,
+            _ => Self::Zero,
+        }
+    }
+
     /// The values that this constant is directly made of, or whose address it takes.
     pub fn operands(&self) -> impl Iterator<Item = Value> {
         let (few, many): ([Option<Value>; 2], &[Value]) = match *self {

@@ -44,6 +44,8 @@ struct Pointer {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DataLayout {
     is_big_endian: bool,
+    /// Whether symbols in object files have an underscore before the name.
+    pub(crate) prefixes_underscore: bool,
     /// By width in bits.
     integers: BTreeMap<u32, Alignments>,
     floats: BTreeMap<u32, Alignments>,
@@ -63,6 +65,7 @@ impl Default for DataLayout {
         let long = (64, Alignments { abi: Alignments::natural(32).abi, ..eight });
         Self {
             is_big_endian: false,
+            prefixes_underscore: false,
             integers: [natural(1), natural(8), natural(16), natural(32), long].into(),
             floats: BTreeMap::new(),
             vectors: BTreeMap::new(),
@@ -133,7 +136,8 @@ impl DataLayout {
                 let alignments = Alignments::from_fields(&fields[2..])?;
                 self.pointers.insert(fields[0], Pointer { bits, index_bits, alignments });
             }
-            "S" | "F" | "m" | "n" | "s" => {}
+            "m" => self.prefixes_underscore = matches!(rest, ":o" | ":x"),
+            "S" | "F" | "n" | "s" => {}
             _ => return None,
         }
         Some(())

@@ -88,6 +88,15 @@ impl Global {
         }
     }
 
+    /// What a defined variable holds at first.
+    #[inline]
+    pub fn initializer(&self) -> Option<Value> {
+        match &self.kind {
+            GlobalKind::Variable(variable) => variable.initializer,
+            _ => None,
+        }
+    }
+
     /// Whether this is a function whose name starts with `llvm.`.
     #[inline]
     pub fn is_intrinsic(&self) -> bool {
@@ -177,7 +186,7 @@ pub enum Visibility {
     Protected,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum UnnamedAddr {
     None,
     Local,

@@ -13,6 +13,7 @@ mod index;
 mod inst;
 mod layout;
 mod limits;
+mod link;
 mod metadata;
 mod module;
 mod read;
@@ -44,6 +45,7 @@ pub use inst::{
     IntPredicate, Op, Ordering, TailKind,
 };
 pub use layout::{Align, Layout};
+pub use link::LinkError;
 pub use metadata::{Metadata, Node};
 pub use module::Module;
 pub use source::{Excerpt, Position, SourceOffset};

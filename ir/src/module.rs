@@ -104,7 +104,9 @@ impl Module {
     pub(crate) fn base_of(&self, value: Value) -> Option<GlobalId> {
         match (value.kind(), self.constant(value)) {
             (Operand::Global(global), _) => Some(global),
-            (_, Some(&(Constant::Gep { base: inner, .. } | Constant::Cast { value: inner, .. }))) => self.base_of(inner),
+            (_, Some(&(Constant::Gep { base: inner, .. } | Constant::Cast { value: inner, .. }))) => {
+                self.base_of(inner)
+            }
             _ => None,
         }
     }

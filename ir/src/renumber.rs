@@ -5,7 +5,7 @@ use crate::{
     Id, InstId, Op, Operand, Type, TypeId, Value,
 };
 
-/// New ids for old. The first few stay as they are.
+/// New ids for old. The first few stay as they are, as do any after the last that is given.
 pub(crate) struct IdMap<I> {
     kept: usize,
     moved: Vec<I>,
@@ -32,6 +32,21 @@ impl<I: Id> IdMap<I> {
     }
 }
 
+impl<I> Default for IdMap<I> {
+    fn default() -> Self {
+        Self { kept: 0, moved: Vec::new() }
+    }
+}
+
+/// The new ids, in the order of the old.
+impl<I> FromIterator<I> for IdMap<I> {
+    fn from_iter<Ids: IntoIterator<Item = I>>(ids: Ids) -> Self {
+        Self { kept: 0, moved: ids.into_iter().collect() }
+    }
+}
+
+/// The default changes nothing.
+#[derive(Default)]
 pub(crate) struct Renumbering {
     pub(crate) types: IdMap<TypeId>,
     pub(crate) constants: IdMap<ConstId>,
@@ -62,15 +77,9 @@ impl Renumbering {
     }
 
     pub(crate) fn apply_to_constant(&self, constant: &mut Constant) {
-        let value = |value| self.apply_to_value(value);
+        constant.rewrite_values(|value| self.apply_to_value(value));
         match constant {
-            Constant::Aggregate(operands) | Constant::Other { operands, .. } => operands.iter_mut().for_each(value),
-            Constant::Splat(operand) | Constant::Cast { value: operand, .. } => value(operand),
-            Constant::Binary { lhs, rhs, .. } => [lhs, rhs].into_iter().for_each(value),
-            Constant::Gep { source, base, indices, .. } => {
-                self.types.apply(source);
-                indices.iter_mut().chain([base]).for_each(value);
-            }
+            Constant::Gep { source, .. } => self.types.apply(source),
             Constant::BlockAddress { function: global, .. }
             | Constant::DsoLocalEquivalent(global)
             | Constant::NoCfi(global) => self.globals.apply(global),
@@ -122,6 +131,19 @@ impl Renumbering {
             self.attr_lists.apply(&mut call.attrs);
         }
         body.cases.iter_mut().for_each(|case| self.apply_to_value(&mut case.value));
+    }
+}
+
+impl Constant {
+    /// Lets `rewrite` change each field that is a [`Value`].
+    pub(crate) fn rewrite_values(&mut self, mut rewrite: impl FnMut(&mut Value)) {
+        match self {
+            Self::Aggregate(operands) | Self::Other { operands, .. } => operands.iter_mut().for_each(rewrite),
+            Self::Splat(value) | Self::Cast { value, .. } => rewrite(value),
+            Self::Binary { lhs, rhs, .. } => [lhs, rhs].into_iter().for_each(rewrite),
+            Self::Gep { base, indices, .. } => indices.iter_mut().chain([base]).for_each(rewrite),
+            _ => {}
+        }
     }
 }
 

@@ -4,8 +4,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use attributor_ir::Module;
+use rayon::prelude::*;
 
 use super::{Located, keep, stage};
 
@@ -13,16 +14,29 @@ use super::{Located, keep, stage};
 #[derive(clap::Args)]
 #[allow(dead_code, reason = "not every subcommand has been written")]
 pub struct Inputs {
-    /// One or more .ll files, or - for standard input.
+    /// One or more .ll files, which are linked into one program, or - for standard input.
     #[arg(value_name = "IN", required = true)]
     pub paths: Vec<PathBuf>,
+    /// Assume that other code uses only `main` and the --keep names: make the rest local, and drop what is unreachable.
+    #[arg(long)]
+    whole_program: bool,
+    /// With --whole-program: a function or variable that other code uses. Repeat it, or separate names by commas.
+    #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "whole_program")]
+    keep: Vec<String>,
 }
 
 #[allow(dead_code, reason = "not every subcommand has been written")]
 impl Inputs {
     pub fn load(&self) -> Result<&'static Module> {
-        let [path] = &self.paths[..] else { bail!("expected one input") };
-        read_module(path).map(keep)
+        let modules: Vec<_> = self.paths.par_iter().map(|path| read_module(path)).collect();
+        let program = Module::link(modules.into_iter().collect::<Result<Vec<_>>>()?)?;
+        if !self.whole_program {
+            return Ok(keep(program));
+        }
+        let main = program.global_named("main").and_then(|main| program.body(main)).map(|_| "main");
+        let entry_points: Vec<_> = self.keep.iter().map(String::as_str).chain(main).collect();
+        ensure!(!entry_points.is_empty(), "the program has no `main`, so --whole-program needs --keep NAME");
+        Ok(keep(program.internalize(entry_points)?))
     }
 }
 

@@ -97,9 +97,13 @@ impl Parser<'_> {
             return self.value(ty).map(Callee::Known);
         }
         let (mut start, mention) = (self.text, self.deferred.global_uses.len());
-        self.global_address(ty).map(|global| Callee::Global(global, mention)).or_else(|fault| match start.symbol(b'@') {
-            Ok(Symbol::Name(name)) if name.starts_with(b"llvm.") => Ok(Callee::UndeclaredIntrinsic(Name(name.into()))),
-            _ => Err(fault),
+        self.global_address(ty).map(|global| Callee::Global(global, mention)).or_else(|fault| {
+            match start.symbol(b'@') {
+                Ok(Symbol::Name(name)) if name.starts_with(b"llvm.") => {
+                    Ok(Callee::UndeclaredIntrinsic(Name(name.into())))
+                }
+                _ => Err(fault),
+            }
         })
     }
 

@@ -77,14 +77,13 @@ impl Parser<'_> {
         let start = self.text;
         let word = self.text.word();
         let constant = match (word, &self.tables[ty]) {
-            (b"null" | b"zeroinitializer", Type::Ptr { .. }) => Constant::Null,
+            (b"zeroinitializer", ty) | (b"null", ty @ Type::Ptr { .. }) | (b"none", ty @ Type::Token) => {
+                Constant::zero(ty)
+            }
             (b"true", Type::Int(1)) => Constant::Int(1),
             (b"false", Type::Int(1)) => Constant::Int(0),
             (b"undef", _) => Constant::Undef,
             (b"poison", _) => Constant::Poison,
-            (b"zeroinitializer", &Type::Int(bits)) => numbers::integer(b"0", bits).unwrap_or(Constant::Int(0)),
-            (b"zeroinitializer", Type::Float(_)) => Constant::Float(0),
-            (b"zeroinitializer", _) | (b"none", Type::Token) => Constant::Zero,
             (b"c", &Type::Array { len, element: TypeId::I8 }) => {
                 let bytes = self.text.string()?;
                 ensure!(bytes.len() as u64 == len, start.at(), "the string has {} bytes, not {len}", bytes.len());

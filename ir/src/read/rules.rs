@@ -53,7 +53,7 @@ impl Tables<'_> {
     }
 
     #[inline]
-    pub(super) fn constant(&self, value: Value) -> Option<&Constant> {
+    pub(crate) fn constant(&self, value: Value) -> Option<&Constant> {
         if let Operand::Const(id) = value.kind() { Some(&self.constants[id].1) } else { None }
     }
 

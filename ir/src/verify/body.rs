@@ -100,7 +100,8 @@ impl BodyVerifier {
         let mut missing = None;
         subject.body.for_each_operand(user, |value| {
             if let Operand::Inst(definition) = value.kind() {
-                let is_available = if own.contains(definition) { definition < user } else { self.reaches(definition, block) };
+                let is_available =
+                    if own.contains(definition) { definition < user } else { self.reaches(definition, block) };
                 if !is_available {
                     missing = Some(definition);
                 }
@@ -108,7 +109,11 @@ impl BodyVerifier {
         });
         match missing {
             Some(definition) if self.dominators.is_reachable(block) => {
-                fail!(subject.at(user), "the definition of {} does not dominate this use", subject.value_name(definition))
+                fail!(
+                    subject.at(user),
+                    "the definition of {} does not dominate this use",
+                    subject.value_name(definition)
+                )
             }
             _ => Ok(()),
         }

@@ -27,9 +27,9 @@ fn check_global(module: &Module, global: &Global) -> Result<()> {
         (Linkage::Common | Linkage::Appending, _) => fail!(at, "only a variable can be `common` or `appending`"),
         _ => {}
     }
-    if let GlobalKind::Alias { target } | GlobalKind::IFunc { resolver: target } = global.kind {
-        let is_defined = module.base_of(target).is_none_or(|base| !module[base].is_declaration());
-        ensure!(is_defined, at, "an alias or ifunc must lead to a definition");
+    if let GlobalKind::IFunc { resolver } = global.kind {
+        let is_defined = module.base_of(resolver).is_some_and(|base| !module[base].is_declaration());
+        ensure!(is_defined, at, "an ifunc's resolver must be a definition");
     }
     if let GlobalKind::Function(function) = &global.kind
         && global.is_intrinsic()
@@ -63,7 +63,7 @@ impl Depths<'_> {
         let GlobalKind::Alias { target } = self.module[global].kind else { return Ok(0) };
         let depth = match self.of_globals[global.index()] {
             Some(depth) => depth,
-            None if above < limits::NESTING => 1 + self.of_value(target, above + 1)?,
+            None if above < limits::NESTING => 1 + self.of_value(global, target, above + 1)?,
             None => 1,
         };
         let (at, most) = (self.module[global].offset.0 as usize, limits::NESTING);
@@ -72,11 +72,14 @@ impl Depths<'_> {
         Ok(depth)
     }
 
-    fn of_value(&mut self, value: Value, above: u32) -> Result<u32> {
+    fn of_value(&mut self, alias: GlobalId, value: Value, above: u32) -> Result<u32> {
         match value.kind() {
+            Operand::Global(global) if self.module[global].is_declaration() => {
+                fail!(self.module[alias].offset.0 as usize, "an alias must lead to a definition")
+            }
             Operand::Global(global) => self.of_global(global, above),
             Operand::Const(constant) => (self.module[constant].operands())
-                .try_fold(0, |deepest, operand| Ok(deepest.max(1 + self.of_value(operand, above + 1)?))),
+                .try_fold(0, |deepest, operand| Ok(deepest.max(1 + self.of_value(alias, operand, above + 1)?))),
             Operand::Inst(_) | Operand::Arg(_) => Ok(0),
         }
     }

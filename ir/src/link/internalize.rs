@@ -1,0 +1,108 @@
+//! Closes a program: only its entry points stay visible from outside.
+//!
+//! The program is still linked with a C library and a runtime, and its own assembly is not understood here. So whatever
+//! those can know by name stays as well.
+
+use rustc_hash::FxHashSet;
+
+use super::LinkError;
+use crate::{Constant, Global, GlobalId, IdVec, Linkage, Module, Name, Visibility};
+
+/// What a C library or generated code calls although the IR shows no call, and what a program may replace.
+const RUNTIME_SYMBOLS: &str = "memcpy memmove memset memcmp bcmp fmod fmodf fmodl abort raise \
+    malloc calloc realloc free aligned_alloc memalign posix_memalign valloc pvalloc malloc_usable_size \
+    stdin stdout stderr rust_eh_personality";
+/// The mangled starts of C++'s `operator new`, `new[]`, `delete` and `delete[]`.
+const REPLACEABLE_OPERATORS: [&[u8]; 4] = [b"_Znw", b"_Zna", b"_Zdl", b"_Zda"];
+
+/// Whole programs.
+impl Module {
+    /// Makes every definition but the `entry_points` local, and drops what they cannot reach.
+    ///
+    /// These stay too, because code that is not IR may know them: members of `llvm.used` and `llvm.compiler.used`,
+    /// names that occur in assembly, globals with a `section`, unmangled names that start with `_`, and replacements
+    /// for the allocator and for library functions that generated code calls.
+    ///
+    /// ```
+    /// use attributor_ir::{Linkage, Module};
+    ///
+    /// let module = Module::parse(
+    ///     "define void @main() { call void @used() ret void }
+    ///      define void @used() { ret void }
+    ///      define void @unused() { ret void }",
+    /// )?;
+    /// let program = module.internalize(["main"])?;
+    /// assert_eq!(program[program.global_named("used").unwrap()].linkage, Linkage::Internal);
+    /// assert_eq!(program.global_named("unused"), None);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn internalize(mut self, entry_points: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<Self, LinkError> {
+        let mut is_kept = self.known_outside();
+        for name in entry_points {
+            let defined = self.global_named(&name).filter(|&global| is_defined_here(&self[global]));
+            is_kept[defined.ok_or_else(|| LinkError::Undefined(Name(name.as_ref().into())))?] = true;
+        }
+        for (global, &is_kept) in self.globals.values_mut().iter_mut().zip(is_kept.values()) {
+            if is_kept {
+                // Unlike a weak definition, a link-once one may be dropped if nothing uses it.
+                global.linkage = match global.linkage {
+                    Linkage::LinkOnce => Linkage::Weak,
+                    Linkage::LinkOnceOdr => Linkage::WeakOdr,
+                    other => other,
+                };
+            } else if is_defined_here(global) {
+                global.linkage = if global.linkage.is_local() { global.linkage } else { Linkage::Internal };
+                (global.visibility, global.is_dso_local, global.comdat) = (Visibility::Default, true, None);
+            }
+        }
+        self.retain_reachable(|global| is_kept[global]);
+        Ok(self)
+    }
+
+    fn known_outside(&self) -> IdVec<GlobalId, bool> {
+        let mut names = self.assembly_words();
+        names.extend(RUNTIME_SYMBOLS.split(' ').map(str::as_bytes));
+        // An intrinsic such as `llvm.sin.f32` may become a call to `sin`, `sinf` or `sinl`.
+        let intrinsics = self.globals.values().iter().filter(|global| global.is_intrinsic());
+        let stems: FxHashSet<_> =
+            intrinsics.filter_map(|global| global.name.0.split(|&byte| byte == b'.').nth(1)).collect();
+        let is_known = |global: &Global| {
+            let name = global.name.as_bytes();
+            let is_reserved = name.starts_with(b"_") && !name.starts_with(b"_Z") && !name.starts_with(b"_R");
+            let is_public_and_known = is_reserved
+                || global.section.is_some()
+                || global.linkage == Linkage::Appending
+                || REPLACEABLE_OPERATORS.iter().any(|operator| name.starts_with(operator))
+                || stems.contains(name)
+                || name.split_last().is_some_and(|(last, stem)| b"fl".contains(last) && stems.contains(stem));
+            let is_discardable = matches!(global.linkage, Linkage::LinkOnce | Linkage::LinkOnceOdr);
+            is_defined_here(global)
+                && !global.linkage.is_local()
+                && (names.contains(name) || is_public_and_known && !is_discardable)
+        };
+        let mut is_kept: IdVec<_, _> = self.globals.values().iter().map(is_known).collect();
+        self.used_globals().for_each(|global| is_kept[global] = true);
+        is_kept
+    }
+
+    /// The members of `llvm.used` and `llvm.compiler.used`.
+    pub(super) fn used_globals(&self) -> impl Iterator<Item = GlobalId> {
+        let is_list = |global: &&Global| matches!(global.name.as_bytes(), b"llvm.used" | b"llvm.compiler.used");
+        let lists = self.globals.values().iter().filter(is_list).filter_map(|list| self.constant(list.initializer()?));
+        lists.flat_map(Constant::operands).filter_map(|member| self.base_of(member))
+    }
+
+    /// Everything in module-level and inline assembly that could be a symbol.
+    pub(super) fn assembly_words(&self) -> FxHashSet<&[u8]> {
+        let inline = self.constants.values().iter().filter_map(|constant| match constant {
+            Constant::Asm(asm) => Some(&*asm.template),
+            _ => None,
+        });
+        let is_separator = |byte: &u8| byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b"_.".contains(byte);
+        inline.chain([self.asm()]).flat_map(|text| text.split(is_separator)).collect()
+    }
+}
+
+fn is_defined_here(global: &Global) -> bool {
+    !global.is_declaration() && global.linkage != Linkage::AvailableExternally
+}
