@@ -14,6 +14,8 @@ mod function;
 mod names;
 mod object;
 mod sections;
+#[cfg(test)]
+mod tests;
 mod text;
 mod unwind;
 

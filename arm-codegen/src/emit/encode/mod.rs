@@ -8,8 +8,6 @@ mod a32;
 pub mod branch;
 mod opcodes;
 mod syntax;
-#[cfg(test)]
-mod tests;
 mod thumb16;
 mod thumb32;
 mod vfp;

@@ -7,22 +7,32 @@ use crate::mir::{
     Address, AluOp, Callee, Class, Cond, DoubleRun, Flags, Inst, Op, Operand, Reg, RegList, Shift, Step, SystemOp,
     UnaryOp, Width,
 };
+use crate::target::Isa;
 
 /// Displays a value as an assembler reads it.
 pub struct Syntax<T>(pub T);
 
-impl Display for Syntax<Inst> {
+impl Display for Syntax<(Inst, Isa)> {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let Inst { op, cond, flags } = self.0;
+        let (Inst { op, cond, flags }, isa) = self.0;
         let cond = Syntax(cond);
         let s = if flags == Flags::Set { "s" } else { "" };
         let sign = |signed| if signed { 's' } else { 'u' };
         let bang = |update| if update { "!" } else { "" };
         match op {
+            // Assemblers disagree about these two unless the encoding is named.
+            Op::Alu { op, dst, lhs, rhs: Operand::Imm(value) } if !isa.fits_modified(value) => {
+                write!(out, "{}w{cond}\t{dst}, {lhs}, #{value}", opcodes::alu(op).name)
+            }
+            Op::Mov { dst, src: src @ Operand::Imm(256..) } if isa == Isa::Thumb => {
+                write!(out, "mov{s}{cond}.w\t{dst}, {}", Syntax(src))
+            }
             Op::Alu { op: op @ (AluOp::Add | AluOp::Sub), dst, lhs, rhs: rhs @ Operand::Imm(_) } if dst == lhs => {
                 write!(out, "{}{s}{cond}\t{dst}, {}", opcodes::alu(op).name, Syntax(rhs))
             }
-            Op::Alu { op: AluOp::Add, dst, lhs, rhs: Operand::Reg(rhs) } if dst == lhs && s.is_empty() => {
+            Op::Alu { op: AluOp::Add, dst, lhs, rhs: Operand::Reg(rhs) }
+                if dst == lhs && s.is_empty() && (cond.0 == Cond::Always || !dst.is_low() || !rhs.is_low()) =>
+            {
                 write!(out, "add{cond}\t{dst}, {rhs}")
             }
             Op::Alu { op, dst, lhs, rhs } => {

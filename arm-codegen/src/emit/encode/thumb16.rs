@@ -16,7 +16,12 @@ pub fn encode(inst: &mut Inst) -> Option<u16> {
     let must_set_flags = inst.flags == Flags::Set && !matches!(inst.op, Op::Compare { .. });
     let op = equivalent(inst.op, must_set_flags);
 
-    if !must_set_flags && let Some(bits) = neutral(&op) {
+    // Where both families would do, choose as assemblers do.
+    let prefers_setting = is_in_it_block && matches!(op, Op::Alu { .. }) && setting(&op).is_some();
+    if !must_set_flags
+        && !prefers_setting
+        && let Some(bits) = neutral(&op)
+    {
         inst.op = op;
         return Some(bits as u16);
     }

@@ -35,7 +35,7 @@ impl Layout {
 
     fn print_piece(&self, piece: &Piece, module: &Module, target: &Target, sections: &Sections, out: &mut Text) {
         match *piece {
-            Piece::Plain(inst, _) => directive!(out, "{}", Syntax(inst)),
+            Piece::Plain(inst, _) => directive!(out, "{}", Syntax((inst, self.isa()))),
             Piece::FloatFlags(cond) => directive!(out, "vmrs{}\tAPSR_nzcv, fpscr", Syntax(cond)),
             Piece::It(block) => directive!(out, "{}", Syntax(block)),
             Piece::Label(label) | Piece::Anchor(label) => out.label(self.label_name(label)),
@@ -117,7 +117,7 @@ impl Layout {
             entries.iter().for_each(|&entry| directive!(out, ".{datum}\t({}-{start})/2", self.label_name(entry)));
             return directive!(out, ".p2align\t1");
         }
-        form.jump(index, escape).for_each(|inst| directive!(out, "{}", Syntax(inst)));
+        form.jump(index, escape).for_each(|inst| directive!(out, "{}", Syntax((inst, self.isa()))));
         match escape {
             Some((_, target)) => self.print_branch(Test::ALWAYS, target, BranchForm::Wide, out),
             None => directive!(out, "nop"),
@@ -128,7 +128,7 @@ impl Layout {
                 continue;
             }
             if form == TableForm::Stubs {
-                directive!(out, "{}", Syntax(scale(index, Shift::Lsr)));
+                directive!(out, "{}", Syntax((scale(index, Shift::Lsr), self.isa())));
             }
             self.print_branch(Test::ALWAYS, entry, BranchForm::Wide, out);
         }

@@ -46,7 +46,7 @@ fn move_stack(opcodes: &mut Vec<u8>, distance: i64) {
     let direction = if distance < 0 { 0x40 } else { 0 };
     let mut words = distance.abs() / 4;
     while words > 0 {
-        let step = words.min(64);
+        let step = (words - 1) % 64 + 1;
         opcodes.push(direction | (step - 1) as u8);
         words -= step;
     }
