@@ -37,8 +37,32 @@ kinds! {
     NoReturn = "noreturn",
     /// `norecurse` on functions.
     NoRecurse = "norecurse",
+    /// `nosync` on functions.
+    NoSync = "nosync",
+    /// `nofree` on functions and parameters.
+    NoFree = "nofree",
+    /// `willreturn` on functions.
+    WillReturn = "willreturn",
+    /// `memory(...)` on functions.
+    Memory = "memory",
     /// The values that a function may return, and `returned` on parameters.
     Returned = "returned",
+    /// `captures(...)` on parameters.
+    Captures = "captures",
+    /// `readnone`, `readonly` and `writeonly` on parameters.
+    Access = "access",
+    /// `noalias` on parameters and results.
+    NoAlias = "noalias",
+    /// `nonnull` on parameters and results.
+    NonNull = "nonnull",
+    /// `noundef` on parameters and results.
+    NoUndef = "noundef",
+    /// `align` on parameters and results.
+    Align = "align",
+    /// `dereferenceable` on parameters and results.
+    Dereferenceable = "dereferenceable",
+    /// `range` on parameters and results, and the branches that constants and ranges decide.
+    Range = "range",
 }
 
 impl fmt::Display for Kind {

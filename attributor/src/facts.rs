@@ -1,11 +1,18 @@
 //! Runs inference, and answers questions about the result.
 
-use attributor_ir::{Attr, AttrPosition, GlobalId, InstId, Module};
+use attributor_ir::{
+    Align, Attr, AttrPosition, Captures, GlobalId, InstId, IntRange, MemoryEffects, ModRef, Module, TypeId,
+};
 
 use crate::Config;
-use crate::attributes::{self, Liveness, NoRecurse, NoRecurseFromCallers, NoReturn, NoUnwind, ReturnedValues};
-use crate::engine::{Attribute, Solution, Solver};
-use crate::program::Ir;
+use crate::attributes::pointers::{FreshResult, Unaliased, allowed_by};
+use crate::attributes::values::{Aligned, Dereferenceable, Interval, NoUndef, NonNull, Property, Range, state_at};
+use crate::attributes::{
+    self, Captured, Liveness, Memory, NeverFreed, NeverRead, NeverWritten, NoFree, NoRecurse, NoRecurseFromCallers,
+    NoReturn, NoSync, NoUnwind, ReturnedValues, Source, WillReturn, memory,
+};
+use crate::engine::{Attribute, Lattice, Solution, Solver};
+use crate::program::{Ir, Param};
 
 /// Infers facts about `module`, in the caller's rayon pool. The module is not changed.
 ///
@@ -65,6 +72,87 @@ impl<'m> Facts<'m> {
             || self.get::<NoRecurseFromCallers>(function)
     }
 
+    /// Whether `function` never communicates with another thread.
+    pub fn is_nosync(&self, function: GlobalId) -> bool {
+        self.promises(function, Attr::NoSync) || self.get::<NoSync>(function)
+    }
+
+    /// Whether `function` frees nothing that existed before it was called.
+    pub fn is_nofree(&self, function: GlobalId) -> bool {
+        self.promises(function, Attr::NoFree) || self.get::<NoFree>(function)
+    }
+
+    /// Whether every call of `function` returns or unwinds.
+    pub fn will_return(&self, function: GlobalId) -> bool {
+        self.promises(function, Attr::WillReturn) || self.get::<WillReturn>(function)
+    }
+
+    /// The memory that `function` may read and write.
+    pub fn memory(&self, function: GlobalId) -> MemoryEffects {
+        memory::written(self.ir.promised(function, AttrPosition::Function)).meet(&self.get::<Memory>(function))
+    }
+
+    /// What may be captured of a pointer parameter.
+    pub fn captures(&self, param: Param) -> Captures {
+        let promised = self.ir.promised(param.function, param.position()).captures;
+        promised.unwrap_or(Captures::ALL).meet(&self.get::<Captured>(param))
+    }
+
+    /// How memory may be accessed through a pointer parameter.
+    pub fn access(&self, param: Param) -> ModRef {
+        let mut access = ModRef::empty();
+        access.set(ModRef::READ, !self.get::<NeverRead>(param));
+        access.set(ModRef::WRITE, !self.get::<NeverWritten>(param));
+        access & allowed_by(self.ir.promised(param.function, param.position()))
+    }
+
+    /// Whether the object behind a pointer parameter is never freed through it.
+    pub fn is_never_freed(&self, param: Param) -> bool {
+        self.is_nofree(param.function)
+            || self.ir.promised(param.function, param.position()).has(Attr::NoFree)
+            || self.get::<NeverFreed>(param)
+    }
+
+    /// Whether the parameter or result at `position` is `noalias`.
+    pub fn is_noalias(&self, function: GlobalId, position: AttrPosition) -> bool {
+        self.ir.promised(function, position).has(Attr::NoAlias)
+            || match position {
+                AttrPosition::Param(index) => self.get::<Unaliased>(Param::new(function, index)),
+                AttrPosition::Return => self.get::<FreshResult>(function),
+                AttrPosition::Function => false,
+            }
+    }
+
+    /// Whether the parameter or result at `position` is a pointer that is never null, though perhaps poison.
+    pub fn is_nonnull(&self, function: GlobalId, position: AttrPosition) -> bool {
+        self.state::<NonNull>(function, position)
+    }
+
+    /// Whether the parameter or result at `position` is never `undef` or poison.
+    pub fn is_noundef(&self, function: GlobalId, position: AttrPosition) -> bool {
+        self.state::<NoUndef>(function, position)
+    }
+
+    /// The alignment of the parameter or result at `position`, unless it is poison.
+    pub fn align(&self, function: GlobalId, position: AttrPosition) -> Align {
+        self.state::<Aligned>(function, position)
+    }
+
+    /// How many bytes can be loaded through the parameter or result at `position` when it is handed over.
+    pub fn dereferenceable(&self, function: GlobalId, position: AttrPosition) -> u64 {
+        self.state::<Dereferenceable>(function, position).0
+    }
+
+    /// A range that holds the integer parameter or result at `position`, unless that is poison.
+    pub fn range(&self, function: GlobalId, position: AttrPosition) -> Option<IntRange> {
+        let written = self.ir.promised(function, position).range;
+        let width = self.ir.int_width(self.type_at(function, position));
+        // A written range that wraps is no interval, so the inferred one need not lie within it.
+        let is_comparable = written.is_none_or(|written| Interval::exactly(written).is_some());
+        let inferred = width.and_then(|width| self.state::<Range>(function, position).to_range(width));
+        inferred.filter(|_| is_comparable).or(written)
+    }
+
     /// The index of the argument that `function` always returns. It has the type of the result.
     pub fn returned_argument(&self, function: GlobalId) -> Option<u32> {
         let inferred = || self.get::<ReturnedValues>(function).only_argument(&self.ir, function);
@@ -94,5 +182,33 @@ impl<'m> Facts<'m> {
 
     fn promises(&self, function: GlobalId, attr: Attr) -> bool {
         self.ir.promised(function, AttrPosition::Function).has(attr)
+    }
+
+    fn state<V: Property>(&self, function: GlobalId, position: AttrPosition) -> V::State {
+        match V::applies_to(&self.ir, self.type_at(function, position)) {
+            true => state_at::<V>(self, function, position),
+            false => V::State::worst(),
+        }
+    }
+
+    /// The type of a parameter or result; `void` where there is none.
+    pub(crate) fn type_at(&self, function: GlobalId, position: AttrPosition) -> TypeId {
+        match position {
+            AttrPosition::Param(index) => {
+                self.ir.param_types(function).get(index as usize).map_or(TypeId::VOID, |&ty| ty)
+            }
+            AttrPosition::Return => self.ir.result_type(function),
+            AttrPosition::Function => TypeId::VOID,
+        }
+    }
+}
+
+impl<'m> Source<'m> for Facts<'m> {
+    fn ir(&self) -> &Ir<'m> {
+        &self.ir
+    }
+
+    fn get<A: Attribute<Ir<'m>>>(&self, key: A::Key) -> A::State {
+        self.solution.get::<A>(key)
     }
 }

@@ -46,6 +46,36 @@ impl<'a, 'm> Call<'a, 'm> {
         }
     }
 
+    /// Like [`Call::over_targets`], for a fact about the parameter that the operand at `index` becomes.
+    #[inline]
+    pub(super) fn over_params<S: Lattice>(self, index: u32, best: S, mut state: impl FnMut(GlobalId) -> S) -> S {
+        self.over_targets(best, |target| {
+            let state = state(target);
+            if index as usize >= self.ir().param_types(target).len() {
+                self.cx.because("passes the pointer among variadic arguments");
+            }
+            state
+        })
+    }
+
+    /// Whether the operand at `index` is `byval`, so that the callee gets a copy of what it points to.
+    #[inline]
+    pub fn copies(self, index: u32) -> bool {
+        self.site.has_byval && self.caller.copies(self.site, index)
+    }
+
+    /// Blames the call, and returns the worst state.
+    pub(super) fn give_up<S: Lattice>(self, reason: &'static str) -> S {
+        self.cx.at(self.caller.site(self.inst()));
+        self.cx.give_up(reason)
+    }
+
+    pub(super) fn is_convergent(self) -> bool {
+        let is_marked = |&target: &GlobalId| self.ir().promised(target, AttrPosition::Function).has(Attr::Convergent);
+        self.attrs(AttrPosition::Function).has(Attr::Convergent)
+            || self.site.targets().unwrap_or_default().iter().any(is_marked)
+    }
+
     /// Whether the function attribute `attr` is on the call, or else is promised or `inferred` for every target.
     #[inline]
     pub(super) fn has(self, attr: Attr, inferred: impl Fn(GlobalId) -> bool) -> bool {

@@ -1,5 +1,7 @@
 //! A body without the code that is assumed dead.
 
+use std::ops::Range;
+
 use attributor_ir::{BlockId, GlobalId, InstId, Op, Operand, Value};
 
 use super::{Call, Cx, DeadCode, Liveness};
@@ -72,12 +74,12 @@ impl<'a, 'm> Live<'a, 'm> {
         sites.map(|site| Call { cx: self.cx, caller: self.function, site })
     }
 
-    /// The calls from `first` up to but excluding `end`, which lie in one block, whether live or not.
+    /// The calls among `insts`, whether live or not.
     #[inline]
-    pub(super) fn calls_between(&self, first: InstId, end: InstId) -> impl Iterator<Item = Call<'a, 'm>> {
+    pub(super) fn calls_in(&self, insts: Range<InstId>) -> impl Iterator<Item = Call<'a, 'm>> {
         let sites = self.function.calls();
-        let sites = &sites[sites.partition_point(|site| site.inst() < first)..];
-        let sites = sites.iter().take_while(move |site| site.inst() < end);
+        let sites = &sites[sites.partition_point(|site| site.inst() < insts.start)..];
+        let sites = sites.iter().take_while(move |site| site.inst() < insts.end);
         sites.map(|site| Call { cx: self.cx, caller: self.function, site })
     }
 
@@ -92,11 +94,18 @@ impl<'a, 'm> Live<'a, 'm> {
         self.function.returns().filter(|&(inst, _)| self.contains(inst))
     }
 
-    /// Blames `inst`, which "is a volatile store" or the like, and returns the worst state.
+    /// Blames `inst`, which "is a volatile store" or the like, should the result be weakened now.
+    #[inline]
+    pub fn blame(&self, inst: InstId, reason: &'static str) {
+        self.cx.at(self.function.site(inst));
+        self.cx.because(reason);
+    }
+
+    /// Blames `inst`, and returns the worst state.
     #[inline]
     pub fn give_up_at<S: Lattice>(&self, inst: InstId, reason: &'static str) -> S {
-        self.cx.at(self.function.site(inst));
-        self.cx.give_up(reason)
+        self.blame(inst, reason);
+        S::worst()
     }
 
     /// Whether none of `insts` may run. Otherwise one is blamed.

@@ -9,7 +9,9 @@ use std::sync::Arc;
 use attributor_ir::{BlockId, GlobalId, Id, InstId, Op, Value};
 use fixedbitset::FixedBitSet;
 
+use super::values::{Interval, Query, Range};
 use super::{Cx, Live};
+use crate::Kind;
 use crate::engine::{Attribute, Bounds, Lattice};
 use crate::program::{Definition, Ir};
 
@@ -108,11 +110,11 @@ impl Attribute<Ir<'_>> for Liveness {
         dead.insert_range(..);
         let mut pending = vec![BlockId::ENTRY];
         while let Some(block) = pending.pop() {
-            let (first, terminator) = (function.first_of(block), body.terminator(block));
+            let (first, terminator) = (function.span_of(block).start, body.terminator(block));
             if !dead.contains(first.index()) {
                 continue;
             }
-            let mut calls = whole.calls_between(first, terminator);
+            let mut calls = whole.calls_in(first..terminator);
             let last = calls.find(|call| call.never_returns()).map_or(terminator, |call| call.inst());
             dead.remove_range(first.index()..last.index() + 1);
             if last == terminator {
@@ -129,10 +131,29 @@ impl Attribute<Ir<'_>> for Liveness {
 fn for_each_live_successor(whole: &Live<'_, '_>, block: BlockId, mut visit: impl FnMut(BlockId)) {
     let (function, body) = (whole.function, whole.function.body);
     let terminator = body.terminator(block);
-    let constant = |value: Value| function.integer(function.resolve(value));
+    let values_of = |value: Value| match function.ir.config().selects(Kind::Range) {
+        true => Query::<Range>::anywhere(whole, value),
+        false => function.integer(value).map_or(Interval::worst(), Interval::single),
+    };
     match body[terminator].op {
-        Op::CondBr { condition, if_true, if_false } if let Some(value) = constant(condition) => {
-            visit(if value == 0 { if_false } else { if_true });
+        Op::CondBr { condition, if_true, if_false } => {
+            let values = values_of(condition);
+            [(0, if_false), (-1, if_true)]
+                .iter()
+                .filter(|(value, _)| values.contains(*value))
+                .for_each(|&(_, next)| visit(next));
+        }
+        Op::Switch { value, default, cases } => {
+            let (values, mut matched) = (values_of(value), 0);
+            for case in
+                body[cases].iter().filter(|case| function.integer(case.value).is_none_or(|each| values.contains(each)))
+            {
+                matched += 1;
+                visit(case.target);
+            }
+            if matched < values.len() {
+                visit(default);
+            }
         }
         Op::Invoke { normal, unwind, .. } if let Some(call) = whole.call_at(terminator) => {
             if !call.never_returns() {

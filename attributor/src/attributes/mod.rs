@@ -6,20 +6,35 @@
 mod call;
 mod live;
 mod liveness;
+pub(crate) mod memory;
+mod nofree;
 mod norecurse;
 mod noreturn;
+mod nosync;
 mod nounwind;
+pub(crate) mod pointers;
 mod returned;
+pub(crate) mod values;
+mod willreturn;
+
+use std::marker::PhantomData;
 
 use attributor_ir::{Attr, AttrPosition, GlobalId};
 
 pub use call::Call;
 pub use live::Live;
 pub use liveness::{DeadCode, Liveness};
+pub use memory::Memory;
+pub use nofree::{NeverFreed, NoFree};
 pub(crate) use norecurse::{Contained, NoRecurse, NoRecurseFromCallers};
 pub use noreturn::NoReturn;
+pub use nosync::NoSync;
 pub use nounwind::NoUnwind;
+pub use pointers::{Captured, Never, NeverRead, NeverWritten};
+use pointers::{FreshResult, Unaliased};
 pub use returned::{Returned, ReturnedSet, ReturnedValues};
+use values::{Aligned, Demanded, Dereferenceable, NoUndef, NonNull, OfResult, Passed, Property, Range};
+pub use willreturn::WillReturn;
 
 use crate::Kind;
 use crate::engine::{Attribute, Bounds, Context, Solver};
@@ -28,24 +43,64 @@ use crate::program::Ir;
 /// What an update of an attribute over [`Ir`] sees.
 pub type Cx<'a, 'm> = Context<'a, Ir<'m>>;
 
+/// Where facts are read from: an update's context, or the finished solution.
+pub(crate) trait Source<'m> {
+    fn ir(&self) -> &Ir<'m>;
+    fn get<A: Attribute<Ir<'m>>>(&self, key: A::Key) -> A::State;
+}
+
+impl<'m> Source<'m> for Cx<'_, 'm> {
+    #[inline]
+    fn ir(&self) -> &Ir<'m> {
+        self.program()
+    }
+
+    #[inline]
+    fn get<A: Attribute<Ir<'m>>>(&self, key: A::Key) -> A::State {
+        self.get::<A>(key)
+    }
+}
+
 /// A solver for the selected attributes. Each comes after those that it reads about its own function.
 pub(crate) fn solver<'p, 'm>(ir: &'p Ir<'m>) -> Solver<'p, Ir<'m>> {
-    Selection(ir, Solver::new(ir, ir.config().options).with(Liveness))
-        .with(Kind::NoReturn, NoReturn)
-        .with(Kind::NoUnwind, NoUnwind)
-        .with(Kind::Returned, ReturnedValues)
-        .with(Kind::NoRecurse, Contained)
-        .with(Kind::NoRecurse, NoRecurse)
-        .with(Kind::NoRecurse, NoRecurseFromCallers)
+    Selection(ir, Solver::new(ir, ir.config().options))
+        .with(&[Kind::NonNull, Kind::NoUndef, Kind::Align, Kind::Dereferenceable], Demanded)
+        .with(Kind::ALL, Liveness)
+        .with(&[Kind::NoReturn], NoReturn)
+        .with(&[Kind::NoUnwind], NoUnwind)
+        .with(&[Kind::Returned], ReturnedValues)
+        .with(&[Kind::NoRecurse], Contained)
+        .with(&[Kind::NoRecurse], NoRecurse)
+        .with(&[Kind::NoRecurse], NoRecurseFromCallers)
+        .with(&[Kind::NoSync], NoSync)
+        .with(&[Kind::NoFree], NoFree)
+        .with(&[Kind::Memory], Memory)
+        .with(&[Kind::WillReturn], WillReturn)
+        .with(&[Kind::Captures], Captured)
+        .with(&[Kind::Access], Never::<false>)
+        .with(&[Kind::Access], Never::<true>)
+        .with(&[Kind::NoFree], NeverFreed)
+        .with(&[Kind::NoAlias], FreshResult)
+        .with(&[Kind::NoAlias], Unaliased)
+        .with_property::<NonNull>(Kind::NonNull)
+        .with_property::<Aligned>(Kind::Align)
+        .with_property::<Range>(Kind::Range)
+        .with_property::<Dereferenceable>(Kind::Dereferenceable)
+        .with_property::<NoUndef>(Kind::NoUndef)
         .1
 }
 
 struct Selection<'p, 'm>(&'p Ir<'m>, Solver<'p, Ir<'m>>);
 
 impl<'m> Selection<'_, 'm> {
-    fn with(self, kind: Kind, attribute: impl Attribute<Ir<'m>>) -> Self {
+    /// Adds `attribute` if any of the `kinds` that need it is selected.
+    fn with(self, kinds: &[Kind], attribute: impl Attribute<Ir<'m>>) -> Self {
         let Self(ir, solver) = self;
-        Self(ir, if ir.config().selects(kind) { solver.with(attribute) } else { solver })
+        Self(ir, if kinds.iter().any(|&kind| ir.config().selects(kind)) { solver.with(attribute) } else { solver })
+    }
+
+    fn with_property<V: Property>(self, kind: Kind) -> Self {
+        self.with(&[kind], OfResult::<V>(PhantomData)).with(&[kind], Passed::<V>(PhantomData))
     }
 }
 

@@ -111,7 +111,7 @@ impl Attribute<Ir<'_>> for ReturnedValues {
     }
 }
 
-type Pending = SmallVec<[Value; 16]>;
+pub(super) type Pending = SmallVec<[Value; 16]>;
 
 /// Adds the values that `value` may be a copy of, and says whether it is always one of them.
 fn follow(live: &Live<'_, '_>, value: Value, pending: &mut Pending) -> bool {
@@ -145,11 +145,12 @@ fn follow_call(call: Call<'_, '_>, pending: &mut Pending) -> bool {
     let Some(targets) = call.site.targets() else { return false };
     let mut is_covered = true;
     for &target in targets {
+        call.cx.at(call.caller.site(call.inst()));
         let returned = call.cx.get::<ReturnedValues>(target);
         is_covered &= returned.members().is_some();
         for &Returned { value, .. } in returned.members().unwrap_or_default() {
             match value.kind() {
-                Operand::Arg(index) if call.ir().is_plain(Param::new(target, index)) => {
+                Operand::Arg(index) if call.ir().is_plain(Param::new(target, index)) && !call.copies(index) => {
                     pending.push(call.args()[index as usize]);
                 }
                 Operand::Global(_) | Operand::Const(_) => pending.push(value),
@@ -161,13 +162,19 @@ fn follow_call(call: Call<'_, '_>, pending: &mut Pending) -> bool {
 }
 
 impl Call<'_, '_> {
+    /// The values of the caller of which the result is always one, if there are such.
+    pub(super) fn returned_values(self) -> Option<Pending> {
+        let mut values = Pending::new();
+        follow_call(self, &mut values).then_some(values)
+    }
+
     /// The operand that a written `returned` makes the result.
-    pub(super) fn promised_result(self) -> Option<Value> {
+    fn promised_result(self) -> Option<Value> {
         let is_marked = |&index: &u32| self.attrs(AttrPosition::Param(index)).has(Attr::Returned);
         let index = (0..self.args().len() as u32).find(is_marked).or_else(|| match self.site.targets()? {
             &[only] => self.ir().promised_returned(only),
             _ => None,
         })?;
-        Some(self.args()[index as usize]).filter(|_| self.attrs(AttrPosition::Param(index)).byval.is_none())
+        Some(self.args()[index as usize]).filter(|_| !self.copies(index))
     }
 }

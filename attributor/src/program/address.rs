@@ -30,10 +30,12 @@ impl Offset {
         align.at_offset(self.constant).at_offset(self.stride as i64)
     }
 
-    fn then(self, next: Self) -> Self {
+    pub fn then(self, next: Self) -> Self {
+        // Beyond this the sum might wrap on the target. Calling it unknown is always safe.
+        let constant = Some(self.constant + next.constant).filter(|sum| sum.unsigned_abs() < 1 << 30);
         Self {
-            constant: self.constant + next.constant,
-            stride: gcd(self.stride, next.stride),
+            constant: constant.unwrap_or(0),
+            stride: if constant.is_some() { gcd(self.stride, next.stride) } else { 1 },
             is_inbounds: self.is_inbounds && next.is_inbounds,
             cannot_wrap: self.cannot_wrap && next.cannot_wrap,
         }
@@ -97,6 +99,10 @@ impl Definition<'_> {
                     index.unwrap_or(0).checked_mul(i64::try_from(size).ok()?)?
                 }
             };
+            // A step back from beyond the object, or the reverse, may be poison although the sum is in bounds.
+            if step.signum() * constant.signum() < 0 {
+                return None;
+            }
             constant = constant.checked_add(step).filter(|sum| sum.unsigned_abs() < limit)?;
         }
         Some((constant, stride))

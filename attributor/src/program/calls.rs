@@ -1,9 +1,27 @@
 //! Calls, and what is known about each before any fact is.
 
-use attributor_ir::{AttrListId, Body, Call, CallId, Constant, GlobalId, InstId, Module, Operand, Value};
+use attributor_ir::{
+    Attr, AttrListId, AttrPosition, AttrSet, Body, Call, CallId, Constant, GlobalId, InstId, Module, Operand, Value,
+};
 use smallvec::SmallVec;
 
+use super::attrs_at;
 use super::linkage::function_named_by;
+
+const TOTAL_INTRINSICS: [&str; 12] = [
+    "smax.",
+    "smin.",
+    "umax.",
+    "umin.",
+    "ctpop.",
+    "bswap.",
+    "bitreverse.",
+    "fshl.",
+    "fshr.",
+    "expect.",
+    "fabs.",
+    "fmuladd.",
+];
 
 /// A `call`, `invoke` or `callbr`.
 #[derive(Clone, Debug)]
@@ -12,6 +30,9 @@ pub struct CallSite {
     pub(crate) call: CallId,
     pub(crate) attrs: AttrListId,
     pub(crate) builtin: Builtin,
+    pub(crate) returns_twice: bool,
+    /// Whether the call or its callee marks any operand `byval`.
+    pub(crate) has_byval: bool,
     /// Empty if unknown.
     pub(super) targets: SmallVec<[GlobalId; 2]>,
 }
@@ -32,6 +53,10 @@ pub(crate) enum Builtin {
     Asm {
         may_unwind: bool,
     },
+    /// `llvm.stackrestore`.
+    PopsStack,
+    /// An intrinsic whose result is well defined if its operands are.
+    Total,
     /// A call with an operand bundle that may do anything.
     Bundled,
 }
@@ -42,7 +67,14 @@ impl CallSite {
         let callee = function_named_by(module, call.callee).filter(|&callee| fits(module, call, callee));
         let builtin = Builtin::of(module, body, call, callee);
         let targets = callee.filter(|_| builtin != Builtin::Bundled).into_iter().collect();
-        Self { inst, call: id, attrs: call.attrs, builtin, targets }
+        let lists = [Some(call.attrs), callee.and_then(|callee| Some(module[callee].as_function()?.attrs))];
+        let anywhere = |position, test: fn(&AttrSet) -> bool| {
+            lists.iter().flatten().any(|&list| test(attrs_at(module, list, position)))
+        };
+        let returns_twice = anywhere(AttrPosition::Function, |attrs| attrs.has(Attr::ReturnsTwice));
+        let has_byval = (0..call.args.len() as u32)
+            .any(|index| anywhere(AttrPosition::Param(index), |attrs| attrs.byval.is_some()));
+        Self { inst, call: id, attrs: call.attrs, builtin, returns_twice, has_byval, targets }
     }
 
     /// The instruction.
@@ -101,6 +133,8 @@ impl Builtin {
             [.., _] if is("lifetime.") => Self::Lifetime,
             [_, _, _, flag] if is("memset.p") || is("memset.inline.") => memory(1, flag),
             [_, _, _, flag] if is("memcpy.p") || is("memcpy.inline.") || is("memmove.p") => memory(2, flag),
+            _ if is("stackrestore") => Self::PopsStack,
+            _ if TOTAL_INTRINSICS.into_iter().any(is) => Self::Total,
             _ => Self::None,
         }
     }

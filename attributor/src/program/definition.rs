@@ -1,16 +1,17 @@
 //! A body together with its summary.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use attributor_ir::{
-    Attr, AttrPosition, AttrSet, BlockId, Body, Constant, GlobalId, Id, InstId, Module, Op, Operand, Ordering, Type,
-    TypeId, Value,
+    Attr, AttrPosition, AttrSet, BlockId, Body, Constant, GlobalId, Id, InstFlags, InstId, Module, Op, Operand,
+    Ordering, Type, TypeId, Value,
 };
 
 use super::flow::{Dominators, Flow};
 use super::loops::Loops;
-use super::slots::{Slots, Stored};
-use super::users::Users;
+use super::slots::{Slots, Stored, refines_load};
+use super::users::{User, Users};
 use super::{CallSite, Distrust, Ir, attrs_at};
 use crate::engine::Site;
 
@@ -26,7 +27,8 @@ pub(super) struct Summary {
     pub special_accesses: Vec<InstId>,
     /// The globals that the body does more with than call or load.
     pub escaping_globals: Vec<GlobalId>,
-    pub has_allocas: bool,
+    pub allocas: Vec<InstId>,
+    pub returns_twice: bool,
     pub flow: Flow,
     pub slots: Slots,
     pub users: OnceLock<Users>,
@@ -44,7 +46,8 @@ impl Summary {
             rethrows: Vec::new(),
             special_accesses: Vec::new(),
             escaping_globals: Vec::new(),
-            has_allocas: false,
+            allocas: Vec::new(),
+            returns_twice: false,
             flow: Flow::new(body),
             slots: Slots::default(),
             users: OnceLock::new(),
@@ -52,7 +55,7 @@ impl Summary {
             loops: OnceLock::new(),
         };
         body.insts().for_each(|inst| summary.scan(module, body, inst));
-        if summary.has_allocas && !summary.distrust.is_some_and(Distrust::is_opaque) {
+        if !summary.allocas.is_empty() && !summary.distrust.is_some_and(Distrust::is_opaque) {
             summary.slots = Slots::new(module, id, body, &summary);
         }
         Some(summary)
@@ -64,6 +67,7 @@ impl Summary {
             Op::Call(call) | Op::Invoke { call, .. } | Op::CallBr { call, .. } => {
                 let site = CallSite::new(module, body, inst, call);
                 first_operand_stays = site.targets().is_some();
+                self.returns_twice |= site.returns_twice;
                 self.calls.push(site);
             }
             Op::Load { access, .. }
@@ -82,7 +86,7 @@ impl Summary {
             Op::Resume(_) | Op::CatchSwitch { unwind: None, .. } | Op::CleanupPad { .. } => {
                 self.rethrows.push(inst);
             }
-            Op::Alloca { .. } => self.has_allocas = true,
+            Op::Alloca { .. } => self.allocas.push(inst),
             _ => {}
         }
         body.for_each_operand(inst, |operand| {
@@ -172,8 +176,41 @@ impl<'a> Definition<'a> {
         &self.summary.special_accesses
     }
 
-    pub(crate) fn has_allocas(self) -> bool {
-        self.summary.has_allocas
+    #[inline]
+    pub(crate) fn special_accesses_in(self, insts: Range<InstId>) -> &'a [InstId] {
+        let all = self.special_accesses();
+        &all[all.partition_point(|&inst| inst < insts.start)..all.partition_point(|&inst| inst < insts.end)]
+    }
+
+    /// Whether any pointer can point into the function's frame.
+    pub(crate) fn has_objects_in_frame(self) -> bool {
+        self.summary.allocas.iter().any(|&inst| !self.summary.slots.is_slot(inst.into()))
+            || self.ir.params(self.id).any(|param| !self.ir.is_plain(param))
+    }
+
+    /// Whether `inst` allocates one object that lasts as long as the frame.
+    pub(crate) fn is_static_alloca(self, inst: InstId) -> bool {
+        matches!(self.body[inst].op, Op::Alloca { count, .. } if self.module.constant(count) == Some(&Constant::Int(1)))
+            && inst < self.body.terminator(BlockId::ENTRY)
+            && !self.body[inst].flags.contains(InstFlags::SPECIAL_ALLOCA)
+    }
+
+    pub(crate) fn refines_load(self, inst: InstId) -> bool {
+        refines_load(self.body[inst].flags)
+    }
+
+    /// Whether the call or any target marks the operand at `index` as `byval`.
+    pub(crate) fn copies(self, call: &CallSite, index: u32) -> bool {
+        let position = AttrPosition::Param(index);
+        let mut targets = call.targets().unwrap_or_default().iter();
+        self.call_attrs(call, position).byval.is_some()
+            || targets.any(|&target| self.ir.written(target, position).byval.is_some())
+    }
+
+    /// Whether `first` may run, and then `second`, in one activation.
+    pub(crate) fn may_precede(self, first: InstId, second: InstId) -> bool {
+        let (from, to) = (self.body.block_of(first), self.body.block_of(second));
+        self.summary.returns_twice || from == to && first < second || self.flow().may_reach(from, to)
     }
 
     /// Whether not even the body's own values and branches may be reasoned about.
@@ -192,9 +229,11 @@ impl<'a> Definition<'a> {
         }
     }
 
+    /// The instructions of `block`.
     #[inline]
-    pub(crate) fn first_of(self, block: BlockId) -> InstId {
-        self.body.insts_of(block).next().unwrap_or_else(|| self.body.terminator(block))
+    pub(crate) fn span_of(self, block: BlockId) -> Range<InstId> {
+        let end = self.body.terminator(block).index() + 1;
+        InstId::new(end - self.body.insts_of(block).len())..InstId::new(end)
     }
 
     #[inline]
@@ -210,9 +249,9 @@ impl<'a> Definition<'a> {
         self.summary.loops.get_or_init(|| Loops::new(self))
     }
 
-    /// The instructions that use `value`, which must be able to hold a pointer. See [`Users`].
+    /// The instructions that use `value`, in reverse postorder. See [`Users`].
     #[inline]
-    pub(crate) fn users(self, value: Value) -> &'a [InstId] {
+    pub(crate) fn users(self, value: Value) -> &'a [User] {
         self.summary.users.get_or_init(|| Users::new(self)).of(self, value)
     }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use attributor_ir::{BlockId, Body, Id, IdVec};
+use smallvec::SmallVec;
 
 const UNREACHABLE: u32 = u32::MAX;
 
@@ -22,7 +23,7 @@ impl Flow {
     pub fn new(body: &Body) -> Self {
         let count = body.blocks().len();
         let (mut edge_starts, mut edge_targets) = (Vec::with_capacity(count + 1), Vec::with_capacity(2 * count));
-        let mut successors = smallvec::SmallVec::<[BlockId; 8]>::new();
+        let mut successors = SmallVec::<[BlockId; 8]>::new();
         for block in body.blocks() {
             edge_starts.push(edge_targets.len() as u32);
             body.for_each_successor(block, |successor| successors.push(successor));
@@ -45,7 +46,7 @@ impl Flow {
     }
 
     fn sort_blocks(&mut self) {
-        let mut path = smallvec::SmallVec::<[_; 32]>::from_iter([(BlockId::ENTRY, self.edges(BlockId::ENTRY))]);
+        let mut path = SmallVec::<[_; 32]>::from_iter([(BlockId::ENTRY, self.edges(BlockId::ENTRY))]);
         self.ranks[BlockId::ENTRY] = 0;
         while let Some((block, edges)) = path.last_mut() {
             match edges.next_back().map(|edge| self.edge_targets[edge]) {
@@ -91,9 +92,28 @@ impl Flow {
         self.ranks[block] as usize
     }
 
-    #[inline]
-    pub fn is_reachable(&self, block: BlockId) -> bool {
-        self.ranks[block] != UNREACHABLE
+    /// Whether a path of at least one edge may lead from one block to the other. A long search answers yes.
+    pub fn may_reach(&self, from: BlockId, to: BlockId) -> bool {
+        const MAX_BLOCKS: usize = 64;
+        let mut reached = SmallVec::<[BlockId; MAX_BLOCKS]>::from_slice(&[from]);
+        let mut visited = 0;
+        while let Some(&block) = reached.get(visited) {
+            for &next in self.successors(block) {
+                if next == to || reached.len() == MAX_BLOCKS {
+                    return true;
+                } else if !reached.contains(&next) {
+                    reached.push(next);
+                }
+            }
+            visited += 1;
+        }
+        false
+    }
+
+    /// The blocks with a retreating edge to `header`.
+    pub fn latches(&self, header: BlockId) -> &[BlockId] {
+        let predecessors = self.predecessors(header);
+        &predecessors[..predecessors.partition_point(|&from| self.is_retreating(from, header))]
     }
 
     /// Whether the edge closes a cycle. Every cycle has such an edge.
@@ -134,6 +154,8 @@ impl Flow {
 /// The dominator tree, numbered so that each subtree is an interval.
 pub(crate) struct Dominators {
     subtrees: IdVec<BlockId, Range<u32>>,
+    /// The entry, for itself and for unreachable blocks.
+    parents: IdVec<BlockId, BlockId>,
 }
 
 impl Dominators {
@@ -167,7 +189,13 @@ impl Dominators {
             next_free[rank] = start + 1;
             subtrees[block] = start..start + sizes[rank];
         }
-        Self { subtrees }
+        let parent = |&rank: &u32| parents.get(rank as usize).map_or(BlockId::ENTRY, |&parent| flow.order[parent]);
+        Self { subtrees, parents: flow.ranks.values().iter().map(parent).collect() }
+    }
+
+    /// `block` and its dominators, nearest first.
+    pub fn chain(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        std::iter::successors(Some(block), |&block| (block != BlockId::ENTRY).then(|| self.parents[block]))
     }
 
     /// Whether both are reachable, and every path to `block` passes through or ends at `dominator`.

@@ -1,6 +1,6 @@
 //! What facts about a module are about: functions and their parameters.
 
-use attributor_ir::{AttrPosition, GlobalId, Id};
+use attributor_ir::{AttrPosition, GlobalId, Id, Operand, Value};
 
 use super::Ir;
 use crate::engine::{Key, Unit};
@@ -51,6 +51,12 @@ impl Param {
     #[inline]
     pub fn new(function: GlobalId, index: u32) -> Self {
         Self { function, index }
+    }
+
+    /// The parameter as an operand inside its function.
+    #[inline]
+    pub fn value(self) -> Value {
+        Operand::Arg(self.index).into()
     }
 
     /// Where the parameter's attributes are.

@@ -46,12 +46,13 @@ const USES_ANYTHING: Effects = Effects(LEAF, MemoryEffects::ALL);
 const HIDDEN_STATE: Effects = Effects(LEAF, only(MemoryLocation::Inaccessible, READ_WRITE));
 const HEAP: MemoryEffects = only(MemoryLocation::Inaccessible, READ_WRITE).with(MemoryLocation::Errno, ModRef::WRITE);
 const HEAP_AND_ARGS: MemoryEffects = HEAP.with(MemoryLocation::Argument, READ_WRITE);
-const ALLOCATES: Effects = Effects(&[Attr::NoUnwind, Attr::WillReturn, Attr::NoFree], HEAP);
+const ALLOCATES: Effects = Effects(&[Attr::NoUnwind, Attr::WillReturn, Attr::NoFree, Attr::NoCallback], HEAP);
 const DUPLICATES: Effects = Effects(ALLOCATES.0, HEAP_AND_ARGS);
-const FREES: Effects = Effects(&[Attr::NoUnwind, Attr::WillReturn], HEAP_AND_ARGS);
+const FREES: Effects = Effects(&[Attr::NoUnwind, Attr::WillReturn, Attr::NoCallback], HEAP_AND_ARGS);
 const DOES_IO: Effects = Effects(&[Attr::NoUnwind], MemoryEffects::ALL);
 const LEAVES: Effects = Effects(&[Attr::NoReturn], MemoryEffects::ALL);
-const TRAPS: Effects = Effects(&[Attr::NoReturn, Attr::NoUnwind], only(MemoryLocation::Inaccessible, ModRef::WRITE));
+const TRAPS: Effects =
+    Effects(&[Attr::NoReturn, Attr::NoUnwind, Attr::NoCallback], only(MemoryLocation::Inaccessible, ModRef::WRITE));
 
 /// Named without `llvm.` and without the types that they are overloaded on.
 const INTRINSICS: &[Row] = &[

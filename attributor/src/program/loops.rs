@@ -32,8 +32,7 @@ impl Loops {
         let mut inside = IdVec::<BlockId, _>::default();
         let mut loops = Vec::new();
         for header in function.body.blocks() {
-            let predecessors = flow.predecessors(header);
-            let latches = &predecessors[..predecessors.partition_point(|&from| flow.is_retreating(from, header))];
+            let latches = flow.latches(header);
             if latches.is_empty() {
                 continue;
             }

@@ -28,6 +28,7 @@ pub use keys::Param;
 use library::Known;
 pub use linkage::{Distrust, is_exact};
 pub(crate) use loops::Loop;
+pub(crate) use users::User;
 
 use crate::Config;
 use crate::engine::{Program, Unit};
@@ -105,6 +106,11 @@ impl<'m> Ir<'m> {
     #[inline]
     pub fn knows_all_callers(&self, function: GlobalId) -> bool {
         !self.callers[function].is_empty()
+    }
+
+    /// Whether the parameter is always one of the operands that [`Ir::callers`] pass.
+    pub(crate) fn is_decided_by_callers(&self, param: Param) -> bool {
+        self.knows_all_callers(param.function) && self.trusted(param.function).is_some() && self.is_plain(param)
     }
 
     /// The calls of `function` if [`Ir::knows_all_callers`], and otherwise none.

@@ -13,13 +13,12 @@
 use std::ops::Range;
 
 use attributor_ir::{
-    Attr, AttrPosition, BlockId, Body, Constant, GlobalId, Id, IdVec, InstFlags, InstId, Module, Op, Operand, Ordering,
-    Value,
+    BlockId, Body, Constant, GlobalId, Id, IdVec, InstFlags, InstId, Module, Op, Operand, Ordering, Value,
 };
 use fixedbitset::FixedBitSet;
 
+use super::Builtin;
 use super::definition::Summary;
-use super::{Builtin, attrs_at};
 
 /// Beyond these sizes slots stay ordinary memory, which keeps time and space linear.
 const MAX_BITS: usize = 1 << 27;
@@ -79,6 +78,12 @@ impl Slots {
     }
 }
 
+/// Whether a load's metadata turns some values into poison, so that it is not quite what was stored.
+pub(super) fn refines_load(flags: InstFlags) -> bool {
+    let refines = InstFlags::HAS_NONNULL | InstFlags::HAS_RANGE | InstFlags::HAS_ALIGN;
+    flags.intersects(refines) && !flags.contains(InstFlags::HAS_NOUNDEF)
+}
+
 /// The slots, and what touches them, in the order of the text.
 fn find_slots(module: &Module, function: GlobalId, body: &Body, summary: &Summary) -> (FixedBitSet, Vec<Touch>) {
     let mut is_slot = FixedBitSet::with_capacity(body.insts_of(BlockId::ENTRY).len());
@@ -87,22 +92,14 @@ fn find_slots(module: &Module, function: GlobalId, body: &Body, summary: &Summar
         matches!(inst.op, Op::Alloca { count, .. } if module.constant(count) == Some(&Constant::Int(1)))
             && !inst.flags.contains(InstFlags::SPECIAL_ALLOCA)
     }));
-    let last_safe_store =
-        returns_twice(module, summary).then(|| body.terminator(BlockId::ENTRY).min(summary.calls[0].inst));
+    let last_safe_store = summary.returns_twice.then(|| body.terminator(BlockId::ENTRY).min(summary.calls[0].inst));
     let mut touches = Vec::new();
     for inst in body.insts() {
         let writes = |value| Some(Stored { inst, value });
         let touch = match body[inst].op {
             Op::Alloca { .. } => Some((inst.into(), None, writes(None))),
             Op::Load { ptr, access } if !access.is_volatile && access.ordering == Ordering::NotAtomic => {
-                // These turn some values into poison, so the load is not quite what was stored.
-                let refines = InstFlags::HAS_NONNULL | InstFlags::HAS_RANGE | InstFlags::HAS_ALIGN;
-                let flags = body[inst].flags;
-                (flags.contains(InstFlags::HAS_NOUNDEF) || !flags.intersects(refines)).then_some((
-                    ptr,
-                    Some(inst.into()),
-                    None,
-                ))
+                (!refines_load(body[inst].flags)).then_some((ptr, Some(inst.into()), None))
             }
             Op::Store { ptr, value, access } if !access.is_volatile && access.ordering == Ordering::NotAtomic => {
                 last_safe_store.is_none_or(|last| inst < last).then_some((ptr, Some(value), writes(Some(value))))
@@ -129,14 +126,6 @@ fn find_slots(module: &Module, function: GlobalId, body: &Body, summary: &Summar
     }
     touches.retain(|touch| is_slot.contains(touch.slot.index()));
     (is_slot, touches)
-}
-
-fn returns_twice(module: &Module, summary: &Summary) -> bool {
-    summary.calls.iter().any(|call| {
-        let callees = call.targets.iter().filter_map(|&callee| module[callee].as_function());
-        let mut lists = callees.map(|callee| callee.attrs).chain([call.attrs]);
-        lists.any(|attrs| attrs_at(module, attrs, AttrPosition::Function).has(Attr::ReturnsTwice))
-    })
 }
 
 /// The reaching-definitions problem. Writes are numbered slot by slot, so that one slot's are a run of bits.

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::calls::fits;
 use super::linkage::function_named_by;
-use super::{Builtin, CallSite, Definition, Ir, Loaded};
+use super::{Builtin, CallSite, Definition, Ir, Loaded, Param};
 
 /// The values that one search may visit.
 const BUDGET: usize = 512;
@@ -51,7 +51,11 @@ impl<'a> Search<'a> {
         self.found.sort_unstable();
         self.found.dedup();
         // Stack slots were chosen on the strength of the direct calls, so a second return must not appear now.
-        let is_plain = |target| !caller.ir.written(target, AttrPosition::Function).has(Attr::ReturnsTwice);
+        let is_plain = |target| {
+            let is_copied = |param: Param| caller.ir.written(target, param.position()).byval.is_some();
+            !caller.ir.written(target, AttrPosition::Function).has(Attr::ReturnsTwice)
+                && (site.has_byval || !caller.ir.params(target).any(is_copied))
+        };
         self.found
             .iter()
             .all(|&target| fits(caller.module, call, target) && is_plain(target))

@@ -1,17 +1,23 @@
-//! The users of each argument and instruction that may hold a pointer.
+//! The users of each argument and instruction.
 //!
 //! Stack slots are seen through: a store into one is no user, the loads that it reaches are, and a load that resolves
-//! to a single value hands its own users to that value. Unreachable blocks use nothing.
+//! to a single value hands its own users to that value. Unreachable blocks use nothing, and arithmetic is left out.
 
-use attributor_ir::{Id, InstId, Op, Operand, Value};
+use attributor_ir::{BlockId, Id, InstId, Op, Operand, Value};
 
 use super::Definition;
+
+#[derive(Clone, Copy)]
+pub(crate) struct User {
+    pub inst: InstId,
+    pub block: BlockId,
+}
 
 pub(super) struct Users {
     /// For each instruction and then each argument, its first user; then the number of users.
     starts: Vec<u32>,
     /// An instruction appears once for each value that it uses.
-    users: Vec<InstId>,
+    users: Vec<User>,
 }
 
 impl Users {
@@ -20,19 +26,19 @@ impl Users {
         let mut uses = Vec::with_capacity(body.insts().len());
         let mut ends = vec![0u32; body.insts().len() + function.ir.param_types(function.id).len() + 1];
         let mut last_user = vec![None; ends.len()];
-        for inst in function.flow().order().iter().flat_map(|&block| body.insts_of(block)) {
+        let in_block = |&block| body.insts_of(block).map(move |inst| User { inst, block });
+        for user @ User { inst, .. } in function.flow().order().iter().flat_map(in_block) {
             let mut add = |operand: Value| {
                 let operand = function.resolve(operand);
                 if let Some(number) = number(function, operand)
-                    && function.ir.may_hold_pointer(function.type_of(operand))
                     && last_user[number].replace(inst) != Some(inst)
                 {
                     ends[number] += 1;
-                    uses.push((number as u32, inst));
+                    uses.push((number as u32, user));
                 }
             };
             match (&body[inst].op, function.stores_read_by(inst)) {
-                (Op::Binary { .. } | Op::Br(_) | Op::CondBr { .. }, _) => {}
+                (Op::Binary { .. } | Op::Br(_), _) => {}
                 (&Op::Store { ptr, .. }, _) if slots.is_slot(ptr) => {}
                 (_, Some(_)) if function.resolve(inst.into()) != inst.into() => {}
                 (_, Some(stores)) => stores.iter().filter_map(|stored| stored.value).for_each(add),
@@ -40,7 +46,7 @@ impl Users {
             }
         }
         (1..ends.len()).for_each(|number| ends[number] += ends[number - 1]);
-        let mut users = vec![InstId::new(0); uses.len()];
+        let mut users = vec![User { inst: InstId::new(0), block: BlockId::ENTRY }; uses.len()];
         for &(number, user) in uses.iter().rev() {
             ends[number as usize] -= 1;
             users[ends[number as usize] as usize] = user;
@@ -49,7 +55,7 @@ impl Users {
     }
 
     #[inline]
-    pub fn of(&self, function: Definition<'_>, value: Value) -> &[InstId] {
+    pub fn of(&self, function: Definition<'_>, value: Value) -> &[User] {
         let range = |number: usize| self.starts[number] as usize..self.starts[number + 1] as usize;
         number(function, value).map_or(&[], |number| &self.users[range(number)])
     }

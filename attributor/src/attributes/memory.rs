@@ -1,0 +1,211 @@
+//! `memory(...)`: what the live accesses and calls may read and write, by location.
+//!
+//! A pointer is followed back to the objects that it may be based on. The function's own stack and constant globals do
+//! not count. A pointer of unknown origin may be a copy of a parameter, so it counts as argument memory *and* as any
+//! other. A callee's argument memory becomes the location of whatever the call passes.
+
+use attributor_ir::{
+    AttrPosition, AttrSet, CastOp, GlobalId, GlobalKind, InstId, MemoryEffects, MemoryLocation, ModRef, Op, Operand,
+    Ordering, Value,
+};
+use smallvec::SmallVec;
+
+use super::{Call, Cx, Live};
+use crate::engine::{Attribute, Bounds, Lattice};
+use crate::program::{Builtin, Ir};
+
+const READ_WRITE: ModRef = ModRef::all();
+const ARGUMENT: MemoryEffects = MemoryEffects::NONE.with(MemoryLocation::Argument, READ_WRITE);
+const HIDDEN: MemoryEffects = MemoryEffects::NONE.with(MemoryLocation::Inaccessible, READ_WRITE);
+/// `errno` may be an ordinary global.
+const GLOBAL: MemoryEffects =
+    MemoryEffects::NONE.with(MemoryLocation::Other, READ_WRITE).with(MemoryLocation::Errno, READ_WRITE);
+const REACHABLE: MemoryEffects = GLOBAL.union(ARGUMENT);
+
+/// The memory that a function may touch, as its callers can observe.
+pub struct Memory;
+
+impl Lattice for MemoryEffects {
+    fn worst() -> Self {
+        Self::ALL
+    }
+
+    fn join(&self, other: &Self) -> Self {
+        self.union(*other)
+    }
+
+    fn meet(&self, other: &Self) -> Self {
+        self.intersection(*other)
+    }
+}
+
+impl Attribute<Ir<'_>> for Memory {
+    const NAME: &'static str = "memory";
+    type Key = GlobalId;
+    type State = MemoryEffects;
+
+    fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<MemoryEffects> {
+        let known = written(ir.promised(function, AttrPosition::Function));
+        // The callee may overwrite arguments that the caller has laid out in memory for it.
+        let is_in_memory = |param| !ir.is_plain(param) && ir.written(function, param.position()).byval.is_none();
+        match ir.trusted(function) {
+            Some(_) if ir.params(function).any(is_in_memory) => Bounds::new(known, ARGUMENT.intersection(known)),
+            Some(_) => Bounds::new(known, MemoryEffects::NONE),
+            None => Bounds::fixed(known),
+        }
+    }
+
+    fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> MemoryEffects {
+        let Some(live) = cx.live(function) else { return MemoryEffects::ALL };
+        // Calls come first: one that may do anything saves looking at the rest.
+        let mut all = cx.join(cx.join_all(MemoryEffects::NONE, live.calls().map(|call| live.effects_of_call(call))));
+        if !all.is_worst() {
+            for inst in live.insts() {
+                let effects = live.effects_of_access(inst, *all.state());
+                all.add(&effects);
+            }
+        }
+        all.finish()
+    }
+}
+
+pub(crate) fn written(attrs: &AttrSet) -> MemoryEffects {
+    attrs.memory.unwrap_or(MemoryEffects::ALL)
+}
+
+pub(super) fn only_reads(attrs: &AttrSet) -> bool {
+    !written(attrs).anywhere().contains(ModRef::WRITE)
+}
+
+impl Live<'_, '_> {
+    /// What the instruction does to memory, unless it is a call. Effects within `covered` may be left out.
+    #[inline]
+    pub(crate) fn effects_of_access(&self, inst: InstId, covered: MemoryEffects) -> MemoryEffects {
+        let (pointer, kind, access) = match self.function.body[inst].op {
+            Op::Load { ptr, access } => (ptr, ModRef::READ, access),
+            Op::Store { ptr, access, .. } => (ptr, ModRef::WRITE, access),
+            Op::AtomicRmw { ptr, access, .. } => (ptr, READ_WRITE, access),
+            Op::CmpXchg { ptr, mut access, failure, .. } => {
+                access.ordering = access.ordering.max(failure);
+                (ptr, READ_WRITE, access)
+            }
+            Op::Fence(_) | Op::VaArg { .. } | Op::CatchPad { .. } | Op::CatchRet { .. } => {
+                return self.give_up_at(inst, "may touch any memory");
+            }
+            _ => return MemoryEffects::NONE,
+        };
+        let (effects, reason) = if access.ordering > Ordering::Monotonic {
+            (MemoryEffects::ALL, "synchronises, so other threads may touch any memory meanwhile")
+        } else if access.is_volatile {
+            (self.touch(pointer, READ_WRITE).union(HIDDEN), "is volatile")
+        } else if access.ordering == Ordering::Monotonic {
+            (self.touch(pointer, READ_WRITE), "is atomic, which counts as reading and writing")
+        } else if REACHABLE.intersection(MemoryEffects::everywhere(kind)).implies(&covered) {
+            return MemoryEffects::NONE;
+        } else {
+            (self.touch(pointer, kind), if kind == ModRef::READ { "reads memory" } else { "writes memory" })
+        };
+        self.blame(inst, reason);
+        effects
+    }
+
+    /// What `call` does to memory, in this function's locations.
+    pub(crate) fn effects_of_call(&self, call: Call<'_, '_>) -> MemoryEffects {
+        let callee = call.memory();
+        // What the callee reaches by itself may be a parameter of ours that has escaped.
+        let mut effects = callee.with(MemoryLocation::Argument, callee.at(MemoryLocation::Other));
+        for (index, &operand) in (0..).zip(call.args()) {
+            if REACHABLE.implies(&effects) {
+                break;
+            } else if call.copies(index) {
+                effects = effects.union(self.touch(operand, ModRef::READ));
+            } else if self.function.ir.may_hold_pointer(self.function.type_of(operand)) {
+                let access = callee.at(MemoryLocation::Argument);
+                let touched = self.touch(operand, access);
+                if !touched.implies(&effects) {
+                    let allowed = MemoryEffects::everywhere(self.cx.aside(|| call.access_to(index)));
+                    effects = effects.union(touched.intersection(allowed));
+                }
+            }
+        }
+        effects
+    }
+
+    /// The effects of an `access` through `pointer`.
+    fn touch(&self, pointer: Value, access: ModRef) -> MemoryEffects {
+        match access.is_empty() {
+            true => MemoryEffects::NONE,
+            false => self.cx.aside(|| self.locations(pointer)).intersection(MemoryEffects::everywhere(access)),
+        }
+    }
+
+    fn locations(&self, pointer: Value) -> MemoryEffects {
+        const MAX_SOURCES: usize = 32;
+        let function = self.function;
+        let mut sources = SmallVec::<[Value; MAX_SOURCES]>::from_slice(&[function.strip_offsets(pointer)]);
+        let (mut locations, mut visited) = (MemoryEffects::NONE, 0);
+        while let Some(&source) = sources.get(visited) {
+            visited += 1;
+            let mut is_complete = true;
+            let found = self.location_of(source, |earlier| {
+                let earlier = function.strip_offsets(earlier);
+                is_complete &= sources.len() < MAX_SOURCES;
+                if is_complete && !sources.contains(&earlier) {
+                    sources.push(earlier);
+                }
+            });
+            locations = locations.union(found);
+            if !is_complete || locations == REACHABLE {
+                return REACHABLE;
+            }
+        }
+        locations
+    }
+
+    /// Where `pointer` itself points, after showing `follow` the other pointers that it may be based on.
+    fn location_of(&self, pointer: Value, mut follow: impl FnMut(Value)) -> MemoryEffects {
+        let function = self.function;
+        let inst = match pointer.kind() {
+            Operand::Arg(_) if function.ir.is_pointer(function.type_of(pointer)) => return ARGUMENT,
+            Operand::Global(global) => match &function.module[global].kind {
+                GlobalKind::Variable(variable) if variable.is_constant => return MemoryEffects::NONE,
+                _ => return GLOBAL,
+            },
+            Operand::Const(_) if function.is_null(pointer) => return GLOBAL,
+            Operand::Arg(_) | Operand::Const(_) => return REACHABLE,
+            Operand::Inst(inst) => inst,
+        };
+        match function.body[inst].op {
+            Op::Alloca { .. } => {}
+            Op::Select { if_true, if_false, .. } => [if_true, if_false].into_iter().for_each(follow),
+            Op::Cast { op: CastOp::BitCast | CastOp::AddrSpaceCast, value } => follow(value),
+            _ if let Some(sources) = self.copied_by(pointer) => sources.filter_map(|(value, _)| value).for_each(follow),
+            _ if let Some(values) = self.call_at(inst).and_then(Call::returned_values) => {
+                values.into_iter().for_each(follow)
+            }
+            _ => return REACHABLE,
+        }
+        MemoryEffects::NONE
+    }
+}
+
+impl Call<'_, '_> {
+    /// What the callee may do to memory. Its argument memory is whatever the operands point to.
+    #[inline]
+    pub fn memory(self) -> MemoryEffects {
+        self.memory_by(|target| self.cx.get::<Memory>(target))
+    }
+
+    #[inline]
+    pub(super) fn memory_by(self, inferred: impl Fn(GlobalId) -> MemoryEffects) -> MemoryEffects {
+        let of_target = |target| written(self.ir().promised(target, AttrPosition::Function)).meet(&inferred(target));
+        match self.builtin() {
+            Builtin::Hint => MemoryEffects::NONE,
+            Builtin::Memory { is_volatile: true, .. } => {
+                self.give_up::<bool>("is volatile");
+                ARGUMENT.union(HIDDEN)
+            }
+            _ => written(self.attrs(AttrPosition::Function)).meet(&self.over_targets(MemoryEffects::NONE, of_target)),
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! `nofree`: no live call may free memory, and no live use of a pointer may lead to one that does.
+
+use attributor_ir::{Attr, AttrPosition, AttrSet, GlobalId};
+
+use super::memory::only_reads;
+use super::pointers::{Use, pointer_bounds};
+use super::{Call, Cx};
+use crate::engine::{Attribute, Bounds};
+use crate::program::{Ir, Param};
+
+/// The function frees nothing that existed before it was called.
+pub struct NoFree;
+
+impl Attribute<Ir<'_>> for NoFree {
+    const NAME: &'static str = "nofree";
+    type Key = GlobalId;
+    type State = bool;
+
+    fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<bool> {
+        Bounds::new(frees_nothing(ir.promised(function, AttrPosition::Function)), ir.trusted(function).is_some())
+    }
+
+    fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> bool {
+        cx.live(function).is_some_and(|live| live.calls().all(Call::never_frees))
+    }
+}
+
+/// The function does not free the object behind this parameter, through it or through a copy of it.
+pub struct NeverFreed;
+
+impl Attribute<Ir<'_>> for NeverFreed {
+    const NAME: &'static str = "param-nofree";
+    type Key = Param;
+    type State = bool;
+
+    fn initial(&self, ir: &Ir<'_>, param: Param) -> Bounds<bool> {
+        pointer_bounds(ir, param, is_kept(ir.promised(param.function, param.position())), true)
+    }
+
+    fn update(&self, cx: &Cx<'_, '_>, param: Param) -> bool {
+        let is_harmless = |each: Use<'_, '_>| match each {
+            Use::Passed(call, index) => call.never_frees_operand(index),
+            each => !each.lets_write(),
+        };
+        cx.get::<NoFree>(param.function)
+            || cx.live(param.function).is_some_and(|live| live.all_uses(param.value(), is_harmless))
+    }
+}
+
+/// Freeing counts as writing.
+fn frees_nothing(function: &AttrSet) -> bool {
+    function.has(Attr::NoFree) || only_reads(function)
+}
+
+fn is_kept(param: &AttrSet) -> bool {
+    param.has(Attr::NoFree) || param.has(Attr::ReadOnly) || param.has(Attr::ReadNone)
+}
+
+impl Call<'_, '_> {
+    /// Whether the call frees nothing that existed before it.
+    pub fn never_frees(self) -> bool {
+        frees_nothing(self.attrs(AttrPosition::Function))
+            || self.has(Attr::NoFree, |target| self.cx.get::<NoFree>(target))
+    }
+
+    fn never_frees_operand(self, index: u32) -> bool {
+        let keeps = |target| self.cx.get::<NoFree>(target) || self.cx.get::<NeverFreed>(Param::new(target, index));
+        is_kept(self.attrs(AttrPosition::Param(index)))
+            || frees_nothing(self.attrs(AttrPosition::Function))
+            || self.over_targets(true, keeps)
+    }
+}

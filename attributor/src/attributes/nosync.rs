@@ -1,0 +1,57 @@
+//! `nosync`: nothing live is volatile, convergent, or atomic with an ordering above `monotonic`.
+
+use attributor_ir::{Attr, AttrPosition, AttrSet, GlobalId, Inst, InstFlags, Op, Ordering};
+
+use super::memory::only_reads;
+use super::{Call, Cx};
+use crate::engine::{Attribute, Bounds};
+use crate::program::Ir;
+
+/// The function never communicates with another thread.
+pub struct NoSync;
+
+impl Attribute<Ir<'_>> for NoSync {
+    const NAME: &'static str = "nosync";
+    type Key = GlobalId;
+    type State = bool;
+
+    fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<bool> {
+        Bounds::new(implies_nosync(ir.promised(function, AttrPosition::Function)), ir.trusted(function).is_some())
+    }
+
+    fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> bool {
+        cx.live(function).is_some_and(|live| {
+            let accesses = live.function.special_accesses().iter().copied();
+            live.avoids(accesses.filter(|&inst| synchronises(&live.function.body[inst])), "is volatile or synchronises")
+                && live.calls().all(Call::never_synchronises)
+        })
+    }
+}
+
+/// Synchronising through memory counts as writing it, so only a convergent operation can do so without.
+fn implies_nosync(attrs: &AttrSet) -> bool {
+    attrs.has(Attr::NoSync) || only_reads(attrs) && !attrs.has(Attr::Convergent)
+}
+
+pub(super) fn synchronises(inst: &Inst) -> bool {
+    let (is_volatile, ordering) = match inst.op {
+        Op::Load { access, .. } | Op::Store { access, .. } | Op::AtomicRmw { access, .. } => {
+            (access.is_volatile, access.ordering)
+        }
+        Op::CmpXchg { access, failure, .. } => (access.is_volatile, access.ordering.max(failure)),
+        Op::Fence(_) => return !inst.flags.contains(InstFlags::SINGLE_THREAD),
+        _ => return false,
+    };
+    is_volatile || ordering > Ordering::Monotonic
+}
+
+impl Call<'_, '_> {
+    /// Whether the call never communicates with another thread.
+    pub fn never_synchronises(self) -> bool {
+        if self.site.is_volatile() {
+            return self.give_up("is volatile");
+        }
+        only_reads(self.attrs(AttrPosition::Function)) && !self.is_convergent()
+            || self.has(Attr::NoSync, |target| self.cx.get::<NoSync>(target))
+    }
+}

@@ -1,0 +1,102 @@
+//! `captures(...)`: which parts of a pointer parameter outlive the call, and whether only through the result.
+
+use attributor_ir::{Attr, AttrPosition, AttrSet, CaptureParts, Captures, ModRef, TypeId};
+
+use super::{Use, pointer_bounds};
+use crate::attributes::{Call, Cx, Memory, NoUnwind, WillReturn, memory};
+use crate::engine::{Attribute, Bounds, Lattice};
+use crate::program::{Ir, Param};
+
+/// What a function may capture of a pointer parameter.
+pub struct Captured;
+
+impl Lattice for Captures {
+    fn worst() -> Self {
+        Self::ALL
+    }
+
+    fn join(&self, other: &Self) -> Self {
+        Self { ret: self.ret | other.ret, other: self.other | other.other }
+    }
+
+    fn meet(&self, other: &Self) -> Self {
+        Self { ret: self.ret & other.ret, other: self.other & other.other }
+    }
+}
+
+impl Attribute<Ir<'_>> for Captured {
+    const NAME: &'static str = "captures";
+    type Key = Param;
+    type State = Captures;
+
+    fn initial(&self, ir: &Ir<'_>, param: Param) -> Bounds<Captures> {
+        let by_effects = left_by(ir.promised(param.function, AttrPosition::Function), ir.result_type(param.function));
+        pointer_bounds(
+            ir,
+            param,
+            written(ir.promised(param.function, param.position())).meet(&by_effects),
+            Captures::NONE,
+        )
+    }
+
+    fn update(&self, cx: &Cx<'_, '_>, param: Param) -> Captures {
+        let Some(live) = cx.live(param.function) else { return Captures::ALL };
+        let mut all = cx.join(Captures::NONE);
+        live.all_uses(param.value(), |each| {
+            match each {
+                // Whatever is out of sight may come back as the result.
+                Use::Leak(parts) => all.add(&Captures { ret: parts, other: parts }),
+                Use::Return => all.add(&Captures { ret: CaptureParts::all(), other: CaptureParts::empty() }),
+                Use::Access(_) | Use::Passed(..) => {}
+            }
+            !all.is_worst()
+        });
+        let by_uses = all.finish();
+        let function = param.function;
+        match by_uses.other.is_empty() || cx.aside(|| cx.get::<Memory>(function).anywhere().contains(ModRef::WRITE)) {
+            true => by_uses,
+            false => cx.aside(|| {
+                let (contained, ends) = (cx.get::<NoUnwind>(function), cx.get::<WillReturn>(function));
+                by_uses.meet(&left_without_writing(contained, ends, cx.program().result_type(function)))
+            }),
+        }
+    }
+}
+
+fn written(attrs: &AttrSet) -> Captures {
+    let captures = attrs.captures.unwrap_or(Captures::ALL);
+    if attrs.has(Attr::Returned) { Captures { ret: CaptureParts::all(), ..captures } } else { captures }
+}
+
+/// What a function or call with these attributes can capture at most.
+fn left_by(attrs: &AttrSet, result: TypeId) -> Captures {
+    match memory::only_reads(attrs) {
+        true => left_without_writing(attrs.has(Attr::NoUnwind), attrs.has(Attr::WillReturn), result),
+        false => Captures::ALL,
+    }
+}
+
+/// Without writing, a pointer can only leave in an exception or the result. Not returning can betray its address.
+fn left_without_writing(never_unwinds: bool, always_ends: bool, result: TypeId) -> Captures {
+    match result {
+        _ if !never_unwinds => Captures::ALL,
+        TypeId::VOID if always_ends => Captures::NONE,
+        TypeId::VOID => Captures { ret: CaptureParts::ADDRESS, other: CaptureParts::ADDRESS },
+        TypeId::PTR => Captures { ret: CaptureParts::all(), other: CaptureParts::ADDRESS },
+        _ => Captures::ALL,
+    }
+}
+
+impl Call<'_, '_> {
+    /// What the call may capture of its operand at `index`.
+    pub fn captures(self, index: u32) -> Captures {
+        let result = self.caller.body[self.inst()].ty;
+        let at_call = written(self.attrs(AttrPosition::Param(index)));
+        let at_call = at_call.meet(&left_by(self.attrs(AttrPosition::Function), result));
+        let of_target = |target| {
+            let promised = written(self.ir().promised(target, AttrPosition::Param(index)));
+            promised.meet(&self.cx.get::<Captured>(Param::new(target, index)))
+        };
+        at_call.meet(&self.over_params(index, Captures::NONE, of_target))
+    }
+}

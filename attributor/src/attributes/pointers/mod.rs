@@ -1,0 +1,182 @@
+//! What a function does with a pointer: the walk over its uses, and the attributes that are read off it.
+//!
+//! The walk follows the pointer forwards into every value that may be based on it. A use that it does not model counts
+//! as a leak of everything, and after a leak the pointer may be accessed and freed behind the walk's back.
+
+mod access;
+mod captures;
+mod noalias;
+
+use attributor_ir::{CaptureParts, CastOp, InstId, IntPredicate, ModRef, Op, Operand, Value};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+pub(crate) use access::allowed_by;
+pub use access::{Never, NeverRead, NeverWritten};
+pub use captures::Captured;
+pub(crate) use noalias::{FreshResult, Unaliased};
+
+use super::values::{NonNull, Query};
+use super::{Call, Live};
+use crate::engine::{Bounds, Lattice};
+use crate::program::{Builtin, Ir, Param};
+
+/// One thing that happens to a pointer, or to another that is based on it.
+#[derive(Clone, Copy)]
+pub(super) enum Use<'a, 'm> {
+    Access(ModRef),
+    /// It is this operand of a call. What the call captures follows as a leak.
+    Passed(Call<'a, 'm>, u32),
+    /// These parts of it get out of sight.
+    Leak(CaptureParts),
+    Return,
+}
+
+impl Use<'_, '_> {
+    /// Whether code out of sight may now read through the pointer.
+    pub fn lets_read(self) -> bool {
+        matches!(self, Self::Leak(parts) if parts.intersects(CaptureParts::PROVENANCE))
+    }
+
+    /// Whether code out of sight may now write through the pointer, or free it.
+    pub fn lets_write(self) -> bool {
+        matches!(self, Self::Leak(parts) if parts.contains(CaptureParts::PROVENANCE))
+    }
+}
+
+/// The bounds of a fact about a pointer parameter, which only a trusted body can improve.
+pub(super) fn pointer_bounds<S: Lattice>(ir: &Ir<'_>, param: Param, known: S, best: S) -> Bounds<S> {
+    let is_modelled = ir.is_plain(param) || ir.written(param.function, param.position()).byval.is_some();
+    match ir.trusted(param.function) {
+        Some(_) if ir.is_pointer(ir.param_type(param)) && is_modelled => Bounds::new(known, best),
+        _ => Bounds::fixed(known),
+    }
+}
+
+impl<'a, 'm> Live<'a, 'm> {
+    /// Whether `accept` accepts every live use of `pointer`. The one that it refuses is blamed.
+    #[inline]
+    pub(super) fn all_uses(&self, pointer: Value, mut accept: impl FnMut(Use<'a, 'm>) -> bool) -> bool {
+        self.all_uses_at(pointer, &mut |_, each| accept(each))
+    }
+
+    fn all_uses_at(&self, pointer: Value, accept: &mut dyn FnMut(InstId, Use<'a, 'm>) -> bool) -> bool {
+        let pending = SmallVec::from_slice(&[pointer]);
+        let mut walk = Walk { live: self, root: pointer, accept, pending, merges: FxHashSet::default() };
+        while let Some(value) = walk.pending.pop() {
+            let mut users = self.function.users(value).iter().filter(|user| self.contains(user.inst));
+            if !users.all(|user| walk.visit(value, user.inst)) {
+                return false;
+            }
+        }
+        true
+    }
+}
+
+struct Walk<'w, 'a, 'm> {
+    live: &'w Live<'a, 'm>,
+    root: Value,
+    accept: &'w mut dyn FnMut(InstId, Use<'a, 'm>) -> bool,
+    pending: SmallVec<[Value; 16]>,
+    /// The values that can be reached in more than one way, and have been.
+    merges: FxHashSet<InstId>,
+}
+
+impl<'a, 'm> Walk<'_, 'a, 'm> {
+    fn visit(&mut self, value: Value, inst: InstId) -> bool {
+        let function = self.live.function;
+        let is = |operand| function.resolve(operand) == value;
+        let access = match function.body[inst].op {
+            Op::Gep { .. } | Op::Cast { op: CastOp::BitCast | CastOp::AddrSpaceCast, .. } | Op::Freeze(_) => {
+                self.pending.push(inst.into());
+                return true;
+            }
+            Op::Phi(_) | Op::Select { .. } => return self.merge_into(inst),
+            Op::Load { .. } if function.stores_read_by(inst).is_some() => return self.merge_into(inst),
+            Op::Load { access, .. } if !access.is_volatile => ModRef::READ,
+            Op::Store { value: stored, access, .. } if !access.is_volatile && !is(stored) => ModRef::WRITE,
+            Op::AtomicRmw { value: stored, access, .. } if !access.is_volatile && !is(stored) => ModRef::all(),
+            Op::CmpXchg { expected, new, access, .. } if !access.is_volatile && !is(expected) && !is(new) => {
+                ModRef::all()
+            }
+            Op::ICmp { predicate: IntPredicate::Eq | IntPredicate::Ne, lhs, rhs }
+                if function.is_null(function.resolve(if is(lhs) { rhs } else { lhs })) =>
+            {
+                return self.report(
+                    inst,
+                    Use::Leak(self.betrayed_by_null_test(value)),
+                    "tests whether the pointer is null",
+                );
+            }
+            Op::ICmp { .. } => return self.report(inst, Use::Leak(CaptureParts::ADDRESS), "compares the pointer"),
+            Op::Ret(_) => return self.report(inst, Use::Return, "returns the pointer"),
+            _ if let Some(call) = self.live.call_at(inst) => return self.visit_call(value, call),
+            _ => return self.report(inst, Use::Leak(CaptureParts::all()), "lets the pointer escape"),
+        };
+        let reason = if access == ModRef::READ { "reads through the pointer" } else { "writes through the pointer" };
+        self.report(inst, Use::Access(access), reason)
+    }
+
+    /// What is learnt of the root by learning whether `value` is null.
+    fn betrayed_by_null_test(&self, value: Value) -> CaptureParts {
+        let function = self.live.function;
+        let (base, offset) = function.base_of(value);
+        let keeps_nullness = value == base || offset.is_inbounds && function.null_is_invalid(function.type_of(value));
+        match base.kind() {
+            // After an offset that may wrap, the test tells whether the pointer had one particular address.
+            _ if base != self.root || !keeps_nullness => CaptureParts::ADDRESS,
+            Operand::Arg(_) if self.live.cx.aside(|| Query::<NonNull>::anywhere(self.live, base)) => {
+                CaptureParts::empty()
+            }
+            _ => CaptureParts::ADDRESS_IS_NULL,
+        }
+    }
+
+    fn visit_call(&mut self, value: Value, call: Call<'a, 'm>) -> bool {
+        let (function, inst) = (self.live.function, call.inst());
+        let (is, details) = (|&operand: &Value| function.resolve(operand) == value, &function.body[call.site.call]);
+        let is_bundled =
+            function.body[details.bundles].iter().any(|bundle| function.body[bundle.operands].iter().any(is));
+        if call.builtin() == Builtin::Hint {
+            return true;
+        } else if is_bundled || call.site.is_volatile() || !function.ir.is_pointer(function.type_of(value)) {
+            return self.report(inst, Use::Leak(CaptureParts::all()), "lets the pointer escape");
+        } else if is(&details.callee) && !self.report(inst, Use::Access(ModRef::READ), "calls the pointer") {
+            return false;
+        }
+        (0..)
+            .zip(call.args())
+            .filter(|(_, operand)| is(operand))
+            .all(|(index, _)| self.visit_operand(value, call, index))
+    }
+
+    fn visit_operand(&mut self, value: Value, call: Call<'a, 'm>, index: u32) -> bool {
+        let inst = call.inst();
+        if call.copies(index) {
+            return self.report(inst, Use::Access(ModRef::READ), "copies what the pointer points to");
+        } else if !(self.accept)(inst, Use::Passed(call, index)) {
+            return false;
+        }
+        let captures = call.captures(index);
+        let is_traceable = call.ir().may_hold_pointer(call.caller.body[inst].ty);
+        let mut leaked = if is_traceable { captures.other } else { captures.other | captures.ret };
+        if leaked.contains(CaptureParts::ADDRESS_IS_NULL) && !leaked.contains(CaptureParts::ADDRESS) {
+            leaked = (leaked & CaptureParts::PROVENANCE) | self.betrayed_by_null_test(value);
+        }
+        (leaked.is_empty() || (self.accept)(inst, Use::Leak(leaked)))
+            && (captures.ret.is_empty() || !is_traceable || self.merge_into(inst))
+    }
+
+    fn merge_into(&mut self, inst: InstId) -> bool {
+        if self.merges.insert(inst) {
+            self.pending.push(inst.into());
+        }
+        true
+    }
+
+    #[inline]
+    fn report(&mut self, inst: InstId, each: Use<'a, 'm>, reason: &'static str) -> bool {
+        self.live.blame(inst, reason);
+        (self.accept)(inst, each)
+    }
+}

@@ -1,0 +1,123 @@
+//! `noalias`: pointers that are the only way to their object.
+
+use attributor_ir::{Attr, AttrPosition, Constant, GlobalId, InstId, Op, Operand, Value};
+use rustc_hash::FxHashSet;
+
+use super::Use;
+use crate::attributes::{Call, Cx, Live};
+use crate::engine::{Attribute, Bounds, Direction};
+use crate::program::{Ir, Param};
+
+/// The uses of one object that one question may look at. Each call of a function asks anew.
+const MAX_USES: usize = 256;
+
+/// The function returns null, or a new object of which it leaves no other pointer behind.
+pub(crate) struct FreshResult;
+
+impl Attribute<Ir<'_>> for FreshResult {
+    const NAME: &'static str = "result-noalias";
+    type Key = GlobalId;
+    type State = bool;
+
+    fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<bool> {
+        let may_hold = ir.trusted(function).is_some() && ir.is_pointer(ir.result_type(function));
+        Bounds::new(ir.promised(function, AttrPosition::Return).has(Attr::NoAlias), may_hold)
+    }
+
+    fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> bool {
+        let Some(live) = cx.live(function) else { return false };
+        let mut pending: Vec<_> = live.returns().filter_map(|(ret, value)| Some((value?, ret))).collect();
+        let mut seen = FxHashSet::default();
+        while let Some((value, ret)) = pending.pop() {
+            if points_nowhere(&live, value) || !seen.insert(value) {
+                continue;
+            }
+            let object = live.function.strip_offsets(value);
+            let is_fresh = match (object.kind(), live.function.op_of(object)) {
+                _ if let Some(sources) = live.copied_by(object) => {
+                    pending.extend(sources.filter_map(|(source, _)| Some((source?, ret))));
+                    true
+                }
+                (_, Some(&Op::Select { if_true, if_false, .. })) => {
+                    pending.extend([(if_true, ret), (if_false, ret)]);
+                    true
+                }
+                (Operand::Inst(inst), _) if let Some(call) = live.call_at(inst) => {
+                    call.allocates() && live.all_uses(object, |each| !each.lets_read())
+                }
+                _ => live.give_up_at(ret, "may return a pointer that is not a new allocation"),
+            };
+            if !is_fresh {
+                return false;
+            }
+        }
+        true
+    }
+}
+
+/// Every call passes a pointer to an object that the function has no other way to reach.
+pub(crate) struct Unaliased;
+
+impl Attribute<Ir<'_>> for Unaliased {
+    const NAME: &'static str = "passed-noalias";
+    const DIRECTION: Direction = Direction::TopDown;
+    type Key = Param;
+    type State = bool;
+
+    fn initial(&self, ir: &Ir<'_>, param: Param) -> Bounds<bool> {
+        let may_hold = ir.is_decided_by_callers(param) && ir.is_pointer(ir.param_type(param));
+        Bounds::new(ir.promised(param.function, param.position()).has(Attr::NoAlias), may_hold)
+    }
+
+    fn update(&self, cx: &Cx<'_, '_>, param: Param) -> bool {
+        cx.live_callers(param.function).all(|(caller, call)| {
+            let operand = call.args()[param.index as usize];
+            let object = caller.function.strip_offsets(operand);
+            points_nowhere(&caller, operand)
+                || is_owned(&caller, call, object) && reaches_only_as(&caller, object, call.inst(), param.index)
+        })
+    }
+}
+
+fn points_nowhere(live: &Live<'_, '_>, pointer: Value) -> bool {
+    let (function, pointer) = (live.function, live.function.resolve(pointer));
+    match function.module.constant(pointer) {
+        Some(Constant::Null) => function.null_is_invalid(function.type_of(pointer)),
+        constant => matches!(constant, Some(Constant::Undef | Constant::Poison)),
+    }
+}
+
+/// Whether `object` starts out as the only pointer to its memory that the caller's callees may use.
+fn is_owned(caller: &Live<'_, '_>, call: Call<'_, '_>, object: Value) -> bool {
+    let function = caller.function;
+    caller.blame(call.inst(), "passes a pointer that may have other copies");
+    match object.kind() {
+        _ if function.is_opaque() => false,
+        Operand::Arg(index) => caller.cx.get::<Unaliased>(Param::new(function.id, index)),
+        Operand::Inst(inst) => {
+            matches!(function.body[inst].op, Op::Alloca { .. }) || caller.call_at(inst).is_some_and(Call::allocates)
+        }
+        Operand::Global(_) | Operand::Const(_) => false,
+    }
+}
+
+/// Whether the operand at `index` is the only way in which the call at `site` can get hold of `object`.
+fn reaches_only_as(caller: &Live<'_, '_>, object: Value, site: InstId, index: u32) -> bool {
+    let mut uses = 0..MAX_USES;
+    caller.all_uses_at(object, &mut |inst, each| match each {
+        _ if uses.next().is_none() => caller.give_up_at(site, "passes a pointer with too many uses to follow"),
+        Use::Passed(_, other) if inst == site && other != index => caller.give_up_at(site, "passes the object twice"),
+        // The call's own capture is judged like any other: it matters if the call can run again.
+        leak => !(leak.lets_read() && caller.function.may_precede(inst, site)),
+    })
+}
+
+impl Call<'_, '_> {
+    /// Whether the result is null or a new object.
+    pub fn allocates(self) -> bool {
+        let is_fresh = |target| {
+            self.ir().promised(target, AttrPosition::Return).has(Attr::NoAlias) || self.cx.get::<FreshResult>(target)
+        };
+        self.attrs(AttrPosition::Return).has(Attr::NoAlias) || self.over_targets(true, is_fresh)
+    }
+}

@@ -1,0 +1,68 @@
+//! `align`: the address is a multiple of a power of two, or the pointer is poison.
+
+use attributor_ir::{Align, AttrSet, Constant, GlobalId, GlobalKind, InstFlags, InstId, Op, Operand, TypeId, Value};
+
+use super::{Demand, Property, Query};
+use crate::engine::Lattice;
+use crate::program::Ir;
+
+pub(crate) struct Aligned;
+
+impl Lattice for Align {
+    fn worst() -> Self {
+        Self::ONE
+    }
+
+    fn join(&self, other: &Self) -> Self {
+        *self.min(other)
+    }
+
+    fn meet(&self, other: &Self) -> Self {
+        *self.max(other)
+    }
+}
+
+impl Property for Aligned {
+    type State = Align;
+
+    /// The most that LLVM can write.
+    const BEST: Align = Align::from_bytes(1 << 32).unwrap();
+    const ZERO: Align = Self::BEST;
+    const NAMES: [&'static str; 2] = ["result-align", "passed-align"];
+    const OBSTACLE: &'static str = "gives a pointer that is not known to be better aligned";
+
+    fn applies_to(ir: &Ir<'_>, ty: TypeId) -> bool {
+        ir.is_pointer(ty)
+    }
+
+    fn written(_: &Ir<'_>, _: GlobalId, attrs: &AttrSet, _: TypeId) -> Align {
+        attrs.align.unwrap_or(Align::ONE)
+    }
+
+    fn demanded(demand: Demand) -> Align {
+        demand.align
+    }
+
+    fn derive(query: &mut Query<'_, '_, '_, Self>, value: Value, at: InstId) -> Align {
+        let (function, module) = (query.live.function, query.live.function.module);
+        if let Some((base, offset)) = function.step_back(value) {
+            let at_most = offset.shift(Self::BEST);
+            return if at_most == Align::ONE { at_most } else { query.of(base, at).min(at_most) };
+        }
+        let align = match value.kind() {
+            // A function's address may carry a mode bit, as Thumb's does.
+            Operand::Global(global) if matches!(module[global].kind, GlobalKind::Variable(_)) => module[global].align,
+            Operand::Const(constant) => (module[constant] == Constant::Null).then_some(Self::ZERO),
+            Operand::Inst(inst) => match function.body[inst].op {
+                Op::Alloca { align, .. } => Some(align),
+                Op::Load { .. } if function.body[inst].flags.contains(InstFlags::HAS_ALIGN) => {
+                    module.metadata_int(function.body, inst, "align").and_then(Align::from_bytes)
+                }
+                Op::Select { if_true, if_false, .. } => Some(query.either(if_true, if_false, at)),
+                _ => None,
+            },
+            Operand::Global(_) | Operand::Arg(_) => None,
+        };
+        align.map_or(Align::ONE, |align| align.min(Self::BEST))
+    }
+}

@@ -1,0 +1,82 @@
+//! The comparisons whose outcome is known at a point, because a branch on them dominates it.
+
+use attributor_ir::{BinaryOp, InstId, IntPredicate, Op, Value};
+
+use crate::program::Definition;
+
+/// How many dominators are looked at.
+const MAX_DOMINATORS: usize = 24;
+/// How many levels of `and`, `or` and `not` are looked through.
+const MAX_DEPTH: u32 = 3;
+
+/// Shows `visit` each predicate and operand such that `value predicate operand` holds at `at`.
+pub(super) fn for_each_comparison(
+    function: Definition<'_>,
+    value: Value,
+    at: InstId,
+    mut visit: impl FnMut(IntPredicate, Value),
+) {
+    let is_compared =
+        function.users(value).iter().take(64).any(|user| matches!(function.body[user.inst].op, Op::ICmp { .. }));
+    if !is_compared {
+        return;
+    }
+    for block in function.dominators().chain(function.body.block_of(at)).take(MAX_DOMINATORS) {
+        if let &[before] = function.flow().predecessors(block)
+            && let Op::CondBr { condition, if_true, if_false } = function.body[function.body.terminator(before)].op
+            && if_true != if_false
+        {
+            unpack(function, value, condition, block == if_true, MAX_DEPTH, &mut visit);
+        }
+    }
+}
+
+fn unpack(
+    function: Definition<'_>,
+    value: Value,
+    condition: Value,
+    outcome: bool,
+    depth: u32,
+    visit: &mut impl FnMut(IntPredicate, Value),
+) {
+    let is = |operand, truth| function.integer(operand).map(|bits| bits != 0) == Some(truth);
+    let (parts, outcome) = match function.op_of(function.resolve(condition)) {
+        Some(&Op::ICmp { predicate, lhs, rhs }) => {
+            let predicate = if outcome { predicate } else { negated(predicate) };
+            let (lhs, rhs) = (function.resolve(lhs), function.resolve(rhs));
+            if lhs == value {
+                visit(predicate, rhs);
+            } else if rhs == value {
+                visit(swapped(predicate), lhs);
+            }
+            return;
+        }
+        _ if depth == 0 => return,
+        Some(&Op::Binary { op: BinaryOp::And, lhs, rhs }) if outcome => ([Some(lhs), Some(rhs)], true),
+        Some(&Op::Binary { op: BinaryOp::Or, lhs, rhs }) if !outcome => ([Some(lhs), Some(rhs)], false),
+        Some(&Op::Binary { op: BinaryOp::Xor, lhs, rhs }) if is(rhs, true) => ([Some(lhs), None], !outcome),
+        Some(&Op::Select { condition, if_true, if_false }) if outcome && is(if_false, false) => {
+            ([Some(condition), Some(if_true)], true)
+        }
+        Some(&Op::Select { condition, if_true, if_false }) if !outcome && is(if_true, true) => {
+            ([Some(condition), Some(if_false)], false)
+        }
+        _ => return,
+    };
+    parts.into_iter().flatten().for_each(|part| unpack(function, value, part, outcome, depth - 1, visit));
+}
+
+pub(super) fn negated(predicate: IntPredicate) -> IntPredicate {
+    use IntPredicate::*;
+    exchange(predicate, [(Eq, Ne), (Ugt, Ule), (Uge, Ult), (Sgt, Sle), (Sge, Slt)])
+}
+
+fn swapped(predicate: IntPredicate) -> IntPredicate {
+    use IntPredicate::*;
+    exchange(predicate, [(Ugt, Ult), (Uge, Ule), (Sgt, Slt), (Sge, Sle)])
+}
+
+fn exchange<const N: usize>(predicate: IntPredicate, pairs: [(IntPredicate, IntPredicate); N]) -> IntPredicate {
+    let mut both_ways = pairs.into_iter().flat_map(|(first, second)| [(first, second), (second, first)]);
+    both_ways.find(|&(from, _)| from == predicate).map_or(predicate, |(_, to)| to)
+}

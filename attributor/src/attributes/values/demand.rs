@@ -1,0 +1,217 @@
+//! What a use demands of a value: the properties without which running it is undefined.
+//!
+//! `nonnull` and `align` on an operand only make poison, so they demand nothing unless the operand is `noundef` too.
+//! A volatile access demands nothing: its address need not be memory.
+
+use attributor_ir::{Align, Attr, AttrPosition, AttrSet, BlockId, GlobalId, InstId, Op, TypeId, Value};
+use smallvec::SmallVec;
+
+use super::{Aligned, Bytes, Demanded, Dereferenceable, NoUndef, NonNull, Property};
+use crate::attributes::{Call, Live};
+use crate::engine::Lattice;
+use crate::program::{Builtin, Ir, Offset, Param, User};
+
+/// Properties that a value must have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Demand {
+    pub noundef: bool,
+    pub nonnull: bool,
+    pub align: Align,
+    pub dereferenceable: Bytes,
+}
+
+impl Demand {
+    pub const BEST: Self =
+        Self { noundef: true, nonnull: true, align: Aligned::BEST, dereferenceable: Dereferenceable::BEST };
+    const DEFINED: Self = Self { noundef: true, nonnull: false, align: Align::ONE, dereferenceable: Bytes(0) };
+
+    /// What `attrs` say, which is a demand only if something rules poison out.
+    fn written(ir: &Ir<'_>, function: GlobalId, attrs: &AttrSet, ty: TypeId) -> Self {
+        Self {
+            noundef: NoUndef::written(ir, function, attrs, ty),
+            nonnull: NonNull::written(ir, function, attrs, ty),
+            align: Aligned::written(ir, function, attrs, ty),
+            dereferenceable: Dereferenceable::written(ir, function, attrs, ty),
+        }
+    }
+
+    fn if_defined(self) -> Self {
+        if self.noundef { self } else { Self::worst() }
+    }
+
+    /// The demand on a pointer, given this one on another that lies `offset` further.
+    fn before(self, offset: Offset, null_is_invalid: bool) -> Self {
+        let is_same = offset.exact() == Some(0);
+        let bytes = match offset.exact() {
+            Some(distance) if self.dereferenceable.0 > 0 && (offset.is_inbounds || distance <= 0) => {
+                self.dereferenceable.0.saturating_add_signed(distance)
+            }
+            _ => 0,
+        };
+        Self {
+            noundef: self.noundef,
+            nonnull: self.nonnull && (is_same || offset.is_inbounds && null_is_invalid),
+            align: offset.shift(self.align),
+            dereferenceable: if self.dereferenceable == Dereferenceable::BEST {
+                self.dereferenceable
+            } else {
+                Bytes(bytes)
+            },
+        }
+    }
+
+    fn combine(&self, other: &Self, is_join: bool) -> Self {
+        fn pick<S: Lattice>(first: &S, second: &S, is_join: bool) -> S {
+            if is_join { first.join(second) } else { first.meet(second) }
+        }
+        Self {
+            noundef: pick(&self.noundef, &other.noundef, is_join),
+            nonnull: pick(&self.nonnull, &other.nonnull, is_join),
+            align: pick(&self.align, &other.align, is_join),
+            dereferenceable: pick(&self.dereferenceable, &other.dereferenceable, is_join),
+        }
+    }
+}
+
+impl Lattice for Demand {
+    fn worst() -> Self {
+        Self { noundef: false, ..Self::DEFINED }
+    }
+
+    fn join(&self, other: &Self) -> Self {
+        self.combine(other, true)
+    }
+
+    fn meet(&self, other: &Self) -> Self {
+        self.combine(other, false)
+    }
+}
+
+/// A use of a value, or of a pointer at some offset from it.
+#[derive(Clone, Copy)]
+pub(super) struct Demander {
+    pub user: User,
+    operand: Value,
+    offset: Offset,
+}
+
+impl Live<'_, '_> {
+    /// The uses of `value` that may demand something, in the blocks that `is_wanted` accepts.
+    pub(super) fn demanders(&self, value: Value, is_wanted: impl Fn(BlockId) -> bool) -> SmallVec<[Demander; 8]> {
+        /// The users come in reverse postorder, so these are the ones most likely to matter.
+        const MAX_USERS: usize = 256;
+        let function = self.function;
+        let (mut found, mut pending) = (SmallVec::new(), SmallVec::<[_; 8]>::from_slice(&[(value, Offset::ZERO)]));
+        let (mut budget, mut visited) = (MAX_USERS, 0);
+        while let Some(&(operand, offset)) = pending.get(visited) {
+            let users = function.users(operand);
+            let users = &users[..users.len().min(if visited == 0 { MAX_USERS } else { budget })];
+            (budget, visited) = (budget - if visited == 0 { 0 } else { users.len() }, visited + 1);
+            for &user in users.iter().filter(|user| is_wanted(user.block)) {
+                match function.body[user.inst].op {
+                    Op::Gep { .. } => match function.step_back(user.inst.into()) {
+                        Some((base, step)) if base == operand => pending.push((user.inst.into(), offset.then(step))),
+                        _ => {}
+                    },
+                    Op::Phi(_) | Op::Select { .. } | Op::ICmp { .. } | Op::Binary { .. } | Op::Cast { .. } => {}
+                    _ => found.push(Demander { user, operand, offset }),
+                }
+            }
+        }
+        found
+    }
+
+    /// What running the use demands of the value from which it was found.
+    pub(super) fn demand_of(&self, Demander { user, operand, offset }: Demander) -> Demand {
+        let (function, inst) = (self.function, &self.function.body[user.inst]);
+        let (is, ty) = (|other| function.resolve(other) == operand, function.type_of(operand));
+        let accessed = |accessed: TypeId, align| match function.module.layout(accessed) {
+            Some(layout) => self.access(ty, layout.store_size, align),
+            None => Demand::worst(),
+        };
+        let demand = match inst.op {
+            Op::Load { ptr, access }
+                if is(ptr) && !access.is_volatile && function.stores_read_by(user.inst).is_none() =>
+            {
+                accessed(inst.ty, access.align)
+            }
+            Op::Store { ptr, value, access }
+            | Op::AtomicRmw { ptr, value, access, .. }
+            | Op::CmpXchg { ptr, new: value, access, .. }
+                if is(ptr) && !access.is_volatile =>
+            {
+                accessed(function.type_of(value), access.align)
+            }
+            Op::CondBr { .. } | Op::Switch { .. } | Op::IndirectBr { .. } => Demand::DEFINED,
+            Op::Ret(_) => {
+                let attrs = function.ir.written(function.id, AttrPosition::Return);
+                Demand::written(function.ir, function.id, attrs, ty).if_defined()
+            }
+            _ if let Some(call) = self.call_at(user.inst) => {
+                let is_called = is(function.body[call.site.call].callee);
+                let called = Demand {
+                    noundef: is_called,
+                    nonnull: is_called && function.null_is_invalid(ty),
+                    ..Demand::worst()
+                };
+                let indices = (0..).zip(call.args()).filter(|&(index, &arg)| is(arg) && !call.copies(index));
+                indices.fold(called, |all, (index, _)| all.meet(&self.demand_of_call(call, index, ty)))
+            }
+            _ => Demand::worst(),
+        };
+        demand.before(offset, function.null_is_invalid(ty))
+    }
+
+    fn access(&self, pointer: TypeId, bytes: u64, align: Align) -> Demand {
+        let nonnull = self.function.null_is_invalid(pointer);
+        if bytes == 0 {
+            Demand::worst()
+        } else {
+            Demand { noundef: true, nonnull, align, dereferenceable: Bytes(bytes) }
+        }
+    }
+
+    fn demand_of_call(&self, call: Call<'_, '_>, index: u32, ty: TypeId) -> Demand {
+        let (ir, position) = (self.function.ir, AttrPosition::Param(index));
+        let attrs = call.attrs(position);
+        match call.builtin() {
+            Builtin::Memory { is_volatile: true, .. } | Builtin::Hint => return Demand::worst(),
+            Builtin::Memory { pointers, .. } if index < pointers.into() => {
+                let length = self.function.integer(self.function.resolve(call.args()[2]));
+                let length = length.and_then(|length| length.try_into().ok()).unwrap_or(0);
+                return self.access(ty, length, attrs.align.unwrap_or(Align::ONE));
+            }
+            _ => {}
+        }
+        // Recursion that never reaches an access is not undefined, so nothing may be assumed around a cycle.
+        let of_target = |target| {
+            let promised = Demand::written(ir, target, ir.promised(target, position), ty);
+            promised.meet(&self.cx.proven::<Demanded>(Param::new(target, index)))
+        };
+        let mut at_call = Demand::written(ir, self.function.id, attrs, ty);
+        // Whether dereferenceable implies nonnull is up to the callee.
+        at_call.nonnull = attrs.has(Attr::NonNull);
+        at_call.meet(&call.over_targets(Demand::BEST, of_target)).if_defined()
+    }
+
+    /// Adds to `state` what is demanded of `value` by the uses that ran before `at` or must run along with it.
+    pub(super) fn refine_by_uses<V: Property>(&self, value: Value, at: InstId, mut state: V::State) -> V::State {
+        let function = self.function;
+        let (block, dominators) = (function.body.block_of(at), function.dominators());
+        for demander in self.demanders(value, |other| dominators.dominates(other, block)) {
+            let User { inst, block: other } = demander.user;
+            let refined = state.meet(&V::demanded(self.demand_of(demander)));
+            let holds = || match other == block && inst >= at {
+                true => self.first_stop(at..inst).is_none(),
+                false => V::lasts(self, value, Some(inst), at),
+            };
+            if refined != state && holds() {
+                state = refined;
+            }
+            if state == V::BEST {
+                break;
+            }
+        }
+        state
+    }
+}

@@ -1,0 +1,183 @@
+//! `dereferenceable`: so many bytes can be loaded through the pointer, at the point where that is claimed.
+//!
+//! Unlike the other properties this one can be lost: to a call that may free, to another thread that is told to, and to
+//! the end of the frame that holds the object.
+
+use std::ops::Range;
+
+use attributor_ir::{AttrSet, BlockId, GlobalId, Id, InstFlags, InstId, Op, Operand, TypeId, Value};
+use smallvec::SmallVec;
+
+use super::{Demand, NoUndef, Property, Query};
+use crate::attributes::{Live, NoFree, NoSync, nosync};
+use crate::engine::Lattice;
+use crate::program::{Builtin, Ir, Param};
+
+/// The blocks that may lie between the point where an object is known to exist and the point where that is needed.
+const MAX_BLOCKS: usize = 32;
+
+pub(crate) struct Dereferenceable;
+
+/// At least this many bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Bytes(pub u64);
+
+impl Lattice for Bytes {
+    fn worst() -> Self {
+        Self(0)
+    }
+
+    fn join(&self, other: &Self) -> Self {
+        *self.min(other)
+    }
+
+    fn meet(&self, other: &Self) -> Self {
+        *self.max(other)
+    }
+}
+
+impl Property for Dereferenceable {
+    type State = Bytes;
+
+    const BEST: Bytes = Bytes(u64::MAX);
+    const ZERO: Bytes = Bytes(0);
+    const NAMES: [&'static str; 2] = ["result-dereferenceable", "passed-dereferenceable"];
+    const OBSTACLE: &'static str = "gives a pointer behind which no more is known to exist";
+    const EXCLUDES_POISON: bool = true;
+
+    fn applies_to(ir: &Ir<'_>, ty: TypeId) -> bool {
+        ir.is_pointer(ty)
+    }
+
+    fn written(ir: &Ir<'_>, _: GlobalId, attrs: &AttrSet, _: TypeId) -> Bytes {
+        let copied = attrs.byval.and_then(|ty| ir.module().layout(ty)).map_or(0, |layout| layout.store_size);
+        Bytes(attrs.dereferenceable.max(copied))
+    }
+
+    fn demanded(demand: Demand) -> Bytes {
+        demand.dereferenceable
+    }
+
+    fn derive(query: &mut Query<'_, '_, '_, Self>, value: Value, at: InstId) -> Bytes {
+        let (live, function, module) = (query.live, query.live.function, query.live.function.module);
+        let size_of = |ty| Bytes(module.layout(ty).map_or(0, |layout| layout.store_size));
+        if let Some((base, offset)) = function.step_back(value) {
+            return match offset.exact().and_then(|distance| u64::try_from(distance).ok()) {
+                Some(0) => query.of(base, at),
+                Some(distance) => {
+                    let rest = query.across_arithmetic(|query| query.of(base, at)).less(distance);
+                    let object = function.strip_offsets(base);
+                    let is_direct = matches!(object.kind(), Operand::Global(_))
+                        || matches!(function.op_of(object), Some(Op::Alloca { .. }));
+                    if is_direct { rest } else { rest.rounded() }
+                }
+                None => Bytes(0),
+            };
+        }
+        match value.kind() {
+            Operand::Global(global) if function.ir.has_fixed_size(global) => size_of(module[global].value_type),
+            Operand::Inst(inst) => match function.body[inst].op {
+                Op::Alloca { allocated, .. }
+                    if function.is_static_alloca(inst) && Self::lasts(live, value, Some(inst), at) =>
+                {
+                    size_of(allocated)
+                }
+                Op::Load { .. }
+                    if function.body[inst].flags.contains(InstFlags::HAS_DEREFERENCEABLE)
+                        && Self::lasts(live, value, Some(inst), at) =>
+                {
+                    Bytes(module.metadata_int(function.body, inst, "dereferenceable").unwrap_or(0))
+                }
+                Op::Select { condition, if_true, if_false } if query.ask::<NoUndef>(condition, at) => {
+                    query.either(if_true, if_false, at)
+                }
+                _ => Bytes(0),
+            },
+            _ => Bytes(0),
+        }
+    }
+
+    fn lasts(live: &Live<'_, '_>, value: Value, from: Option<InstId>, to: InstId) -> bool {
+        let (cx, function) = (live.cx, live.function);
+        let object = function.strip_offsets(value);
+        let is_callers =
+            matches!(object.kind(), Operand::Arg(index) if function.ir.is_plain(Param::new(function.id, index)));
+        let is_leaving = matches!(function.body[to].op, Op::Ret(_));
+        if is_leaving && !is_callers && function.has_objects_in_frame() {
+            return live.give_up_at(to, "may return a pointer into the frame that it ends");
+        }
+        let stays_until_return = match object.kind() {
+            Operand::Global(_) => true,
+            Operand::Inst(inst) => function.is_static_alloca(inst),
+            _ => is_callers && cx.aside(|| cx.get::<NoFree>(function.id) && cx.get::<NoSync>(function.id)),
+        };
+        // The use that proves an object to exist may be the call that frees it. A result exists when its call ends.
+        let start = from.map_or(InstId::new(0), |from| if value == from.into() { next(from) } else { from });
+        stays_until_return
+            || match (from, function.body[to].op) {
+                (Some(from), Op::Phi(_)) => frees_nothing(live, start..next(from)),
+                (Some(from), _) if from == to => true,
+                _ => frees_nothing_on_the_way(
+                    live,
+                    from.map_or(BlockId::ENTRY, |from| function.body.block_of(from)),
+                    start,
+                    to,
+                ),
+            }
+    }
+}
+
+impl Bytes {
+    fn less(self, distance: u64) -> Self {
+        if self == Dereferenceable::BEST { self } else { Self(self.0.saturating_sub(distance)) }
+    }
+
+    /// Rounds a large amount down, so that a pointer that advances through recursion settles in few rounds.
+    fn rounded(self) -> Self {
+        const EXACT: u64 = 256;
+        if self.0 <= EXACT || self == Dereferenceable::BEST { self } else { Self(1 << self.0.ilog2()) }
+    }
+}
+
+fn next(inst: InstId) -> InstId {
+    InstId::new(inst.index() + 1)
+}
+
+/// Whether nothing can be freed on any path from `start`, which is in `first`, to just before `to`.
+fn frees_nothing_on_the_way(live: &Live<'_, '_>, first: BlockId, start: InstId, to: InstId) -> bool {
+    let (function, last) = (live.function, live.function.body.block_of(to));
+    if first == last && start <= to {
+        return frees_nothing(live, start..to);
+    }
+    let mut blocks = SmallVec::<[BlockId; MAX_BLOCKS]>::new();
+    let (mut block, mut insts) = (last, function.span_of(last).start..to);
+    for visited in 0..MAX_BLOCKS {
+        if !frees_nothing(live, insts) {
+            return false;
+        }
+        let earlier = if visited > 0 && block == first { &[] } else { function.flow().predecessors(block) };
+        for &earlier in earlier {
+            if blocks.len() == MAX_BLOCKS {
+                break;
+            } else if !blocks.contains(&earlier) {
+                blocks.push(earlier);
+            }
+        }
+        let Some(&earlier) = blocks.get(visited) else { return true };
+        (block, insts) = (earlier, function.span_of(earlier));
+        if block == first {
+            insts.start = start;
+        }
+    }
+    live.give_up_at(to, "lies too far from where the object is known to exist")
+}
+
+fn frees_nothing(live: &Live<'_, '_>, insts: Range<InstId>) -> bool {
+    let special = live.function.special_accesses_in(insts.clone()).iter().copied();
+    let synchronising = special.filter(|&inst| nosync::synchronises(&live.function.body[inst]));
+    live.avoids(synchronising, "may let another thread free the object")
+        && live.calls_in(insts).filter(|call| live.contains(call.inst())).all(|call| match call.builtin() {
+            Builtin::PopsStack => call.give_up("may end the object's life"),
+            _ => call.never_frees() && call.never_synchronises(),
+        })
+}

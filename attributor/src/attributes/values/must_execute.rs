@@ -1,0 +1,102 @@
+//! What a function demands of a parameter on every path, and so of every caller.
+//!
+//! A path counts up to the first instruction that may not hand control on: a call that may not return or may unwind, a
+//! volatile write, or the back edge of a loop that may not end. A path into `unreachable` demands everything.
+//!
+//! These facts come from the future of an execution. Were they to rest on assumed liveness, "the pointer is not null, so
+//! the early return is dead, so the access always runs" would prove itself. So they read only what is proven.
+
+use attributor_ir::{BlockId, Op};
+use rustc_hash::FxHashMap;
+
+use super::demand::Demander;
+use super::{Demand, NoUndef, Property};
+use crate::attributes::{Cx, Live};
+use crate::engine::{Attribute, Bounds, Lattice};
+use crate::program::{Ir, Param};
+
+/// The blocks that one update may visit, which also bounds its depth.
+const MAX_BLOCKS: usize = 256;
+
+/// A call is undefined unless the parameter meets this [`Demand`].
+pub(crate) struct Demanded;
+
+impl Attribute<Ir<'_>> for Demanded {
+    const NAME: &'static str = "demanded";
+    type Key = Param;
+    type State = Demand;
+
+    fn initial(&self, ir: &Ir<'_>, param: Param) -> Bounds<Demand> {
+        let (ty, attrs) = (ir.param_type(param), ir.written(param.function, param.position()));
+        let best = match ir.trusted(param.function) {
+            Some(_) if ir.is_plain(param) && ir.is_pointer(ty) => Demand::BEST,
+            Some(_) if NoUndef::applies_to(ir, ty) && !NoUndef::written(ir, param.function, attrs, ty) => {
+                Demand { noundef: ir.is_plain(param), ..Demand::worst() }
+            }
+            _ => Demand::worst(),
+        };
+        Bounds::new(Demand::worst(), best)
+    }
+
+    fn update(&self, cx: &Cx<'_, '_>, param: Param) -> Demand {
+        let Some(function) = cx.program().trusted(param.function) else { return Demand::worst() };
+        let whole = Live::whole(cx, function);
+        let mut demanders = whole.demanders(param.value(), |_| true);
+        if demanders.is_empty() {
+            return cx.give_up("has no use that would be undefined without it");
+        }
+        demanders.sort_by_key(|demander| demander.user.inst);
+        Paths { whole: &whole, demanders: &demanders, visited: FxHashMap::default() }.from(BlockId::ENTRY)
+    }
+}
+
+struct Paths<'p, 'a, 'm> {
+    whole: &'p Live<'a, 'm>,
+    /// In the order of the text.
+    demanders: &'p [Demander],
+    visited: FxHashMap<BlockId, Demand>,
+}
+
+impl Paths<'_, '_, '_> {
+    /// What every path from the start of `block` demands.
+    fn from(&mut self, block: BlockId) -> Demand {
+        let (whole, insts) = (self.whole, self.whole.function.span_of(block));
+        let stop = whole.first_stop(insts.clone());
+        let later = if stop.is_some() { Demand::worst() } else { self.after(block) };
+        let last = stop.unwrap_or(whole.function.body.terminator(block));
+        let own = &self.demanders[self.demanders.partition_point(|each| each.user.inst < insts.start)..];
+        let own = own.iter().take_while(|each| each.user.inst <= last);
+        whole.cx.aside(|| own.fold(later, |all, &each| all.meet(&whole.demand_of(each))))
+    }
+
+    /// What every path from the end of `block` demands.
+    fn after(&mut self, block: BlockId) -> Demand {
+        let (whole, function) = (self.whole, self.whole.function);
+        let terminator = function.body.terminator(block);
+        let successors = match &function.body[terminator].op {
+            Op::Unreachable => &[],
+            Op::Invoke { normal, .. } => std::slice::from_ref(normal),
+            Op::Br(_) | Op::CondBr { .. } | Op::Switch { .. } | Op::IndirectBr { .. } => {
+                function.flow().successors(block)
+            }
+            _ => return whole.give_up_at(terminator, "can be reached without a use that demands it"),
+        };
+        let demands = successors.iter().map(|&next| {
+            if function.flow().is_retreating(block, next) {
+                // The trip that leaves the loop takes no back edge, and is among the other paths.
+                let ends = function.loops().headed_by(next).is_some_and(|cycle| whole.must_leave(cycle));
+                if ends { Demand::BEST } else { whole.give_up_at(terminator, "closes a loop that may never end") }
+            } else if let Some(&demand) = self.visited.get(&next) {
+                demand
+            } else if self.visited.len() == MAX_BLOCKS {
+                whole.give_up_at(terminator, "lies too far from the entry to follow")
+            } else {
+                self.visited.insert(next, Demand::worst());
+                let demand = self.from(next);
+                self.visited.insert(next, demand);
+                demand
+            }
+        });
+        whole.cx.join_all(Demand::BEST, demands)
+    }
+}

@@ -1,0 +1,78 @@
+//! `nonnull`: the pointer is not null, or is poison.
+
+use attributor_ir::{
+    Attr, AttrSet, CastOp, Constant, GlobalId, GlobalKind, InstFlags, InstId, IntPredicate, Linkage, Op, Operand,
+    TypeId, Value,
+};
+
+use super::conditions::for_each_comparison;
+use super::{Demand, NoUndef, Property, Query};
+use crate::attributes::Live;
+use crate::program::Ir;
+
+pub(crate) struct NonNull;
+
+impl Property for NonNull {
+    type State = bool;
+
+    const BEST: bool = true;
+    const ZERO: bool = false;
+    const NAMES: [&'static str; 2] = ["result-nonnull", "passed-nonnull"];
+    const OBSTACLE: &'static str = "gives a pointer that may be null";
+
+    fn applies_to(ir: &Ir<'_>, ty: TypeId) -> bool {
+        ir.is_pointer(ty)
+    }
+
+    fn written(ir: &Ir<'_>, function: GlobalId, attrs: &AttrSet, ty: TypeId) -> bool {
+        attrs.has(Attr::NonNull)
+            || (attrs.dereferenceable > 0 || attrs.byval.is_some()) && ir.null_is_invalid(function, ty)
+    }
+
+    fn demanded(demand: Demand) -> bool {
+        demand.nonnull
+    }
+
+    fn derive(query: &mut Query<'_, '_, '_, Self>, value: Value, at: InstId) -> bool {
+        let function = query.live.function;
+        let null_is_invalid = function.null_is_invalid(function.type_of(value));
+        if let Some((base, offset)) = function.step_back(value) {
+            // No object contains null, so nothing in bounds is a step away from it.
+            let stays_in_object = offset.is_inbounds && null_is_invalid;
+            return stays_in_object && offset.exact().is_some_and(|distance| distance != 0)
+                || (stays_in_object || offset.exact() == Some(0)) && query.of(base, at);
+        }
+        match value.kind() {
+            Operand::Global(global) => {
+                let global = &function.module[global];
+                let is_object = matches!(global.kind, GlobalKind::Function(_) | GlobalKind::Variable(_));
+                null_is_invalid && is_object && global.linkage != Linkage::ExternWeak
+            }
+            Operand::Const(constant) => match function.module[constant] {
+                Constant::Cast { op: CastOp::IntToPtr, value } => {
+                    null_is_invalid && function.integer(value).is_some_and(|address| address as u16 != 0)
+                }
+                _ => false,
+            },
+            Operand::Inst(inst) => match function.body[inst].op {
+                Op::Alloca { .. } => null_is_invalid,
+                Op::Load { .. } => function.body[inst].flags.contains(InstFlags::HAS_NONNULL),
+                Op::Select { if_true, if_false, .. } => query.either(if_true, if_false, at),
+                Op::Cast { op: CastOp::BitCast, value } if function.ir.is_pointer(query.type_of(value)) => {
+                    query.of(value, at)
+                }
+                Op::Freeze(value) => query.of(value, at) && query.ask::<NoUndef>(value, at),
+                _ => false,
+            },
+            Operand::Arg(_) => false,
+        }
+    }
+
+    fn refine(live: &Live<'_, '_>, value: Value, at: InstId, _: bool) -> bool {
+        let mut was_tested = false;
+        for_each_comparison(live.function, value, at, |predicate, other| {
+            was_tested |= predicate == IntPredicate::Ne && live.function.is_null(other);
+        });
+        was_tested || live.refine_by_uses::<Self>(value, at, false)
+    }
+}

@@ -1,0 +1,182 @@
+//! Finds the state of one value at one point, by walking back through what it is computed from.
+//!
+//! **Cycles.** A phi that is met again while it is being visited counts as the best state. That is exact as long as
+//! everything on the cycle only merges or filters values. Arithmetic does neither, so it goes through
+//! [`Query::across_arithmetic`], behind which the phis that are under way count as the worst state instead.
+//!
+//! **Cost.** Each query has a fixed budget, which also bounds its depth. What lies beyond it claims nothing.
+
+use attributor_ir::{AttrPosition, Constant, Id, InstId, Op, Operand, Ordering, TypeId, Value};
+use smallvec::SmallVec;
+
+use super::{Property, noundef, state_at};
+use crate::attributes::{Call, Live};
+use crate::engine::Lattice;
+use crate::program::Loaded;
+
+const BUDGET: u32 = 4096;
+/// Against 1 for a constant, so that one phi may list many of those.
+const COST_OF_INST: u32 = 32;
+
+pub(crate) struct Query<'q, 'a, 'm, V: Property> {
+    pub(super) live: &'q Live<'a, 'm>,
+    uses_context: bool,
+    budget: u32,
+    /// The phis and slot loads that were met, with their states; the best one while they are under way.
+    merges: SmallVec<[(Value, V::State); 8]>,
+    /// How many of `merges` lie before the latest arithmetic.
+    hidden: usize,
+}
+
+impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
+    /// The state of `value` just before the instruction `at`.
+    pub fn at(live: &'q Live<'a, 'm>, value: Value, at: InstId) -> V::State {
+        live.blame(at, V::OBSTACLE);
+        Self::new(live, true).of(value, at)
+    }
+
+    /// The state of `value` from its definition alone, which is cheaper. The property must be one that lasts.
+    pub fn anywhere(live: &'q Live<'a, 'm>, value: Value) -> V::State {
+        Self::new(live, false).of(value, InstId::new(0))
+    }
+
+    fn new(live: &'q Live<'a, 'm>, uses_context: bool) -> Self {
+        Self { live, uses_context, budget: BUDGET, merges: SmallVec::new(), hidden: 0 }
+    }
+
+    /// Asks about another property, out of the same budget.
+    pub(super) fn ask<W: Property>(&mut self, value: Value, at: InstId) -> W::State {
+        let mut other = Query::<W> { budget: self.budget, ..Query::new(self.live, self.uses_context) };
+        let state = if W::applies_to(self.live.function.ir, self.live.function.type_of(value)) {
+            other.of(value, at)
+        } else {
+            W::State::worst()
+        };
+        self.budget = other.budget;
+        state
+    }
+
+    /// Runs `operands` for an instruction that makes new values from them.
+    pub(super) fn across_arithmetic<T>(&mut self, operands: impl FnOnce(&mut Self) -> T) -> T {
+        let hidden = std::mem::replace(&mut self.hidden, self.merges.len());
+        let result = operands(self);
+        self.hidden = hidden;
+        result
+    }
+
+    /// What holds whichever of the two values is taken.
+    pub(super) fn either(&mut self, first: Value, second: Value, at: InstId) -> V::State {
+        let cx = self.live.cx;
+        cx.join_all(V::BEST, [first, second].into_iter().map(|value| self.of(value, at)))
+    }
+
+    pub(super) fn of(&mut self, value: Value, at: InstId) -> V::State {
+        let (live, value) = (self.live, self.live.function.resolve(value));
+        let is_constant = matches!(value.kind(), Operand::Const(_) | Operand::Global(_));
+        let Some(budget) = self.budget.checked_sub(if is_constant { 1 } else { COST_OF_INST }) else {
+            return live.cx.give_up("depends on too many values to follow");
+        };
+        self.budget = budget;
+        if is_constant {
+            live.cx.because(V::OBSTACLE);
+            let is_poison = matches!(live.function.module.constant(value), Some(Constant::Poison));
+            return if is_poison && !V::EXCLUDES_POISON { V::BEST } else { V::derive(self, value, at) };
+        } else if live.function.is_opaque() {
+            return live.cx.give_up("is in a function whose body is left alone");
+        }
+        let state = self.by_definition(value, at);
+        if self.uses_context && state != V::BEST { live.cx.aside(|| V::refine(live, value, at, state)) } else { state }
+    }
+
+    fn by_definition(&mut self, value: Value, at: InstId) -> V::State {
+        let (live, function) = (self.live, self.live.function);
+        let (state, since) = match value.kind() {
+            Operand::Arg(index) => (state_at::<V>(live.cx, function.id, AttrPosition::Param(index)), None),
+            Operand::Inst(inst) => {
+                let state = match function.body[inst].op {
+                    Op::Phi(_) => self.merge(inst),
+                    Op::Load { .. } if function.stores_read_by(inst).is_some() => self.merge(inst),
+                    Op::Load { .. } if let Some(state) = self.table_entry(inst, at) => return state,
+                    Op::Call(_) | Op::Invoke { .. } if let Some(call) = live.call_at(inst) => self.result_of(call, at),
+                    _ => {
+                        live.blame(inst, V::OBSTACLE);
+                        return V::derive(self, value, at);
+                    }
+                };
+                (state, Some(inst))
+            }
+            Operand::Global(_) | Operand::Const(_) => return V::derive(self, value, at),
+        };
+        if state == V::State::worst() || V::lasts(live, value, since, at) { state } else { V::State::worst() }
+    }
+
+    fn merge(&mut self, inst: InstId) -> V::State {
+        let (live, value) = (self.live, Value::from(inst));
+        match self.merges.iter().position(|&(merge, _)| merge == value) {
+            Some(index) if index < self.hidden => return live.give_up_at(inst, "changes from one trip to the next"),
+            Some(index) => return self.merges[index].1,
+            None => {}
+        }
+        let index = self.merges.len();
+        self.merges.push((value, V::BEST));
+        let states = live.copied_by(value).into_iter().flatten().map(|(source, taken_at)| {
+            let Some(source) = source else { return live.give_up_at(inst, "may read an uninitialised variable") };
+            live.cx.at(live.function.site(inst));
+            let state = self.of(source, taken_at);
+            let lasts = state == V::State::worst() || V::lasts(live, source, Some(taken_at), inst);
+            if lasts { state } else { V::State::worst() }
+        });
+        let state = live.cx.join_all(V::BEST, states);
+        if state != V::BEST {
+            // What was found meanwhile may rest on the assumption that has just failed.
+            self.merges.truncate(index + 1);
+            self.merges[index].1 = state;
+        }
+        state
+    }
+
+    fn result_of(&mut self, call: Call<'a, 'm>, at: InstId) -> V::State {
+        let (live, function, attrs) = (self.live, self.live.function, call.attrs(AttrPosition::Return));
+        let written = V::written(function.ir, function.id, attrs, function.body[call.inst()].ty);
+        if written == V::BEST || V::EXCLUDES_POISON && noundef::may_poison(attrs) {
+            live.blame(call.inst(), "has an attribute that may turn the value into poison");
+            return written;
+        }
+        let state = call.over_targets(V::BEST, |target| state_at::<V>(live.cx, target, AttrPosition::Return));
+        if state == V::BEST {
+            return state;
+        }
+        let by_operands = live.cx.aside(|| match (!V::EXCLUDES_POISON).then(|| call.returned_values()).flatten() {
+            Some(values) if values.iter().any(|&value| call.args().contains(&value)) || values.is_empty() => {
+                live.cx.join_all(V::BEST, values.into_iter().map(|value| self.of(value, at)))
+            }
+            _ => V::derive(self, call.inst().into(), at),
+        });
+        state.meet(&written).meet(&by_operands)
+    }
+
+    /// The state of a load from a table that never changes.
+    fn table_entry(&mut self, inst: InstId, at: InstId) -> Option<V::State> {
+        let (function, load) = (self.live.function, &self.live.function.body[inst]);
+        let Op::Load { ptr, access } = load.op else { return None };
+        let is_plain = !access.is_volatile && access.ordering == Ordering::NotAtomic && !function.refines_load(inst);
+        let entries = function.table_entries(ptr, load.ty).filter(|_| is_plain)?;
+        self.live.blame(inst, V::OBSTACLE);
+        let cx = self.live.cx;
+        let states = entries.into_iter().map(|entry| match entry {
+            Loaded::Value(value) => self.of(value, at),
+            Loaded::Zero => V::ZERO,
+        });
+        Some(cx.join_all(V::BEST, states))
+    }
+
+    /// Whether the query is about a point.
+    pub(super) fn uses_context(&self) -> bool {
+        self.uses_context
+    }
+
+    #[inline]
+    pub(super) fn type_of(&self, value: Value) -> TypeId {
+        self.live.function.type_of(value)
+    }
+}
