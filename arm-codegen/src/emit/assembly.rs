@@ -78,6 +78,11 @@ pub fn write(
     }
     data.aliases.iter().for_each(|alias| print_alias(module, target, alias, &mut out));
     declare_imports(module, &mut out)?;
+    if unwind::is_unwinder_optional(target) {
+        let is_outside = |name: &&str| module.global_named(name).is_none();
+        let routines = unwind::STANDARD_PERSONALITIES.into_iter().filter(is_outside);
+        routines.for_each(|name| directive!(out, ".weak\t{name}"));
+    }
     if target.os == Os::Linux {
         directive!(out, ".section\t.note.GNU-stack, \"\", %progbits");
     }

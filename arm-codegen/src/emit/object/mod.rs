@@ -16,7 +16,7 @@ use super::chunk::{Chunk, Content, Fixup, Referent, Relocation};
 use super::data::Data;
 use super::encode::{branch, in_memory_order};
 use super::sections::{Section, SectionId, Sections};
-use super::unwind::{CANNOT_UNWIND, Entry};
+use super::unwind::{self, CANNOT_UNWIND, Entry};
 use super::{Binary, attributes, names};
 use crate::Error;
 use crate::mir::{Cond, Symbol};
@@ -124,7 +124,8 @@ impl Object<'_> {
         let entry = self.reserve(index, 4, 8)?;
         if let Some(name) = binary.unwind.implied_personality() {
             // This only makes the linker bring the routine in.
-            let routine = self.symbols.outside(name)?;
+            let binding = if unwind::is_unwinder_optional(self.target) { elf::STB_WEAK } else { elf::STB_GLOBAL };
+            let routine = self.symbols.outside(name, binding)?;
             self.relocate(entry, routine, elf::R_ARM_NONE, 0);
         }
         self.relocate_to_place(entry, code, Relocation::Relative31, 0);

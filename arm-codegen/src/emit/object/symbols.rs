@@ -138,13 +138,13 @@ impl<'a> Symbols<'a> {
                 None if data::is_defined(&self.module[global]) => Err(self.missing(global)),
                 None => Ok(self.add_global(global, elf::STT_NOTYPE, Definition::Outside, 0)),
             },
-            Symbol::Runtime(runtime) => self.outside(runtime.name()),
+            Symbol::Runtime(runtime) => self.outside(runtime.name(), elf::STB_GLOBAL),
             Symbol::Block(..) => unreachable!("a block is reached through its section's symbol"),
         }
     }
 
     /// A symbol of the run-time library, which the module may itself declare or define.
-    pub fn outside(&mut self, name: &'static str) -> Result<SymbolId, Error> {
+    pub fn outside(&mut self, name: &'static str, binding: elf::SymbolBind) -> Result<SymbolId, Error> {
         if let Some(&symbol) = self.of_libraries.get(name) {
             return Ok(symbol);
         }
@@ -152,7 +152,7 @@ impl<'a> Symbols<'a> {
             Some(global) => self.refer_to(Symbol::Global(global))?,
             None => self.records.push(Record {
                 name: name.as_bytes().into(),
-                binding: elf::STB_GLOBAL,
+                binding,
                 kind: elf::STT_NOTYPE,
                 visibility: elf::STV_DEFAULT,
                 definition: Definition::Outside,

@@ -15,9 +15,18 @@ use super::function::Layout;
 use super::names;
 use super::text::{Text, directive};
 use crate::mir::{FrameStep, Symbol, Unwind};
+use crate::target::{Os, Target};
 
 /// The second word of an index entry through which nothing may unwind.
 pub const CANNOT_UNWIND: u32 = 1;
+
+pub const STANDARD_PERSONALITIES: [&str; 2] = ["__aeabi_unwind_cpp_pr0", "__aeabi_unwind_cpp_pr1"];
+
+/// Whether tables refer to the standard routines weakly. Those come with the unwinder, which whatever throws brings
+/// in; firmware that never throws should not carry it, and often cannot link it.
+pub fn is_unwinder_optional(target: &Target) -> bool {
+    target.os == Os::BareMetal
+}
 
 /// How a function is unwound.
 pub enum Entry {
@@ -55,8 +64,8 @@ impl Entry {
     /// The standard personality routine that the entry needs without naming it.
     pub fn implied_personality(&self) -> Option<&'static str> {
         match self {
-            Entry::Inline(_) => Some("__aeabi_unwind_cpp_pr0"),
-            Entry::Table { is_compact: true, .. } => Some("__aeabi_unwind_cpp_pr1"),
+            Entry::Inline(_) => Some(STANDARD_PERSONALITIES[0]),
+            Entry::Table { is_compact: true, .. } => Some(STANDARD_PERSONALITIES[1]),
             _ => None,
         }
     }
