@@ -33,7 +33,7 @@ pub use nounwind::NoUnwind;
 pub use pointers::{Captured, Never, NeverRead, NeverWritten};
 use pointers::{FreshResult, Unaliased};
 pub use returned::{Returned, ReturnedSet, ReturnedValues};
-use values::{Aligned, Demanded, Dereferenceable, NoUndef, NonNull, OfResult, Passed, Property, Range};
+use values::{Aligned, Demanded, Dereferenceable, NoUndef, NonNull, OfResult, Passed, Property, Range, Storage};
 pub use willreturn::WillReturn;
 
 use crate::Kind;
@@ -82,6 +82,7 @@ pub(crate) fn solver<'p, 'm>(ir: &'p Ir<'m>) -> Solver<'p, Ir<'m>> {
         .with(&[Kind::NoFree], NeverFreed)
         .with(&[Kind::NoAlias], FreshResult)
         .with(&[Kind::NoAlias], Unaliased)
+        .with(&[Kind::NoFree, Kind::Captures, Kind::Access, Kind::Range], Passed::<Storage>(PhantomData))
         .with_property::<NonNull>(Kind::NonNull)
         .with_property::<Aligned>(Kind::Align)
         .with_property::<Range>(Kind::Range)

@@ -1,7 +1,7 @@
 //! Calls, and what is known about each before any fact is.
 
 use attributor_ir::{
-    Attr, AttrListId, AttrPosition, AttrSet, Body, Call, CallId, Constant, GlobalId, InstId, Module, Operand, Value,
+    Attr, AttrListId, AttrPosition, AttrSet, Body, Call, CallId, Constant, GlobalId, InstId, Module, Value,
 };
 use smallvec::SmallVec;
 
@@ -124,15 +124,14 @@ impl Builtin {
         } else if let Some(Constant::Asm(asm)) = module.constant(call.callee) {
             return Self::Asm { may_unwind: asm.may_unwind };
         }
-        let memory = |pointers, flag: Value| {
-            let is_volatile = !matches!(flag.kind(), Operand::Const(flag) if module[flag] == Constant::Int(0));
-            Self::Memory { pointers, is_volatile }
-        };
+        let is_set = |flag: Value| module.constant(flag) != Some(&Constant::Int(0));
+        let memory = |pointers, flag| Self::Memory { pointers, is_volatile: is_set(flag) };
         match body[call.args] {
             _ if intrinsic.is_none() => Self::None,
             [.., _] if is("lifetime.") => Self::Lifetime,
             [_, _, _, flag] if is("memset.p") || is("memset.inline.") => memory(1, flag),
             [_, _, _, flag] if is("memcpy.p") || is("memcpy.inline.") || is("memmove.p") => memory(2, flag),
+            [_, poisons] if !is_set(poisons) && (is("ctlz.") || is("cttz.") || is("abs.")) => Self::Total,
             _ if is("stackrestore") => Self::PopsStack,
             _ if TOTAL_INTRINSICS.into_iter().any(is) => Self::Total,
             _ => Self::None,

@@ -41,7 +41,7 @@ impl Demand {
 
     /// The demand on a pointer, given this one on another that lies `offset` further.
     fn before(self, offset: Offset, null_is_invalid: bool) -> Self {
-        let is_same = offset.exact() == Some(0);
+        let (is_same, moves) = (offset.exact() == Some(0), offset.exact().is_some_and(|distance| distance != 0));
         let bytes = match offset.exact() {
             Some(distance) if self.dereferenceable.0 > 0 && (offset.is_inbounds || distance <= 0) => {
                 self.dereferenceable.0.saturating_add_signed(distance)
@@ -50,7 +50,9 @@ impl Demand {
         };
         Self {
             noundef: self.noundef,
-            nonnull: self.nonnull && (is_same || offset.is_inbounds && null_is_invalid),
+            // A step in bounds from null gives null or poison, and poison if it goes anywhere.
+            nonnull: self.nonnull && is_same
+                || offset.is_inbounds && null_is_invalid && (self.nonnull || self.noundef && moves),
             align: offset.shift(self.align),
             dereferenceable: if self.dereferenceable == Dereferenceable::BEST {
                 self.dereferenceable

@@ -16,6 +16,7 @@ mod nonnull;
 mod noundef;
 mod query;
 mod range;
+mod storage;
 
 use std::marker::PhantomData;
 
@@ -30,6 +31,7 @@ pub(crate) use nonnull::NonNull;
 pub(crate) use noundef::NoUndef;
 pub(crate) use query::Query;
 pub(crate) use range::Range;
+pub(crate) use storage::Storage;
 
 use super::{Cx, Live, Source};
 use crate::engine::{Attribute, Bounds, Direction, Lattice};

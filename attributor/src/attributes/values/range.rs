@@ -3,7 +3,7 @@
 use attributor_ir::{AttrSet, CastOp, GlobalId, InstFlags, InstId, IntPredicate, Op, Operand, TypeId, Value};
 
 use super::conditions::{for_each_comparison, negated};
-use super::{Demand, Interval, NonNull, Property, Query};
+use super::{Demand, Interval, NonNull, Property, Query, Storage};
 use crate::attributes::Live;
 use crate::engine::Lattice;
 use crate::program::Ir;
@@ -97,11 +97,12 @@ fn compare(
 ) -> Interval {
     let function = query.live.function;
     let Some(width) = function.int_width(query.type_of(lhs)) else {
-        return match predicate {
-            IntPredicate::Eq if function.is_null(rhs) && query.ask::<NonNull>(lhs, at) => FALSE,
-            IntPredicate::Ne if function.is_null(rhs) && query.ask::<NonNull>(lhs, at) => TRUE,
-            _ => Interval::worst(),
-        };
+        if !matches!(predicate, IntPredicate::Eq | IntPredicate::Ne) || !function.is_null(rhs) {
+            return Interval::worst();
+        }
+        let (if_null, if_not) = if predicate == IntPredicate::Eq { (TRUE, FALSE) } else { (FALSE, TRUE) };
+        let if_null = if query.ask::<NonNull>(lhs, at) { Interval::EMPTY } else { if_null };
+        return if query.ask::<Storage>(lhs, at) == Storage::Null { if_null } else { if_null.join(&if_not) };
     };
     let (lhs, rhs) = query.across_arithmetic(|query| {
         let lhs = query.of(lhs, at);

@@ -1,0 +1,74 @@
+//! Where a pointer's object lives. LLVM has no attribute for this, but others follow from it: an object that is not on
+//! the heap cannot be freed, and null cannot be accessed or captured.
+
+use attributor_ir::{AttrSet, GlobalId, GlobalKind, InstId, Op, Operand, TypeId, Value};
+
+use super::{Demand, Property, Query};
+use crate::attributes::Live;
+use crate::engine::Lattice;
+use crate::program::Ir;
+
+/// Ordered from the strongest claim to the weakest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Storage {
+    /// The pointer is null, where no object can be.
+    Null,
+    /// It is null, or points into a stack frame or a global.
+    NotHeap,
+    Anywhere,
+}
+
+impl Lattice for Storage {
+    fn worst() -> Self {
+        Self::Anywhere
+    }
+
+    fn join(&self, other: &Self) -> Self {
+        *self.max(other)
+    }
+
+    fn meet(&self, other: &Self) -> Self {
+        *self.min(other)
+    }
+}
+
+impl Property for Storage {
+    type State = Self;
+
+    const BEST: Self = Self::Null;
+    const ZERO: Self = Self::NotHeap;
+    const NAMES: [&'static str; 2] = ["result-storage", "passed-storage"];
+    const OBSTACLE: &'static str = "gives a pointer that may point into the heap";
+
+    fn applies_to(_: &Ir<'_>, ty: TypeId) -> bool {
+        ty == TypeId::PTR
+    }
+
+    fn written(_: &Ir<'_>, _: GlobalId, attrs: &AttrSet, _: TypeId) -> Self {
+        if attrs.byval.is_some() { Self::NotHeap } else { Self::Anywhere }
+    }
+
+    fn demanded(_: Demand) -> Self {
+        Self::Anywhere
+    }
+
+    fn derive(query: &mut Query<'_, '_, '_, Self>, value: Value, at: InstId) -> Self {
+        let function = query.live.function;
+        let object = function.strip_offsets(value);
+        match (object.kind(), function.op_of(object)) {
+            _ if function.is_null(object) => match object == value && function.null_is_invalid(TypeId::PTR) {
+                true => Self::Null,
+                false => Self::Anywhere,
+            },
+            _ if object != value => query.of(object, at).max(Self::NotHeap),
+            (Operand::Global(global), _) if matches!(function.module[global].kind, GlobalKind::Variable(_) | GlobalKind::Function(_)) => Self::NotHeap,
+            (_, Some(Op::Alloca { .. })) => Self::NotHeap,
+            (_, Some(&Op::Select { if_true, if_false, .. })) => query.either(if_true, if_false, at),
+            _ => Self::Anywhere,
+        }
+    }
+
+    fn refine(_: &Live<'_, '_>, _: Value, _: InstId, state: Self) -> Self {
+        state
+    }
+}
