@@ -1,27 +1,103 @@
 //! `attributor infer`.
 
+mod report;
 mod settings;
+mod stats;
 
 use std::process::ExitCode;
 
-use self::settings::Settings;
+use anyhow::ensure;
+use attributor::Facts;
+use attributor::program::Distrust;
+
+pub use self::settings::{Limits, Settings};
+use self::stats::{Clock, StatsFormat};
 use crate::cli::{self, Inputs, Output};
 
-/// Infer attributes, and write them into the IR.
+const EXAMPLES: &str = "\
+Examples:
+  attributor infer lib.ll -o annotated.ll            Write the facts into the IR
+  attributor infer a.ll b.ll --format text           List what is new about each function
+  attributor infer lib.ll --only nounwind,memory     Infer two attributes
+  attributor infer lib.ll --max-iterations 2 --stats -o /dev/null";
+
+/// Infer attributes, and write them into the IR or report them.
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
     #[command(flatten)]
     output: Output,
+    /// What to write.
+    #[arg(long, value_enum, default_value = "ll")]
+    format: Format,
     #[command(flatten)]
     settings: Settings,
+    /// Print the work done to standard error.
+    #[arg(long, value_enum, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "table")]
+    stats: Option<StatsFormat>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// The module, with the new attributes on its definitions.
+    Ll,
+    /// Each function's new facts.
+    Text,
+    /// The same, for programs.
+    Json,
+    /// The call graph and its cycles, for Graphviz.
+    Dot,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
+    ensure!(
+        args.format != Format::Ll || args.inputs.is_one_module(),
+        "several files, or a --whole-program, cannot be written as one .ll file; add --format text, json or dot"
+    );
+    let mut clock = Clock::start();
     let module = args.inputs.load()?;
+    clock.lap("read");
     cli::stage("inferring");
     let facts = cli::keep(attributor::infer(module, &args.settings.config()));
-    args.output.write(|out| module.write(&facts.edits(), out))?;
+    clock.lap("infer");
+    args.output.write(|out| match args.format {
+        Format::Ll => module.write(cli::keep(facts.edits()), out),
+        Format::Text => report::write_text(facts, out),
+        Format::Json => report::write_json(facts, out),
+        Format::Dot => report::write_dot(facts, out),
+    })?;
+    clock.lap("write");
+    warn_of_limits(facts);
+    warn_of_optnone(facts);
+    args.stats.into_iter().for_each(|format| stats::print(facts, &clock, format));
     Ok(ExitCode::SUCCESS)
+}
+
+pub fn warn_of_limits(facts: &Facts<'_>) {
+    if facts.solution().has_converged() {
+        return;
+    }
+    match facts.solution().cut_units().len() {
+        0 => cli::warn("the limit on sweeps ran out, so some facts are weaker than they could be; raise --max-sweeps"),
+        count => cli::warn(format_args!(
+            "the iteration limit ran out in {count} of the functions, so some facts are weaker than they could be; \
+             raise --max-iterations"
+        )),
+    }
+}
+
+/// At `-O0` clang marks every function, which would otherwise look like a failure to infer anything.
+fn warn_of_optnone(facts: &Facts<'_>) {
+    let ir = facts.program();
+    let skipped = ir.definitions().filter(|body| ir.distrust(body.id()) == Some(Distrust::OptNone)).count();
+    if 2 * skipped > ir.definitions().count()
+        || skipped > 0 && ir.definitions().all(|body| facts.gains(body.id()).is_empty())
+    {
+        cli::warn(format_args!(
+            "{skipped} of {} functions are optnone, and so were left alone; compile with -O1, or add -Xclang -disable-O0-optnone",
+            ir.definitions().count()
+        ));
+    }
 }

@@ -1,8 +1,14 @@
 //! The `attributor` command: a thin layer over the libraries, with one file for each subcommand.
 
+mod check;
 mod cli;
+mod dot;
+mod explain;
 mod infer;
+mod names;
+mod place;
 mod print;
+mod project;
 
 use std::process::ExitCode;
 
@@ -36,6 +42,8 @@ struct Arguments {
 enum Command {
     Print(print::Args),
     Infer(infer::Args),
+    Explain(explain::Args),
+    Check(check::Args),
     /// Write a completion script for a shell.
     #[command(after_help = "Example:\n  source <(attributor completions bash)")]
     Completions {
@@ -49,6 +57,8 @@ impl Command {
         match self {
             Self::Print(args) => print::run(&args),
             Self::Infer(args) => infer::run(&args),
+            Self::Explain(args) => explain::run(args),
+            Self::Check(args) => check::run(&args),
             Self::Completions { shell } => write_completions(shell),
         }
     }

@@ -6,7 +6,9 @@ use attributor_ir::{
 
 use crate::Config;
 use crate::attributes::pointers::{FreshResult, Unaliased, allowed_by};
-use crate::attributes::values::{Aligned, Dereferenceable, Interval, NoUndef, NonNull, Property, Range, Storage, state_at};
+use crate::attributes::values::{
+    Aligned, Dereferenceable, Interval, NoUndef, NonNull, Property, Range, Storage, state_at,
+};
 use crate::attributes::{
     self, Captured, Liveness, Memory, NeverFreed, NeverRead, NeverWritten, NoFree, NoRecurse, NoRecurseFromCallers,
     NoReturn, NoSync, NoUnwind, ReturnedValues, Source, WillReturn, memory,
@@ -114,7 +116,7 @@ impl<'m> Facts<'m> {
         self.is_nofree(param.function)
             || self.ir.promised(param.function, param.position()).has(Attr::NoFree)
             || self.get::<NeverFreed>(param)
-|| self.state::<Storage>(param.function, param.position()) != Storage::Anywhere
+            || self.state::<Storage>(param.function, param.position()) != Storage::Anywhere
     }
 
     /// Whether the parameter or result at `position` is `noalias`.
@@ -189,7 +191,8 @@ impl<'m> Facts<'m> {
     }
 
     fn is_always_null(&self, param: Param) -> bool {
-        self.state::<Storage>(param.function, param.position()) == Storage::Null && self.ir.null_is_invalid(param.function, TypeId::PTR)
+        self.state::<Storage>(param.function, param.position()) == Storage::Null
+            && self.ir.null_is_invalid(param.function, TypeId::PTR)
     }
 
     fn state<V: Property>(&self, function: GlobalId, position: AttrPosition) -> V::State {

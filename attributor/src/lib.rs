@@ -12,6 +12,8 @@ pub mod attributes;
 mod config;
 pub mod engine;
 #[cfg(feature = "ir")]
+mod explain;
+#[cfg(feature = "ir")]
 mod facts;
 #[cfg(feature = "ir")]
 mod gains;
@@ -21,6 +23,7 @@ pub mod program;
 #[cfg(feature = "ir")]
 pub use {
     config::{Config, Kind},
+    explain::{Explanation, Link, Premise, Question, UnknownQuestion},
     facts::{Facts, infer, infer_with},
     gains::{Fact, Gain},
     program::is_exact,

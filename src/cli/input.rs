@@ -27,6 +27,11 @@ pub struct Inputs {
 
 #[allow(dead_code, reason = "not every subcommand has been written")]
 impl Inputs {
+    /// Whether the program is one file, as it was written.
+    pub fn is_one_module(&self) -> bool {
+        self.paths.len() == 1 && !self.whole_program
+    }
+
     pub fn load(&self) -> Result<&'static Module> {
         let modules: Vec<_> = self.paths.par_iter().map(|path| read_module(path)).collect();
         let program = Module::link(modules.into_iter().collect::<Result<Vec<_>>>()?)?;

@@ -11,7 +11,7 @@ pub use input::{Inputs, read_module};
 pub use output::Output;
 pub use progress::stage;
 #[allow(unused_imports, reason = "not every subcommand has been written")]
-pub use report::{Located, report};
+pub use report::{Located, report, warn};
 pub use runtime::Runtime;
 
 /// Lets `value` live until the process ends, which frees it much faster than dropping it would.

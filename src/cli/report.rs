@@ -39,6 +39,13 @@ impl fmt::Display for Located {
 
 impl std::error::Error for Located {}
 
+/// Prints a warning about a command that goes on.
+pub fn warn(message: impl fmt::Display) {
+    super::progress::finish();
+    let style = AnsiColor::Yellow.on_default().bold();
+    _ = writeln!(anstream::stderr(), "{style}warning:{style:#} {message}");
+}
+
 /// Prints `error` with its causes, and returns the status to exit with.
 pub fn report(error: &anyhow::Error) -> ExitCode {
     let style = AnsiColor::Red.on_default().bold();

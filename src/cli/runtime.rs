@@ -12,7 +12,7 @@ pub struct Runtime {
     /// The number of threads [default: one for each core].
     #[arg(short, long, global = true, value_name = "N", display_order = 100, value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
-    /// Log each stage to standard error; repeat for more detail.
+    /// Log each stage and each change of a fact to standard error; repeat for more detail.
     #[arg(short, long, global = true, action = clap::ArgAction::Count, display_order = 100)]
     verbose: u8,
 }
@@ -22,8 +22,7 @@ impl Runtime {
     pub fn run<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         match self.verbose {
             0 => progress::show_if_on_terminal(),
-            1 => log_up_to(Level::INFO),
-            2 => log_up_to(Level::DEBUG),
+            1 => log_up_to(Level::DEBUG),
             _ => log_up_to(Level::TRACE),
         }
         // The main thread is one of the workers, so `-j 1` starts no other.

@@ -1,5 +1,7 @@
 //! What a client gives the engine: a program, and attributes over it.
 
+use std::fmt::Display;
+
 use super::{Context, Lattice};
 
 /// A node of the call graph, numbered from zero.
@@ -27,6 +29,11 @@ pub trait Program: Sync {
 
     /// The units that `unit` may call, in any order and with repeats.
     fn callees(&self, unit: Unit) -> impl Iterator<Item = Unit>;
+
+    /// What logs call `unit`.
+    fn name(&self, unit: Unit) -> impl Display {
+        unit.index()
+    }
 }
 
 /// What a fact is about: a unit, or one of several numbered slots in a unit, such as its parameters.

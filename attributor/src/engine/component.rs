@@ -200,7 +200,7 @@ impl<P: Program> Run<'_, P> {
             trace: &worker.trace,
         };
         rule.evaluate(&cx, target, &mut worker.results[number]);
-        let change = rule.apply(target, &worker.results[number], &mut worker.copies[number]);
+        let change = rule.apply(self.sweep.program, target, &worker.results[number], &mut worker.copies[number]);
 
         let standing = &mut worker.standings[index as usize];
         standing.is_stale = true;

@@ -22,6 +22,8 @@ pub struct FactInfo {
     pub slot: usize,
     /// Its final state, as `Debug` shows it.
     pub state: String,
+    /// Whether that state claims nothing.
+    pub is_worst: bool,
 }
 
 /// One link in the chain from a fact to the root of its weakness.
@@ -88,7 +90,8 @@ impl<P: Program> Solution<P> {
     pub fn why_not<A: Attribute<P>>(&self, key: A::Key) -> Vec<Step> {
         let (unit, slot) = key.to_slot();
         let Some(mut fact) = self.fact_id::<A>(key) else {
-            let fact = FactInfo { attribute: A::NAME, unit, slot, state: format!("{:?}", self.get::<A>(key)) };
+            let state = format!("{:?}", self.get::<A>(key));
+            let fact = FactInfo { attribute: A::NAME, unit, slot, state, is_worst: true };
             return vec![Step { fact, site: None, cause: Cause::NotSolved(A::NAME) }];
         };
         let (mut index, mut seen, mut steps) = (Index::default(), FxHashSet::default(), Vec::<Step>::new());
@@ -126,10 +129,18 @@ impl<P: Program> Solution<P> {
     /// The other facts that a fact's last update read, each once. A fact that was never updated rests on nothing.
     pub fn rests_on<A: Attribute<P>>(&self, key: A::Key) -> Vec<FactInfo> {
         let Some(fact) = self.fact_id::<A>(key) else { return Vec::new() };
-        let ledger = self.ledger_of(fact);
-        let reads = ledger.entries.iter().find(|entry| entry.fact == fact).map_or(&[][..], |own| ledger.reads_of(own));
+        let reads = self.entry_of(fact).map_or(&[][..], |own| self.ledger_of(fact).reads_of(own));
         let mut seen = FxHashSet::from_iter([fact]);
         reads.iter().map(|read| read.fact()).filter(|&read| seen.insert(read)).map(|read| self.describe(read)).collect()
+    }
+
+    /// Whether solving made a fact better than its known bound.
+    pub fn was_improved<A: Attribute<P>>(&self, key: A::Key) -> bool {
+        self.fact_id::<A>(key).and_then(|fact| self.entry_of(fact)).is_some_and(|entry| entry.is_improved)
+    }
+
+    fn entry_of(&self, fact: FactId) -> Option<&Entry> {
+        self.ledger_of(fact).entries.iter().find(|entry| entry.fact == fact)
     }
 
     fn fact_id<A: Attribute<P>>(&self, key: A::Key) -> Option<FactId> {
@@ -149,6 +160,7 @@ impl<P: Program> Solution<P> {
 
     fn describe(&self, fact: FactId) -> FactInfo {
         let (column, unit, slot) = self.store.locate(fact);
-        FactInfo { attribute: column.name, unit, slot, state: column.table.describe(column.row(fact)) }
+        let (state, is_worst) = column.table.describe(column.row(fact));
+        FactInfo { attribute: column.name, unit, slot, state, is_worst }
     }
 }

@@ -23,6 +23,12 @@ pub(super) struct Target<'a> {
     pub copy: u32,
 }
 
+impl Target<'_> {
+    fn slot(self) -> usize {
+        self.row - self.column.rows(self.unit).start
+    }
+}
+
 pub(super) trait Rule<P>: Send + Sync {
     fn attribute(&self) -> TypeId;
     /// The attribute's table, with every fact at its initial bounds.
@@ -30,7 +36,7 @@ pub(super) trait Rule<P>: Send + Sync {
     /// Runs the update, and leaves its result as the only state in `result`.
     fn evaluate(&self, cx: &Context<'_, P>, target: Target<'_>, result: &mut Scratch);
     /// Weakens the working copy by the result of [`Rule::evaluate`].
-    fn apply(&self, target: Target<'_>, result: &Scratch, copies: &mut Scratch) -> Change;
+    fn apply(&self, program: &P, target: Target<'_>, result: &Scratch, copies: &mut Scratch) -> Change;
 }
 
 impl<P: Program, A: Attribute<P>> Rule<P> for A {
@@ -51,20 +57,26 @@ impl<P: Program, A: Attribute<P>> Rule<P> for A {
     }
 
     fn evaluate(&self, cx: &Context<'_, P>, target: Target<'_>, result: &mut Scratch) {
-        let slot = target.row - target.column.rows(target.unit).start;
         let result = states_mut(result);
         result.clear();
-        result.push(self.update(cx, A::Key::from_slot(target.unit, slot)));
+        result.push(self.update(cx, A::Key::from_slot(target.unit, target.slot())));
     }
 
-    fn apply(&self, target: Target<'_>, result: &Scratch, copies: &mut Scratch) -> Change {
+    fn apply(&self, program: &P, target: Target<'_>, result: &Scratch, copies: &mut Scratch) -> Change {
         let proven = target.column.typed::<A::State>().proven(target.row);
         let state = &mut states_mut::<A::State>(copies)[target.copy as usize];
         let weakened = state.join(&states::<A::State>(result)[0].meet(proven));
         if weakened == *state {
             return Change::None;
         }
-        tracing::trace!(attribute = A::NAME, unit = target.unit.index(), from = ?state, to = ?weakened, "weakened");
+        tracing::debug!(
+            attribute = A::NAME,
+            unit = %program.name(target.unit),
+            slot = target.slot(),
+            from = ?state,
+            to = ?weakened,
+            "weakened"
+        );
         *state = weakened;
         if state == proven { Change::Exhausted } else { Change::Weakened }
     }

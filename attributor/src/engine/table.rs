@@ -71,7 +71,8 @@ pub(super) trait AnyTable: Any + Send + Sync {
     fn publish(&self, row: usize, scratch: &Scratch, copy: u32) -> bool;
     /// Makes a published state the proven one.
     fn commit(&mut self, row: usize);
-    fn describe(&self, row: usize) -> String;
+    /// The proven state as text, and whether it is the worst.
+    fn describe(&self, row: usize) -> (String, bool);
 }
 
 impl<S: Lattice> AnyTable for Table<S> {
@@ -104,8 +105,8 @@ impl<S: Lattice> AnyTable for Table<S> {
         }
     }
 
-    fn describe(&self, row: usize) -> String {
-        format!("{:?}", self.proven(row))
+    fn describe(&self, row: usize) -> (String, bool) {
+        (format!("{:?}", self.proven(row)), *self.proven(row) == S::worst())
     }
 }
 

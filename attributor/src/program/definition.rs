@@ -9,6 +9,7 @@ use attributor_ir::{
 };
 
 use super::flow::{Dominators, Flow};
+use super::linkage::function_named_by;
 use super::loops::Loops;
 use super::slots::{Slots, Stored, refines_load};
 use super::users::{User, Users};
@@ -140,6 +141,11 @@ impl<'a> Definition<'a> {
     #[inline]
     pub fn args(self, call: &CallSite) -> &'a [Value] {
         &self.body[self.body[call.call].args]
+    }
+
+    /// The function that one of its calls names, even where [`CallSite::targets`] cannot be relied on.
+    pub fn named_callee(self, call: &CallSite) -> Option<GlobalId> {
+        function_named_by(self.module, self.body[call.call].callee)
     }
 
     /// The attributes written on one of its calls.

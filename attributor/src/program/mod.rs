@@ -15,6 +15,8 @@ mod slots;
 mod targets;
 mod users;
 
+use std::fmt::Display;
+
 use attributor_ir::{Attr, AttrListId, AttrPosition, AttrSet, Function, GlobalId, Id, IdVec, Module, Type, TypeId};
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
@@ -194,6 +196,10 @@ impl Program for Ir<'_> {
     fn callees(&self, unit: Unit) -> impl Iterator<Item = Unit> {
         let calls = self.summaries[unit.into()].iter().flat_map(|summary| &summary.calls);
         calls.flat_map(|call| call.targets().unwrap_or_default()).map(|&target| target.into())
+    }
+
+    fn name(&self, unit: Unit) -> impl Display {
+        &self.module[GlobalId::from(unit)].name
     }
 }
 

@@ -25,7 +25,7 @@ impl Lattice for Captures {
 }
 
 impl Attribute<Ir<'_>> for Captured {
-    const NAME: &'static str = "captures";
+    const NAME: &'static str = "param-captures";
     type Key = Param;
     type State = Captures;
 

@@ -60,6 +60,10 @@ pub(crate) trait Property: Sized + Send + Sync + 'static {
     /// What holds of a value, given that the program would be undefined without `demand`.
     fn demanded(demand: Demand) -> Self::State;
 
+    fn is_ever_demanded() -> bool {
+        Self::demanded(Demand::BEST) != Self::State::worst()
+    }
+
     /// What follows from how `value` is computed. The query itself handles parameters, phis, slots and calls.
     fn derive(query: &mut Query<'_, '_, '_, Self>, value: Value, at: InstId) -> Self::State;
 
@@ -85,7 +89,7 @@ pub(crate) fn state_at<'m, V: Property>(
     match position {
         AttrPosition::Param(index) if let Some(&ty) = ir.param_types(function).get(index as usize) => {
             let (param, mut state) = (Param::new(function, index), written(ty));
-            if state != V::BEST && V::demanded(Demand::BEST) != V::State::worst() {
+            if state != V::BEST && V::is_ever_demanded() {
                 state = state.meet(&V::demanded(facts.get::<Demanded>(param)));
             }
             if state == V::BEST { state } else { state.meet(&facts.get::<Passed<V>>(param)) }
@@ -133,7 +137,7 @@ impl<V: Property> Attribute<Ir<'_>> for Passed<V> {
     }
 
     fn update(&self, cx: &Cx<'_, '_>, param: Param) -> V::State {
-        let demanded = cx.aside(|| V::demanded(cx.get::<Demanded>(param)));
+        let demanded = if V::is_ever_demanded() { V::demanded(cx.get::<Demanded>(param)) } else { V::State::worst() };
         let mut all = cx.join(V::BEST);
         for (caller, call) in cx.live_callers(param.function).take_while(|_| demanded != V::BEST) {
             let attrs = [call.attrs(param.position()), cx.program().written(param.function, param.position())];

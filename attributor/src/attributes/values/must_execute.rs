@@ -22,7 +22,7 @@ const MAX_BLOCKS: usize = 256;
 pub(crate) struct Demanded;
 
 impl Attribute<Ir<'_>> for Demanded {
-    const NAME: &'static str = "demanded";
+    const NAME: &'static str = "used-on-every-path";
     type Key = Param;
     type State = Demand;
 

@@ -61,7 +61,11 @@ impl Property for Storage {
                 false => Self::Anywhere,
             },
             _ if object != value => query.of(object, at).max(Self::NotHeap),
-            (Operand::Global(global), _) if matches!(function.module[global].kind, GlobalKind::Variable(_) | GlobalKind::Function(_)) => Self::NotHeap,
+            (Operand::Global(global), _)
+                if matches!(function.module[global].kind, GlobalKind::Variable(_) | GlobalKind::Function(_)) =>
+            {
+                Self::NotHeap
+            }
             (_, Some(Op::Alloca { .. })) => Self::NotHeap,
             (_, Some(&Op::Select { if_true, if_false, .. })) => query.either(if_true, if_false, at),
             _ => Self::Anywhere,

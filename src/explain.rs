@@ -1,0 +1,184 @@
+//! `attributor explain`.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use attributor::{Explanation, Facts, Link, Question};
+use attributor_ir::{GlobalId, InstId, Module};
+
+use crate::cli::{self, Inputs, Output};
+use crate::dot;
+use crate::infer::{Settings, warn_of_limits};
+use crate::names::{self, Names};
+use crate::place::Place;
+
+const EXAMPLES: &str = "\
+Examples:
+  attributor explain lib.ll parse nounwind
+  attributor explain a.ll b.ll 'Parser::next' arg0:nocapture
+  attributor explain lib.ll lookup ret:nonnull --format dot | dot -Tsvg > why.svg";
+
+/// Say why a function has a fact, or what is in its way.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, override_usage = "attributor explain [OPTIONS] <IN>... <FUNCTION> <FACT>")]
+#[command(mut_arg("paths", |paths| paths.help(
+    "One or more .ll files; then the function, by its plain or demangled name; then the fact, such as nounwind, \
+     readonly, arg0:returned or ret:nonnull"
+)))]
+pub struct Args {
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    output: Output,
+    /// What to write.
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// The chain of causes, a step to a line.
+    Text,
+    /// The same chain, for Graphviz.
+    Dot,
+}
+
+pub fn run(mut args: Args) -> Result<ExitCode> {
+    let (Some(fact), Some(function), false) =
+        (args.inputs.paths.pop(), args.inputs.paths.pop(), args.inputs.paths.is_empty())
+    else {
+        bail!("expected a .ll file, a function and a fact, as in: attributor explain lib.ll main nounwind");
+    };
+    let module = args.inputs.load()?;
+    let function = Names::new(module).only(&function.to_string_lossy())?;
+    cli::stage("inferring");
+    let facts = cli::keep(attributor::infer(module, &args.settings.config()));
+    let (question, explanation) = ask(facts, function, &fact.to_string_lossy())?;
+    let answer = Answer { module, function, question, explanation };
+    args.output.write(|out| match args.format {
+        Format::Text => answer.write_text(out),
+        Format::Dot => answer.write_dot(out),
+    })?;
+    warn_of_limits(facts);
+    Ok(ExitCode::SUCCESS)
+}
+
+fn ask(facts: &Facts<'_>, function: GlobalId, fact: &str) -> Result<(Question, Explanation)> {
+    let question = fact.parse::<Question>();
+    if let Ok(question) = question
+        && let Some(explanation) = facts.explain(function, question)
+    {
+        return Ok((question, explanation));
+    }
+    let problem = match question {
+        Ok(_) => {
+            format!("`{fact}` does not fit the signature of {}", names::printable(facts.program().module(), function))
+        }
+        Err(error) => error.to_string(),
+    };
+    let questions: Vec<_> = facts.questions(function).iter().map(Question::to_string).collect();
+    match names::suggest(fact, questions.iter().map(String::as_str)) {
+        nothing if nothing.is_empty() => {
+            bail!("{problem}; facts are written like nounwind, arg0:returned or ret:nonnull")
+        }
+        suggestion => bail!("{problem}{suggestion}"),
+    }
+}
+
+struct Answer<'m> {
+    module: &'m Module,
+    function: GlobalId,
+    question: Question,
+    explanation: Explanation,
+}
+
+impl Answer<'_> {
+    fn headline(&self) -> String {
+        let (name, question) = (names::printable(self.module, self.function), self.question);
+        match self.explanation.amount {
+            Some(amount) => format!("{name} has {question}: {amount}"),
+            None if self.explanation.holds => format!("{name} has {question}"),
+            None => format!("{name} lacks {question}"),
+        }
+    }
+
+    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Explanation { holds, is_promised, premises, obstacles, .. } = &self.explanation;
+        writeln!(out, "{}", self.headline())?;
+        if *is_promised {
+            writeln!(out, "  It follows from written attributes, or from the table of library functions.")?;
+        } else if *holds {
+            writeln!(out, "  It rests on the code{}", if premises.is_empty() { " alone." } else { ", and on:" })?;
+        }
+        for premise in premises {
+            writeln!(out, "    {} of {}", premise.fact, names::printable(self.module, premise.function))?;
+        }
+        for chain in obstacles {
+            writeln!(out, "{}", if *holds { "\n  No more is known, because:" } else { "" })?;
+            for (number, link) in (1..).zip(chain) {
+                let mut lines = self.describe(link).into_iter();
+                writeln!(out, "{number:>3}. {}", lines.next().unwrap_or_default())?;
+                lines.try_for_each(|line| writeln!(out, "       {line}"))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_dot(&self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "digraph explanation {{\n  node [shape=box];")?;
+        writeln!(out, "  asked [label={}, style=bold];", dot::label([self.headline()]))?;
+        for (number, premise) in self.explanation.premises.iter().enumerate() {
+            let label = dot::label([&names::display(self.module, premise.function), &premise.fact]);
+            writeln!(out, "  p{number} [label={label}];\n  asked -> p{number} [label=\"rests on\"];")?;
+        }
+        for (chain, links) in self.explanation.obstacles.iter().enumerate() {
+            let mut previous = "asked".to_owned();
+            for (step, link) in links.iter().enumerate() {
+                let (node, colour) =
+                    (format!("c{chain}_{step}"), if link.cause.is_some() { ", color=red" } else { "" });
+                writeln!(
+                    out,
+                    "  {node} [label={}{colour}];\n  {previous} -> {node};",
+                    dot::label(self.describe(link))
+                )?;
+                previous = node;
+            }
+        }
+        writeln!(out, "}}")
+    }
+
+    /// Who needs what, where, and for the last link what is wrong there.
+    fn describe(&self, link: &Link) -> Vec<String> {
+        let name = names::printable(self.module, link.function);
+        let mut lines = vec![format!("{name}: {}", link.fact)];
+        match link.site {
+            Some((function, inst)) => {
+                let frames = Place::frames_of(self.module, function, inst);
+                lines.push(format!("{}: {}", frames[0], self.quote(function, inst)));
+                let inlined = frames.iter().skip(1);
+                lines.extend(
+                    inlined.map(|frame| format!("inlined into {} at {frame}", names::one_line(&frame.function))),
+                );
+                lines.extend(link.cause.iter().map(|cause| format!("This {cause}.")));
+            }
+            None => {
+                let place = Place::of_function(self.module, link.function);
+                lines.extend(link.cause.iter().map(|cause| format!("{place}: It {cause}.")));
+            }
+        }
+        lines
+    }
+
+    fn quote(&self, function: GlobalId, inst: InstId) -> String {
+        const LONGEST: usize = 100;
+        let text = self.module.body(function).map(|body| self.module.inst_text(body, inst)).unwrap_or_default();
+        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        match text.char_indices().nth(LONGEST) {
+            Some((end, _)) => format!("{}...", &text[..end]),
+            None => text,
+        }
+    }
+}

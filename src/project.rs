@@ -1,0 +1,80 @@
+//! `attributor.toml`: a project's own effects, roots and assumptions.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+const FILE_NAME: &str = "attributor.toml";
+const VERSION: u32 = 1;
+
+/// Where to find the project's settings.
+#[derive(clap::Args)]
+pub struct ProjectPath {
+    /// The project's settings [default: attributor.toml, if the current folder has one].
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Project {
+    #[serde(rename = "version")]
+    _version: u32,
+    #[serde(default)]
+    pub check: CheckDefaults,
+    #[serde(default)]
+    pub effects: IndexMap<String, EffectDefinition>,
+    #[serde(default, rename = "assume")]
+    pub assumptions: Vec<Assumption>,
+}
+
+/// What `check` does where its flags say nothing.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct CheckDefaults {
+    pub roots: Vec<String>,
+    pub deny: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EffectDefinition {
+    /// Calling any of these has the effect.
+    pub functions: Vec<String>,
+}
+
+/// Something that the user vouches for.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Assumption {
+    #[serde(default)]
+    pub functions: Vec<String>,
+    /// The functions whose calls of unknown targets are meant.
+    #[serde(default)]
+    pub indirect_calls_in: Vec<String>,
+    /// The effects that they do not have.
+    pub never: Vec<String>,
+    pub reason: Option<String>,
+}
+
+impl ProjectPath {
+    pub fn load(&self) -> Result<Project> {
+        let Some(path) = self.config.as_deref().or(Some(Path::new(FILE_NAME)).filter(|path| path.exists())) else {
+            return Ok(Project::default());
+        };
+        let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let text = text.trim_start_matches('\u{feff}');
+        let located = |error: toml::de::Error| {
+            let line = 1 + text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
+            anyhow!("{}:{line}: {}", path.display(), error.message())
+        };
+        // The version comes first, since a later one may have keys that this one lacks.
+        let version = text.parse::<toml::Table>().map_err(located)?.get("version").and_then(toml::Value::as_integer);
+        ensure!(version.is_some(), "{}: the file must start with `version = {VERSION}`", path.display());
+        ensure!(version == Some(VERSION.into()), "{}: only `version = {VERSION}` is supported", path.display());
+        toml::from_str(text).map_err(located)
+    }
+}
