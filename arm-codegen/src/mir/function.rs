@@ -77,6 +77,14 @@ impl Edge {
     pub fn to(target: Label) -> Edge {
         Edge { target, args: SmallVec::new(), weight: 1.0 }
     }
+
+    pub fn passing(target: Label, args: &[Reg]) -> Edge {
+        Edge { args: args.into(), ..Edge::to(target) }
+    }
+
+    pub fn weighing(self, weight: f32) -> Edge {
+        Edge { weight, ..self }
+    }
 }
 
 /// An operation whose operands sit in fixed registers. The allocator moves them there and back.
@@ -126,7 +134,7 @@ pub enum SiteKind {
     Call(Call),
     Asm(AsmId),
     /// An exclusive-access loop. Inputs: the address, the expected words, the new words. Outputs: the old words.
-    /// It clobbers one register, for the store's status.
+    /// It clobbers one register, for the store's status. With the address alone, it is just an exclusive load.
     CompareSwap {
         bytes: u8,
     },

@@ -1,0 +1,305 @@
+//! Calls. [`Builder::call`] is the one routine behind all of them, the run-time library's included, and it alone
+//! demotes a result that does not fit the registers.
+
+use attributor_ir::GlobalId;
+use smallvec::{SmallVec, smallvec};
+
+use super::abi::{Assigner, Location, Locations, is_packed, result_locations};
+use super::{Builder, Convention, Overlap, Parts, Pointer, Scalar, Shape, Sign};
+use crate::mir::{
+    Call, CallExit, Callee, Class, Edge, Fixed, Op, Reg, RegSet, Runtime, Site, SiteId, SiteKind, SlotId, Symbol, Width,
+};
+use crate::target::FloatAbi;
+
+pub enum Argument<'a> {
+    Value(&'a Shape, Parts),
+    /// A value that the callee is known not to read.
+    Unused(&'a Shape),
+    /// A copy of the structure at `source`, aligned to `align`.
+    Structure { source: Reg, size: u32, align: u32 },
+}
+
+pub enum Exit {
+    Continue,
+    /// An exception leaves along `pad`, which gets the exception and its selector as two more arguments.
+    Invoke { pad: Edge, handlers: u32 },
+    /// The function returns what the call does. Unless it is required, this is only a wish.
+    Tail { is_required: bool },
+}
+
+pub struct Request<'a> {
+    /// An indirect callee is in a virtual register.
+    pub callee: Callee,
+    pub convention: Convention,
+    pub args: SmallVec<[Argument<'a>; 6]>,
+    pub result: &'a Shape,
+    /// The position of the argument that the result is known to equal.
+    pub returned: Option<usize>,
+    pub exit: Exit,
+    /// The function that is certain to run, if its mask may be used.
+    pub body: Option<GlobalId>,
+    /// What the callee may change.
+    pub clobbers: RegSet,
+    /// What the branch may change.
+    pub branch_clobbers: RegSet,
+    pub may_unwind: bool,
+}
+
+/// What a `bl` changes if the linker may put a veneer in its way.
+const THROUGH_VENEER: RegSet = RegSet::of(&[Reg::IP, Reg::LR]);
+
+impl<'a> Request<'a> {
+    /// A call about which only the ABI is known.
+    pub fn new(callee: Callee, convention: Convention, result: &'a Shape) -> Self {
+        Request {
+            callee,
+            convention,
+            args: SmallVec::new(),
+            result,
+            returned: None,
+            exit: Exit::Continue,
+            body: None,
+            clobbers: RegSet::CALLER_SAVED,
+            branch_clobbers: THROUGH_VENEER,
+            may_unwind: true,
+        }
+    }
+}
+
+/// The arguments of a call, sorted by where they go.
+#[derive(Default)]
+pub(super) struct Outgoing {
+    pub registers: SmallVec<[Fixed; 4]>,
+    stack: SmallVec<[(Reg, u32); 4]>,
+    /// The parts of structures that lie on the stack: source, size and offset.
+    copies: Vec<(Pointer, u32, u32)>,
+}
+
+impl Builder<'_> {
+    /// The convention of a C function with fixed parameters.
+    pub fn c_convention(&self) -> Convention {
+        if self.target.float_abi == FloatAbi::Hard { Convention::VFP } else { Convention::BASE }
+    }
+
+    pub fn call_helper(&mut self, helper: Runtime, args: &[(Scalar, &[Reg])], results: &[Scalar]) -> Parts {
+        use Runtime::*;
+        let shapes: SmallVec<[Shape; 3]> = args.iter().map(|&(scalar, _)| Shape::of(&[scalar])).collect();
+        let is_c = matches!(helper, Math(_) | PowiSingle | PowiDouble);
+        let (convention, result) = (if is_c { self.c_convention() } else { Convention::BASE }, Shape::of(results));
+        let mut request = Request::new(Callee::Direct(Symbol::Runtime(helper)), convention, &result);
+        request.args = shapes.iter().zip(args).map(|(shape, &(_, parts))| Argument::Value(shape, parts.into())).collect();
+        request.may_unwind = matches!(helper, UnwindResume | EndCleanup);
+        request.returned = matches!(helper, Memcpy | Memmove | Memset).then_some(0);
+        // RTABI32 4.3.1 and AAELF32's addenda promise these masks.
+        request.clobbers = match helper {
+            Idiv | Uidiv | Idivmod | Uidivmod if self.trusts_helpers => RegSet::CALLER_SAVED & RegSet::CORE,
+            ReadThreadPointer => Reg::R0.units(),
+            _ => RegSet::CALLER_SAVED,
+        };
+        self.call(request).unwrap_or_default()
+    }
+
+    /// Makes a call and returns its result, or nothing if it was made as a tail call.
+    pub fn call(&mut self, request: Request) -> Option<Parts> {
+        let result_locations = result_locations(self.target, request.convention, request.result);
+        let mut assigner = Assigner::new(self.target, request.convention);
+        let mut outgoing = Outgoing::default();
+        let demoted_to = result_locations.is_none().then(|| match (&request.exit, self.entry.result_memory) {
+            (Exit::Tail { .. }, Some(own)) => own,
+            _ => self.local(request.result.size, request.result.align.max(4)),
+        });
+        if let Some(memory) = demoted_to {
+            self.send(&[memory], &assigner.argument(&Shape::of(&[Scalar::WORD])), &mut outgoing);
+        }
+        let mut kept = None;
+        for (position, arg) in request.args.iter().enumerate() {
+            match arg {
+                Argument::Value(shape, parts) => {
+                    let (locations, sent) = (assigner.argument(shape), outgoing.registers.len());
+                    self.send_value(shape, parts, &locations, &mut outgoing);
+                    // A narrow integer may come back with other upper bits, and a converted one is not worth keeping.
+                    let inputs = &outgoing.registers[sent..];
+                    let stays = request.returned == Some(position)
+                        && *shape == request.result
+                        && result_locations.as_ref() == Some(&locations)
+                        && shape.fields.iter().all(|field| field.scalar.bits().is_multiple_of(32))
+                        && inputs.iter().map(|input| input.value).eq(parts.iter().copied());
+                    if stays && !matches!(request.exit, Exit::Invoke { .. }) {
+                        kept = Some((parts.clone(), inputs.iter().map(|input| input.reg).collect()));
+                    }
+                }
+                Argument::Unused(shape) => drop(assigner.argument(shape)),
+                &Argument::Structure { source, size, align } => {
+                    self.send_structure(Pointer::new(source, align), size, &mut assigner, &mut outgoing);
+                }
+            }
+        }
+        let is_tail = match request.exit {
+            Exit::Tail { is_required } => is_required || (assigner.stack_size == 0 && assigner.next_core <= 4),
+            _ => false,
+        };
+        self.write_stack(&outgoing, if is_tail { SlotId::INCOMING } else { SlotId::OUTGOING }, assigner.stack_size);
+
+        let keeps = kept.as_ref().map_or(RegSet::EMPTY, |&(_, regs)| regs);
+        let site = self.call_site(request.callee, &request, is_tail, outgoing.registers, keeps);
+        match request.exit {
+            _ if is_tail => return None,
+            Exit::Invoke { mut pad, .. } => {
+                pad.args.extend([Reg::R0, Reg::R1].map(|reg| self.output(site, reg)));
+                let onward = self.new_block();
+                self.function.blocks[self.block].edges.extend([Edge::to(onward), pad.weighing(1e-6)]);
+                self.switch_to(onward);
+            }
+            _ => {}
+        }
+        Some(match (kept, demoted_to) {
+            (Some((parts, _)), _) => parts,
+            (_, Some(memory)) => self.load(request.result, Pointer::new(memory, request.result.align), Sign::Unsigned),
+            _ => self.receive_value(site, request.result, &result_locations.unwrap_or_default()),
+        })
+    }
+
+    fn call_site(
+        &mut self,
+        mut callee: Callee,
+        request: &Request,
+        is_tail: bool,
+        mut inputs: SmallVec<[Fixed; 4]>,
+        keeps: RegSet,
+    ) -> SiteId {
+        let exit = match request.exit {
+            Exit::Tail { is_required } if is_tail => CallExit::Tail { is_required },
+            Exit::Invoke { handlers, .. } => CallExit::Invoke { handlers },
+            _ => CallExit::Continue,
+        };
+        if exit == (CallExit::Tail { is_required: true }) {
+            inputs.extend(self.entry.unnamed_arguments.iter().copied());
+        }
+        if let Callee::Indirect(value) = callee {
+            let taken: RegSet = inputs.iter().map(|input| input.reg).collect();
+            let reg = (0..4).map(Reg::core).find(|&reg| !taken.overlaps(reg)).unwrap_or(Reg::IP);
+            inputs.push(Fixed { value, reg });
+            callee = Callee::Indirect(reg);
+        }
+        let Request { body, branch_clobbers, may_unwind, .. } = *request;
+        let kind = SiteKind::Call(Call { callee, exit, body, keeps, branch_clobbers, may_unwind });
+        let id = self.function.sites.next_id();
+        self.site(Site { inputs, clobbers: (request.clobbers | branch_clobbers) - keeps, ..Site::new(kind) });
+        id
+    }
+
+    pub(super) fn send_value(&mut self, shape: &Shape, parts: &[Reg], locations: &[Location], outgoing: &mut Outgoing) {
+        if !shape.fields.iter().any(|&field| is_packed(self.target, field)) {
+            return self.send(parts, locations, outgoing);
+        }
+        let mut carriers = Parts::new();
+        for (field, own) in self.split_fields(shape, parts) {
+            carriers.extend(if is_packed(self.target, field) { self.pack(field, own) } else { own.into() });
+        }
+        self.send(&carriers, locations, outgoing);
+    }
+
+    /// Sends `parts` to `locations`, of which there is one for each word.
+    fn send(&mut self, parts: &[Reg], mut locations: &[Location], outgoing: &mut Outgoing) {
+        for &value in parts {
+            let own = locations.split_off(..value.class().bytes() as usize / 4).unwrap_or_default();
+            match (value.class(), own[0]) {
+                (_, Location::Stack(offset)) => outgoing.stack.push((value, offset)),
+                (class, Location::Reg(first)) if let Some(reg) = register_for(class, first) => {
+                    outgoing.registers.push(Fixed { value, reg });
+                }
+                (Class::Core, Location::Reg(reg)) => {
+                    outgoing.registers.push(Fixed { value: self.part_of_words(Class::Single, &[value]), reg });
+                }
+                _ => {
+                    let words = self.words_of(&[value]);
+                    self.send(&words, own, outgoing);
+                }
+            }
+        }
+    }
+
+    fn send_structure(&mut self, source: Pointer, size: u32, assigner: &mut Assigner, outgoing: &mut Outgoing) {
+        let spread = assigner.structure(size, source.align);
+        let in_registers = size.min(4 * spread.register_count);
+        let words = self.load_bytes(source, in_registers, Sign::Unsigned);
+        let registers = (spread.first_register..).map(Reg::core);
+        outgoing.registers.extend(words.into_iter().zip(registers).map(|(value, reg)| Fixed { value, reg }));
+        if size > in_registers {
+            outgoing.copies.push((source.plus(in_registers), size - in_registers, spread.stack_offset));
+        }
+    }
+
+    fn write_stack(&mut self, outgoing: &Outgoing, area: SlotId, size: u32) {
+        if size == 0 {
+            return;
+        }
+        self.function.slots[area].size = self.function.slots[area].size.max(size);
+        let start = Pointer::new(self.slot_address(area, 0), 8);
+        // A tail call overwrites the arguments that its own may come from, so those are set aside first.
+        let mut copies = outgoing.copies.clone();
+        for (source, size, _) in copies.iter_mut().filter(|_| area == SlotId::INCOMING) {
+            let (aside, length) = (Pointer::new(self.local(*size, 4), 4), self.int(*size));
+            self.copy_memory(aside, std::mem::replace(source, aside), length, Overlap::Never);
+        }
+        for (source, size, offset) in copies {
+            let length = self.int(size);
+            self.copy_memory(start.plus(offset), source, length, Overlap::Never);
+        }
+        for &(value, offset) in &outgoing.stack {
+            self.store_part(Width::of(value.class()), value, start.plus(offset));
+        }
+    }
+
+    /// The value that `site` leaves in `reg`.
+    pub fn output(&mut self, site: SiteId, reg: Reg) -> Reg {
+        if let Some(output) = self.function.sites[site].outputs.iter().find(|output| output.reg == reg) {
+            return output.value;
+        }
+        let value = self.fresh(reg.class());
+        self.function.sites[site].outputs.push(Fixed { value, reg });
+        value
+    }
+
+    /// The value that `site` leaves at `locations`. Only the entry leaves anything on the stack.
+    pub(super) fn receive_value(&mut self, site: SiteId, shape: &Shape, locations: &Locations) -> Parts {
+        let (mut parts, mut locations) = (Parts::new(), locations.as_slice());
+        for &field in &shape.fields {
+            if is_packed(self.target, field) {
+                let words: Parts = (0..field.bits() / 32).map(|_| self.receive(site, Class::Core, &mut locations)).collect();
+                parts.extend(self.unpack(field, &words));
+            } else {
+                let class = self.parts_of(field.scalar).0;
+                parts.extend((0..self.part_count(field)).map(|_| self.receive(site, class, &mut locations)));
+            }
+        }
+        parts
+    }
+
+    fn receive(&mut self, site: SiteId, class: Class, locations: &mut &[Location]) -> Reg {
+        let mut own = locations.split_off(..class.bytes() as usize / 4).unwrap_or_default();
+        match (class, own[0]) {
+            (_, Location::Stack(offset)) => self.stack_argument(class, offset),
+            (_, Location::Reg(first)) if let Some(reg) = register_for(class, first) => self.output(site, reg),
+            (Class::Core, Location::Reg(reg)) => {
+                let src = self.output(site, reg);
+                self.define(class, |dst| Op::FloatMove { dst, src })
+            }
+            _ => {
+                let mut words: Parts = smallvec![];
+                while !own.is_empty() {
+                    words.push(self.receive(site, Class::Core, &mut own));
+                }
+                self.part_of_words(class, &words)
+            }
+        }
+    }
+}
+
+/// The register of `class` that starts at the core or single register `first`, if there is one.
+fn register_for(class: Class, first: Reg) -> Option<Reg> {
+    match (class, first.class()) {
+        (Class::Double, Class::Single) => Some(Reg::double(first.number() / 2)),
+        (class, own) => (class == own).then_some(first),
+    }
+}

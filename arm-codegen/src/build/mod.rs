@@ -1,0 +1,215 @@
+//! Builds machine code in SSA form, for operations on values of any type. It knows no LLVM instructions.
+//!
+//! A value is a list of *parts*: virtual registers, least significant or first field first. An integer's bits above its
+//! width are rubbish unless [`known`] says otherwise. Constants fold as they are met.
+//!
+//! The code is in a plain form that later passes can match: any value may be an immediate or an offset, a zero
+//! extension is an `and`, and a sign extension is a bit-field extract. Flags never live across blocks.
+
+mod abi;
+mod atomic;
+mod bits;
+mod call;
+mod condition;
+mod convert;
+mod copy;
+mod divide;
+mod entry;
+mod float;
+mod known;
+mod memory;
+mod overflow;
+mod shape;
+mod switch;
+mod wide;
+mod word;
+
+use attributor_ir::IdVec;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub use abi::Convention;
+pub use atomic::Barriers;
+pub use call::{Argument, Exit, Request};
+pub use condition::Logic;
+pub use copy::Overlap;
+pub use divide::Division;
+pub use entry::Parameter;
+pub use float::FloatOp;
+pub use memory::Pointer;
+pub use overflow::Arithmetic;
+pub use shape::{Field, Float, Scalar, Shape};
+pub use switch::Case;
+
+use crate::mir::{Block, Class, Edge, Function, Inst, Label, Op, Origin, Reg, Site, Slot, SlotId, SlotKind, VReg};
+use crate::target::Target;
+use condition::Test;
+use known::Known;
+
+/// The registers that hold one value.
+pub type Parts = SmallVec<[Reg; 4]>;
+
+/// How an integer's bits are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sign {
+    Unsigned,
+    Signed,
+}
+
+/// What the builder remembers about a virtual register.
+#[derive(Clone, Copy, Default)]
+struct Note {
+    known: Known,
+    /// The block and position of the instruction that computes it, for the simple ones.
+    position: Option<(Label, u32)>,
+    /// For a truth value, the index of the test that it stands for.
+    test: Option<u32>,
+}
+
+pub struct Builder<'a> {
+    pub function: Function,
+    pub target: &'a Target,
+    /// Whether size matters more than any amount of speed.
+    pub is_minimal: bool,
+    /// Whether a required tail call may write to the function's own stack arguments.
+    pub overwrites_arguments: bool,
+    /// Whether the division helpers are the library's, which keep all VFP registers.
+    pub trusts_helpers: bool,
+    block: Label,
+    notes: IdVec<VReg, Note>,
+    tests: Vec<Test>,
+    /// The index of the first test that was made in the current block.
+    first_local_test: usize,
+    constants: FxHashMap<Op, Reg>,
+    divisions: Vec<divide::Done>,
+    entry: entry::Entry,
+    /// The constants that are to hold the size of the outgoing arguments, once that is known.
+    outgoing_sizes: Vec<Reg>,
+}
+
+impl<'a> Builder<'a> {
+    /// A builder at the start of `function`.
+    pub fn new(function: Function, target: &'a Target) -> Self {
+        Builder {
+            function,
+            target,
+            is_minimal: false,
+            overwrites_arguments: false,
+            trusts_helpers: false,
+            block: Label::ENTRY,
+            notes: IdVec::default(),
+            tests: Vec::new(),
+            first_local_test: 0,
+            constants: FxHashMap::default(),
+            divisions: Vec::new(),
+            entry: entry::Entry::default(),
+            outgoing_sizes: Vec::new(),
+        }
+    }
+
+    pub fn finish(mut self) -> Function {
+        let value = self.function.slots[SlotId::OUTGOING].size.next_multiple_of(8);
+        for dst in self.outgoing_sizes {
+            if let Some((label, index)) = self.notes[dst.id()].position {
+                self.function.blocks[label].insts[index as usize].op = Op::Const { dst, value };
+            }
+        }
+        self.function
+    }
+
+    pub fn new_block(&mut self) -> Label {
+        self.function.blocks.push(Block::default())
+    }
+
+    /// Goes on at the end of `label`.
+    pub fn switch_to(&mut self, label: Label) {
+        self.block = label;
+        self.first_local_test = self.tests.len();
+        self.divisions.clear();
+    }
+
+    /// Adds a parameter to the block `label`.
+    pub fn param(&mut self, label: Label, class: Class) -> Reg {
+        let param = self.fresh(class);
+        self.function.blocks[label].params.push(param);
+        param
+    }
+
+    /// A new block with parameters like `values`, and those parameters.
+    pub fn block_taking(&mut self, values: &[Reg]) -> (Label, Parts) {
+        let label = self.new_block();
+        (label, values.iter().map(|value| self.param(label, value.class())).collect())
+    }
+
+    /// A register for an instruction to define.
+    pub fn fresh(&mut self, class: Class) -> Reg {
+        self.value_from(class, Origin::Computed)
+    }
+
+    /// A register in which any bits will do. Only edges and sites may use it.
+    pub fn undefined(&mut self, class: Class) -> Reg {
+        self.value_from(class, Origin::Undefined)
+    }
+
+    fn value_from(&mut self, class: Class, origin: Origin) -> Reg {
+        self.notes.push(Note::default());
+        self.function.new_value(class, origin)
+    }
+
+    /// The constant that `make` computes, given a register for it.
+    pub fn constant(&mut self, class: Class, make: impl FnOnce(Reg) -> Op) -> Reg {
+        let op = make(Reg::physical(class, 0));
+        if let Some(&reg) = self.constants.get(&op) {
+            return reg;
+        }
+        let reg = self.value_from(class, Origin::Constant(op));
+        self.notes[reg.id()].known = self.known_result(&op);
+        self.constants.insert(op, reg);
+        reg
+    }
+
+    pub fn emit(&mut self, inst: impl Into<Inst>) {
+        self.function.blocks[self.block].insts.push(inst.into());
+    }
+
+    /// Emits the instruction that `make` returns for a new register, and returns that register.
+    pub fn define(&mut self, class: Class, make: impl FnOnce(Reg) -> Op) -> Reg {
+        let dst = self.fresh(class);
+        let op = make(dst);
+        let position = Some((self.block, self.function.blocks[self.block].insts.len() as u32));
+        self.notes[dst.id()] = Note { known: self.known_result(&op), position, test: None };
+        self.emit(op);
+        dst
+    }
+
+    /// The instruction that [`Builder::define`] made for `reg`.
+    fn definition(&self, reg: Reg) -> Option<Op> {
+        let (label, index) = self.notes[reg.id()].position?;
+        Some(self.function.blocks[label].insts[index as usize].op)
+    }
+
+    pub fn site(&mut self, site: Site) {
+        let id = self.function.sites.push(site);
+        self.emit(Op::Site(id));
+    }
+
+    /// Ends the block with `op`, which leads along `edges`.
+    pub fn end(&mut self, op: Op, edges: impl IntoIterator<Item = Edge>) {
+        self.emit(op);
+        self.function.blocks[self.block].edges.extend(edges);
+    }
+
+    pub fn jump(&mut self, edge: Edge) {
+        self.end(Op::Jump, [edge]);
+    }
+
+    /// A new object in the frame.
+    pub fn local(&mut self, size: u32, align: u32) -> Reg {
+        let slot = self.function.slots.push(Slot { kind: SlotKind::Local, size, align });
+        self.slot_address(slot, 0)
+    }
+
+    pub fn slot_address(&mut self, slot: SlotId, offset: i32) -> Reg {
+        self.constant(Class::Core, |dst| Op::SlotAddress { dst, slot, offset })
+    }
+}
