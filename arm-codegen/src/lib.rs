@@ -11,13 +11,23 @@ macro_rules! tune {
 }
 pub(crate) use tune;
 
+mod build;
 mod emit;
 mod error;
+mod flatten;
 mod flow;
+mod frame;
+mod interface;
+mod ipra;
+mod lower;
 mod mir;
 mod options;
+mod pipeline;
 mod regalloc;
+mod ssa;
 mod target;
+mod tidy;
+mod unit;
 
 pub use error::Error;
 pub use options::{Format, Options, Relocation};

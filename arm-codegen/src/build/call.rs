@@ -81,6 +81,11 @@ impl Builder<'_> {
         if self.target.float_abi == FloatAbi::Hard { Convention::VFP } else { Convention::BASE }
     }
 
+    /// Whether a result travels through memory.
+    pub fn is_demoted(&self, convention: Convention, result: &Shape) -> bool {
+        result_locations(self.target, convention, result).is_none()
+    }
+
     pub fn call_helper(&mut self, helper: Runtime, args: &[(Scalar, &[Reg])], results: &[Scalar]) -> Parts {
         use Runtime::*;
         let shapes: SmallVec<[Shape; 3]> = args.iter().map(|&(scalar, _)| Shape::of(&[scalar])).collect();

@@ -121,6 +121,10 @@ impl<'a> Builder<'a> {
         self.function.blocks.push(Block::default())
     }
 
+    pub fn current_block(&self) -> Label {
+        self.block
+    }
+
     /// Goes on at the end of `label`.
     pub fn switch_to(&mut self, label: Label) {
         self.block = label;
@@ -201,6 +205,16 @@ impl<'a> Builder<'a> {
 
     pub fn jump(&mut self, edge: Edge) {
         self.end(Op::Jump, [edge]);
+    }
+
+    /// The constant whose bits are all clear.
+    pub fn zero(&mut self, class: Class) -> Reg {
+        if class == Class::Core { self.int(0) } else { self.constant(class, |dst| Op::FloatConst { dst, bits: [0; 2] }) }
+    }
+
+    /// Whether `reg` is the address of a symbol or a slot.
+    pub fn is_address_constant(&self, reg: Reg) -> bool {
+        matches!(self.function.constant(reg), Some(Op::Address { .. } | Op::SlotAddress { .. }))
     }
 
     /// A new object in the frame.

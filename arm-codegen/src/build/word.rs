@@ -43,6 +43,16 @@ impl Builder<'_> {
         self.commutative(AluOp::Add, a, b, Self::add_int)
     }
 
+    /// The sum of two words with no set bit in common.
+    pub fn add_disjoint(&mut self, a: Reg, b: Reg) -> Reg {
+        let width = 32 - (self.known(a).zeros & self.known(b).zeros).leading_ones();
+        let sum = self.add(a, b);
+        if self.definition(sum).is_some() && sum != a && sum != b {
+            self.assume_extended(Sign::Unsigned, sum, width);
+        }
+        sum
+    }
+
     pub fn add_int(&mut self, reg: Reg, amount: u32) -> Reg {
         let plus = |offset: i32| offset.wrapping_add(amount.cast_signed());
         match self.function.constant(reg).copied() {

@@ -40,6 +40,20 @@ pub struct Needs {
     pub returns_twice: bool,
     /// How many of r0-r3, counted down from r3, the prologue stores just below the stack arguments.
     pub stored_arguments: u32,
+    /// The alignment that the prologue must give sp, whatever it had on entry.
+    pub forced_alignment: Option<u32>,
+    pub kind: FrameKind,
+}
+
+/// Who enters and leaves the function, and so what its frame must save.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FrameKind {
+    #[default]
+    Ordinary,
+    /// The body is all assembly, and gets no frame.
+    Naked,
+    /// An A-profile exception handler, which saves every core register and returns to `lr - return_offset`.
+    Exception { return_offset: u8 },
 }
 
 /// Where a virtual register's value comes from.
@@ -71,6 +85,19 @@ pub struct Edge {
     pub args: SmallVec<[Reg; 4]>,
     /// How likely the edge is, relative to its siblings.
     pub weight: f32,
+}
+
+impl Block {
+    /// The instruction that ends the block.
+    pub fn terminator(&self) -> Op {
+        self.insts.last().map_or(Op::Unreachable, |last| last.op)
+    }
+
+    /// A block that only jumps along `edge`, after `insts`.
+    pub fn leading_to(edge: Edge, mut insts: Vec<Inst>, frequency: f32) -> Block {
+        insts.push(Op::Jump.into());
+        Block { params: Vec::new(), insts, edges: smallvec::smallvec![edge], frequency }
+    }
 }
 
 impl Edge {
@@ -108,6 +135,11 @@ impl Site {
 
     pub fn output_regs(&self) -> RegSet {
         self.outputs.iter().map(|output| output.reg).collect()
+    }
+
+    /// Whether the site is a return or a tail call.
+    pub fn leaves_function(&self) -> bool {
+        matches!(self.kind, SiteKind::Return | SiteKind::Call(Call { exit: CallExit::Tail { .. }, .. }))
     }
 
     pub fn call(&self) -> Option<&Call> {
@@ -248,6 +280,30 @@ impl Function {
                 }
             });
         }
+    }
+
+    /// Replaces each virtual register that the blocks `labels` read.
+    pub fn rename_uses(&mut self, labels: &[Label], rename: impl Fn(Reg) -> Reg) {
+        for &label in labels {
+            let block = &mut self.blocks[label];
+            for inst in &mut block.insts {
+                if let Op::Site(site) = inst.op {
+                    self.sites[site].inputs.iter_mut().for_each(|input| input.value = rename(input.value));
+                }
+                inst.op.for_each_reg_mut(|reg, role| {
+                    if role != Role::Def && reg.as_virtual().is_some() {
+                        *reg = rename(*reg);
+                    }
+                });
+            }
+            block.edges.iter_mut().flat_map(|edge| &mut edge.args).for_each(|arg| *arg = rename(*arg));
+        }
+    }
+
+    /// The site that `inst` is, if it is one.
+    #[inline]
+    pub fn site_of(&self, inst: &Inst) -> Option<&Site> {
+        if let Op::Site(site) = inst.op { Some(&self.sites[site]) } else { None }
     }
 
     /// What an instruction in a block that runs with `frequency` costs. When size matters, speed only breaks ties.

@@ -37,6 +37,11 @@ impl Isa {
         }
     }
 
+    /// The part of any `offset` that `[base, #offset]` can keep, when the rest is added to the base.
+    pub fn low_offset(self, width: Width, offset: i32) -> i32 {
+        [0xfff, 0x3fc, 0xff].into_iter().find(|&reach| self.fits_offset(width, reach)).map_or(0, |reach| offset & reach)
+    }
+
     /// Whether `ldrd` and `strd` reach `offset`.
     pub fn fits_pair_offset(self, offset: i32) -> bool {
         if self == Isa::Thumb { fits_word_offset(offset) } else { offset.unsigned_abs() < 256 }

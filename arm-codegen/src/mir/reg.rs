@@ -263,3 +263,15 @@ impl DoubleRun {
         (self.first..self.first + self.count).map(|number| Reg::double(number.into())).collect()
     }
 }
+
+impl From<RegSet> for attributor::engine::MaySet {
+    fn from(set: RegSet) -> Self {
+        Self(set.0)
+    }
+}
+
+impl From<attributor::engine::MaySet> for RegSet {
+    fn from(set: attributor::engine::MaySet) -> Self {
+        RegSet(set.0) & RegSet::ALL
+    }
+}

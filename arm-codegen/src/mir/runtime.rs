@@ -24,6 +24,13 @@ macro_rules! runtime_symbols {
         }
 
         impl Runtime {
+            pub fn named(name: &str) -> Option<Runtime> {
+                match name {
+                    $($name => Some(Runtime::$variant),)*
+                    _ => MATH.iter().position(|&each| each == name).map(|index| Runtime::Math(MathFunction(index as u8))),
+                }
+            }
+
             pub fn name(self) -> &'static str {
                 match self {
                     $(Runtime::$variant => $name,)*

@@ -1,0 +1,196 @@
+//! Turns a finished graph into a [`Listing`]: pseudo-instructions become real ones, and edges become branches.
+
+use attributor_ir::{BlockId, Id, IdVec};
+
+use crate::flow::{Cfg, Liveness};
+use crate::mir::{
+    CallExit, Callee, CompareOp, Cond, Flags, FrameKind, Function, Handlers, Inst, Label, Listing, Op, Operand, Reg, RegSet,
+    Site, SiteKind, SystemOp, TableId,
+};
+use crate::target::Isa;
+
+struct Flattener<'a> {
+    function: &'a Function,
+    code: Vec<Inst>,
+    label_count: usize,
+    tables: IdVec<TableId, Vec<Label>>,
+    pads: Vec<(Label, Handlers)>,
+    /// Pads that share their code with a pad that catches something else: each one's own label, and the code's.
+    aliases: Vec<(Label, Label)>,
+}
+
+/// Returns the listing, without unwind tables or notes, and its landing pads. `address_taken` are the blocks that some
+/// `blockaddress` names.
+pub fn flatten(function: &Function, cfg: &Cfg, order: &[Label], address_taken: &[BlockId]) -> (Listing, Vec<(Label, Handlers)>) {
+    let liveness = Liveness::of(function, cfg);
+    let mut flattener = Flattener {
+        function,
+        code: Vec::with_capacity(order.iter().map(|&label| function.blocks[label].insts.len() + 1).sum()),
+        label_count: function.blocks.len(),
+        tables: IdVec::default(),
+        pads: Vec::new(),
+        aliases: Vec::new(),
+    };
+    for (position, &label) in order.iter().enumerate() {
+        flattener.block(label, order.get(position + 1).copied(), liveness.live_out(function, label).intersects(RegSet::FLAGS));
+    }
+    for (alias, code) in std::mem::take(&mut flattener.aliases) {
+        flattener.code.extend([Op::Label(alias), Op::Goto(code)].map(Inst::from));
+    }
+    let mut targets: Vec<_> = function.address_taken.iter().copied().filter(|&(_, label)| cfg.reaches(label)).collect();
+    targets.sort_unstable();
+    // A block that no computed jump leads to still needs an address of its own.
+    for &block in address_taken.iter().filter(|&&block| targets.binary_search_by_key(&block, |target| target.0).is_err()).collect::<Vec<_>>() {
+        let label = flattener.new_label();
+        flattener.code.extend([Op::Label(label), Op::System(SystemOp::Trap)].map(Inst::from));
+        targets.push((block, label));
+    }
+    if flattener.code.iter().all(|inst| matches!(inst.op, Op::Label(_))) {
+        flattener.code.push(Op::System(SystemOp::Trap).into());
+    }
+    let Flattener { code, label_count, tables, pads, .. } = flattener;
+    let listing = Listing {
+        function: function.id,
+        isa: function.isa,
+        goal: function.goal,
+        code,
+        label_count,
+        tables,
+        asm: function.asm.clone(),
+        address_taken: targets,
+        unwind: None,
+        notes: Vec::new(),
+    };
+    (listing, pads)
+}
+
+impl Flattener<'_> {
+    fn new_label(&mut self) -> Label {
+        self.label_count += 1;
+        Label::new(self.label_count - 1)
+    }
+
+    fn push(&mut self, op: Op, cond: Cond) {
+        self.code.push(Inst::from(op).when(cond));
+    }
+
+    fn block(&mut self, label: Label, next: Option<Label>, are_flags_live_out: bool) {
+        let block = &self.function.blocks[label];
+        let target = |index: usize| block.edges[index].target;
+        self.push(Op::Label(label), Cond::Always);
+        let start = self.code.len();
+        for &inst in &block.insts {
+            match inst.op {
+                Op::Select { dst, when, if_true, if_false } => self.select(dst, [(when, if_true), (when.inverse(), if_false)]),
+                Op::Site(site) => self.site(&self.function.sites[site], inst.cond, block.edges.get(1).map(|pad| pad.target)),
+                Op::TableJump { index, table } => {
+                    let table = self.tables.push(self.function.tables[table].iter().map(|&edge| target(edge as usize)).collect());
+                    self.push(Op::TableJump { index, table }, Cond::Always);
+                }
+                Op::Jump | Op::Branch(_) | Op::Unreachable => {}
+                _ => self.code.push(inst),
+            }
+        }
+        let onward = match block.terminator() {
+            Op::Branch(cond) => {
+                let takes_first = next != Some(target(0)) && (next == Some(target(1)) || block.edges[0].weight >= block.edges[1].weight);
+                let (cond, taken, other) = if takes_first { (cond, target(0), target(1)) } else { (cond.inverse(), target(1), target(0)) };
+                self.branch(cond, taken, !are_flags_live_out && self.code.len() > start);
+                Some(other)
+            }
+            Op::Jump | Op::Site(_) => block.edges.first().map(|edge| edge.target),
+            _ => None,
+        };
+        self.free_flags(start, are_flags_live_out);
+        self.code.extend(onward.filter(|&onward| Some(onward) != next).map(|onward| Inst::from(Op::Goto(onward))));
+    }
+
+    fn branch(&mut self, when: Cond, target: Label, may_absorb_comparison: bool) {
+        if let Some(last) = self.code.last_mut().filter(|last| may_absorb_comparison && last.cond == Cond::Always)
+            && let Op::Compare { op: CompareOp::Cmp, lhs: reg, rhs: Operand::Imm(0) } = last.op
+            && matches!((self.function.isa, when), (Isa::Thumb, Cond::Eq | Cond::Ne))
+            && reg.is_low()
+        {
+            *last = Op::GotoIfZero { reg, when, target }.into();
+        } else {
+            self.push(Op::Goto(target), when);
+        }
+    }
+
+    /// Lets each instruction from `start` on change the flags if nothing reads them afterwards.
+    fn free_flags(&mut self, start: usize, mut are_live: bool) {
+        for inst in self.code[start..].iter_mut().rev() {
+            let writes = inst.writes_flags() || matches!(inst.op, Op::Call { .. } | Op::Asm(_));
+            if inst.flags == Flags::Keep && !are_live {
+                inst.flags = Flags::Dead;
+            }
+            are_live = inst.reads_flags() || (are_live && !writes);
+        }
+    }
+
+    fn select(&mut self, dst: Reg, arms: [(Cond, Operand); 2]) {
+        for (when, arm) in arms {
+            match arm {
+                Operand::Reg(src) if src == dst => {}
+                Operand::Reg(src) => self.push(Op::copy(dst, src), when),
+                Operand::Imm(value) => self.push(Op::Const { dst, value }, when),
+                src => self.push(Op::Mov { dst, src }, when),
+            }
+        }
+    }
+
+    fn site(&mut self, site: &Site, cond: Cond, pad: Option<Label>) {
+        let op = match site.kind {
+            SiteKind::Entry => return,
+            SiteKind::Return => match (self.function.needs.kind, self.code.last().map(|last| last.op)) {
+                (_, Some(Op::Pop(regs))) if regs.units().contains(Reg::PC) => return,
+                (FrameKind::Exception { return_offset }, _) => Op::ExceptionReturn { offset: return_offset },
+                _ => Op::JumpTo(Reg::LR),
+            },
+            SiteKind::Call(call) => match (call.exit, call.callee) {
+                (CallExit::Tail { .. }, Callee::Direct(symbol)) => Op::TailCall(symbol),
+                (CallExit::Tail { .. }, Callee::Indirect(reg)) => Op::JumpTo(reg),
+                (CallExit::Continue, callee) => Op::Call { callee, pad: None },
+                (CallExit::Invoke { handlers }, callee) => Op::Call { callee, pad: pad.map(|pad| self.pad(pad, handlers)) },
+            },
+            SiteKind::Asm(asm) if self.function.asm[asm].trim_ascii().is_empty() => return,
+            SiteKind::Asm(asm) => Op::Asm(asm),
+            SiteKind::CompareSwap { bytes } => return self.compare_swap(site, bytes),
+        };
+        self.push(op, cond);
+    }
+
+    /// The label under which `code` is a pad with these handlers.
+    fn pad(&mut self, code: Label, handlers: u32) -> Label {
+        let handlers = &self.function.handlers[handlers as usize];
+        let label = match self.pads.iter().rev().find(|(label, _)| *label == code) {
+            Some((_, known)) if known == handlers => return code,
+            Some(_) => self.new_label(),
+            None => code,
+        };
+        self.aliases.extend((label != code).then_some((label, code)));
+        self.pads.push((label, handlers.clone()));
+        label
+    }
+
+    fn compare_swap(&mut self, site: &Site, bytes: u8) {
+        let words = site.outputs.len();
+        let pair = |first: usize, regs: &[crate::mir::Fixed]| [regs[first].reg, regs[first + words - 1].reg];
+        let (base, old) = (site.inputs[0].reg, pair(0, &site.outputs));
+        let (retry, done) = (self.new_label(), self.new_label());
+        self.push(Op::Label(retry), Cond::Always);
+        self.push(Op::LoadExclusive { bytes, dst: old, base }, Cond::Always);
+        if let (true, Some(status)) = (site.inputs.len() > 1, site.clobbers.regs(crate::mir::Class::Core).next()) {
+            let compare = |lhs, rhs| Op::Compare { op: CompareOp::Cmp, lhs, rhs };
+            for (word, cond) in [Cond::Always, Cond::Eq].into_iter().enumerate().take(words) {
+                self.push(compare(old[word], Operand::Reg(site.inputs[1 + word].reg)), cond);
+            }
+            self.push(Op::Goto(done), Cond::Ne);
+            self.push(Op::StoreExclusive { bytes, status, src: pair(1 + words, &site.inputs), base }, Cond::Always);
+            self.push(compare(status, Operand::Imm(0)), Cond::Always);
+            self.push(Op::Goto(retry), Cond::Ne);
+        }
+        self.push(Op::Label(done), Cond::Always);
+        self.push(Op::System(SystemOp::Clrex), Cond::Always);
+    }
+}

@@ -1,0 +1,216 @@
+//! Decides what a frame saves and where each slot lies.
+
+use attributor_ir::IdVec;
+
+use crate::Error;
+use crate::flow::Cfg;
+use crate::mir::{Address, Class, DoubleRun, FrameKind, Function, Goal, Inst, Op, Reg, RegSet, SiteKind, SlotId, SlotKind};
+
+/// Addresses the locals of a frame in which neither sp nor r11 can.
+pub const BASE_POINTER: Reg = Reg::core(10);
+
+const LARGEST_FRAME: u64 = 0x7000_0000;
+
+#[derive(Clone, Debug, Default)]
+pub struct Frame {
+    pub kind: FrameKind,
+    /// How many of r0-r3 are stored below the stack arguments.
+    pub stored_arguments: u32,
+    /// The core registers that are pushed and popped.
+    pub saved: RegSet,
+    /// Those that are pushed with them only to make room, and popped without meaning.
+    pub fillers: RegSet,
+    pub saved_floats: Option<DoubleRun>,
+    /// The bytes below all saved registers.
+    pub locals_size: u32,
+    pub has_frame_pointer: bool,
+    pub is_dynamic: bool,
+    /// The alignment to which sp is rounded down.
+    pub realignment: Option<u32>,
+    /// From the bottom of the fixed frame.
+    offsets: IdVec<SlotId, u32>,
+}
+
+fn realignment(function: &Function) -> Option<u32> {
+    let largest = function.slots.values().iter().map(|slot| slot.align).max().filter(|&align| align > 8);
+    largest.max(function.needs.forced_alignment).filter(|_| function.needs.kind != FrameKind::Naked)
+}
+
+/// The registers that the frame keeps for itself.
+pub fn reserved_registers(function: &Function) -> RegSet {
+    match (function.needs.dynamic_stack, realignment(function).is_some()) {
+        _ if function.needs.kind == FrameKind::Naked => RegSet::EMPTY,
+        (true, true) => RegSet::of(&[Reg::FP, BASE_POINTER]),
+        (false, false) if !function.needs.frame_record => RegSet::EMPTY,
+        _ => Reg::FP.units(),
+    }
+}
+
+/// The slot that `inst` refers to.
+pub fn slot_of(inst: &Inst) -> Option<SlotId> {
+    match inst.op {
+        Op::Load { address: Address::Slot { slot, .. }, .. }
+        | Op::Store { address: Address::Slot { slot, .. }, .. }
+        | Op::SlotAddress { slot, .. } => Some(slot),
+        _ => None,
+    }
+}
+
+/// What a function's code does that its frame depends on.
+#[derive(Default)]
+struct Demands {
+    written: RegSet,
+    /// The registers that carry something out of the function.
+    leaving: RegSet,
+    /// Whether something needs sp aligned to eight bytes.
+    calls: bool,
+    leaves: bool,
+    /// What the accesses to each slot cost.
+    heat: IdVec<SlotId, f32>,
+}
+
+impl Demands {
+    fn of(function: &Function, cfg: &Cfg) -> Demands {
+        let mut demands = Demands { heat: IdVec::filled(0.0, function.slots.len()), ..Demands::default() };
+        for block in cfg.order.iter().map(|&label| &function.blocks[label]) {
+            for inst in &block.insts {
+                if let Some(slot) = slot_of(inst) {
+                    demands.heat[slot] += function.cost_at(block.frequency);
+                }
+                match function.site_of(inst) {
+                    Some(site) if site.kind == SiteKind::Entry => {}
+                    Some(site) if site.leaves_function() => {
+                        demands.leaves = true;
+                        demands.leaving |= site.input_regs();
+                    }
+                    site => {
+                        demands.written |= function.effects(inst).writes;
+                        demands.calls |= site.is_some_and(|site| site.call().is_some() || site.clobbers.contains(Reg::LR));
+                    }
+                }
+            }
+        }
+        demands
+    }
+}
+
+impl Frame {
+    /// `also_saved` is saved if written, beyond what the ABI asks for; `scratch` is written by offset legalisation.
+    /// If the function cannot be unwound through and never returns, nothing is saved.
+    pub fn of(function: &Function, cfg: &Cfg, also_saved: RegSet, scratch: RegSet, may_unwind: bool) -> Result<Frame, Error> {
+        let (needs, demands) = (&function.needs, Demands::of(function, cfg));
+        let reserved = reserved_registers(function);
+        let mut frame = Frame {
+            kind: needs.kind,
+            stored_arguments: needs.stored_arguments,
+            has_frame_pointer: reserved.contains(Reg::FP),
+            is_dynamic: needs.dynamic_stack,
+            realignment: realignment(function),
+            ..Frame::default()
+        };
+        let (size, align) = frame.place_slots(function, &demands.heat)?;
+        if needs.kind == FrameKind::Naked {
+            return if size > 0 { Err(Error::new("a naked function cannot have a frame")) } else { Ok(frame) };
+        }
+        if demands.written.intersects(reserved) {
+            return Err(Error::new(format!("inline assembly overwrites {reserved}, which the frame needs")));
+        }
+        let must_keep = match needs.kind {
+            FrameKind::Exception { .. } => (RegSet::CORE - Reg::SP.units()) | RegSet::CALLEE_SAVED,
+            _ if !demands.leaves && !may_unwind && !frame.has_frame_pointer => RegSet::EMPTY,
+            _ => RegSet::CALLEE_SAVED | Reg::LR.units() | also_saved,
+        };
+        let saved = (demands.written | reserved | scratch) & must_keep;
+        frame.saved = saved & RegSet::CORE;
+        frame.saved_floats = covering_run(saved & RegSet::VFP);
+        // With lr among them, the pop is the return.
+        if !frame.saved.is_empty() {
+            frame.saved |= Reg::LR.units();
+        }
+        frame.locals_size = size;
+        frame.pad(function.goal, if demands.calls || frame.is_dynamic { 8 } else { align.min(8) }, &demands);
+        Ok(frame)
+    }
+
+    /// Returns the slots' total size and their largest alignment.
+    fn place_slots(&mut self, function: &Function, heat: &IdVec<SlotId, f32>) -> Result<(u32, u32), Error> {
+        let slots = &function.slots;
+        let is_placed = |&slot: &SlotId| heat[slot] > 0.0 && !matches!(slots[slot].kind, SlotKind::Incoming | SlotKind::Outgoing);
+        let mut order: Vec<SlotId> = slots.ids().filter(is_placed).collect();
+        let density = |slot: SlotId| if slots[slot].kind == SlotKind::Canary { 0.0 } else { heat[slot] / slots[slot].size as f32 };
+        order.sort_by(|&a, &b| density(b).total_cmp(&density(a)));
+        self.offsets = IdVec::filled(0, slots.len());
+        let (mut end, mut align) = (u64::from(slots[SlotId::OUTGOING].size), 4);
+        for slot in order {
+            // Thumb's short forms count in words.
+            let start = end.next_multiple_of(slots[slot].align.max(4).into());
+            self.offsets[slot] = start as u32;
+            (end, align) = (start + u64::from(slots[slot].size), align.max(slots[slot].align));
+        }
+        if end > LARGEST_FRAME {
+            return Err(Error::new("the stack frame does not fit the address space"));
+        }
+        Ok((end.next_multiple_of(4) as u32, align))
+    }
+
+    /// Rounds the frame up to `align`, and lets the push make the room where it can.
+    fn pad(&mut self, goal: Goal, align: u32, demands: &Demands) {
+        let has_slots = self.locals_size > 0;
+        self.locals_size += self.size().next_multiple_of(align) - self.size();
+        if self.locals_size == 0 || self.saved.is_empty() || self.has_frame_pointer || self.kind != FrameKind::Ordinary {
+            return;
+        }
+        let is_spare = |reg: &Reg| !(self.saved | demands.leaving).overlaps(*reg);
+        if !has_slots {
+            // A register that is pushed as padding is preserved for free.
+            if let Some(extra) = [3, 4, 5, 6, 7, 2, 1].map(Reg::core).into_iter().find(is_spare) {
+                (self.saved, self.locals_size) = (self.saved | extra.units(), 0);
+            }
+        } else if goal == Goal::Size && self.saved_floats.is_none() {
+            let lowest_saved = self.saved.regs(Class::Core).next().map_or(0, Reg::number);
+            let below = (0..lowest_saved.min(4)).rev().map(Reg::core).filter(is_spare);
+            let fillers: RegSet = below.filter(|&reg| demands.written.contains(reg)).take(self.locals_size as usize / 4).collect();
+            if 4 * fillers.len() == self.locals_size {
+                (self.fillers, self.locals_size) = (fillers, 0);
+            }
+        }
+    }
+
+    /// The bytes from sp on entry down to sp after the prologue, before any realignment.
+    pub fn size(&self) -> u32 {
+        4 * (self.stored_arguments + (self.saved | self.fillers).len()) + self.floats_size() + self.locals_size
+    }
+
+    pub fn floats_size(&self) -> u32 {
+        self.saved_floats.map_or(0, |run| 8 * u32::from(run.count))
+    }
+
+    /// The bytes of saved core registers below the one that r11 points at.
+    pub fn below_frame_pointer(&self) -> u32 {
+        4 * self.saved.regs(Class::Core).filter(|&reg| reg < Reg::FP).count() as u32
+    }
+
+    /// All registers that the epilogue restores.
+    pub fn restored(&self) -> RegSet {
+        self.saved | self.saved_floats.map_or(RegSet::EMPTY, DoubleRun::units)
+    }
+
+    /// The register and offset by which the body finds `slot`.
+    pub fn locate(&self, slot: SlotId) -> (Reg, i32) {
+        let frame_pointer = self.locals_size + self.floats_size() + self.below_frame_pointer();
+        let from_bottom = if slot == SlotId::INCOMING { self.size() } else { self.offsets[slot] };
+        let from_frame_pointer = (Reg::FP, from_bottom.wrapping_sub(frame_pointer).cast_signed());
+        match (slot, self.is_dynamic, self.realignment.is_some()) {
+            (SlotId::OUTGOING, ..) | (_, false, false) => (Reg::SP, from_bottom.cast_signed()),
+            (SlotId::INCOMING, ..) | (_, true, false) => from_frame_pointer,
+            (_, true, true) => (BASE_POINTER, from_bottom.cast_signed()),
+            (_, false, true) => (Reg::SP, from_bottom.cast_signed()),
+        }
+    }
+}
+
+fn covering_run(units: RegSet) -> Option<DoubleRun> {
+    let mut doubles = units.regs(Class::Single).map(|single| (single.number() / 2) as u8);
+    let first = doubles.next()?;
+    Some(DoubleRun { first, count: doubles.last().unwrap_or(first) - first + 1 })
+}

@@ -1,0 +1,264 @@
+//! Inline assembly. Its operands get fixed registers here, so that it is an ordinary site with a finished text.
+
+use attributor_ir::{self as ir, Id, InlineAsm, Type, TypeId, Value};
+
+use super::constraint::{self, Constraint, Direction};
+use super::{Lowerer, Result, unsupported};
+use crate::build::{Field, Parts, Pointer, Shape};
+use crate::mir::{Class, Fixed, Op, Reg, RegSet, Site, SiteKind};
+use crate::{Error, emit};
+
+/// Where an operand is while the assembly runs.
+#[derive(Clone, Debug)]
+enum Place {
+    /// Consecutive core or single registers, one for each word.
+    Registers(Parts),
+    /// At the address in this register.
+    Memory(Reg),
+    Immediate(i64),
+    Symbol(String),
+}
+
+struct Operand<'a> {
+    constraint: Constraint<'a>,
+    /// The type of the value, or of the memory.
+    shape: &'a Shape,
+    argument: Option<Value>,
+    place: Option<Place>,
+}
+
+/// The registers that inputs and outputs have taken so far.
+#[derive(Default)]
+struct Taken {
+    by_inputs: RegSet,
+    by_outputs: RegSet,
+}
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn inline_asm(&mut self, asm: &'a InlineAsm, call: &ir::Call, result: TypeId) -> Result<Parts> {
+        if asm.may_unwind {
+            return unsupported("inline assembly that unwinds");
+        }
+        let (constraints, clobbers) = constraint::parse(&asm.constraints);
+        let clobbers = clobbers - RegSet::of(&[Reg::SP, Reg::PC]);
+        let mut operands = self.asm_operands(constraints, call, result)?;
+        self.place_operands(&mut operands, clobbers)?;
+
+        let mut site = Site::new(SiteKind::Asm(self.code.function.asm.next_id()));
+        for operand in &operands {
+            self.feed(operand, &mut site)?;
+        }
+        site.clobbers = clobbers;
+        let unique = format!("{}_{}", self.id.index(), self.code.function.asm.len());
+        self.code.function.asm.push(fill_template(&asm.template, &operands, &unique)?);
+        let id = self.code.function.sites.next_id();
+        self.code.site(site);
+
+        let mut parts = Parts::new();
+        for operand in operands.iter().filter(|operand| operand.constraint.direction != Direction::Input) {
+            let Some(Place::Registers(regs)) = &operand.place else { continue };
+            let field = field_of(operand.shape)?;
+            let outputs: Parts = self.carriers(field, regs).into_iter().map(|reg| self.code.output(id, reg)).collect();
+            let words = self.code.words_of(&outputs);
+            let is_direct = self.code.classes(operand.shape).into_iter().eq(outputs.iter().map(|part| part.class()));
+            let value = if is_direct && field.lanes.is_none() { outputs } else { self.code.unpack(field, &words) };
+            match operand.argument {
+                Some(address) => {
+                    let pointer = Pointer::new(self.word(address)?, operand.shape.align);
+                    self.code.store(operand.shape, &value, pointer);
+                }
+                None => parts.extend(value),
+            }
+        }
+        Ok(parts)
+    }
+
+    /// Pairs each constraint with its argument, or with its member of the result.
+    fn asm_operands(&self, constraints: Vec<Constraint<'a>>, call: &ir::Call, result: TypeId) -> Result<Vec<Operand<'a>>> {
+        let is_result = |each: &Constraint| each.direction != Direction::Input && !each.is_indirect;
+        let results = match &self.module[result] {
+            Type::Void => Vec::new(),
+            Type::Struct(members) if constraints.iter().filter(|each| is_result(each)).count() > 1 => members.fields.to_vec(),
+            _ => vec![result],
+        };
+        let (mut results, mut args) = (results.into_iter(), self.body[call.args].iter().copied().enumerate());
+        let mismatch = || Error::new("the constraints of this inline assembly do not match its type");
+        let mut operands = Vec::new();
+        for constraint in constraints {
+            let (ty, argument) = if is_result(&constraint) {
+                (results.next().ok_or_else(mismatch)?, None)
+            } else {
+                let (position, arg) = args.next().ok_or_else(mismatch)?;
+                let pointee = self.module[self.module[call.attrs].param(position)].element_type;
+                (pointee.filter(|_| !constraint.allows_memory()).unwrap_or(self.type_of(arg)), Some(arg))
+            };
+            operands.push(Operand { constraint, shape: self.shape(ty)?, argument, place: None });
+        }
+        if results.next().is_some() || args.next().is_some() { Err(mismatch()) } else { Ok(operands) }
+    }
+
+    fn place_operands(&mut self, operands: &mut [Operand], clobbers: RegSet) -> Result<()> {
+        let mut reserved = clobbers | RegSet::of(&[Reg::SP, Reg::PC]);
+        if self.unit.target.reserves_r9 {
+            reserved |= Reg::core(9).units();
+        }
+        let mut taken = Taken::default();
+        let is_tied: Vec<bool> = (0..operands.len()).map(|index| operands.iter().any(|each| each.constraint.tied_to() == Some(index))).collect();
+        // Named registers first, as they have no choice.
+        let mut order: Vec<usize> = (0..operands.len()).collect();
+        order.sort_by_key(|&index| (operands[index].constraint.tied_to().is_some(), !operands[index].constraint.codes.starts_with('{')));
+        for index in order {
+            operands[index].place = match operands[index].constraint.tied_to() {
+                Some(output) => operands.get(output).and_then(|output| output.place.clone()),
+                None => Some(self.place(&operands[index], is_tied[index], reserved, &mut taken)?),
+            };
+        }
+        Ok(())
+    }
+
+    fn place(&mut self, operand: &Operand, is_tied: bool, reserved: RegSet, taken: &mut Taken) -> Result<Place> {
+        let (Operand { constraint, shape, .. }, isa) = (operand, self.code.function.isa);
+        if let Some(arg) = operand.argument.filter(|_| !constraint.is_indirect) {
+            let (parts, bits) = (self.value(arg)?, field_of(shape)?.bits());
+            match self.code.function.constant(parts[0]).copied() {
+                Some(Op::Const { value, .. }) if bits <= 64 => {
+                    let high = parts.get(1).map_or(Some(0), |&high| self.code.as_int(high)).unwrap_or(0);
+                    let unused = if bits == 1 { 0 } else { 64 - bits };
+                    let whole = (i64::from(high) << 32 | i64::from(value)) << unused >> unused;
+                    if constraint.allows_immediate(isa, whole as u32) {
+                        return Ok(Place::Immediate(whole));
+                    }
+                }
+                Some(Op::Address { symbol, addend, .. }) if constraint.allows_symbol() => {
+                    let name = emit::symbol_name(self.module, symbol);
+                    return Ok(Place::Symbol(if addend == 0 { name.to_string() } else { format!("{name}{addend:+}") }));
+                }
+                _ => {}
+            }
+        }
+        let is_address = constraint.is_indirect && constraint.allows_memory();
+        let (allowed, words) = if is_address { (RegSet::CORE, 1) } else { (constraint.registers(isa)?, field_of(shape)?.bits().div_ceil(32)) };
+        let is_input = is_address || is_tied || constraint.direction != Direction::Output;
+        let is_output = constraint.direction != Direction::Input;
+        let class = if allowed.intersects(RegSet::CORE) { Class::Core } else { Class::Single };
+        let run = |first: Reg| (first.number()..first.number() + words).map(|number| Reg::physical(class, number));
+        let first = if constraint.codes.starts_with('{') {
+            allowed.regs(class).next().filter(|first| first.number() + words <= if class == Class::Core { 15 } else { 32 })
+        } else {
+            let busy_if = |condition: bool, regs| if condition { regs } else { RegSet::EMPTY };
+            let free = allowed - reserved - busy_if(is_input, taken.by_inputs) - busy_if(is_output || is_address, taken.by_outputs);
+            let fits = |&first: &Reg| first.number().is_multiple_of(words.next_power_of_two()) && first.number() + words <= 32 && run(first).all(|reg| free.contains(reg));
+            // The frame may need r10 and r11.
+            let is_precious = |first: &Reg| class == Class::Core && run(*first).any(|reg| matches!(reg.number(), 10 | 11));
+            free.regs(class).filter(fits).min_by_key(is_precious)
+        };
+        let Some(first) = first.filter(|_| class == Class::Core || self.unit.target.fpu != crate::target::Fpu::None) else {
+            return Err(Error::new(format!("no register is left for the constraint `{}`", constraint.codes)));
+        };
+        let regs: RegSet = run(first).collect();
+        if is_input {
+            taken.by_inputs |= regs;
+        }
+        if is_output || is_address {
+            taken.by_outputs |= regs;
+        }
+        Ok(if is_address { Place::Memory(first) } else { Place::Registers(run(first).collect()) })
+    }
+
+    /// The registers through which a value enters or leaves `regs`: a double uses both its halves at once.
+    fn carriers(&self, field: Field, regs: &[Reg]) -> Parts {
+        match (self.code.parts_of(field.scalar).0, regs[0].class()) {
+            (Class::Double, Class::Single) if field.lanes.is_none() => Parts::from_slice(&[Reg::double(regs[0].number() / 2)]),
+            _ => regs.into(),
+        }
+    }
+
+    /// Adds what `operand` reads to the inputs of `site`.
+    fn feed(&mut self, operand: &Operand, site: &mut Site) -> Result<()> {
+        match (&operand.place, operand.argument) {
+            (&Some(Place::Memory(reg)), Some(address)) => site.inputs.push(Fixed { value: self.word(address)?, reg }),
+            (Some(Place::Registers(regs)), Some(arg)) if operand.constraint.direction == Direction::Input => {
+                let (field, mut parts) = (field_of(operand.shape)?, self.value(arg)?);
+                if operand.constraint.is_indirect {
+                    parts = self.code.load(operand.shape, Pointer::new(parts[0], operand.shape.align), crate::build::Sign::Unsigned);
+                }
+                let carriers = self.carriers(field, regs);
+                if !parts.iter().map(|part| part.class()).eq(carriers.iter().map(|reg| reg.class())) || field.lanes.is_some() {
+                    let words = self.code.pack(field, &parts);
+                    parts = words.chunks(1).map(|word| self.code.part_of_words(regs[0].class(), word)).collect();
+                }
+                // The stack pointer is where it is.
+                let inputs = parts.into_iter().zip(carriers).filter(|&(_, reg)| reg != Reg::SP);
+                site.inputs.extend(inputs.map(|(value, reg)| Fixed { value, reg }));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn field_of(shape: &Shape) -> Result<Field> {
+    match shape.fields[..] {
+        [field] if field.bits() <= 128 => Ok(field),
+        _ => unsupported("an aggregate as an operand of inline assembly"),
+    }
+}
+
+/// Replaces `$N`, `${N:modifier}` and the other escapes in `template`.
+fn fill_template(mut template: &[u8], operands: &[Operand], unique: &str) -> Result<Vec<u8>> {
+    let mut text = Vec::with_capacity(template.len());
+    while let Some(dollar) = template.iter().position(|&byte| byte == b'$') {
+        text.extend_from_slice(&template[..dollar]);
+        let rest = &template[dollar + 1..];
+        let length = match rest.first() {
+            Some(b'{') => rest.iter().position(|&byte| byte == b'}').map_or(rest.len(), |end| end + 1),
+            _ => rest.iter().take_while(|byte| byte.is_ascii_digit()).count().max(1).min(rest.len()),
+        };
+        let escape = String::from_utf8_lossy(&rest[..length]);
+        let (number, modifier) = escape.trim_matches(['{', '}']).split_once(':').unwrap_or((escape.trim_matches(['{', '}']), ""));
+        let place = number.parse().ok().and_then(|index: usize| operands.get(index)?.place.as_ref());
+        let replacement = match (number, modifier) {
+            ("$", _) => Some("$".to_owned()),
+            ("(", _) => Some("{".to_owned()),
+            (")", _) => Some("}".to_owned()),
+            ("", "uid") => Some(unique.to_owned()),
+            ("", "comment") => Some("@".to_owned()),
+            ("", "private") => Some(".L".to_owned()),
+            _ => place.and_then(|place| spell(place, modifier)),
+        };
+        let Some(replacement) = replacement else { return unsupported(format_args!("`${escape}` in this inline assembly")) };
+        text.extend_from_slice(replacement.as_bytes());
+        template = &rest[length..];
+    }
+    text.extend_from_slice(template);
+    Ok(text)
+}
+
+fn spell(place: &Place, modifier: &str) -> Option<String> {
+    Some(match (place, modifier) {
+        (Place::Immediate(value), "" | "P" | "q") => format!("#{value}"),
+        (Place::Immediate(value), "c" | "a") => value.to_string(),
+        (Place::Immediate(value), "n") => value.wrapping_neg().to_string(),
+        (Place::Immediate(value), "B") => (!value).to_string(),
+        (Place::Immediate(value), "L") => (value & 0xffff).to_string(),
+        (Place::Symbol(name), "" | "c" | "a") => name.clone(),
+        (Place::Memory(base), "" | "a" | "A") => format!("[{base}]"),
+        (Place::Memory(base), "m") => base.to_string(),
+        (Place::Registers(regs), _) if regs[0].class() == Class::Core => match modifier {
+            "" | "Q" => regs[0].to_string(),
+            "H" | "R" => regs.get(1)?.to_string(),
+            "a" => format!("[{}]", regs[0]),
+            "M" => format!("{{{}}}", regs.iter().map(Reg::to_string).collect::<Vec<_>>().join(", ")),
+            _ => return None,
+        },
+        (Place::Registers(regs), _) => match (modifier, regs.len(), regs[0].number()) {
+            ("" | "P" | "q", 1, _) => regs[0].to_string(),
+            ("y", 1, number) => format!("d{}[{}]", number / 2, number % 2),
+            ("" | "P" | "q", 2, number) | ("e", 4, number) => format!("d{}", number / 2),
+            ("f", 4, number) => format!("d{}", number / 2 + 1),
+            ("" | "P" | "q", 4, number) => format!("q{}", number / 4),
+            _ => return None,
+        },
+        _ => return None,
+    })
+}

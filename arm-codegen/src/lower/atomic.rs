@@ -1,0 +1,123 @@
+//! Atomic instructions and fences.
+
+use attributor_ir::{Access, AtomicOp, InstFlags, InstId, Op, TypeId, Value};
+
+use super::value::format_of;
+use super::{Lowerer, Result, lane_intrinsic, unsupported};
+use crate::build::{Arithmetic, Barriers, Builder, Field, FloatOp, Logic, Parts, Sign};
+use crate::mir::{Cond, Reg, Site, SiteKind};
+
+impl Lowerer<'_> {
+    pub(super) fn atomic(&mut self, inst: InstId) -> Result<Parts> {
+        let (ty, flags) = (self.body[inst].ty, self.body[inst].flags);
+        // A signal handler sees its own thread's accesses in order.
+        let needed = |barriers| if flags.contains(InstFlags::SINGLE_THREAD) { Barriers::NONE } else { barriers };
+        match self.body[inst].op {
+            Op::Load { ptr, access } => {
+                let (field, address) = self.atomic_place(ty, ptr, access)?;
+                let barriers = needed(Barriers::of_load(access.ordering));
+                let words = self.code.between(barriers, |code| code.atomic_load(address, field.bits() / 8));
+                Ok(self.code.unpack(field, &words))
+            }
+            Op::Store { value, ptr, access } => {
+                let (field, address) = self.atomic_place(self.type_of(value), ptr, access)?;
+                let (words, barriers) = (self.packed(field, value)?, needed(Barriers::of_update(access.ordering)));
+                self.code.between(barriers, |code| code.atomic_store(address, field.bits() / 8, &words));
+                Ok(Parts::new())
+            }
+            Op::CmpXchg { ptr, expected, new, access, failure } => {
+                let (field, address) = self.atomic_place(self.type_of(new), ptr, access)?;
+                let (expected, new) = (self.packed(field, expected)?, self.packed(field, new)?);
+                let mut barriers = Barriers::of_update(access.ordering);
+                barriers.after |= Barriers::of_load(failure).after;
+                let (mut parts, is_swapped) =
+                    self.code.between(needed(barriers), |code| code.compare_swap(address, field.bits() / 8, &expected, &new));
+                parts.push(is_swapped);
+                Ok(parts)
+            }
+            Op::AtomicRmw { op, ptr, value, access } => {
+                let ((field, address), operand) = (self.atomic_place(ty, ptr, access)?, self.value(value)?);
+                let mut failure = Ok(());
+                let apply = |code: &mut Builder, words: &[Reg]| {
+                    let old = code.unpack(field, words);
+                    let new = update(code, op, field, &old, &operand).map_err(|error| failure = Err(error));
+                    code.pack(field, &new.unwrap_or(old))
+                };
+                let barriers = needed(Barriers::of_update(access.ordering));
+                let old = self.code.between(barriers, |code| code.atomic_update(address, field.bits() / 8, apply));
+                failure.map(|()| self.code.unpack(field, &old))
+            }
+            _ if flags.contains(InstFlags::SINGLE_THREAD) => {
+                // No instruction is needed, but no access may move across.
+                let nothing = self.code.function.asm.push(Vec::new());
+                self.code.site(Site::new(SiteKind::Asm(nothing)));
+                Ok(Parts::new())
+            }
+            _ => {
+                self.code.barrier();
+                Ok(Parts::new())
+            }
+        }
+    }
+
+    fn atomic_place(&mut self, ty: TypeId, ptr: Value, access: Access) -> Result<(Field, Reg)> {
+        match self.shape(ty)?.fields[..] {
+            [field] if matches!(field.bits(), 8 | 16 | 32 | 64) && 8 * access.align.bytes() >= field.bits().into() => {
+                Ok((field, self.word(ptr)?))
+            }
+            _ => unsupported("an atomic access that is misaligned or wider than 64 bits"),
+        }
+    }
+
+    fn packed(&mut self, field: Field, value: Value) -> Result<Parts> {
+        let parts = self.value(value)?;
+        Ok(self.code.pack(field, &parts))
+    }
+}
+
+/// What `atomicrmw` stores, given what it found.
+fn update(code: &mut Builder, op: AtomicOp, field: Field, old: &[Reg], operand: &[Reg]) -> Result<Parts> {
+    let (scalar, bits) = (field.scalar, field.bits());
+    let mut like_intrinsic = |name| lane_intrinsic::of_two(code, name, scalar, old, operand);
+    Ok(match op {
+        AtomicOp::Xchg => operand.into(),
+        _ if field.lanes.is_some() => return unsupported("atomic arithmetic on a vector"),
+        AtomicOp::Max => like_intrinsic("smax")?,
+        AtomicOp::Min => like_intrinsic("smin")?,
+        AtomicOp::UMax => like_intrinsic("umax")?,
+        AtomicOp::UMin => like_intrinsic("umin")?,
+        AtomicOp::FMax => like_intrinsic("maxnum")?,
+        AtomicOp::FMin => like_intrinsic("minnum")?,
+        AtomicOp::FMaximum => like_intrinsic("maximum")?,
+        AtomicOp::FMinimum => like_intrinsic("minimum")?,
+        AtomicOp::Add => code.wide_add(old, operand),
+        AtomicOp::Sub => code.wide_sub(old, operand),
+        AtomicOp::And => code.each_word(old, operand, Builder::and),
+        AtomicOp::Or => code.each_word(old, operand, Builder::or),
+        AtomicOp::Xor => code.each_word(old, operand, Builder::xor),
+        AtomicOp::Nand => code.each_word(old, operand, |code, a, b| {
+            let both = code.and(a, b);
+            code.xor_int(both, u32::MAX)
+        }),
+        AtomicOp::FAdd => code.float_op(FloatOp::Add, format_of(scalar)?, old, operand),
+        AtomicOp::FSub => code.float_op(FloatOp::Sub, format_of(scalar)?, old, operand),
+        AtomicOp::USubSat => code.saturating(Arithmetic::Sub, Sign::Unsigned, old, operand, bits),
+        AtomicOp::USubCond => {
+            let (difference, borrows) = code.checked(Arithmetic::Sub, Sign::Unsigned, old, operand, bits);
+            code.select(borrows, old, &difference)
+        }
+        AtomicOp::UIncWrap => {
+            let [zero, one] = [0, 1].map(|low| code.wide_int(low, old.len()));
+            let (next, wraps) = (code.wide_add(old, &one), code.wide_compare(Cond::Hs, old, operand, bits));
+            code.select(wraps, &zero, &next)
+        }
+        AtomicOp::UDecWrap => {
+            let one = code.wide_int(1, old.len());
+            let (previous, is_zero) = code.checked(Arithmetic::Sub, Sign::Unsigned, old, &one, bits);
+            let is_above = code.wide_compare(Cond::Hi, old, operand, bits);
+            let wraps = code.bitwise(Logic::Or, is_zero, is_above);
+            code.select(wraps, operand, &previous)
+        }
+        _ => return unsupported(format_args!("the atomic operation {op:?}")),
+    })
+}

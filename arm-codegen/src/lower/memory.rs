@@ -1,0 +1,109 @@
+//! Allocas, loads, stores and address arithmetic.
+
+use attributor_ir::{Access, Align, BlockId, InstFlags, InstId, IntRange, Ordering, Type, TypeId, Value};
+use smallvec::{SmallVec, smallvec};
+
+use super::{Lowerer, Result, unsupported};
+use crate::build::{Parts, Pointer, Sign};
+
+/// Offsets in a frame are 32-bit signed numbers.
+const LARGEST_LOCAL: u64 = 1 << 30;
+
+impl Lowerer<'_> {
+    pub(super) fn size_of(&self, ty: TypeId) -> Result<u64> {
+        self.module.layout(ty).map_or_else(|| unsupported("a type of no fixed size"), |layout| Ok(layout.size))
+    }
+
+    /// The size of `count` objects of type `ty` in the frame.
+    pub(super) fn local_size(&self, ty: TypeId, count: u32) -> Result<u32> {
+        match self.size_of(ty)?.saturating_mul(count.into()) {
+            size @ ..=LARGEST_LOCAL => Ok(size as u32),
+            _ => unsupported("an object of more than 1 GiB on the stack"),
+        }
+    }
+
+    pub(super) fn alloca(&mut self, block: BlockId, ty: TypeId, count: Value, align: Align) -> Result<Parts> {
+        let (count, align) = (self.extended_word(Sign::Unsigned, count)?, bytes_of(align));
+        if let (BlockId::ENTRY, Some(count)) = (block, self.code.as_int(count)) {
+            return Ok(smallvec![self.code.local(self.local_size(ty, count)?.max(1), align)]);
+        }
+        let size = self.code.mul_int(count, self.local_size(ty, 1)?);
+        Ok(smallvec![self.code.allocate(size, align)])
+    }
+
+    pub(super) fn pointer(&mut self, ptr: Value, align: Align, is_exact: bool) -> Result<Pointer> {
+        Ok(Pointer { is_exact, ..Pointer::new(self.word(ptr)?, bytes_of(align)) })
+    }
+
+    pub(super) fn load(&mut self, inst: InstId, ptr: Value, access: Access) -> Result<Parts> {
+        if access.ordering != Ordering::NotAtomic {
+            return self.atomic(inst);
+        }
+        let (shape, pointer) = (self.shape(self.body[inst].ty)?, self.pointer(ptr, access.align, access.is_volatile)?);
+        let parts = self.code.load(shape, pointer, self.survey.usage(inst).wish.unwrap_or(Sign::Unsigned));
+        if self.body[inst].flags.contains(InstFlags::HAS_RANGE) {
+            self.assume(shape, &parts, None, self.written_range(inst));
+        }
+        Ok(parts)
+    }
+
+    /// The range in `!range`, if that has just one.
+    fn written_range(&self, inst: InstId) -> Option<IntRange> {
+        match self.module.metadata_ranges(self.body, inst)?[..] {
+            [range] => Some(range),
+            _ => None,
+        }
+    }
+
+    pub(super) fn store(&mut self, inst: InstId, value: Value, ptr: Value, access: Access) -> Result<Parts> {
+        if access.ordering != Ordering::NotAtomic {
+            return self.atomic(inst);
+        }
+        let (shape, parts) = (self.shape_of(value)?, self.value(value)?);
+        let pointer = self.pointer(ptr, access.align, access.is_volatile)?;
+        self.code.store(shape, &parts, pointer);
+        Ok(Parts::new())
+    }
+
+    pub(super) fn element_address(&mut self, ty: TypeId, source: TypeId, base: Value, indices: &[Value]) -> Result<Parts> {
+        let (mut operands, mut strides): (SmallVec<[_; 4]>, SmallVec<[u32; 4]>) = (smallvec![base], smallvec![]);
+        let (mut inside, mut fixed_offset) = (None, 0u32);
+        for &index in indices {
+            let element = match inside.map(|ty| (ty, &self.module[ty])) {
+                None => source,
+                Some((_, &(Type::Array { element, .. } | Type::Vector { element, .. }))) => element,
+                Some((ty, Type::Struct(members))) if let Some(layout) = self.module.layout(ty) => {
+                    let position = self.word(index)?;
+                    let position = self.code.as_int(position).unwrap_or(0) as usize;
+                    fixed_offset = fixed_offset.wrapping_add(layout.field_offsets[position] as u32);
+                    inside = Some(members.fields[position]);
+                    continue;
+                }
+                _ => return unsupported("an index into a type of no fixed size"),
+            };
+            operands.push(index);
+            strides.push(self.size_of(element)? as u32);
+            inside = Some(element);
+        }
+        self.lanewise(ty, &operands, |code, _, lanes| {
+            let (mut address, mut offset, mut terms) = (lanes[0].parts[0], fixed_offset, Parts::new());
+            for (index, &stride) in lanes[1..].iter().zip(&strides) {
+                let index = code.extend(Sign::Signed, index.parts[0], index.scalar.bits().min(32));
+                match code.as_int(index) {
+                    Some(index) => offset = offset.wrapping_add(index.wrapping_mul(stride)),
+                    None => terms.push(code.mul_int(index, stride)),
+                }
+            }
+            // The offset goes where it is free: into a constant base, or last, where an access can absorb it.
+            if code.is_address_constant(address) {
+                address = code.add_int(address, std::mem::take(&mut offset));
+            }
+            let sum = terms.into_iter().fold(address, |sum, term| code.add(sum, term));
+            Ok(smallvec![code.add_int(sum, offset)])
+        })
+    }
+}
+
+pub fn bytes_of(align: Align) -> u32 {
+    align.bytes().min(LARGEST_LOCAL) as u32
+}

@@ -1,0 +1,145 @@
+//! Turns a function's IR into machine code in SSA form, by walking its blocks and driving a [`Builder`].
+//!
+//! A block is lowered once an edge into it has been, so definitions come before uses and dead blocks are never seen.
+//! IR block n becomes label n, and its phis become that block's parameters.
+
+mod aggregate;
+mod arithmetic;
+mod asm;
+mod atomic;
+mod call;
+mod constraint;
+mod control;
+mod exception;
+mod intrinsic;
+mod lane_intrinsic;
+mod memory;
+mod promote;
+mod protector;
+mod shapes;
+mod signature;
+mod survey;
+mod value;
+
+use attributor_ir::{self as ir, Attr, AttrList, BlockId, Body, GlobalId, Id, IdVec, InstId, Module};
+
+pub use self::shapes::Shapes;
+use self::survey::Survey;
+use crate::build::{Builder, Parts};
+use crate::mir::{Function, Goal, Label};
+use crate::unit::Unit;
+use crate::Error;
+
+type Result<T, E = Error> = std::result::Result<T, E>;
+
+struct Lowerer<'a> {
+    unit: &'a Unit<'a>,
+    module: &'a Module,
+    id: GlobalId,
+    header: &'a ir::Function,
+    attrs: &'a AttrList,
+    body: &'a Body,
+    survey: Survey,
+    code: Builder<'a>,
+    params: Vec<Parts>,
+    results: IdVec<InstId, Parts>,
+    is_reached: IdVec<BlockId, bool>,
+    pending: Vec<BlockId>,
+    protector: Option<protector::Protector>,
+}
+
+/// Whether the rest of a block has to be lowered.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Flow {
+    Continues,
+    Ended,
+}
+
+pub fn lower(unit: &Unit, id: GlobalId, header: &ir::Function, body: &Body) -> Result<Function> {
+    let module = unit.module;
+    let attrs = &module[header.attrs];
+    let has = |attr| module[attrs.function].has(attr);
+    let goal = if has(Attr::OptSize) || has(Attr::MinSize) { Goal::Size } else { Goal::Speed };
+    let mut function = Function::new(id, unit.target.isa_of(id), goal);
+    function.blocks = IdVec::filled(Default::default(), body.blocks().len());
+    let mut lowerer = Lowerer {
+        unit,
+        module,
+        id,
+        header,
+        attrs,
+        body,
+        survey: Survey::of(module, id, body),
+        code: Builder::new(function, unit.target),
+        params: Vec::new(),
+        results: IdVec::filled(Parts::new(), body.insts().len()),
+        is_reached: IdVec::filled(false, body.blocks().len()),
+        pending: vec![BlockId::ENTRY],
+        protector: None,
+    };
+    lowerer.enter()?;
+    while let Some(block) = lowerer.pending.pop() {
+        lowerer.block(block)?;
+    }
+    Ok(lowerer.code.finish())
+}
+
+fn label_of(block: BlockId) -> Label {
+    Label::new(block.index())
+}
+
+impl Lowerer<'_> {
+    fn block(&mut self, block: BlockId) -> Result<()> {
+        if block != BlockId::ENTRY {
+            self.code.switch_to(label_of(block));
+        }
+        for inst in self.body.insts_of(block) {
+            if self.inst(block, inst).map_err(|error| error.at(self.body[inst].offset))? == Flow::Ended {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn inst(&mut self, block: BlockId, id: InstId) -> Result<Flow> {
+        use ir::Op::*;
+        let ir::Inst { op, ty, flags, .. } = self.body[id];
+        self.results[id] = match op {
+            Phi(_) | LandingPad { .. } => return Ok(Flow::Continues),
+            Call(call) => return self.call(block, id, &self.body[call], None),
+            _ if op.is_terminator() => return self.terminator(block, id).map(|()| Flow::Ended),
+            Binary { op, lhs, rhs } => self.binary(op, flags, ty, [lhs, rhs], self.survey.usage(id))?,
+            FNeg(value) => self.negate(ty, value)?,
+            Freeze(value) => self.freeze(value)?,
+            Cast { op, value } => self.cast(op, flags, ty, value)?,
+            ICmp { predicate, lhs, rhs } => self.compare_ints(predicate, ty, [lhs, rhs])?,
+            FCmp { predicate, lhs, rhs } => self.compare_floats(predicate, ty, [lhs, rhs])?,
+            Select { condition, if_true, if_false } => {
+                self.select(ty, [condition, if_true, if_false], self.survey.usage(id))?
+            }
+            Alloca { allocated, count, align } => self.alloca(block, allocated, count, align)?,
+            Load { ptr, access } => self.load(id, ptr, access)?,
+            Store { value, ptr, access } => self.store(id, value, ptr, access)?,
+            Gep { source, base, indices } => self.element_address(ty, source, base, &self.body[indices])?,
+            VaArg { list } => {
+                let (list, shape) = (self.word(list)?, self.shape(ty)?);
+                self.code.next_variadic(list, shape)
+            }
+            Fence(_) | CmpXchg { .. } | AtomicRmw { .. } => self.atomic(id)?,
+            _ => self.rearrange(id)?,
+        };
+        Ok(Flow::Continues)
+    }
+
+    fn has_attr(&self, attr: Attr) -> bool {
+        self.module[self.attrs.function].has(attr)
+    }
+
+    fn string_attr(&self, key: &str) -> Option<&str> {
+        self.module[self.attrs.function].string(key)
+    }
+}
+
+fn unsupported<T>(what: impl std::fmt::Display) -> Result<T> {
+    Err(Error::new(format!("{what} is not supported")))
+}

@@ -1,0 +1,72 @@
+//! What lowering needs to know about a whole body before it starts.
+
+use attributor_ir::{BlockId, Body, GlobalId, IdVec, InstId, Module, Op, Operand, TailKind, Value};
+
+use super::promote::Wishes;
+use crate::build::Sign;
+use crate::flow::Groups;
+
+/// How an instruction's result is used.
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub is_single: bool,
+    /// The extension that most users of a narrow integer need, if any does.
+    pub wish: Option<Sign>,
+}
+
+/// What a phi receives along the edges from some block.
+#[derive(Clone, Copy)]
+pub struct PhiInput {
+    pub target: BlockId,
+    pub phi: InstId,
+    pub value: Value,
+}
+
+pub struct Survey {
+    /// Counts stop at 255.
+    use_counts: IdVec<InstId, u8>,
+    pub wishes: Wishes,
+    /// By source block, in the order of the phis.
+    phi_inputs: Groups<BlockId, PhiInput>,
+    pub has_required_tail_call: bool,
+    pub computed_jumps: usize,
+}
+
+impl Survey {
+    pub fn of(module: &Module, function: GlobalId, body: &Body) -> Survey {
+        let mut use_counts = IdVec::<InstId, u8>::filled(0, body.insts().len());
+        let (mut inputs, mut has_required_tail_call, mut computed_jumps) = (Vec::new(), false, 0);
+        for target in body.blocks() {
+            for inst in body.insts_of(target) {
+                body.for_each_operand(inst, |value| {
+                    if let Operand::Inst(used) = value.kind() {
+                        use_counts[used] = use_counts[used].saturating_add(1);
+                    }
+                });
+                match body[inst].op {
+                    Op::Phi(incomings) => inputs.extend(
+                        body[incomings].iter().map(|each| (each.block, PhiInput { target, phi: inst, value: each.value })),
+                    ),
+                    Op::Call(call) => has_required_tail_call |= body[call].tail == TailKind::MustTail,
+                    Op::IndirectBr { .. } => computed_jumps += 1,
+                    _ => {}
+                }
+            }
+        }
+        let (wishes, phi_inputs) = (Wishes::of(module, function, body), Groups::new(body.blocks().len(), &inputs));
+        Survey { use_counts, wishes, phi_inputs, has_required_tail_call, computed_jumps }
+    }
+
+    pub fn usage(&self, inst: InstId) -> Usage {
+        Usage { is_single: self.use_counts[inst] == 1, wish: self.wishes.of_inst(inst) }
+    }
+
+    /// One input for each phi of `to`.
+    pub fn phi_inputs(&self, from: BlockId, to: BlockId) -> impl Iterator<Item = PhiInput> {
+        let all = &self.phi_inputs[from];
+        let own = &all[all.partition_point(|input| input.target < to)..all.partition_point(|input| input.target <= to)];
+        // A phi repeats its input for each edge from one block. Skipping the repeats in one step keeps switches linear.
+        let skip_repeats = |rest: &&[PhiInput]| rest.first().map(|first| rest.partition_point(|next| next.phi == first.phi));
+        std::iter::successors(Some(own), move |rest| Some(&rest[skip_repeats(rest)?..])).filter_map(|rest| rest.first().copied())
+    }
+}

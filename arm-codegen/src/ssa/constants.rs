@@ -1,0 +1,66 @@
+//! Gives an instruction to each constant that another instruction reads. Sites and edges make their own.
+//!
+//! A copy is shared with the uses that it dominates, and for speed it is made outside loops. That is only an offer:
+//! the allocator makes a constant anew wherever it has no register to spare for it.
+
+use attributor_ir::IdVec;
+
+use crate::flow::{Cfg, Dominators, Loops};
+use crate::mir::{Function, Goal, Inst, Label, Op, Origin, Reg, Role, VReg};
+
+#[derive(Clone, Copy)]
+struct Copy {
+    value: Reg,
+    block: Label,
+    /// How many sites had been passed when it was made; nothing if it is worth keeping across them.
+    sites_before: Option<usize>,
+}
+
+pub fn place(function: &mut Function, cfg: &Cfg, loops: &Loops) {
+    let dominators = Dominators::of(cfg);
+    let mut latest = IdVec::<VReg, Option<Copy>>::filled(None, function.values.len());
+    let (mut sites, mut code) = (0, Vec::<Inst>::new());
+    for &label in &cfg.order {
+        let home = if function.goal == Goal::Speed { coldest_entry(function, label, loops, &dominators) } else { label };
+        let mut insts = std::mem::take(&mut function.blocks[label].insts);
+        for mut inst in insts.drain(..) {
+            sites += usize::from(matches!(inst.op, Op::Site(_)));
+            let reads_flags = inst.reads_flags();
+            inst.op.for_each_reg_mut(|reg, role| {
+                let Some(&op) = function.constant(*reg).filter(|_| role != Role::Def) else { return };
+                let is_usable = |copy: &Copy| copy.sites_before.is_none_or(|count| count == sites) && dominators.dominates(copy.block, label);
+                let copy = latest[reg.id()].filter(is_usable).unwrap_or_else(|| {
+                    let value = function.new_value(reg.class(), Origin::Constant(op));
+                    let is_cheap = home == label && matches!(op, Op::Const { value: ..256, .. } | Op::SlotAddress { .. });
+                    if home == label {
+                        code.insert(before_flags(&code, reads_flags), op.with_result(value).into());
+                    } else if let Some((last, rest)) = function.blocks[home].insts.split_last() {
+                        let position = before_flags(rest, last.reads_flags());
+                        function.blocks[home].insts.insert(position, op.with_result(value).into());
+                    }
+                    Copy { value, block: home, sites_before: is_cheap.then_some(sites) }
+                });
+                latest[reg.id()] = Some(copy);
+                *reg = copy.value;
+            });
+            code.push(inst);
+        }
+        insts.append(&mut code);
+        function.blocks[label].insts = insts;
+    }
+}
+
+/// The last position in `code` at which the flags are free, so that a constant can take its short form.
+fn before_flags(code: &[Inst], are_read_next: bool) -> usize {
+    let starts_chain = |inst: &Inst| inst.writes_flags() && !inst.reads_flags();
+    let nearby = code.iter().rev().take(8).position(starts_chain).filter(|_| are_read_next);
+    code.len() - nearby.map_or(0, |distance| distance + 1)
+}
+
+/// The least frequent of `label` and the blocks that lead into the loops around it.
+fn coldest_entry(function: &Function, label: Label, loops: &Loops, dominators: &Dominators) -> Label {
+    let entries = loops.around(label).take(8).filter_map(|header| dominators.parent(header));
+    let frequency = |label: Label| function.blocks[label].frequency;
+    let entries = entries.filter(|&entry| dominators.dominates(entry, label));
+    entries.fold(label, |best, entry| if frequency(entry) < 0.8 * frequency(best) { entry } else { best })
+}

@@ -1,0 +1,30 @@
+//! The passes between lowering and allocation. Each takes SSA form and leaves SSA form.
+
+mod blocks;
+mod combine;
+mod constants;
+mod dead;
+mod immediates;
+mod params;
+mod sink;
+
+use crate::flow::{Cfg, Loops, estimate_frequencies};
+use crate::mir::Function;
+use crate::target::Target;
+
+/// Makes `function` ready for allocation, and returns its final graph.
+pub fn optimise(function: &mut Function, target: &Target) -> Cfg {
+    let cfg = Cfg::of(function);
+    params::remove_trivial(function, &cfg);
+    dead::remove(function, &cfg);
+    blocks::straighten(function, &cfg);
+
+    let cfg = Cfg::of(function);
+    let loops = Loops::of(&cfg);
+    estimate_frequencies(function, &cfg, &loops);
+    combine::combine(function, &cfg, target.has_dsp);
+    immediates::legalise(function, &cfg);
+    sink::sink(function, &cfg);
+    constants::place(function, &cfg, &loops);
+    cfg
+}

@@ -1,0 +1,106 @@
+//! Moves each pure instruction with one operand down to its first use.
+//!
+//! That never needs more registers, and it needs fewer if the operand is live anyway. Above all, a counter or pointer
+//! is then stepped after the last use of its old value, so that the two can share a register.
+
+use attributor_ir::IdVec;
+use smallvec::SmallVec;
+
+use crate::flow::Cfg;
+use crate::mir::{Flags, Function, Inst, Label, Op, Operand, Reg, Role, VReg};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Users {
+    None,
+    In(Label),
+    Scattered,
+}
+
+struct Sinker {
+    /// The instructions that have been taken out and not yet put back, by result.
+    waiting: IdVec<VReg, Option<Inst>>,
+    code: Vec<Inst>,
+}
+
+pub fn sink(function: &mut Function, cfg: &Cfg) {
+    let users = find_users(function, cfg);
+    let mut sinker = Sinker { waiting: IdVec::filled(None, function.values.len()), code: Vec::new() };
+    let mut due_here = Vec::new();
+    for &label in &cfg.order {
+        let block = &function.blocks[label];
+        due_here.extend(block.edges.iter().flat_map(|edge| &edge.args));
+        // The last results go before the comparison that ends the block, unless that reads their operand.
+        let comparison = (matches!(block.terminator(), Op::Branch(_)) && block.insts.len() > 1).then(|| block.insts.len() - 2);
+        for (index, inst) in block.insts.iter().enumerate() {
+            if let Some((result, _)) = movable(inst) {
+                sinker.waiting[result.id()] = Some(*inst);
+                let is_cheaper = |user: Label| function.blocks[user].frequency <= block.frequency;
+                if !matches!(users[result.id()], Users::In(user) if is_cheaper(user)) {
+                    due_here.push(result);
+                }
+                continue;
+            }
+            let mut operands = SmallVec::<[Reg; 8]>::new();
+            function.for_each_value(inst, |value, role| operands.extend((role != Role::Def).then_some(value)));
+            operands.iter().for_each(|&operand| sinker.put_back(operand));
+            let is_last = index + 1 == block.insts.len();
+            if is_last || Some(index) == comparison {
+                for &result in &due_here {
+                    let source = sinker.waiting[result.id()].as_ref().and_then(movable);
+                    if source.is_some_and(|(_, source)| is_last || !operands.contains(&source)) {
+                        sinker.put_back(result);
+                    }
+                }
+            }
+            sinker.code.push(*inst);
+        }
+        due_here.clear();
+        let insts = &mut function.blocks[label].insts;
+        insts.clear();
+        insts.append(&mut sinker.code);
+    }
+}
+
+/// The result and the operand of an instruction that may sink.
+fn movable(inst: &Inst) -> Option<(Reg, Reg)> {
+    match inst.op {
+        _ if inst.flags != Flags::Keep || inst.reads_flags() => None,
+        Op::Alu { dst, lhs: src, rhs: Operand::Imm(_), .. }
+        | Op::Mov { dst, src: Operand::Shifted(src, ..) }
+        | Op::Extend { dst, src, .. }
+        | Op::BitExtract { dst, src, .. } => Some((dst, src)),
+        _ => None,
+    }
+}
+
+fn find_users(function: &Function, cfg: &Cfg) -> IdVec<VReg, Users> {
+    let mut users = IdVec::<VReg, Users>::filled(Users::None, function.values.len());
+    for &label in &cfg.order {
+        let mut note = |value: Reg| {
+            let known = &mut users[value.id()];
+            *known = if *known == Users::None || *known == Users::In(label) { Users::In(label) } else { Users::Scattered };
+        };
+        let block = &function.blocks[label];
+        for inst in &block.insts {
+            function.for_each_value(inst, |value, role| {
+                if role != Role::Def {
+                    note(value);
+                }
+            });
+        }
+        block.edges.iter().flat_map(|edge| &edge.args).for_each(|&arg| note(arg));
+    }
+    users
+}
+
+impl Sinker {
+    /// Emits the instruction that makes `value` if it is waiting, after any that it waits for.
+    fn put_back(&mut self, mut value: Reg) {
+        let start = self.code.len();
+        while let Some(inst) = self.waiting[value.id()].take() {
+            self.code.push(inst);
+            value = movable(&inst).map_or(value, |(_, source)| source);
+        }
+        self.code[start..].reverse();
+    }
+}

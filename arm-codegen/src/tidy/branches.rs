@@ -1,0 +1,54 @@
+//! Routes edges past blocks that only jump, and joins blocks that always follow each other.
+
+use crate::flow::Cfg;
+use crate::mir::{Function, Label, Op};
+
+/// A longer run of empty blocks is a loop.
+const LONGEST_DETOUR: usize = 8;
+
+/// Returns the new graph.
+pub fn simplify(function: &mut Function) -> Cfg {
+    for label in function.blocks.ids() {
+        skip_empty_blocks(function, label);
+    }
+    for index in 0..function.address_taken.len() {
+        function.address_taken[index].1 = destination(function, function.address_taken[index].1);
+    }
+    let cfg = Cfg::of(function);
+    let mut has_joined = false;
+    for &label in &cfg.order {
+        while function.blocks[label].terminator() == Op::Jump
+            && let target = function.blocks[label].edges[0].target
+            && cfg.incoming[target].len() == 1
+        {
+            let next = std::mem::take(&mut function.blocks[target]);
+            let block = &mut function.blocks[label];
+            block.insts.pop();
+            block.insts.extend(next.insts);
+            block.edges = next.edges;
+            has_joined = true;
+        }
+    }
+    if has_joined { Cfg::of(function) } else { cfg }
+}
+
+fn destination(function: &Function, start: Label) -> Label {
+    let onward = |&label: &Label| {
+        let block = &function.blocks[label];
+        (block.insts.len() == 1 && block.terminator() == Op::Jump).then(|| block.edges[0].target)
+    };
+    std::iter::successors(Some(start), onward).take(LONGEST_DETOUR).last().unwrap_or(start)
+}
+
+fn skip_empty_blocks(function: &mut Function, label: Label) {
+    for index in 0..function.blocks[label].edges.len() {
+        function.blocks[label].edges[index].target = destination(function, function.blocks[label].edges[index].target);
+    }
+    let block = &mut function.blocks[label];
+    if matches!(block.terminator(), Op::Branch(_)) && block.edges[0].target == block.edges[1].target {
+        block.edges.truncate(1);
+        block.edges[0].weight = 1.0;
+        block.insts.pop();
+        block.insts.push(Op::Jump.into());
+    }
+}

@@ -1,0 +1,58 @@
+//! Orders the blocks. Edges are made to fall through, most profitable first, and the chains that result keep the order
+//! of the graph, with the coldest last.
+
+use attributor_ir::IdVec;
+
+use crate::flow::Cfg;
+use crate::mir::{Block, Function, Goal, Label, Op};
+
+/// A chain that runs less often than this goes to the end, when speed is the goal.
+const COLD: f32 = 1.0 / 256.0;
+
+pub fn layout(function: &Function, cfg: &Cfg) -> Vec<Label> {
+    let mut candidates = Vec::with_capacity(2 * cfg.order.len());
+    for &from in &cfg.order {
+        let block = &function.blocks[from];
+        let count = match block.terminator() {
+            Op::Branch(_) => 2,
+            Op::Jump | Op::Site(_) => block.edges.len().min(1),
+            _ => 0,
+        };
+        candidates.extend((0..count).map(|index| (profit(function, cfg, from, index), from, block.edges[index].target)));
+    }
+    candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
+
+    let count = function.blocks.len();
+    let (mut next, mut is_head) = (IdVec::<Label, Option<Label>>::filled(None, count), IdVec::filled(true, count));
+    // For a block at one end of a chain, the block at the other.
+    let mut other_end: IdVec<Label, Label> = function.blocks.ids().collect();
+    for (_, from, to) in candidates {
+        if next[from].is_none() && is_head[to] && other_end[from] != to && to != Label::ENTRY {
+            let (head, tail) = (other_end[from], other_end[to]);
+            (next[from], is_head[to], other_end[head], other_end[tail]) = (Some(to), false, tail, head);
+        }
+    }
+    let chain = |head: Label| std::iter::successors(Some(head), |&label| next[label]);
+    let is_cold = |&head: &Label| function.goal == Goal::Speed && chain(head).all(|label| function.blocks[label].frequency < COLD);
+    let mut heads: Vec<Label> = cfg.order.iter().copied().filter(|&label| is_head[label]).collect();
+    heads.sort_by_cached_key(is_cold);
+    heads.into_iter().flat_map(chain).collect()
+}
+
+/// What is saved if an edge falls through.
+fn profit(function: &Function, cfg: &Cfg, from: Label, index: usize) -> f32 {
+    let Block { edges, frequency, .. } = &function.blocks[from];
+    let (edge, is_branch) = (&edges[index], matches!(function.blocks[from].terminator(), Op::Branch(_)));
+    match function.goal {
+        // A branch needs a second instruction only if neither edge falls through, and then for the rarer one.
+        Goal::Speed if is_branch => frequency * (edges[0].weight.min(edges[1].weight) + 0.05 * edge.weight),
+        Goal::Speed => *frequency,
+        Goal::Size => {
+            let bonus = |condition: bool, amount: f32| if condition { amount } else { 0.0 };
+            bonus(cfg.incoming[edge.target].len() == 1, 4.0)
+                + bonus(!cfg.is_back_edge(from, edge.target), 2.0)
+                + bonus(!is_branch, 1.0)
+                + bonus(cfg.rank[edge.target] == cfg.rank[from] + 1, 0.5)
+        }
+    }
+}
