@@ -4,6 +4,7 @@ mod check;
 mod cli;
 mod dot;
 mod explain;
+mod compile;
 mod infer;
 mod names;
 mod place;
@@ -44,6 +45,7 @@ enum Command {
     Infer(infer::Args),
     Explain(explain::Args),
     Check(check::Args),
+    Compile(compile::Args),
     /// Write a completion script for a shell.
     #[command(after_help = "Example:\n  source <(attributor completions bash)")]
     Completions {
@@ -59,6 +61,7 @@ impl Command {
             Self::Infer(args) => infer::run(&args),
             Self::Explain(args) => explain::run(args),
             Self::Check(args) => check::run(&args),
+            Self::Compile(args) => compile::run(&args),
             Self::Completions { shell } => write_completions(shell),
         }
     }

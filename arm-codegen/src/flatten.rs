@@ -4,8 +4,8 @@ use attributor_ir::{BlockId, Id, IdVec};
 
 use crate::flow::{Cfg, Liveness};
 use crate::mir::{
-    CallExit, Callee, CompareOp, Cond, Flags, FrameKind, Function, Handlers, Inst, Label, Listing, Op, Operand, Reg, RegSet,
-    Site, SiteKind, SystemOp, TableId,
+    CallExit, Callee, CompareOp, Cond, Flags, FrameKind, Function, Handlers, Inst, Label, Listing, Op, Operand, Reg,
+    RegSet, Site, SiteKind, SystemOp, TableId,
 };
 use crate::target::Isa;
 
@@ -21,7 +21,12 @@ struct Flattener<'a> {
 
 /// Returns the listing, without unwind tables or notes, and its landing pads. `address_taken` are the blocks that some
 /// `blockaddress` names.
-pub fn flatten(function: &Function, cfg: &Cfg, order: &[Label], address_taken: &[BlockId]) -> (Listing, Vec<(Label, Handlers)>) {
+pub fn flatten(
+    function: &Function,
+    cfg: &Cfg,
+    order: &[Label],
+    address_taken: &[BlockId],
+) -> (Listing, Vec<(Label, Handlers)>) {
     let liveness = Liveness::of(function, cfg);
     let mut flattener = Flattener {
         function,
@@ -32,7 +37,11 @@ pub fn flatten(function: &Function, cfg: &Cfg, order: &[Label], address_taken: &
         aliases: Vec::new(),
     };
     for (position, &label) in order.iter().enumerate() {
-        flattener.block(label, order.get(position + 1).copied(), liveness.live_out(function, label).intersects(RegSet::FLAGS));
+        flattener.block(
+            label,
+            order.get(position + 1).copied(),
+            liveness.live_out(function, label).intersects(RegSet::FLAGS),
+        );
     }
     for (alias, code) in std::mem::take(&mut flattener.aliases) {
         flattener.code.extend([Op::Label(alias), Op::Goto(code)].map(Inst::from));
@@ -40,7 +49,11 @@ pub fn flatten(function: &Function, cfg: &Cfg, order: &[Label], address_taken: &
     let mut targets: Vec<_> = function.address_taken.iter().copied().filter(|&(_, label)| cfg.reaches(label)).collect();
     targets.sort_unstable();
     // A block that no computed jump leads to still needs an address of its own.
-    for &block in address_taken.iter().filter(|&&block| targets.binary_search_by_key(&block, |target| target.0).is_err()).collect::<Vec<_>>() {
+    for &block in address_taken
+        .iter()
+        .filter(|&&block| targets.binary_search_by_key(&block, |target| target.0).is_err())
+        .collect::<Vec<_>>()
+    {
         let label = flattener.new_label();
         flattener.code.extend([Op::Label(label), Op::System(SystemOp::Trap)].map(Inst::from));
         targets.push((block, label));
@@ -81,10 +94,16 @@ impl Flattener<'_> {
         let start = self.code.len();
         for &inst in &block.insts {
             match inst.op {
-                Op::Select { dst, when, if_true, if_false } => self.select(dst, [(when, if_true), (when.inverse(), if_false)]),
-                Op::Site(site) => self.site(&self.function.sites[site], inst.cond, block.edges.get(1).map(|pad| pad.target)),
+                Op::Select { dst, when, if_true, if_false } => {
+                    self.select(dst, [(when, if_true), (when.inverse(), if_false)])
+                }
+                Op::Site(site) => {
+                    self.site(&self.function.sites[site], inst.cond, block.edges.get(1).map(|pad| pad.target))
+                }
                 Op::TableJump { index, table } => {
-                    let table = self.tables.push(self.function.tables[table].iter().map(|&edge| target(edge as usize)).collect());
+                    let table = self
+                        .tables
+                        .push(self.function.tables[table].iter().map(|&edge| target(edge as usize)).collect());
                     self.push(Op::TableJump { index, table }, Cond::Always);
                 }
                 Op::Jump | Op::Branch(_) | Op::Unreachable => {}
@@ -93,8 +112,10 @@ impl Flattener<'_> {
         }
         let onward = match block.terminator() {
             Op::Branch(cond) => {
-                let takes_first = next != Some(target(0)) && (next == Some(target(1)) || block.edges[0].weight >= block.edges[1].weight);
-                let (cond, taken, other) = if takes_first { (cond, target(0), target(1)) } else { (cond.inverse(), target(1), target(0)) };
+                let takes_first = next != Some(target(0))
+                    && (next == Some(target(1)) || block.edges[0].weight >= block.edges[1].weight);
+                let (cond, taken, other) =
+                    if takes_first { (cond, target(0), target(1)) } else { (cond.inverse(), target(1), target(0)) };
                 self.branch(cond, taken, !are_flags_live_out && self.code.len() > start);
                 Some(other)
             }
@@ -151,7 +172,9 @@ impl Flattener<'_> {
                 (CallExit::Tail { .. }, Callee::Direct(symbol)) => Op::TailCall(symbol),
                 (CallExit::Tail { .. }, Callee::Indirect(reg)) => Op::JumpTo(reg),
                 (CallExit::Continue, callee) => Op::Call { callee, pad: None },
-                (CallExit::Invoke { handlers }, callee) => Op::Call { callee, pad: pad.map(|pad| self.pad(pad, handlers)) },
+                (CallExit::Invoke { handlers }, callee) => {
+                    Op::Call { callee, pad: pad.map(|pad| self.pad(pad, handlers)) }
+                }
             },
             SiteKind::Asm(asm) if self.function.asm[asm].trim_ascii().is_empty() => return,
             SiteKind::Asm(asm) => Op::Asm(asm),

@@ -49,8 +49,10 @@ impl Interface {
 
 pub fn of_all(module: &Module, target: &Target, options: &Options) -> IdVec<GlobalId, Interface> {
     // Without IPRA a function learns nothing from another's body, except for what the IR could have said.
-    let kinds: &[Kind] = if options.ipra { &[Kind::Returned, Kind::NoUnwind, Kind::NoReturn] } else { &[Kind::Returned] };
-    let facts = attributor::infer(module, &Config::default().only(kinds.iter().copied()));
+    let kinds: &[Kind] =
+        if options.ipra { &[Kind::Returned, Kind::NoUnwind, Kind::NoReturn] } else { &[Kind::Returned] };
+    let facts =
+        attributor::infer(module, &Config::default().only(kinds.iter().copied()).options(options.engine.clone()));
     let exposure = Exposure::of(module);
     let describe = |index| {
         let id = GlobalId::new(index);
@@ -67,7 +69,8 @@ pub fn of_all(module: &Module, target: &Target, options: &Options) -> IdVec<Glob
             ..Interface::UNKNOWN
         }
     };
-    let mut interfaces: IdVec<GlobalId, Interface> = (0..module.globals().len()).into_par_iter().map(describe).collect::<Vec<_>>().into();
+    let mut interfaces: IdVec<GlobalId, Interface> =
+        (0..module.globals().len()).into_par_iter().map(describe).collect::<Vec<_>>().into();
     for id in module.globals() {
         if interfaces[id].has_own_mask && module[id].linkage.is_local() && !exposure.0[id].load(Ordering::Relaxed) {
             interfaces[id].private_convention = private_convention(module, target, id);
@@ -83,11 +86,14 @@ pub fn of_all(module: &Module, target: &Target, options: &Options) -> IdVec<Glob
 
 fn is_ordinary(module: &Module, function: GlobalId) -> bool {
     let attrs = module[function].as_function().map(|header| &module[module[header.attrs].function]);
-    attrs.is_some_and(|attrs| !attrs.has(Attr::Naked) && !attrs.has(Attr::ReturnsTwice) && attrs.string("interrupt").is_none())
+    attrs.is_some_and(|attrs| {
+        !attrs.has(Attr::Naked) && !attrs.has(Attr::ReturnsTwice) && attrs.string("interrupt").is_none()
+    })
 }
 
 fn private_convention(module: &Module, target: &Target, function: GlobalId) -> Option<Convention> {
-    let (signature, attrs) = (module.signature(module[function].value_type), &module[module[function].as_function()?.attrs]);
+    let (signature, attrs) =
+        (module.signature(module[function].value_type), &module[module[function].as_function()?.attrs]);
     // Both of these store r0-r3 next to the arguments on the stack.
     let is_plain = !signature.variadic && (0..signature.params.len()).all(|at| module[attrs.param(at)].byval.is_none());
     let uses_vfp = target.fpu != Fpu::None && target.float_abi == crate::target::FloatAbi::Hard;
@@ -103,14 +109,18 @@ impl Exposure {
         let exposure = Exposure(module.globals().map(|_| AtomicBool::new(false)).collect());
         for constant in module.constants() {
             match module[constant] {
-                Constant::DsoLocalEquivalent(global) | Constant::NoCfi(global) => exposure.expose(Operand::Global(global).into()),
+                Constant::DsoLocalEquivalent(global) | Constant::NoCfi(global) => {
+                    exposure.expose(Operand::Global(global).into())
+                }
                 ref other => other.operands().for_each(|value| exposure.expose(value)),
             }
         }
         for id in module.globals() {
             let mentions = match &module[id].kind {
                 GlobalKind::Function(header) => [header.personality, header.prefix, header.prologue],
-                GlobalKind::Alias { target: value } | GlobalKind::IFunc { resolver: value } => [Some(*value), None, None],
+                GlobalKind::Alias { target: value } | GlobalKind::IFunc { resolver: value } => {
+                    [Some(*value), None, None]
+                }
                 _ => [module[id].initializer(), None, None],
             };
             mentions.into_iter().flatten().for_each(|value| exposure.expose(value));

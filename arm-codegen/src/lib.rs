@@ -31,3 +31,4 @@ mod unit;
 
 pub use error::Error;
 pub use options::{Format, Options, Relocation};
+pub use pipeline::compile;

@@ -38,6 +38,7 @@ pub struct Options {
     pub(crate) data_sections: bool,
     pub(crate) verify: bool,
     pub(crate) audit_calls: bool,
+    pub(crate) engine: attributor::engine::Options,
 }
 
 impl Default for Options {
@@ -53,6 +54,7 @@ impl Default for Options {
             data_sections: false,
             verify: cfg!(debug_assertions),
             audit_calls: false,
+            engine: attributor::engine::Options::default(),
         }
     }
 }
@@ -111,6 +113,12 @@ impl Options {
     #[must_use]
     pub fn verify(self, verify: bool) -> Self {
         Self { verify, ..self }
+    }
+
+    /// Sets the limits and the schedule with which facts and masks are solved. Every setting gives right code.
+    #[must_use]
+    pub fn engine(self, engine: attributor::engine::Options) -> Self {
+        Self { engine, ..self }
     }
 
     /// A test mode: after each call, the code overwrites every register that the call's mask gives up, and traps if

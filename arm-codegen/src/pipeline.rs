@@ -25,7 +25,8 @@ use crate::{Error, Options, emit, flatten, lower, ssa, tidy};
 pub fn compile(module: &Module, options: &Options) -> Result<Vec<u8>, Error> {
     let target = Target::of(module, options)?;
     let unit = Unit::new(module, &target, options);
-    let selected: Vec<_> = (0..module.globals().len()).into_par_iter().map(|index| Selected::of(&unit, GlobalId::new(index))).collect();
+    let selected: Vec<_> =
+        (0..module.globals().len()).into_par_iter().map(|index| Selected::of(&unit, GlobalId::new(index))).collect();
     let selected = selected.into_iter().collect::<Result<_, Error>>()?;
     let functions = ipra::finish_all(&unit, selected, |mut finished, mask| {
         finished.listing.notes = notes(&unit, finished.listing.function, mask);
@@ -52,7 +53,9 @@ pub struct Finished {
 impl Selected {
     fn of(unit: &Unit, id: GlobalId) -> Result<Option<Selected>, Error> {
         let global = &unit.module[id];
-        let Some((header, body)) = global.as_function().zip(unit.module.body(id)).filter(|_| global.linkage != Linkage::AvailableExternally) else {
+        let Some((header, body)) =
+            global.as_function().zip(unit.module.body(id)).filter(|_| global.linkage != Linkage::AvailableExternally)
+        else {
             return Ok(None);
         };
         let mut function = lower::lower(unit, id, header, body).map_err(|error| error.within(global))?;
@@ -78,7 +81,7 @@ impl Selected {
         }
         let (mut function, cfg, frame) = attempt;
         let reliance = if self.consulted.is_empty() { Reliance::default() } else { Reliance::of(&function, &cfg) };
-        let summary = Summary::of(&function, &cfg, frame.restored());
+        let summary = Summary::of(&function, &cfg, frame.restored()).also_writing(frame.fillers);
         let steps = frame::insert(&mut function, &cfg, &frame)?;
         let cfg = tidy::after_frame(&mut function);
         let order = tidy::layout(&function, &cfg);
@@ -89,10 +92,17 @@ impl Selected {
     }
 
     /// Allocates all registers but `scratch`, tidies up, and plans the frame.
-    fn allocate(&self, unit: &Unit, ssa: &Function, scratch: RegSet, may_unwind: bool) -> Result<(Function, Cfg, Frame), Error> {
+    fn allocate(
+        &self,
+        unit: &Unit,
+        ssa: &Function,
+        scratch: RegSet,
+        may_unwind: bool,
+    ) -> Result<(Function, Cfg, Frame), Error> {
         let existing = if unit.target.fpu == Fpu::None { RegSet::CORE } else { RegSet::ALL };
         let platform = if unit.target.reserves_r9 { Reg::core(9).units() } else { RegSet::EMPTY };
-        let allocatable = existing - RegSet::of(&[Reg::SP, Reg::PC]) - platform - frame::reserved_registers(ssa) - scratch;
+        let allocatable =
+            existing - RegSet::of(&[Reg::SP, Reg::PC]) - platform - frame::reserved_registers(ssa) - scratch;
         let saved_if_used = match ssa.needs.kind {
             FrameKind::Exception { .. } => RegSet::ALL,
             _ => RegSet::CALLEE_SAVED | Reg::LR.units(),
@@ -156,5 +166,8 @@ fn notes(unit: &Unit, function: GlobalId, mask: RegSet) -> Vec<String> {
     ];
     let facts: Vec<String> = facts.into_iter().flatten().collect();
     let clobbers = if interface.has_own_mask { mask } else { RegSet::CALLER_SAVED };
-    vec![format!("facts: {}", if facts.is_empty() { "none".to_owned() } else { facts.join(" ") }), format!("clobbers: {clobbers}")]
+    vec![
+        format!("facts: {}", if facts.is_empty() { "none".to_owned() } else { facts.join(" ") }),
+        format!("clobbers: {clobbers}"),
+    ]
 }

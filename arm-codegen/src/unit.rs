@@ -2,12 +2,12 @@
 
 use attributor_ir::{GlobalId, IdVec, Module};
 
+use crate::Options;
 use crate::emit::Sections;
 use crate::interface::{self, Interface};
 use crate::lower::Shapes;
 use crate::mir::Runtime;
 use crate::target::Target;
-use crate::Options;
 
 pub struct Unit<'a> {
     pub module: &'a Module,

@@ -83,7 +83,8 @@ impl<'a> Assigner<'a> {
 
     /// The location of each word of the next argument.
     pub fn argument(&mut self, shape: &Shape) -> Locations {
-        let mut groups: SmallVec<[Group; 2]> = shape.fields.iter().flat_map(|&field| groups(self.target, field)).collect();
+        let mut groups: SmallVec<[Group; 2]> =
+            shape.fields.iter().flat_map(|&field| groups(self.target, field)).collect();
         let is_block = self.convention.uses_vfp && (shape.is_integer_array || is_homogeneous(shape));
         if is_block && !groups.is_empty() {
             groups[0].words = groups.iter().map(|group| group.words).sum();
@@ -156,7 +157,8 @@ fn is_homogeneous(shape: &Shape) -> bool {
         (Some(_), _) if matches!(field.bits(), 64 | 128) => Some((true, field.bits())),
         _ => None,
     };
-    matches!(shape.fields.len(), 1..=4) && shape.fields.iter().all(|field| kind(field).is_some() && kind(field) == kind(&shape.fields[0]))
+    matches!(shape.fields.len(), 1..=4)
+        && shape.fields.iter().all(|field| kind(field).is_some() && kind(field) == kind(&shape.fields[0]))
 }
 
 /// The location of each word of a result, unless it does not fit the registers. Then it is *demoted*: the caller

@@ -76,7 +76,8 @@ impl Builder<'_> {
             let (memory, order) = (self.local(8, 8), [self.int(SEQUENTIAL)]);
             self.store_bytes(&expected, Pointer::new(memory, 8), 8);
             let word = Scalar::WORD;
-            let args = [(word, &[address][..]), (word, &[memory]), (Scalar::Int(64), new), (word, &order), (word, &order)];
+            let args =
+                [(word, &[address][..]), (word, &[memory]), (Scalar::Int(64), new), (word, &order), (word, &order)];
             self.call_helper(Runtime::AtomicCompareExchange, &args, &[]);
             self.load_bytes(Pointer::new(memory, 8), 8, Sign::Unsigned)
         } else {
@@ -87,7 +88,12 @@ impl Builder<'_> {
     }
 
     /// Replaces the value in memory by what `update` makes of it, and returns the old one.
-    pub fn atomic_update(&mut self, address: Reg, bytes: u32, update: impl FnOnce(&mut Self, &[Reg]) -> Parts) -> Parts {
+    pub fn atomic_update(
+        &mut self,
+        address: Reg,
+        bytes: u32,
+        update: impl FnOnce(&mut Self, &[Reg]) -> Parts,
+    ) -> Parts {
         // This is only a first guess, so it may be torn.
         let guess = self.load_bytes(exact(address, bytes), bytes, Sign::Unsigned);
         let ((retry, expected), done) = (self.block_taking(&guess), self.new_block());
@@ -108,7 +114,8 @@ impl Builder<'_> {
             (8, _) => (&[12, 0, 1, 2, 3], smallvec![Reg::core(4), Reg::core(5)], Reg::LR),
             _ => (&[0, 1, 2], smallvec![Reg::R3], Reg::IP),
         };
-        let inputs = inputs.iter().zip(sources).map(|(&value, &number)| Fixed { value, reg: Reg::core(number) }).collect();
+        let inputs =
+            inputs.iter().zip(sources).map(|(&value, &number)| Fixed { value, reg: Reg::core(number) }).collect();
         let site = self.function.sites.next_id();
         self.site(Site { inputs, clobbers: status.units(), ..Site::new(SiteKind::CompareSwap { bytes: bytes as u8 }) });
         let old: Parts = results.into_iter().map(|reg| self.output(site, reg)).collect();

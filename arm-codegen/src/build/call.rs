@@ -16,15 +16,24 @@ pub enum Argument<'a> {
     /// A value that the callee is known not to read.
     Unused(&'a Shape),
     /// A copy of the structure at `source`, aligned to `align`.
-    Structure { source: Reg, size: u32, align: u32 },
+    Structure {
+        source: Reg,
+        size: u32,
+        align: u32,
+    },
 }
 
 pub enum Exit {
     Continue,
     /// An exception leaves along `pad`, which gets the exception and its selector as two more arguments.
-    Invoke { pad: Edge, handlers: u32 },
+    Invoke {
+        pad: Edge,
+        handlers: u32,
+    },
     /// The function returns what the call does. Unless it is required, this is only a wish.
-    Tail { is_required: bool },
+    Tail {
+        is_required: bool,
+    },
 }
 
 pub struct Request<'a> {
@@ -92,7 +101,8 @@ impl Builder<'_> {
         let is_c = matches!(helper, Math(_) | PowiSingle | PowiDouble);
         let (convention, result) = (if is_c { self.c_convention() } else { Convention::BASE }, Shape::of(results));
         let mut request = Request::new(Callee::Direct(Symbol::Runtime(helper)), convention, &result);
-        request.args = shapes.iter().zip(args).map(|(shape, &(_, parts))| Argument::Value(shape, parts.into())).collect();
+        request.args =
+            shapes.iter().zip(args).map(|(shape, &(_, parts))| Argument::Value(shape, parts.into())).collect();
         request.may_unwind = matches!(helper, UnwindResume | EndCleanup);
         request.returned = matches!(helper, Memcpy | Memmove | Memset).then_some(0);
         // RTABI32 4.3.1 and AAELF32's addenda promise these masks.
@@ -271,7 +281,8 @@ impl Builder<'_> {
         let (mut parts, mut locations) = (Parts::new(), locations.as_slice());
         for &field in &shape.fields {
             if is_packed(self.target, field) {
-                let words: Parts = (0..field.bits() / 32).map(|_| self.receive(site, Class::Core, &mut locations)).collect();
+                let words: Parts =
+                    (0..field.bits() / 32).map(|_| self.receive(site, Class::Core, &mut locations)).collect();
                 parts.extend(self.unpack(field, &words));
             } else {
                 let class = self.parts_of(field.scalar).0;

@@ -113,7 +113,11 @@ impl Builder<'_> {
             (Sign::Unsigned, 2) => [Ul2f, Ul2d],
             _ => return self.huge_to_float(sign, &value, float),
         };
-        self.call_helper(float.pick(helpers), &[(Scalar::Int(32 * value.len() as u32), &value)], &[Scalar::Float(float)])
+        self.call_helper(
+            float.pick(helpers),
+            &[(Scalar::Int(32 * value.len() as u32), &value)],
+            &[Scalar::Float(float)],
+        )
     }
 
     /// Converts the top 64 bits, with a sticky bit for the rest, and scales the result. The helpers stop at 64 bits.
@@ -162,7 +166,11 @@ impl Builder<'_> {
             (Sign::Unsigned, ..=64) => [F2ulz, D2ulz],
             _ => return self.float_to_huge(float, value, bits.div_ceil(32) as usize),
         };
-        self.call_helper(float.pick(helpers), &[(Scalar::Float(float), value)], &[Scalar::Int(bits.next_multiple_of(32))])
+        self.call_helper(
+            float.pick(helpers),
+            &[(Scalar::Float(float), value)],
+            &[Scalar::Int(bits.next_multiple_of(32))],
+        )
     }
 
     /// Shifts a double's significand into place, in an integer with two more words for the fraction.
@@ -171,7 +179,8 @@ impl Builder<'_> {
         let halves = self.words_of(&double);
         let (fraction, top) = (self.and_int(halves[1], 0xf_ffff), self.shift(Shift::Lsr, halves[1], 20));
         let significand = [halves[0], self.or_int(fraction, 0x10_0000)];
-        let (significand, exponent) = (self.widen(Sign::Unsigned, &significand, 64, words + 2), self.and_int(top, 0x7ff));
+        let (significand, exponent) =
+            (self.widen(Sign::Unsigned, &significand, 64, words + 2), self.and_int(top, 0x7ff));
         let amount = self.add_int(exponent, (64 - 52 - 1023i32).cast_unsigned());
         let placed = self.wide_shift_by(Shift::Lsl, &significand, amount);
         let (is_below_one, zero) = (self.compare_int(Cond::Lo, exponent, 1023), self.wide_int(0, words));

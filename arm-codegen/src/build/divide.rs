@@ -114,7 +114,9 @@ impl Builder<'_> {
         let divisor = self.as_int(rhs).filter(|_| !(self.is_minimal || has_divide && self.counts_bytes()));
         match (sign, divisor) {
             (Sign::Unsigned, Some(divisor @ 3..)) => Some(self.divide_unsigned_by(lhs, divisor)),
-            (Sign::Signed, Some(divisor)) if !divisor.cast_signed().unsigned_abs().is_power_of_two() && divisor != 0 => {
+            (Sign::Signed, Some(divisor))
+                if !divisor.cast_signed().unsigned_abs().is_power_of_two() && divisor != 0 =>
+            {
                 Some(self.divide_signed_by(lhs, divisor.cast_signed()))
             }
             (Sign::Unsigned, _) => has_divide.then(|| self.binary(BinaryOp::Udiv, lhs, rhs)),

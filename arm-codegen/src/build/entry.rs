@@ -10,7 +10,10 @@ use crate::mir::{Access, Address, Class, Fixed, Op, Reg, Site, SiteId, SiteKind,
 pub enum Parameter<'a> {
     Value(&'a Shape),
     /// A structure that is passed by value, and used through its address.
-    Structure { size: u32, align: u32 },
+    Structure {
+        size: u32,
+        align: u32,
+    },
 }
 
 #[derive(Default)]
@@ -26,13 +29,21 @@ pub struct Entry {
 
 impl Builder<'_> {
     /// Starts the function, and returns its parameters.
-    pub fn enter(&mut self, convention: Convention, params: &[Parameter], is_variadic: bool, result: &Shape) -> Vec<Parts> {
+    pub fn enter(
+        &mut self,
+        convention: Convention,
+        params: &[Parameter],
+        is_variadic: bool,
+        result: &Shape,
+    ) -> Vec<Parts> {
         let site = self.function.sites.next_id();
         self.site(Site::new(SiteKind::Entry));
         let mut assigner = Assigner::new(self.target, convention);
         match result_locations(self.target, convention, result) {
             Some(locations) => self.entry.result_locations = locations,
-            None => self.entry.result_memory = Some(self.parameter(site, &Shape::of(&[Scalar::WORD]), &mut assigner)[0]),
+            None => {
+                self.entry.result_memory = Some(self.parameter(site, &Shape::of(&[Scalar::WORD]), &mut assigner)[0])
+            }
         }
         let mut receive = |param: &Parameter| match *param {
             Parameter::Value(shape) => self.parameter(site, shape, &mut assigner),
@@ -42,7 +53,8 @@ impl Builder<'_> {
         self.function.slots[SlotId::INCOMING].size = assigner.stack_size;
         if is_variadic {
             self.entry.variadic_start = assigner.stack_size.cast_signed() - 4 * (4 - assigner.next_core).cast_signed();
-            for reg in (assigner.next_core..4).map(Reg::core).filter(|_| self.overwrites_arguments) {
+            let first = if self.overwrites_arguments { assigner.next_core } else { 4 };
+            for reg in (first..4).map(Reg::core) {
                 let value = self.output(site, reg);
                 self.entry.unnamed_arguments.push(Fixed { value, reg });
             }

@@ -183,7 +183,8 @@ impl Builder<'_> {
         let words = self.words_of(value);
         let mut any = self.int(0);
         for (first, last) in ranges {
-            let [first, span] = [first, last - first].map(|value| [value as u32, (value >> 32) as u32].map(|word| self.int(word)));
+            let [first, span] =
+                [first, last - first].map(|value| [value as u32, (value >> 32) as u32].map(|word| self.int(word)));
             let distance = self.wide_sub(&words, &first[..words.len()]);
             let is_inside = self.wide_compare(Cond::Ls, &distance, &span[..words.len()], bits);
             any = self.or(any, is_inside);

@@ -120,7 +120,9 @@ impl Builder<'_> {
             Op::Load { width: width @ (Width::U8 | Width::U16), .. } => {
                 Known::extended(Sign::Unsigned, 8 * width.bytes())
             }
-            Op::Load { width: width @ (Width::S8 | Width::S16), .. } => Known::extended(Sign::Signed, 8 * width.bytes()),
+            Op::Load { width: width @ (Width::S8 | Width::S16), .. } => {
+                Known::extended(Sign::Signed, 8 * width.bytes())
+            }
             Op::Select { if_true, if_false, .. } => {
                 let (a, b) = (self.known_operand(if_true), self.known_operand(if_false));
                 Known::new(a.zeros & b.zeros, a.copies().min(b.copies()))

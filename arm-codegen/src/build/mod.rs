@@ -209,7 +209,11 @@ impl<'a> Builder<'a> {
 
     /// The constant whose bits are all clear.
     pub fn zero(&mut self, class: Class) -> Reg {
-        if class == Class::Core { self.int(0) } else { self.constant(class, |dst| Op::FloatConst { dst, bits: [0; 2] }) }
+        if class == Class::Core {
+            self.int(0)
+        } else {
+            self.constant(class, |dst| Op::FloatConst { dst, bits: [0; 2] })
+        }
     }
 
     /// Whether `reg` is the address of a symbol or a slot.

@@ -58,7 +58,8 @@ impl Builder<'_> {
         let shifted = self.wide_shift_by(Shift::Lsl, value, amount);
         let kept = self.normalise(sign, &shifted, bits);
         let back = self.wide_shift_by(if sign == Sign::Signed { Shift::Asr } else { Shift::Lsr }, &kept, amount);
-        let (overflows, limit) = (self.wide_compare(Cond::Ne, &back, value, bits), self.limit_beyond(sign, value, bits));
+        let (overflows, limit) =
+            (self.wide_compare(Cond::Ne, &back, value, bits), self.limit_beyond(sign, value, bits));
         self.select(overflows, &limit, &shifted)
     }
 

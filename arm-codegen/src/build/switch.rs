@@ -186,7 +186,9 @@ impl Builder<'_> {
         let (mut edges, mut positions, mut entries) = (Vec::<Edge>::new(), FxHashMap::default(), Vec::new());
         let mut position_of = |edge: Option<usize>| {
             *positions.entry(edge).or_insert_with(|| {
-                edges.push(edge.map_or(switch.default, |edge| Some(&switch.edges[edge])).unwrap_or(&switch.edges[0]).clone());
+                edges.push(
+                    edge.map_or(switch.default, |edge| Some(&switch.edges[edge])).unwrap_or(&switch.edges[0]).clone(),
+                );
                 edges.len() as u32 - 1
             })
         };

@@ -106,7 +106,9 @@ impl Builder<'_> {
     fn is_sign_of(&self, high: Reg, low: Reg) -> bool {
         match self.as_int(high).zip(self.as_int(low)) {
             Some((high, low)) => high == Shift::Asr.apply(low, 31),
-            None => matches!(self.definition(high), Some(Op::Mov { src, .. }) if src == Operand::Shifted(low, Shift::Asr, 31)),
+            None => {
+                matches!(self.definition(high), Some(Op::Mov { src, .. }) if src == Operand::Shifted(low, Shift::Asr, 31))
+            }
         }
     }
 

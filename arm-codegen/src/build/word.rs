@@ -198,9 +198,13 @@ impl Builder<'_> {
             (Sign::Unsigned, _) => self.and_int(reg, low_mask(bits)),
             (Sign::Signed, Some(value)) => self.int(Shift::Asr.apply(value << (32 - bits), 32 - bits as u8)),
             (Sign::Signed, None) if bits == 1 && self.is_extended(Sign::Unsigned, reg, 1) => self.subtract_from(0, reg),
-            (Sign::Signed, None) => {
-                self.define(Class::Core, |dst| Op::BitExtract { signed: true, dst, src: reg, lsb: 0, width: bits as u8 })
-            }
+            (Sign::Signed, None) => self.define(Class::Core, |dst| Op::BitExtract {
+                signed: true,
+                dst,
+                src: reg,
+                lsb: 0,
+                width: bits as u8,
+            }),
         }
     }
 

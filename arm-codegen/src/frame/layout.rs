@@ -4,7 +4,9 @@ use attributor_ir::IdVec;
 
 use crate::Error;
 use crate::flow::Cfg;
-use crate::mir::{Address, Class, DoubleRun, FrameKind, Function, Goal, Inst, Op, Reg, RegSet, SiteKind, SlotId, SlotKind};
+use crate::mir::{
+    Address, Class, DoubleRun, FrameKind, Function, Goal, Inst, Op, Reg, RegSet, SiteKind, SlotId, SlotKind,
+};
 
 /// Addresses the locals of a frame in which neither sp nor r11 can.
 pub const BASE_POINTER: Reg = Reg::core(10);
@@ -85,7 +87,8 @@ impl Demands {
                     }
                     site => {
                         demands.written |= function.effects(inst).writes;
-                        demands.calls |= site.is_some_and(|site| site.call().is_some() || site.clobbers.contains(Reg::LR));
+                        demands.calls |=
+                            site.is_some_and(|site| site.call().is_some() || site.clobbers.contains(Reg::LR));
                     }
                 }
             }
@@ -97,7 +100,13 @@ impl Demands {
 impl Frame {
     /// `also_saved` is saved if written, beyond what the ABI asks for; `scratch` is written by offset legalisation.
     /// If the function cannot be unwound through and never returns, nothing is saved.
-    pub fn of(function: &Function, cfg: &Cfg, also_saved: RegSet, scratch: RegSet, may_unwind: bool) -> Result<Frame, Error> {
+    pub fn of(
+        function: &Function,
+        cfg: &Cfg,
+        also_saved: RegSet,
+        scratch: RegSet,
+        may_unwind: bool,
+    ) -> Result<Frame, Error> {
         let (needs, demands) = (&function.needs, Demands::of(function, cfg));
         let reserved = reserved_registers(function);
         let mut frame = Frame {
@@ -135,9 +144,12 @@ impl Frame {
     /// Returns the slots' total size and their largest alignment.
     fn place_slots(&mut self, function: &Function, heat: &IdVec<SlotId, f32>) -> Result<(u32, u32), Error> {
         let slots = &function.slots;
-        let is_placed = |&slot: &SlotId| heat[slot] > 0.0 && !matches!(slots[slot].kind, SlotKind::Incoming | SlotKind::Outgoing);
+        let is_placed =
+            |&slot: &SlotId| heat[slot] > 0.0 && !matches!(slots[slot].kind, SlotKind::Incoming | SlotKind::Outgoing);
         let mut order: Vec<SlotId> = slots.ids().filter(is_placed).collect();
-        let density = |slot: SlotId| if slots[slot].kind == SlotKind::Canary { 0.0 } else { heat[slot] / slots[slot].size as f32 };
+        let density = |slot: SlotId| {
+            if slots[slot].kind == SlotKind::Canary { 0.0 } else { heat[slot] / slots[slot].size as f32 }
+        };
         order.sort_by(|&a, &b| density(b).total_cmp(&density(a)));
         self.offsets = IdVec::filled(0, slots.len());
         let (mut end, mut align) = (u64::from(slots[SlotId::OUTGOING].size), 4);
@@ -157,7 +169,8 @@ impl Frame {
     fn pad(&mut self, goal: Goal, align: u32, demands: &Demands) {
         let has_slots = self.locals_size > 0;
         self.locals_size += self.size().next_multiple_of(align) - self.size();
-        if self.locals_size == 0 || self.saved.is_empty() || self.has_frame_pointer || self.kind != FrameKind::Ordinary {
+        if self.locals_size == 0 || self.saved.is_empty() || self.has_frame_pointer || self.kind != FrameKind::Ordinary
+        {
             return;
         }
         let is_spare = |reg: &Reg| !(self.saved | demands.leaving).overlaps(*reg);
@@ -169,7 +182,8 @@ impl Frame {
         } else if goal == Goal::Size && self.saved_floats.is_none() {
             let lowest_saved = self.saved.regs(Class::Core).next().map_or(0, Reg::number);
             let below = (0..lowest_saved.min(4)).rev().map(Reg::core).filter(is_spare);
-            let fillers: RegSet = below.filter(|&reg| demands.written.contains(reg)).take(self.locals_size as usize / 4).collect();
+            let fillers: RegSet =
+                below.filter(|&reg| demands.written.contains(reg)).take(self.locals_size as usize / 4).collect();
             if 4 * fillers.len() == self.locals_size {
                 (self.fillers, self.locals_size) = (fillers, 0);
             }

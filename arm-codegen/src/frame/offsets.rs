@@ -34,7 +34,8 @@ impl Frame {
 
     /// Whether some access is out of range, so that lr must be kept free.
     pub fn needs_scratch(&self, function: &Function, cfg: &Cfg) -> bool {
-        let accesses = cfg.order.iter().flat_map(|&label| &function.blocks[label].insts).filter_map(|inst| self.access(inst));
+        let accesses =
+            cfg.order.iter().flat_map(|&label| &function.blocks[label].insts).filter_map(|inst| self.access(inst));
         self.size() > 0 && accesses.into_iter().any(|(width, _, offset)| !function.isa.fits_offset(width, offset))
     }
 }
@@ -56,14 +57,16 @@ pub fn resolve(function: &mut Function, cfg: &Cfg, frame: &Frame) -> Result<(), 
             }
             if let Some((width, mut base, mut offset)) = frame.access(&inst) {
                 if !isa.fits_offset(width, offset) {
-                    let is_near = |&(from, at): &(Reg, i32)| from == base && isa.fits_offset(width, offset.wrapping_sub(at));
+                    let is_near =
+                        |&(from, at): &(Reg, i32)| from == base && isa.fits_offset(width, offset.wrapping_sub(at));
                     let (mut via, mut at) = (SCRATCH, offset.wrapping_sub(isa.low_offset(width, offset)));
                     if let Some((_, known)) = shared.filter(is_near) {
                         at = known;
                     } else {
                         if is_scratch_in_use(function, &function.blocks[label].insts[index..]) {
                             let own = inst.op.result().filter(|dst| dst.class() == Class::Core);
-                            via = own.ok_or_else(|| Error::new("inline assembly uses lr, which this large frame needs"))?;
+                            via =
+                                own.ok_or_else(|| Error::new("inline assembly uses lr, which this large frame needs"))?;
                         }
                         add_constant(isa, via, base, at, &mut code);
                         shared = (via == SCRATCH).then_some((base, at));
@@ -74,7 +77,8 @@ pub fn resolve(function: &mut Function, cfg: &Cfg, frame: &Frame) -> Result<(), 
                     *address = Address::Offset { base, offset };
                 }
             }
-            shared = shared.filter(|&(base, _)| !function.effects(&inst).writes.intersects(base.units() | SCRATCH.units()));
+            shared =
+                shared.filter(|&(base, _)| !function.effects(&inst).writes.intersects(base.units() | SCRATCH.units()));
             code.push(inst);
         }
         let insts = &mut function.blocks[label].insts;

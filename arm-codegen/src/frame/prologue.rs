@@ -53,7 +53,8 @@ impl Frame {
         }
         code.extend(self.saved_floats.map(|run| Inst::from(Op::FloatPop(run))));
         if !self.saved.is_empty() {
-            let pop_returns = exit.kind == SiteKind::Return && self.stored_arguments == 0 && self.kind == FrameKind::Ordinary;
+            let pop_returns =
+                exit.kind == SiteKind::Return && self.stored_arguments == 0 && self.kind == FrameKind::Ordinary;
             let link = if pop_returns { Reg::PC } else { Reg::LR };
             code.push(Op::Pop(((self.saved | self.fillers) - Reg::LR.units() | link.units()).core_list()).into());
         }

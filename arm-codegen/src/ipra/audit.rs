@@ -5,8 +5,8 @@
 
 use crate::flow::Cfg;
 use crate::mir::{
-    Access, Address, Block, CallExit, Class, CompareOp, Cond, Edge, Function, Inst, Op, Operand, Reg, RegSet, Site, Slot,
-    SlotId, SlotKind, SystemOp, Width,
+    Access, Address, Block, CallExit, Class, CompareOp, Cond, Edge, Function, Inst, Op, Operand, Reg, RegSet, Site,
+    Slot, SlotId, SlotKind, SystemOp, Width,
 };
 
 const RUBBISH: u32 = 0xbad;
@@ -16,12 +16,15 @@ const HELPER: Reg = Reg::core(4);
 /// `existing` are the registers that the machine has.
 pub fn audit(function: &mut Function, cfg: &Cfg, existing: RegSet) {
     let slot = function.slots.push(Slot { kind: SlotKind::Local, size: 4 * RegSet::UNIT_COUNT as u32, align: 4 });
-    let trap = function.blocks.push(Block { insts: vec![Op::System(SystemOp::Trap).into(), Op::Unreachable.into()], ..Block::default() });
+    let trap = function
+        .blocks
+        .push(Block { insts: vec![Op::System(SystemOp::Trap).into(), Op::Unreachable.into()], ..Block::default() });
     for &(mut label) in &cfg.order {
         let Block { insts, edges, frequency, .. } = std::mem::take(&mut function.blocks[label]);
         let mut code = Vec::new();
         for inst in insts {
-            let site = function.site_of(&inst).filter(|site| site.call().is_some_and(|call| call.exit == CallExit::Continue));
+            let site =
+                function.site_of(&inst).filter(|site| site.call().is_some_and(|call| call.exit == CallExit::Continue));
             let Some(site) = site.cloned() else {
                 code.push(inst);
                 continue;
@@ -35,7 +38,8 @@ pub fn audit(function: &mut Function, cfg: &Cfg, existing: RegSet) {
                 compare(slot, kept, &mut code);
                 let rest = function.blocks.push(Block::default());
                 let edges = [Edge::to(rest), Edge::to(trap).weighing(0.0)].into_iter().collect();
-                function.blocks[label] = Block { params: Vec::new(), insts: std::mem::take(&mut code), edges, frequency };
+                function.blocks[label] =
+                    Block { params: Vec::new(), insts: std::mem::take(&mut code), edges, frequency };
                 label = rest;
             }
             trash(&site, existing, &mut code);
@@ -58,7 +62,8 @@ fn store(slot: SlotId, src: Reg) -> Inst {
 
 /// Ends a block with a branch that is taken if all of `kept` is as it was stored.
 fn compare(slot: SlotId, kept: RegSet, code: &mut Vec<Inst>) {
-    let load = |dst, from| Inst::from(Op::Load { width: Width::Word, dst, address: home(slot, from), access: Access::Exact });
+    let load =
+        |dst, from| Inst::from(Op::Load { width: Width::Word, dst, address: home(slot, from), access: Access::Exact });
     let mut cond = Cond::Always;
     for reg in each_unit(kept) {
         let now = if reg.class() == Class::Core { reg } else { HELPER };

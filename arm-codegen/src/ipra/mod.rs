@@ -19,10 +19,10 @@ use rayon::prelude::*;
 pub use audit::audit;
 pub use summary::{Reliance, Summary};
 
+use crate::Error;
 use crate::mir::RegSet;
 use crate::pipeline::{Finished, Selected};
 use crate::unit::Unit;
-use crate::Error;
 
 /// The mask of each function that has one of its own.
 pub type Masks<'a> = dyn Fn(GlobalId) -> RegSet + 'a;
@@ -57,13 +57,20 @@ impl Program for Machine<'_> {
 impl Machine<'_> {
     /// The most that a function's mask can hold.
     fn widest(&self, function: GlobalId) -> RegSet {
-        RegSet::CALLER_SAVED - self.functions[function].as_ref().map_or(RegSet::EMPTY, |selected| selected.summary.saved)
+        RegSet::CALLER_SAVED
+            - self.functions[function].as_ref().map_or(RegSet::EMPTY, |selected| selected.summary.saved)
     }
 
     /// Runs `then` on the function's code, which is made anew unless it is still right for `masks`.
-    fn finish<T>(&self, selected: &Selected, masks: &Masks, then: impl FnOnce(&mut Option<Result<Finished, Error>>) -> T) -> T {
+    fn finish<T>(
+        &self,
+        selected: &Selected,
+        masks: &Masks,
+        then: impl FnOnce(&mut Option<Result<Finished, Error>>) -> T,
+    ) -> T {
         let mut slot = self.finished[selected.function.id].lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-        if !slot.as_ref().is_some_and(|known| known.as_ref().ok().is_none_or(|finished| finished.reliance.holds(masks))) {
+        if !slot.as_ref().is_some_and(|known| known.as_ref().ok().is_none_or(|finished| finished.reliance.holds(masks)))
+        {
             *slot = Some(selected.finish(self.unit, masks));
         }
         then(&mut slot)
@@ -80,7 +87,9 @@ impl Attribute<Machine<'_>> for CertainClobbers {
 
     fn initial(&self, machine: &Machine, key: engine::Unit) -> Bounds<MaySet> {
         let widest = machine.widest(global(key));
-        let own = machine.functions[global(key)].as_ref().map_or(widest, |selected| selected.summary.mask(&|_| RegSet::EMPTY));
+        let own = machine.functions[global(key)]
+            .as_ref()
+            .map_or(widest, |selected| selected.summary.mask(&|_| RegSet::EMPTY));
         Bounds::new(widest.into(), own.into())
     }
 
@@ -124,7 +133,12 @@ pub fn finish_all<T: Send>(
     emit: impl Fn(Finished, RegSet) -> Result<T, Error> + Sync,
 ) -> Result<Vec<T>, Error> {
     let mut is_consulted = IdVec::filled(false, functions.len());
-    functions.values().iter().flatten().flat_map(|selected| &selected.consulted).for_each(|&callee| is_consulted[callee] = true);
+    functions
+        .values()
+        .iter()
+        .flatten()
+        .flat_map(|selected| &selected.consulted)
+        .for_each(|&callee| is_consulted[callee] = true);
     let finished = functions.ids().map(|_| Mutex::default()).collect();
     let mut machine = Machine { unit, functions, is_consulted, certain: IdVec::default(), finished };
     let options = || unit.options.engine.clone();
@@ -143,7 +157,8 @@ pub fn finish_all<T: Send>(
     // The largest go first, so that no thread is left with one at the end.
     let mut order: Vec<&Selected> = machine.functions.values().iter().flatten().collect();
     order.sort_by_key(|selected| std::cmp::Reverse(selected.function.values.len()));
-    let mut results: Vec<_> = order.into_iter().par_bridge().map(|selected| (selected.function.id, complete(selected))).collect();
+    let mut results: Vec<_> =
+        order.into_iter().par_bridge().map(|selected| (selected.function.id, complete(selected))).collect();
     results.sort_unstable_by_key(|&(id, _)| id);
     results.into_iter().filter_map(|(_, result)| result).collect()
 }

@@ -49,6 +49,10 @@ impl Summary {
         summary
     }
 
+    pub fn also_writing(self, regs: RegSet) -> Summary {
+        Summary { written: self.written | regs, ..self }
+    }
+
     /// The registers that a call of the function may change.
     pub fn mask(&self, masks: &Masks) -> RegSet {
         let inside = self.calls.iter().fold(self.written, |all, &(callee, keeps)| all | (masks(callee) - keeps));
@@ -59,9 +63,7 @@ impl Summary {
 
 /// The blocks from which the function may return. What happens on the way to `abort` or `throw` concerns no caller.
 fn returning_blocks(function: &Function, cfg: &Cfg) -> Vec<Label> {
-    let ends_function = |&label: &Label| {
-        matches!(function.blocks[label].terminator(), Op::Site(site) if function.sites[site].leaves_function())
-    };
+    let ends_function = |&label: &Label| matches!(function.blocks[label].terminator(), Op::Site(site) if function.sites[site].leaves_function());
     let mut found: Vec<Label> = cfg.order.iter().copied().filter(ends_function).collect();
     let mut is_found = IdVec::filled(false, function.blocks.len());
     found.iter().for_each(|&label| is_found[label] = true);

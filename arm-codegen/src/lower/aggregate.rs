@@ -16,7 +16,8 @@ impl Lowerer<'_> {
                 Ok(self.value(aggregate)?[member].into())
             }
             Op::InsertValue { aggregate, element, indices } => {
-                let (mut parts, member) = (self.value(aggregate)?, self.member(self.type_of(aggregate), &self.body[indices])?);
+                let (mut parts, member) =
+                    (self.value(aggregate)?, self.member(self.type_of(aggregate), &self.body[indices])?);
                 parts[member].copy_from_slice(&self.value(element)?);
                 Ok(parts)
             }

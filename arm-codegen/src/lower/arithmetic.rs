@@ -53,7 +53,12 @@ impl Lowerer<'_> {
             let sign = match op {
                 CastOp::SExt | CastOp::SiToFp | CastOp::FpToSi => Sign::Signed,
                 // Either extension will do for a number that is not negative.
-                _ if flags.contains(InstFlags::NNEG) && from.bits() < 32 && code.is_extended(Sign::Signed, parts[0], from.bits()) => Sign::Signed,
+                _ if flags.contains(InstFlags::NNEG)
+                    && from.bits() < 32
+                    && code.is_extended(Sign::Signed, parts[0], from.bits()) =>
+                {
+                    Sign::Signed
+                }
                 _ => Sign::Unsigned,
             };
             Ok(match (from, to) {
@@ -84,7 +89,12 @@ impl Lowerer<'_> {
         })
     }
 
-    pub(super) fn compare_floats(&mut self, predicate: FloatPredicate, ty: TypeId, operands: [Value; 2]) -> Result<Parts> {
+    pub(super) fn compare_floats(
+        &mut self,
+        predicate: FloatPredicate,
+        ty: TypeId,
+        operands: [Value; 2],
+    ) -> Result<Parts> {
         self.lanewise(ty, &operands, |code, _, lanes| {
             Ok(smallvec![code.float_compare(predicate, format_of(lanes[0].scalar)?, lanes[0].parts, lanes[1].parts)])
         })
@@ -131,11 +141,14 @@ fn narrow_binary(
     use BinaryOp::{Add, And, Mul, Or, Shl, Sub, Xor};
     let is_constant = |reg| code.as_int(reg).is_some();
     let both_are = |sign| [a, b].into_iter().all(|reg| is_constant(reg) || code.is_extended(sign, reg, bits));
-    let keeps = |&sign: &Sign| matches!(op, Add | Sub | Mul | Shl) && flags.contains(no_wrap_flag(sign)) && both_are(sign);
+    let keeps =
+        |&sign: &Sign| matches!(op, Add | Sub | Mul | Shl) && flags.contains(no_wrap_flag(sign)) && both_are(sign);
     let kept = wish.into_iter().chain([Sign::Unsigned, Sign::Signed]).find(keeps);
 
     let wants_lanes = kept.is_none() && wish == Some(Sign::Unsigned) && code.target.has_dsp;
-    if let Some(op) = lane_instruction(op, bits).filter(|_| wants_lanes && both_are(Sign::Unsigned) && !is_constant(a) && !is_constant(b)) {
+    if let Some(op) = lane_instruction(op, bits)
+        .filter(|_| wants_lanes && both_are(Sign::Unsigned) && !is_constant(a) && !is_constant(b))
+    {
         let result = code.binary(op, a, b);
         code.assume_extended(Sign::Unsigned, result, bits);
         return Ok(smallvec![result]);
@@ -169,7 +182,14 @@ fn lane_instruction(op: BinaryOp, bits: u32) -> Option<mir::BinaryOp> {
     }
 }
 
-pub fn binary(code: &mut Builder, op: BinaryOp, flags: InstFlags, scalar: Scalar, a: &[Reg], b: &[Reg]) -> Result<Parts> {
+pub fn binary(
+    code: &mut Builder,
+    op: BinaryOp,
+    flags: InstFlags,
+    scalar: Scalar,
+    a: &[Reg],
+    b: &[Reg],
+) -> Result<Parts> {
     let bits = scalar.bits();
     let mut divide = |wanted, sign| {
         let is_exact = flags.contains(InstFlags::EXACT) && bits == 32;
@@ -196,7 +216,9 @@ pub fn binary(code: &mut Builder, op: BinaryOp, flags: InstFlags, scalar: Scalar
         BinaryOp::FSub => code.float_op(FloatOp::Sub, format_of(scalar)?, a, b),
         BinaryOp::FMul => code.float_op(FloatOp::Mul, format_of(scalar)?, a, b),
         BinaryOp::FDiv => code.float_op(FloatOp::Div, format_of(scalar)?, a, b),
-        BinaryOp::FRem if let Some(fmod) = Runtime::math("fmod") => code.float_helper(fmod, format_of(scalar)?, &[a, b]),
+        BinaryOp::FRem if let Some(fmod) = Runtime::math("fmod") => {
+            code.float_helper(fmod, format_of(scalar)?, &[a, b])
+        }
         _ => return unsupported(format_args!("the operation {op:?}")),
     })
 }

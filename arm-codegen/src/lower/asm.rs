@@ -74,11 +74,18 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Pairs each constraint with its argument, or with its member of the result.
-    fn asm_operands(&self, constraints: Vec<Constraint<'a>>, call: &ir::Call, result: TypeId) -> Result<Vec<Operand<'a>>> {
+    fn asm_operands(
+        &self,
+        constraints: Vec<Constraint<'a>>,
+        call: &ir::Call,
+        result: TypeId,
+    ) -> Result<Vec<Operand<'a>>> {
         let is_result = |each: &Constraint| each.direction != Direction::Input && !each.is_indirect;
         let results = match &self.module[result] {
             Type::Void => Vec::new(),
-            Type::Struct(members) if constraints.iter().filter(|each| is_result(each)).count() > 1 => members.fields.to_vec(),
+            Type::Struct(members) if constraints.iter().filter(|each| is_result(each)).count() > 1 => {
+                members.fields.to_vec()
+            }
             _ => vec![result],
         };
         let (mut results, mut args) = (results.into_iter(), self.body[call.args].iter().copied().enumerate());
@@ -103,10 +110,14 @@ impl<'a> Lowerer<'a> {
             reserved |= Reg::core(9).units();
         }
         let mut taken = Taken::default();
-        let is_tied: Vec<bool> = (0..operands.len()).map(|index| operands.iter().any(|each| each.constraint.tied_to() == Some(index))).collect();
+        let is_tied: Vec<bool> = (0..operands.len())
+            .map(|index| operands.iter().any(|each| each.constraint.tied_to() == Some(index)))
+            .collect();
         // Named registers first, as they have no choice.
         let mut order: Vec<usize> = (0..operands.len()).collect();
-        order.sort_by_key(|&index| (operands[index].constraint.tied_to().is_some(), !operands[index].constraint.codes.starts_with('{')));
+        order.sort_by_key(|&index| {
+            (operands[index].constraint.tied_to().is_some(), !operands[index].constraint.codes.starts_with('{'))
+        });
         for index in order {
             operands[index].place = match operands[index].constraint.tied_to() {
                 Some(output) => operands.get(output).and_then(|output| output.place.clone()),
@@ -137,22 +148,38 @@ impl<'a> Lowerer<'a> {
             }
         }
         let is_address = constraint.is_indirect && constraint.allows_memory();
-        let (allowed, words) = if is_address { (RegSet::CORE, 1) } else { (constraint.registers(isa)?, field_of(shape)?.bits().div_ceil(32)) };
+        let (allowed, words) = if is_address {
+            (RegSet::CORE, 1)
+        } else {
+            (constraint.registers(isa)?, field_of(shape)?.bits().div_ceil(32))
+        };
         let is_input = is_address || is_tied || constraint.direction != Direction::Output;
         let is_output = constraint.direction != Direction::Input;
         let class = if allowed.intersects(RegSet::CORE) { Class::Core } else { Class::Single };
         let run = |first: Reg| (first.number()..first.number() + words).map(|number| Reg::physical(class, number));
         let first = if constraint.codes.starts_with('{') {
-            allowed.regs(class).next().filter(|first| first.number() + words <= if class == Class::Core { 15 } else { 32 })
+            allowed
+                .regs(class)
+                .next()
+                .filter(|first| first.number() + words <= if class == Class::Core { 15 } else { 32 })
         } else {
             let busy_if = |condition: bool, regs| if condition { regs } else { RegSet::EMPTY };
-            let free = allowed - reserved - busy_if(is_input, taken.by_inputs) - busy_if(is_output || is_address, taken.by_outputs);
-            let fits = |&first: &Reg| first.number().is_multiple_of(words.next_power_of_two()) && first.number() + words <= 32 && run(first).all(|reg| free.contains(reg));
+            let free = allowed
+                - reserved
+                - busy_if(is_input, taken.by_inputs)
+                - busy_if(is_output || is_address, taken.by_outputs);
+            let fits = |&first: &Reg| {
+                first.number().is_multiple_of(words.next_power_of_two())
+                    && first.number() + words <= 32
+                    && run(first).all(|reg| free.contains(reg))
+            };
             // The frame may need r10 and r11.
-            let is_precious = |first: &Reg| class == Class::Core && run(*first).any(|reg| matches!(reg.number(), 10 | 11));
+            let is_precious =
+                |first: &Reg| class == Class::Core && run(*first).any(|reg| matches!(reg.number(), 10 | 11));
             free.regs(class).filter(fits).min_by_key(is_precious)
         };
-        let Some(first) = first.filter(|_| class == Class::Core || self.unit.target.fpu != crate::target::Fpu::None) else {
+        let Some(first) = first.filter(|_| class == Class::Core || self.unit.target.fpu != crate::target::Fpu::None)
+        else {
             return Err(Error::new(format!("no register is left for the constraint `{}`", constraint.codes)));
         };
         let regs: RegSet = run(first).collect();
@@ -168,7 +195,9 @@ impl<'a> Lowerer<'a> {
     /// The registers through which a value enters or leaves `regs`: a double uses both its halves at once.
     fn carriers(&self, field: Field, regs: &[Reg]) -> Parts {
         match (self.code.parts_of(field.scalar).0, regs[0].class()) {
-            (Class::Double, Class::Single) if field.lanes.is_none() => Parts::from_slice(&[Reg::double(regs[0].number() / 2)]),
+            (Class::Double, Class::Single) if field.lanes.is_none() => {
+                Parts::from_slice(&[Reg::double(regs[0].number() / 2)])
+            }
             _ => regs.into(),
         }
     }
@@ -180,10 +209,16 @@ impl<'a> Lowerer<'a> {
             (Some(Place::Registers(regs)), Some(arg)) if operand.constraint.direction == Direction::Input => {
                 let (field, mut parts) = (field_of(operand.shape)?, self.value(arg)?);
                 if operand.constraint.is_indirect {
-                    parts = self.code.load(operand.shape, Pointer::new(parts[0], operand.shape.align), crate::build::Sign::Unsigned);
+                    parts = self.code.load(
+                        operand.shape,
+                        Pointer::new(parts[0], operand.shape.align),
+                        crate::build::Sign::Unsigned,
+                    );
                 }
                 let carriers = self.carriers(field, regs);
-                if !parts.iter().map(|part| part.class()).eq(carriers.iter().map(|reg| reg.class())) || field.lanes.is_some() {
+                if !parts.iter().map(|part| part.class()).eq(carriers.iter().map(|reg| reg.class()))
+                    || field.lanes.is_some()
+                {
                     let words = self.code.pack(field, &parts);
                     parts = words.chunks(1).map(|word| self.code.part_of_words(regs[0].class(), word)).collect();
                 }
@@ -215,7 +250,8 @@ fn fill_template(mut template: &[u8], operands: &[Operand], unique: &str) -> Res
             _ => rest.iter().take_while(|byte| byte.is_ascii_digit()).count().max(1).min(rest.len()),
         };
         let escape = String::from_utf8_lossy(&rest[..length]);
-        let (number, modifier) = escape.trim_matches(['{', '}']).split_once(':').unwrap_or((escape.trim_matches(['{', '}']), ""));
+        let (number, modifier) =
+            escape.trim_matches(['{', '}']).split_once(':').unwrap_or((escape.trim_matches(['{', '}']), ""));
         let place = number.parse().ok().and_then(|index: usize| operands.get(index)?.place.as_ref());
         let replacement = match (number, modifier) {
             ("$", _) => Some("$".to_owned()),
@@ -226,7 +262,9 @@ fn fill_template(mut template: &[u8], operands: &[Operand], unique: &str) -> Res
             ("", "private") => Some(".L".to_owned()),
             _ => place.and_then(|place| spell(place, modifier)),
         };
-        let Some(replacement) = replacement else { return unsupported(format_args!("`${escape}` in this inline assembly")) };
+        let Some(replacement) = replacement else {
+            return unsupported(format_args!("`${escape}` in this inline assembly"));
+        };
         text.extend_from_slice(replacement.as_bytes());
         template = &rest[length..];
     }

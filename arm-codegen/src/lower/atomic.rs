@@ -30,8 +30,9 @@ impl Lowerer<'_> {
                 let (expected, new) = (self.packed(field, expected)?, self.packed(field, new)?);
                 let mut barriers = Barriers::of_update(access.ordering);
                 barriers.after |= Barriers::of_load(failure).after;
-                let (mut parts, is_swapped) =
-                    self.code.between(needed(barriers), |code| code.compare_swap(address, field.bits() / 8, &expected, &new));
+                let (mut parts, is_swapped) = self
+                    .code
+                    .between(needed(barriers), |code| code.compare_swap(address, field.bits() / 8, &expected, &new));
                 parts.push(is_swapped);
                 Ok(parts)
             }

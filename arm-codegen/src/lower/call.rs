@@ -1,7 +1,8 @@
 //! Calls and invokes: gathers what is written and what was inferred about the callee into a [`Request`].
 
 use attributor_ir::{
-    self as ir, Attr, AttrList, AttrSetId, BlockId, Constant, GlobalId, InstId, Linkage, Operand, TailKind, TypeId, Value,
+    self as ir, Attr, AttrList, AttrSetId, BlockId, Constant, GlobalId, InstId, Linkage, Operand, TailKind, TypeId,
+    Value,
 };
 
 use super::promote::extension_in;
@@ -32,7 +33,13 @@ impl<'a> Attributes<'a> {
 }
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn call(&mut self, block: BlockId, inst: InstId, call: &'a ir::Call, pad: Option<BlockId>) -> Result<Flow> {
+    pub(super) fn call(
+        &mut self,
+        block: BlockId,
+        inst: InstId,
+        call: &'a ir::Call,
+        pad: Option<BlockId>,
+    ) -> Result<Flow> {
         let direct = match call.callee.kind() {
             Operand::Global(global) if self.module[global].is_intrinsic() => return self.intrinsic(inst, global, call),
             Operand::Global(global) if self.module[global].thread_local.is_none() => Some(global),
@@ -47,8 +54,9 @@ impl<'a> Lowerer<'a> {
         }
         // What is known about a function is known about it as its own type.
         let typed = direct.filter(|&global| self.module[global].value_type == call.signature);
-        let interface = typed.map_or(&Interface::UNKNOWN, |global| &self.unit.interfaces[global]);
-        let declared = typed.and_then(|global| self.module[global].as_function()).map_or(call.attrs, |header| header.attrs);
+        let interface = typed.map_or(const { &Interface::UNKNOWN }, |global| &self.unit.interfaces[global]);
+        let declared =
+            typed.and_then(|global| self.module[global].as_function()).map_or(call.attrs, |header| header.attrs);
         let attrs = Attributes { module: self.module, lists: [&self.module[call.attrs], &self.module[declared]] };
         self.code.function.needs.returns_twice |= attrs.has(Attr::ReturnsTwice);
 
@@ -75,7 +83,8 @@ impl<'a> Lowerer<'a> {
             self.code.end(Op::Unreachable, []);
             return Ok(Flow::Ended);
         }
-        let range = attrs.lists.iter().find_map(|list| self.module[list.ret].range).or(interface.range).filter(|_| is_new);
+        let range =
+            attrs.lists.iter().find_map(|list| self.module[list.ret].range).or(interface.range).filter(|_| is_new);
         self.assume(shape, &parts, attrs.extension(|list| list.ret), range);
         self.results[inst] = parts;
         Ok(Flow::Continues)
@@ -93,7 +102,8 @@ impl<'a> Lowerer<'a> {
             Some(global) => Callee::Direct(Symbol::Global(global)),
             None => Callee::Indirect(self.word(call.callee)?),
         };
-        let convention = interface.private_convention.map_or_else(|| self.public_convention(call.convention, signature), Ok)?;
+        let convention =
+            interface.private_convention.map_or_else(|| self.public_convention(call.convention, signature), Ok)?;
         let mut request = Request::new(callee, convention, self.shape(signature.ret)?);
         request.may_unwind = !(interface.is_nounwind || attrs.has(Attr::NoUnwind));
         request.returned = interface.returned;
@@ -108,7 +118,9 @@ impl<'a> Lowerer<'a> {
             }
             request.args.push(match self.passed_structure(written)?.or(self.passed_structure(declared)?) {
                 Some((size, align)) => Argument::Structure { source: self.word(arg)?, size, align },
-                None if interface.ignores(position) && request.returned != Some(position) => Argument::Unused(self.shape_of(arg)?),
+                None if interface.ignores(position) && request.returned != Some(position) => {
+                    Argument::Unused(self.shape_of(arg)?)
+                }
                 None => {
                     let extension = attrs.extension(|list| list.param(position));
                     Argument::Value(self.shape_of(arg)?, self.passed_value(arg, extension)?)
@@ -125,12 +137,15 @@ impl<'a> Lowerer<'a> {
             || self.string_attr("interrupt").is_some();
         let Some(returned) = self.returned_after(block, inst).filter(|_| !is_forbidden) else { return Ok(false) };
         let is_demoted = self.code.is_demoted(request.convention, request.result);
-        let Some(value) = returned.filter(|&value| !matches!(self.module.constant(value), Some(Constant::Undef | Constant::Poison))) else {
+        let Some(value) =
+            returned.filter(|&value| !matches!(self.module.constant(value), Some(Constant::Undef | Constant::Poison)))
+        else {
             return Ok(!is_demoted);
         };
         let ir::Op::Call(call) = self.body[inst].op else { return Ok(false) };
         let equal_argument = request.returned.map(|position| self.body[self.body[call].args][position]);
-        let has_floats = request.result.fields.iter().any(|field| field.lanes.is_some() || matches!(field.scalar, Scalar::Float(_)));
+        let has_floats =
+            request.result.fields.iter().any(|field| field.lanes.is_some() || matches!(field.scalar, Scalar::Float(_)));
         let uses_vfp = |convention: Convention| has_floats && convention.uses_vfp;
         Ok((value == inst.into() || Some(value) == equal_argument)
             && self.body[inst].ty == self.signature().ret
@@ -140,12 +155,15 @@ impl<'a> Lowerer<'a> {
 
     /// The operand of the `ret` that control reaches from `inst` without doing anything, perhaps through a phi.
     fn returned_after(&self, block: BlockId, inst: InstId) -> Option<Option<Value>> {
-        let does_something = |&next: &InstId| !self.is_annotation(next) && !matches!(self.body[next].op, ir::Op::Phi(_));
+        let does_something =
+            |&next: &InstId| !self.is_annotation(next) && !matches!(self.body[next].op, ir::Op::Phi(_));
         let next = ir::IdRange::<InstId>::new(ir::Id::index(inst) + 1..self.body.insts().len()).find(does_something)?;
         match self.body[next].op {
             ir::Op::Ret(value) => Some(value),
             ir::Op::Br(exit) => {
-                let ir::Op::Ret(value) = self.body[self.body.insts_of(exit).find(does_something)?].op else { return None };
+                let ir::Op::Ret(value) = self.body[self.body.insts_of(exit).find(does_something)?].op else {
+                    return None;
+                };
                 let through_phi = |value| self.survey.phi_inputs(block, exit).find(|input| value == input.phi.into());
                 Some(value.map(|value| through_phi(value).map_or(value, |input| input.value)))
             }

@@ -37,7 +37,11 @@ pub fn parse(text: &str) -> (Vec<Constraint<'_>>, RegSet) {
             (true, true) => Direction::EarlyOutput,
         };
         // Every operand takes the first of several alternatives, so they agree.
-        operands.push(Constraint { direction, is_indirect: prefix.contains('*'), codes: codes.split('|').next().unwrap_or(codes) });
+        operands.push(Constraint {
+            direction,
+            is_indirect: prefix.contains('*'),
+            codes: codes.split('|').next().unwrap_or(codes),
+        });
     }
     (operands, clobbers)
 }

@@ -71,7 +71,8 @@ impl Lowerer<'_> {
                 _ => break,
             };
             let shape = self.shape(self.body[inst].ty).map_err(|error| error.at(self.body[inst].offset))?;
-            let params: Parts = self.code.classes(shape).into_iter().map(|class| self.code.param(label_of(block), class)).collect();
+            let params: Parts =
+                self.code.classes(shape).into_iter().map(|class| self.code.param(label_of(block), class)).collect();
             self.assume(shape, &params, form, None);
             self.results[inst] = params;
         }
@@ -81,7 +82,9 @@ impl Lowerer<'_> {
     /// From the profile, or else by the rule that things are seldom equal or negative.
     fn branch_weights(&self, branch: InstId, condition: Value) -> [f32; 2] {
         let is_profiled = self.body[branch].flags.contains(InstFlags::HAS_PROF);
-        if let Some(&[taken, other]) = is_profiled.then(|| self.module.branch_weights(self.body, branch)).flatten().as_deref() {
+        if let Some(&[taken, other]) =
+            is_profiled.then(|| self.module.branch_weights(self.body, branch)).flatten().as_deref()
+        {
             return [taken, other].map(|weight| weight as f32 + 0.01);
         }
         let Operand::Inst(test) = condition.kind() else { return [1.0; 2] };
@@ -100,7 +103,10 @@ impl Lowerer<'_> {
     fn switch(&mut self, block: BlockId, value: Value, default: BlockId, cases: &[attributor_ir::Case]) -> Result<()> {
         let shape = self.shape_of(value)?;
         let (bits, parts) = (shape.fields[0].bits(), self.value(value)?);
-        let is_signed = |bits| !self.code.is_extended(Sign::Unsigned, parts[0], bits) && self.code.is_extended(Sign::Signed, parts[0], bits);
+        let is_signed = |bits| {
+            !self.code.is_extended(Sign::Unsigned, parts[0], bits)
+                && self.code.is_extended(Sign::Signed, parts[0], bits)
+        };
         let sign = if narrow_bits(shape).is_some_and(is_signed) { Sign::Signed } else { Sign::Unsigned };
         let (mut edges, mut edge_of, mut keyed) = (Vec::new(), FxHashMap::default(), Vec::with_capacity(cases.len()));
         for case in cases.iter().filter(|case| case.target != default) {
@@ -113,7 +119,8 @@ impl Lowerer<'_> {
             keyed.push(Case { value: key.iter().filter_map(|&word| self.code.as_int(word)).collect(), edge });
         }
         let starts_with = self.body.insts_of(default).next().map(|first| self.body[first].op);
-        let default = if matches!(starts_with, Some(Op::Unreachable)) { None } else { Some(self.edge(block, default)?) };
+        let default =
+            if matches!(starts_with, Some(Op::Unreachable)) { None } else { Some(self.edge(block, default)?) };
         let parts = self.code.normalise(sign, &parts, bits);
         self.code.switch(&parts, &mut keyed, &edges, default.as_ref());
         Ok(())

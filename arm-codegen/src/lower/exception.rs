@@ -59,7 +59,9 @@ impl Lowerer<'_> {
         if matches!(self.header.personality.map(Value::kind), Some(Operand::Global(global)) if is_cpp(global)) {
             self.code.call_helper(Runtime::EndCleanup, &[], &[]);
         } else {
-            let Some(&object) = self.value(exception)?.first() else { return unsupported("resuming with no exception") };
+            let Some(&object) = self.value(exception)?.first() else {
+                return unsupported("resuming with no exception");
+            };
             self.code.call_helper(Runtime::UnwindResume, &[(Scalar::WORD, &[object])], &[]);
         }
         self.code.end(mir::Op::Unreachable, []);

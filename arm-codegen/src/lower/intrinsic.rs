@@ -64,7 +64,9 @@ impl Lowerer<'_> {
         let result = self.shape(self.module.signature(call.signature).ret)?;
         let mut every_word = |word: u32| (0..result.size.div_ceil(4)).map(|_| self.code.int(word)).collect();
         Ok(Some(match (name, args) {
-            ("is.constant", _) | ("allow.runtime.check" | "allow.ubsan.check", _) => every_word((name != "is.constant").into()),
+            ("is.constant", _) | ("allow.runtime.check" | "allow.ubsan.check", _) => {
+                every_word((name != "is.constant").into())
+            }
             ("invariant.start", _) => every_word(0),
             ("objectsize", &[_, wants_least, ..]) => {
                 every_word(if self.module.constant(wants_least) == Some(&Constant::Int(0)) { u32::MAX } else { 0 })
@@ -145,7 +147,9 @@ impl Lowerer<'_> {
             ("memcpy", _) => self.code.copy_memory(to, source, size, Overlap::Never),
             ("memmove", _) => self.code.copy_memory(to, source, size, Overlap::Possible),
             ("memset", _) => self.code.fill_memory(to, source.base, size),
-            ("memcpy.inline", Some(size @ ..=LONGEST_INLINE)) => self.code.copy_inline(to, source, size, Overlap::Never),
+            ("memcpy.inline", Some(size @ ..=LONGEST_INLINE)) => {
+                self.code.copy_inline(to, source, size, Overlap::Never)
+            }
             (_, Some(size @ ..=LONGEST_INLINE)) => self.code.fill_inline(to, source.base, size),
             _ => return unsupported(format_args!("`llvm.{name}` of a variable or huge size")),
         }
@@ -177,7 +181,8 @@ impl Lowerer<'_> {
                 "fadd" => BinaryOp::FAdd,
                 "fmul" => BinaryOp::FMul,
                 _ => {
-                    let renamed = [("fmax", "maxnum"), ("fmin", "minnum"), ("fmaximum", "maximum"), ("fminimum", "minimum")];
+                    let renamed =
+                        [("fmax", "maxnum"), ("fmin", "minnum"), ("fmaximum", "maximum"), ("fminimum", "minimum")];
                     let name = renamed.into_iter().find(|pair| pair.0 == name).map_or(name, |pair| pair.1);
                     return lane_intrinsic::of_two(&mut self.code, name, scalar, &total, &lane);
                 }

@@ -10,7 +10,8 @@ use crate::mir::{BinaryOp, Cond, MulAccOp, Op, Reg, Runtime, Shift, UnaryOp};
 
 /// Whether `signature` has a result, and only numbers and vectors as parameters.
 pub fn may_be(module: &Module, signature: &FunctionType) -> bool {
-    let is_plain = |&ty: &_| matches!(module[ty], Type::Int(_) | Type::Float(_) | Type::Ptr { .. } | Type::Vector { .. });
+    let is_plain =
+        |&ty: &_| matches!(module[ty], Type::Int(_) | Type::Float(_) | Type::Ptr { .. } | Type::Vector { .. });
     module[signature.ret] != Type::Void && signature.params.iter().all(is_plain)
 }
 
@@ -22,7 +23,8 @@ pub fn of_two(code: &mut Builder, name: &str, scalar: Scalar, a: &[Reg], b: &[Re
 /// `result` is the type of the result, or of its first field.
 pub fn apply(code: &mut Builder, name: &str, result: Scalar, lanes: &[Lane]) -> Result<Parts> {
     // Each operand that must have the first one's type is matched against `alike`.
-    let alike: SmallVec<[&[Reg]; 3]> = lanes.iter().take_while(|lane| lane.scalar == lanes[0].scalar).map(|lane| lane.parts).collect();
+    let alike: SmallVec<[&[Reg]; 3]> =
+        lanes.iter().take_while(|lane| lane.scalar == lanes[0].scalar).map(|lane| lane.parts).collect();
     let parts = match lanes[0].scalar {
         Scalar::Int(bits) => on_integers(code, name, result, bits, &alike),
         Scalar::Float(float) => {
@@ -46,7 +48,8 @@ fn on_integers(code: &mut Builder, name: &str, result: Scalar, bits: u32, operan
         ("smax" | "umax", &[a, b]) => code.extremum(pick(Cond::Hi, Cond::Gt), sign, a, b, bits),
         ("smin" | "umin", &[a, b]) => code.extremum(pick(Cond::Lo, Cond::Lt), sign, a, b, bits),
         ("scmp" | "ucmp", &[a, b]) => {
-            let [above, below] = [pick(Cond::Hi, Cond::Gt), pick(Cond::Lo, Cond::Lt)].map(|cond| code.wide_compare(cond, a, b, bits));
+            let [above, below] =
+                [pick(Cond::Hi, Cond::Gt), pick(Cond::Lo, Cond::Lt)].map(|cond| code.wide_compare(cond, a, b, bits));
             let minus_one = code.int(u32::MAX);
             let order = code.select_word(below, minus_one, above);
             widened(code, Sign::Signed, order)
@@ -68,7 +71,9 @@ fn on_integers(code: &mut Builder, name: &str, result: Scalar, bits: u32, operan
         ("fshl", &[high, low, amount]) => code.funnel_shift(Shift::Lsl, [high, low, amount], bits),
         ("fshr", &[high, low, amount]) => code.funnel_shift(Shift::Lsr, [high, low, amount], bits),
         ("ptrmask", &[pointer, mask]) => code.each_word(pointer, mask, Builder::and),
-        ("sadd.sat" | "uadd.sat" | "ssub.sat" | "usub.sat", &[a, b]) => code.saturating(arithmetic()?, sign, a, b, bits),
+        ("sadd.sat" | "uadd.sat" | "ssub.sat" | "usub.sat", &[a, b]) => {
+            code.saturating(arithmetic()?, sign, a, b, bits)
+        }
         ("sshl.sat" | "ushl.sat", &[value, amount]) => {
             let amount = code.extend(Sign::Unsigned, amount[0], bits.min(32));
             code.saturating_shift(sign, value, amount, bits)
@@ -83,7 +88,9 @@ fn on_integers(code: &mut Builder, name: &str, result: Scalar, bits: u32, operan
             let bits = code.as_int(width).filter(|&bits| bits.wrapping_sub(signed.into()) < 32)? as u8;
             smallvec![code.define(src.class(), |dst| Op::Saturate { signed, dst, src, bits })]
         }
-        (_, &[&[a], &[b]]) if code.target.has_dsp => smallvec![code.binary(dsp_instruction(name.strip_prefix("arm.")?)?, a, b)],
+        (_, &[&[a], &[b]]) if code.target.has_dsp => {
+            smallvec![code.binary(dsp_instruction(name.strip_prefix("arm.")?)?, a, b)]
+        }
         _ => return None,
     })
 }
@@ -104,11 +111,19 @@ fn on_floats(code: &mut Builder, name: &str, float: Float, operands: &[&[Reg]]) 
         ("copysign", &[magnitude, signed]) => code.copy_sign(float, magnitude, signed),
         ("fmuladd", &[a, b, c]) => code.multiply_add(float, [a, b, c]),
         ("fma", &[a, b, c]) if is_native && code.target.has_fused_multiply_add => {
-            smallvec![code.define(a[0].class(), |dst| Op::MulAcc { op: MulAccOp::Fma, dst, lhs: a[0], rhs: b[0], acc: c[0] })]
+            smallvec![code.define(a[0].class(), |dst| Op::MulAcc {
+                op: MulAccOp::Fma,
+                dst,
+                lhs: a[0],
+                rhs: b[0],
+                acc: c[0]
+            })]
         }
         ("fma", &[_, _, _]) => {
             let fma = Runtime::math("fma")?;
-            code.at_least((float, Float::Double), operands, |code, float, operands| code.float_helper(fma, float, operands))
+            code.at_least((float, Float::Double), operands, |code, float, operands| {
+                code.float_helper(fma, float, operands)
+            })
         }
         ("minimum", &[a, b]) => code.float_extremum(FloatPredicate::Olt, float, a, b),
         ("maximum", &[a, b]) => code.float_extremum(FloatPredicate::Ogt, float, a, b),
@@ -118,7 +133,12 @@ fn on_floats(code: &mut Builder, name: &str, float: Float, operands: &[&[Reg]]) 
                 let is_nan = code.float_compare(FloatPredicate::Uno, float, own, own);
                 code.select(is_nan, other, own)
             });
-            code.float_extremum(if name == "minimumnum" { FloatPredicate::Olt } else { FloatPredicate::Ogt }, float, &a, &b)
+            code.float_extremum(
+                if name == "minimumnum" { FloatPredicate::Olt } else { FloatPredicate::Ogt },
+                float,
+                &a,
+                &b,
+            )
         }
         ("minnum", &[_, _]) => code.float_helper(Runtime::math("fmin")?, float, operands),
         ("maxnum", &[_, _]) => code.float_helper(Runtime::math("fmax")?, float, operands),
@@ -127,7 +147,8 @@ fn on_floats(code: &mut Builder, name: &str, float: Float, operands: &[&[Reg]]) 
             code.float_op(FloatOp::Mul, float, operands[0], &one)
         }),
         ("sincos", &[_]) => {
-            let [sine, cosine] = [Runtime::math("sin")?, Runtime::math("cos")?].map(|each| code.float_helper(each, float, operands));
+            let [sine, cosine] =
+                [Runtime::math("sin")?, Runtime::math("cos")?].map(|each| code.float_helper(each, float, operands));
             [sine, cosine].concat().into()
         }
         ("frexp" | "ldexp" | "modf" | "lrint" | "llrint" | "lround" | "llround", _) => return None,
@@ -139,9 +160,15 @@ fn on_floats(code: &mut Builder, name: &str, float: Float, operands: &[&[Reg]]) 
 fn mixed(code: &mut Builder, name: &str, result: Scalar, float: Float, lanes: &[Lane]) -> Option<Parts> {
     let value = lanes[0].parts;
     match (name, result, &lanes[1..]) {
-        ("is.fpclass", _, [classes]) => return Some(smallvec![code.is_in_classes(float, value, code.as_int(classes.parts[0])?)]),
-        ("fptosi.sat", Scalar::Int(bits), []) => return Some(code.float_to_int_saturating(Sign::Signed, float, value, bits)),
-        ("fptoui.sat", Scalar::Int(bits), []) => return Some(code.float_to_int_saturating(Sign::Unsigned, float, value, bits)),
+        ("is.fpclass", _, [classes]) => {
+            return Some(smallvec![code.is_in_classes(float, value, code.as_int(classes.parts[0])?)]);
+        }
+        ("fptosi.sat", Scalar::Int(bits), []) => {
+            return Some(code.float_to_int_saturating(Sign::Signed, float, value, bits));
+        }
+        ("fptoui.sat", Scalar::Int(bits), []) => {
+            return Some(code.float_to_int_saturating(Sign::Unsigned, float, value, bits));
+        }
         _ => {}
     }
     let wide = if float == Float::Half { Float::Single } else { float };
@@ -150,7 +177,8 @@ fn mixed(code: &mut Builder, name: &str, result: Scalar, float: Float, lanes: &[
         ("powi" | "ldexp", _, &[Lane { scalar: Scalar::Int(bits @ ..=32), parts }]) => {
             let helpers = Runtime::math(name).unwrap_or([Runtime::PowiSingle, Runtime::PowiDouble]);
             let exponent = [code.extend(Sign::Signed, parts[0], bits)];
-            let answer = code.call_helper(wide.pick(helpers), &[(scalar, &value), (Scalar::WORD, &exponent)], &[scalar]);
+            let answer =
+                code.call_helper(wide.pick(helpers), &[(scalar, &value), (Scalar::WORD, &exponent)], &[scalar]);
             Some(code.resize_float(wide, float, &answer))
         }
         ("lrint" | "llrint" | "lround" | "llround", Scalar::Int(bits @ ..=64), []) => {
@@ -159,9 +187,17 @@ fn mixed(code: &mut Builder, name: &str, result: Scalar, float: Float, lanes: &[
         }
         ("frexp" | "modf", _, []) => {
             let memory = code.local(8, 8);
-            let first = code.call_helper(wide.pick(Runtime::math(name)?), &[(scalar, &value), (Scalar::WORD, &[memory])], &[scalar]);
+            let first = code.call_helper(
+                wide.pick(Runtime::math(name)?),
+                &[(scalar, &value), (Scalar::WORD, &[memory])],
+                &[scalar],
+            );
             let mut parts = code.resize_float(wide, float, &first);
-            let second = code.load_scalar(if name == "modf" { scalar } else { Scalar::WORD }, Pointer::new(memory, 8), Sign::Signed);
+            let second = code.load_scalar(
+                if name == "modf" { scalar } else { Scalar::WORD },
+                Pointer::new(memory, 8),
+                Sign::Signed,
+            );
             parts.extend(if name == "modf" { code.resize_float(wide, float, &second) } else { second });
             Some(parts)
         }

@@ -65,7 +65,13 @@ impl Lowerer<'_> {
         Ok(Parts::new())
     }
 
-    pub(super) fn element_address(&mut self, ty: TypeId, source: TypeId, base: Value, indices: &[Value]) -> Result<Parts> {
+    pub(super) fn element_address(
+        &mut self,
+        ty: TypeId,
+        source: TypeId,
+        base: Value,
+        indices: &[Value],
+    ) -> Result<Parts> {
         let (mut operands, mut strides): (SmallVec<[_; 4]>, SmallVec<[u32; 4]>) = (smallvec![base], smallvec![]);
         let (mut inside, mut fixed_offset) = (None, 0u32);
         for &index in indices {

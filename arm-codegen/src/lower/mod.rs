@@ -25,10 +25,10 @@ use attributor_ir::{self as ir, Attr, AttrList, BlockId, Body, GlobalId, Id, IdV
 
 pub use self::shapes::Shapes;
 use self::survey::Survey;
+use crate::Error;
 use crate::build::{Builder, Parts};
 use crate::mir::{Function, Goal, Label};
 use crate::unit::Unit;
-use crate::Error;
 
 type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -6,8 +6,8 @@
 //! through the operations that keep an extension. No choice here can make the code wrong.
 
 use attributor_ir::{
-    Attr, AttrSetId, BinaryOp, Body, CastOp, GlobalId, IdVec, InstFlags, InstId, IntPredicate, Module, Op, Operand, Type,
-    TypeId, Value,
+    Attr, AttrSetId, BinaryOp, Body, CastOp, GlobalId, IdVec, InstFlags, InstId, IntPredicate, Module, Op, Operand,
+    Type, TypeId, Value,
 };
 
 use crate::build::Sign;
@@ -37,7 +37,8 @@ impl Wishes {
         for inst in body.insts().rev() {
             let ir = &body[inst];
             let own = wishes.of_inst(inst);
-            let mut vote = |sign: Option<Sign>, operands: &[Value]| operands.iter().for_each(|&each| wishes.add(each, sign));
+            let mut vote =
+                |sign: Option<Sign>, operands: &[Value]| operands.iter().for_each(|&each| wishes.add(each, sign));
             match ir.op {
                 Op::Cast { op: CastOp::SExt | CastOp::SiToFp, value } => vote(Some(Sign::Signed), &[value]),
                 Op::Cast { op: CastOp::ZExt | CastOp::UiToFp, value } | Op::Switch { value, .. } => {

@@ -72,7 +72,8 @@ impl Lowerer<'_> {
     fn holds_buffer(&self, ty: TypeId, characters: Option<u64>) -> bool {
         match self.module[ty] {
             Type::Array { len, element } => {
-                characters.is_none_or(|least| element == TypeId::I8 && len >= least) || self.holds_buffer(element, characters)
+                characters.is_none_or(|least| element == TypeId::I8 && len >= least)
+                    || self.holds_buffer(element, characters)
             }
             Type::Struct(ref members) => members.fields.iter().any(|&member| self.holds_buffer(member, characters)),
             _ => false,
@@ -80,9 +81,7 @@ impl Lowerer<'_> {
     }
 
     fn takes_address_of_local(&self, inst: InstId) -> bool {
-        let is_local = |value: attributor_ir::Value| {
-            matches!(value.kind(), Operand::Inst(source) if matches!(self.body[source].op, Op::Alloca { .. }))
-        };
+        let is_local = |value: attributor_ir::Value| matches!(value.kind(), Operand::Inst(source) if matches!(self.body[source].op, Op::Alloca { .. }));
         match self.body[inst].op {
             Op::Load { .. } => false,
             Op::Store { value, .. } => is_local(value),

@@ -51,7 +51,9 @@ impl<'a> Lowerer<'a> {
         let interrupt = self.string_attr("interrupt");
         let kind = match interrupt.filter(|_| self.unit.target.arch == Arch::V7A) {
             _ if self.has_attr(Attr::Naked) => FrameKind::Naked,
-            _ if self.string_attr("save-fp").is_some() => return unsupported("an interrupt handler that saves the FPU"),
+            _ if self.string_attr("save-fp").is_some() => {
+                return unsupported("an interrupt handler that saves the FPU");
+            }
             Some("" | "IRQ" | "FIQ" | "ABORT") => FrameKind::Exception { return_offset: 4 },
             Some("SWI" | "UNDEF") => FrameKind::Exception { return_offset: 0 },
             Some(other) => return unsupported(format_args!("the interrupt kind `{other}`")),

@@ -45,7 +45,9 @@ impl Survey {
                 });
                 match body[inst].op {
                     Op::Phi(incomings) => inputs.extend(
-                        body[incomings].iter().map(|each| (each.block, PhiInput { target, phi: inst, value: each.value })),
+                        body[incomings]
+                            .iter()
+                            .map(|each| (each.block, PhiInput { target, phi: inst, value: each.value })),
                     ),
                     Op::Call(call) => has_required_tail_call |= body[call].tail == TailKind::MustTail,
                     Op::IndirectBr { .. } => computed_jumps += 1,
@@ -66,7 +68,9 @@ impl Survey {
         let all = &self.phi_inputs[from];
         let own = &all[all.partition_point(|input| input.target < to)..all.partition_point(|input| input.target <= to)];
         // A phi repeats its input for each edge from one block. Skipping the repeats in one step keeps switches linear.
-        let skip_repeats = |rest: &&[PhiInput]| rest.first().map(|first| rest.partition_point(|next| next.phi == first.phi));
-        std::iter::successors(Some(own), move |rest| Some(&rest[skip_repeats(rest)?..])).filter_map(|rest| rest.first().copied())
+        let skip_repeats =
+            |rest: &&[PhiInput]| rest.first().map(|first| rest.partition_point(|next| next.phi == first.phi));
+        std::iter::successors(Some(own), move |rest| Some(&rest[skip_repeats(rest)?..]))
+            .filter_map(|rest| rest.first().copied())
     }
 }

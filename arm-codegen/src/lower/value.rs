@@ -83,20 +83,22 @@ impl<'a> Lowerer<'a> {
                 Ok(self.code.classes(shape).into_iter().map(|class| self.code.zero(class)).collect())
             }
             Constant::Bytes(ref bytes) => Ok(bytes.iter().map(|&byte| self.code.int(byte.into())).collect()),
-            Constant::Aggregate(ref members) => {
-                members.iter().try_fold(Parts::new(), |mut all, &member| {
-                    all.extend(self.value(member)?);
-                    Ok(all)
-                })
-            }
+            Constant::Aggregate(ref members) => members.iter().try_fold(Parts::new(), |mut all, &member| {
+                all.extend(self.value(member)?);
+                Ok(all)
+            }),
             Constant::Splat(lane) => Ok(self.value(lane)?.repeat(shape.fields[0].lane_count() as usize).into()),
             Constant::Cast { op, value } => self.cast(op, InstFlags::empty(), ty, value),
-            Constant::Binary { op, lhs, rhs, .. } => self.binary(op, InstFlags::empty(), ty, [lhs, rhs], Usage::default()),
+            Constant::Binary { op, lhs, rhs, .. } => {
+                self.binary(op, InstFlags::empty(), ty, [lhs, rhs], Usage::default())
+            }
             Constant::Gep { source, base, ref indices, .. } => self.element_address(ty, source, base, indices),
             Constant::BlockAddress { function, block } => {
                 Ok(smallvec![self.symbol_address(Symbol::Block(function, block), true)])
             }
-            Constant::DsoLocalEquivalent(global) | Constant::NoCfi(global) => Ok(smallvec![self.global_address(global)?]),
+            Constant::DsoLocalEquivalent(global) | Constant::NoCfi(global) => {
+                Ok(smallvec![self.global_address(global)?])
+            }
             Constant::Other { ref keyword, .. } => unsupported(format_args!("the constant expression `{keyword}`")),
             _ => unsupported("this kind of operand"),
         }
@@ -171,7 +173,8 @@ impl<'a> Lowerer<'a> {
         let fields = &self.shape(result)?.fields;
         let Some(first) = fields.first() else { return unsupported("arithmetic without a result") };
         let Some(count) = first.lanes else {
-            let lanes: SmallVec<[_; 4]> = inputs.iter().map(|(field, parts)| Lane { scalar: field.scalar, parts }).collect();
+            let lanes: SmallVec<[_; 4]> =
+                inputs.iter().map(|(field, parts)| Lane { scalar: field.scalar, parts }).collect();
             return op(&mut self.code, first.scalar, &lanes);
         };
         let mut outputs = vec![Parts::new(); fields.len()];

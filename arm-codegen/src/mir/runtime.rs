@@ -2,12 +2,78 @@
 
 /// The functions of libm that intrinsics turn into: each `double` function, then its `float` twin.
 const MATH: [&str; 72] = [
-    "acos", "acosf", "asin", "asinf", "atan", "atanf", "atan2", "atan2f", "ceil", "ceilf", "cos", "cosf", "cosh",
-    "coshf", "exp", "expf", "exp2", "exp2f", "exp10", "exp10f", "floor", "floorf", "fma", "fmaf", "fmax", "fmaxf",
-    "fmin", "fminf", "fmod", "fmodf", "frexp", "frexpf", "ldexp", "ldexpf", "llrint", "llrintf", "llround", "llroundf",
-    "log", "logf", "log10", "log10f", "log2", "log2f", "lrint", "lrintf", "lround", "lroundf", "modf", "modff",
-    "nearbyint", "nearbyintf", "pow", "powf", "rint", "rintf", "round", "roundf", "roundeven", "roundevenf", "sin",
-    "sinf", "sinh", "sinhf", "sqrt", "sqrtf", "tan", "tanf", "tanh", "tanhf", "trunc", "truncf",
+    "acos",
+    "acosf",
+    "asin",
+    "asinf",
+    "atan",
+    "atanf",
+    "atan2",
+    "atan2f",
+    "ceil",
+    "ceilf",
+    "cos",
+    "cosf",
+    "cosh",
+    "coshf",
+    "exp",
+    "expf",
+    "exp2",
+    "exp2f",
+    "exp10",
+    "exp10f",
+    "floor",
+    "floorf",
+    "fma",
+    "fmaf",
+    "fmax",
+    "fmaxf",
+    "fmin",
+    "fminf",
+    "fmod",
+    "fmodf",
+    "frexp",
+    "frexpf",
+    "ldexp",
+    "ldexpf",
+    "llrint",
+    "llrintf",
+    "llround",
+    "llroundf",
+    "log",
+    "logf",
+    "log10",
+    "log10f",
+    "log2",
+    "log2f",
+    "lrint",
+    "lrintf",
+    "lround",
+    "lroundf",
+    "modf",
+    "modff",
+    "nearbyint",
+    "nearbyintf",
+    "pow",
+    "powf",
+    "rint",
+    "rintf",
+    "round",
+    "roundf",
+    "roundeven",
+    "roundevenf",
+    "sin",
+    "sinf",
+    "sinh",
+    "sinhf",
+    "sqrt",
+    "sqrtf",
+    "tan",
+    "tanf",
+    "tanh",
+    "tanhf",
+    "trunc",
+    "truncf",
 ];
 
 /// A function of libm.
@@ -35,13 +101,6 @@ macro_rules! runtime_symbols {
                 match self {
                     $(Runtime::$variant => $name,)*
                     Runtime::Math(MathFunction(index)) => MATH[usize::from(index)],
-                }
-            }
-
-            pub fn named(name: &str) -> Option<Runtime> {
-                match name {
-                    $($name => Some(Runtime::$variant),)*
-                    _ => None,
                 }
             }
         }

@@ -8,8 +8,8 @@ use attributor_ir::IdVec;
 use super::dead;
 use crate::flow::Cfg;
 use crate::mir::{
-    Address, AluOp, BinaryOp, Class, CompareOp, Cond, Flags, Function, Goal, Inst, Label, MulAccOp, Op, Operand, Reg, Role,
-    Shift, VReg, Width,
+    Address, AluOp, BinaryOp, Class, CompareOp, Cond, Flags, Function, Goal, Inst, Label, MulAccOp, Op, Operand, Reg,
+    Role, Shift, VReg, Width,
 };
 use crate::target::Isa;
 
@@ -71,8 +71,16 @@ fn count_uses(function: &Function, cfg: &Cfg) -> IdVec<VReg, Value> {
 
 impl Combiner<'_> {
     fn record(&mut self, inst: &Inst) {
-        let is_simple = matches!(inst.op, Op::Alu { .. } | Op::Mov { .. } | Op::Mvn { .. } | Op::Binary { .. } | Op::BitExtract { .. });
-        if is_simple && inst.op.is_pure() && inst.flags == Flags::Keep && !inst.reads_flags() && let Some(dst) = inst.op.result() {
+        let is_simple = matches!(
+            inst.op,
+            Op::Alu { .. } | Op::Mov { .. } | Op::Mvn { .. } | Op::Binary { .. } | Op::BitExtract { .. }
+        );
+        if is_simple
+            && inst.op.is_pure()
+            && inst.flags == Flags::Keep
+            && !inst.reads_flags()
+            && let Some(dst) = inst.op.result()
+        {
             self.values[dst.id()].definition = Some((inst.op, self.block));
         }
     }
@@ -113,7 +121,9 @@ impl Combiner<'_> {
         let is_free = self.function.goal == Goal::Speed || self.function.isa == Isa::A32;
         match if is_free { self.definition(reg)? } else { self.sole(reg)? } {
             Op::Mov { src: src @ Operand::Shifted(..), .. } => Some(src),
-            Op::Mov { src: src @ Operand::ShiftedBy(..), .. } if self.function.isa == Isa::A32 => self.sole_here(reg).and(Some(src)),
+            Op::Mov { src: src @ Operand::ShiftedBy(..), .. } if self.function.isa == Isa::A32 => {
+                self.sole_here(reg).and(Some(src))
+            }
             _ => None,
         }
     }
@@ -145,7 +155,8 @@ impl Combiner<'_> {
 
     fn address(&self, address: Address, width: Width) -> Option<Address> {
         let Address::Offset { base: sum, offset } = address else { return None };
-        let (Op::Alu { op: AluOp::Add, lhs: base, rhs, .. }, value) = (self.definition(sum)?, self.values[sum.id()]) else {
+        let (Op::Alu { op: AluOp::Add, lhs: base, rhs, .. }, value) = (self.definition(sum)?, self.values[sum.id()])
+        else {
             return None;
         };
         let isa = self.function.isa;
@@ -157,7 +168,9 @@ impl Combiner<'_> {
                 (isa.fits_offset(width, offset) || value.uses == 1).then_some(Address::Offset { base, offset })
             }
             Operand::Reg(index) if may_index(0) => Some(Address::Indexed { base, index, shift: 0 }),
-            Operand::Shifted(index, Shift::Lsl, shift) if may_index(shift) => Some(Address::Indexed { base, index, shift }),
+            Operand::Shifted(index, Shift::Lsl, shift) if may_index(shift) => {
+                Some(Address::Indexed { base, index, shift })
+            }
             _ => None,
         }
     }
@@ -229,7 +242,9 @@ impl Combiner<'_> {
     /// The low `width` bits of `src`, where that was shifted right.
     fn extract(&self, signed: bool, dst: Reg, src: Reg, width: u8) -> Option<Op> {
         match self.definition(src)? {
-            Op::Mov { src: Operand::Shifted(src, Shift::Lsr | Shift::Asr, lsb), .. } if width > 0 && lsb + width <= 32 => {
+            Op::Mov { src: Operand::Shifted(src, Shift::Lsr | Shift::Asr, lsb), .. }
+                if width > 0 && lsb + width <= 32 =>
+            {
                 Some(Op::BitExtract { signed, dst, src, lsb, width })
             }
             _ => None,
@@ -238,18 +253,31 @@ impl Combiner<'_> {
 
     fn shift_pair(&self, dst: Reg, src: Reg, shift: Shift, amount: u8) -> Option<Op> {
         match (shift, self.sole(src)?) {
-            (Shift::Lsl | Shift::Lsr, Op::Mov { src: Operand::Shifted(src, first, more), .. }) if first == shift && amount + more < 32 => {
+            (Shift::Lsl | Shift::Lsr, Op::Mov { src: Operand::Shifted(src, first, more), .. })
+                if first == shift && amount + more < 32 =>
+            {
                 Some(Op::Mov { dst, src: Operand::Shifted(src, shift, amount + more) })
             }
-            (Shift::Lsr | Shift::Asr, Op::Mov { src: Operand::Shifted(src, Shift::Lsl, left), .. }) if left <= amount => {
+            (Shift::Lsr | Shift::Asr, Op::Mov { src: Operand::Shifted(src, Shift::Lsl, left), .. })
+                if left <= amount =>
+            {
                 Some(Op::BitExtract { signed: shift == Shift::Asr, dst, src, lsb: amount - left, width: 32 - amount })
             }
             (Shift::Lsr, Op::Alu { op: AluOp::And, lhs: src, rhs: Operand::Imm(mask), .. }) => {
                 let field = mask >> amount;
                 let width = field.trailing_ones() as u8;
-                (field != 0 && (field + 1).is_power_of_two()).then_some(Op::BitExtract { signed: false, dst, src, lsb: amount, width })
+                (field != 0 && (field + 1).is_power_of_two()).then_some(Op::BitExtract {
+                    signed: false,
+                    dst,
+                    src,
+                    lsb: amount,
+                    width,
+                })
             }
-            (Shift::Lsl, _) => Some(Op::Mov { dst, src: Operand::Shifted(self.unextended(src, 32 - u32::from(amount))?, shift, amount) }),
+            (Shift::Lsl, _) => Some(Op::Mov {
+                dst,
+                src: Operand::Shifted(self.unextended(src, 32 - u32::from(amount))?, shift, amount),
+            }),
             _ => None,
         }
     }
@@ -258,7 +286,9 @@ impl Combiner<'_> {
     fn test(&self, value: Reg) -> Option<Op> {
         match self.sole(value)? {
             Op::Alu { op: AluOp::And, lhs, rhs, .. } => Some(Op::Compare { op: CompareOp::Tst, lhs, rhs }),
-            Op::Alu { op: AluOp::Sub, lhs, rhs, .. } if rhs != Operand::Imm(0) => Some(Op::Compare { op: CompareOp::Cmp, lhs, rhs }),
+            Op::Alu { op: AluOp::Sub, lhs, rhs, .. } if rhs != Operand::Imm(0) => {
+                Some(Op::Compare { op: CompareOp::Cmp, lhs, rhs })
+            }
             _ => None,
         }
     }

@@ -21,17 +21,21 @@ pub fn place(function: &mut Function, cfg: &Cfg, loops: &Loops) {
     let mut latest = IdVec::<VReg, Option<Copy>>::filled(None, function.values.len());
     let (mut sites, mut code) = (0, Vec::<Inst>::new());
     for &label in &cfg.order {
-        let home = if function.goal == Goal::Speed { coldest_entry(function, label, loops, &dominators) } else { label };
+        let home =
+            if function.goal == Goal::Speed { coldest_entry(function, label, loops, &dominators) } else { label };
         let mut insts = std::mem::take(&mut function.blocks[label].insts);
         for mut inst in insts.drain(..) {
             sites += usize::from(matches!(inst.op, Op::Site(_)));
             let reads_flags = inst.reads_flags();
             inst.op.for_each_reg_mut(|reg, role| {
                 let Some(&op) = function.constant(*reg).filter(|_| role != Role::Def) else { return };
-                let is_usable = |copy: &Copy| copy.sites_before.is_none_or(|count| count == sites) && dominators.dominates(copy.block, label);
+                let is_usable = |copy: &Copy| {
+                    copy.sites_before.is_none_or(|count| count == sites) && dominators.dominates(copy.block, label)
+                };
                 let copy = latest[reg.id()].filter(is_usable).unwrap_or_else(|| {
                     let value = function.new_value(reg.class(), Origin::Constant(op));
-                    let is_cheap = home == label && matches!(op, Op::Const { value: ..256, .. } | Op::SlotAddress { .. });
+                    let is_cheap =
+                        home == label && matches!(op, Op::Const { value: ..256, .. } | Op::SlotAddress { .. });
                     if home == label {
                         code.insert(before_flags(&code, reads_flags), op.with_result(value).into());
                     } else if let Some((last, rest)) = function.blocks[home].insts.split_last() {

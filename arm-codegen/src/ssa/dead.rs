@@ -25,7 +25,8 @@ pub fn remove(function: &mut Function, cfg: &Cfg) {
     for &label in &cfg.order {
         for index in 0..function.blocks[label].edges.len() {
             let target = function.blocks[label].edges[index].target;
-            let is_kept: SmallVec<[bool; 16]> = function.blocks[target].params.iter().map(|param| is_live[param.id()]).collect();
+            let is_kept: SmallVec<[bool; 16]> =
+                function.blocks[target].params.iter().map(|param| is_live[param.id()]).collect();
             let mut is_kept = is_kept.into_iter();
             function.blocks[label].edges[index].args.retain(|_| is_kept.next() == Some(true));
         }
@@ -55,11 +56,17 @@ pub fn sweep(insts: &mut Vec<Inst>, is_live: impl Fn(Reg) -> bool) {
 
 fn mark(function: &Function, cfg: &Cfg) -> IdVec<VReg, bool> {
     let count = function.values.len();
-    let mut marker =
-        Marker { function, sources: IdVec::filled(Source::Other, count), is_live: IdVec::filled(false, count), pending: Vec::new() };
+    let mut marker = Marker {
+        function,
+        sources: IdVec::filled(Source::Other, count),
+        is_live: IdVec::filled(false, count),
+        pending: Vec::new(),
+    };
     for &label in &cfg.order {
         let block = &function.blocks[label];
-        (0..).zip(&block.params).for_each(|(position, param)| marker.sources[param.id()] = Source::Param(label, position));
+        (0..)
+            .zip(&block.params)
+            .for_each(|(position, param)| marker.sources[param.id()] = Source::Param(label, position));
         for (index, inst) in (0..).zip(&block.insts) {
             if inst.op.is_removable() {
                 inst.op.for_each_reg(|reg, role| {

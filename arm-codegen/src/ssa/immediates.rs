@@ -46,10 +46,16 @@ impl Legaliser<'_> {
         if isa.fits_offset(*width, *offset) {
             return None;
         }
-        let is_near = |&(old, distance, _): &(Reg, i32, Reg)| old == *base && isa.fits_offset(*width, offset.wrapping_sub(distance));
+        let is_near = |&(old, distance, _): &(Reg, i32, Reg)| {
+            old == *base && isa.fits_offset(*width, offset.wrapping_sub(distance))
+        };
         let known = self.moved_base.filter(is_near);
         let (lhs, distance, dst) = known.unwrap_or_else(|| {
-            (*base, offset.wrapping_sub(isa.low_offset(*width, *offset)), self.function.new_value(Class::Core, Origin::Computed))
+            (
+                *base,
+                offset.wrapping_sub(isa.low_offset(*width, *offset)),
+                self.function.new_value(Class::Core, Origin::Computed),
+            )
         });
         self.moved_base = Some((lhs, distance, dst));
         (*base, *offset) = (dst, offset.wrapping_sub(distance));
@@ -59,14 +65,22 @@ impl Legaliser<'_> {
     fn op(&mut self, inst: &Inst) -> Op {
         let isa = self.function.isa;
         match inst.op {
-            Op::Alu { op: AluOp::And, dst, lhs, rhs: Operand::Imm(mask) } if let Some(op) = bit_field(isa, dst, lhs, mask) => op,
+            Op::Alu { op: AluOp::And, dst, lhs, rhs: Operand::Imm(mask) }
+                if let Some(op) = bit_field(isa, dst, lhs, mask) =>
+            {
+                op
+            }
             Op::Alu { op, dst, lhs, rhs: Operand::Imm(value) } => {
-                let fits = |&(op, value): &(AluOp, u32)| if inst.flags == Flags::Set { isa.fits_modified(value) } else { isa.fits_alu(op, value) };
+                let fits = |&(op, value): &(AluOp, u32)| {
+                    if inst.flags == Flags::Set { isa.fits_modified(value) } else { isa.fits_alu(op, value) }
+                };
                 let forms = [Some((op, value)), twin(isa, op, value)].into_iter().flatten();
                 // Of two forms, the one with the smaller number may have a shorter encoding.
                 match forms.filter(fits).min_by_key(|&(_, value)| value) {
                     Some((op, value)) => Op::Alu { op, dst, lhs, rhs: Operand::Imm(value) },
-                    None if op == AluOp::Rsb => Op::Alu { op: AluOp::Sub, dst, lhs: self.register(value), rhs: Operand::Reg(lhs) },
+                    None if op == AluOp::Rsb => {
+                        Op::Alu { op: AluOp::Sub, dst, lhs: self.register(value), rhs: Operand::Reg(lhs) }
+                    }
                     None => Op::Alu { op, dst, lhs, rhs: Operand::Reg(self.register(value)) },
                 }
             }
@@ -81,7 +95,8 @@ impl Legaliser<'_> {
                 Op::Mov { dst, src: Operand::Shifted(src, if signed { Shift::Asr } else { Shift::Lsr }, lsb) }
             }
             Op::BitExtract { signed, dst, src, lsb: 0, width: width @ (8 | 16) } => {
-                let from = [[Width::U8, Width::U16], [Width::S8, Width::S16]][usize::from(signed)][usize::from(width == 16)];
+                let from =
+                    [[Width::U8, Width::U16], [Width::S8, Width::S16]][usize::from(signed)][usize::from(width == 16)];
                 Op::Extend { from, dst, src, rotate: 0 }
             }
             op => op,

@@ -23,7 +23,9 @@ fn find_trivial(function: &Function, cfg: &Cfg, replacements: &mut IdVec<VReg, O
     let mut has_found = false;
     for &label in &cfg.order {
         for (position, &param) in function.blocks[label].params.iter().enumerate() {
-            let args = cfg.incoming[label].iter().map(|edge| function.blocks[edge.from].edges[edge.index as usize].args[position]);
+            let args = cfg.incoming[label]
+                .iter()
+                .map(|edge| function.blocks[edge.from].edges[edge.index as usize].args[position]);
             let mut others = args.map(|arg| resolve(replacements, arg)).filter(|&arg| arg != param);
             if replacements[param.id()].is_none()
                 && let Some(only) = others.next()

@@ -30,7 +30,8 @@ pub fn sink(function: &mut Function, cfg: &Cfg) {
         let block = &function.blocks[label];
         due_here.extend(block.edges.iter().flat_map(|edge| &edge.args));
         // The last results go before the comparison that ends the block, unless that reads their operand.
-        let comparison = (matches!(block.terminator(), Op::Branch(_)) && block.insts.len() > 1).then(|| block.insts.len() - 2);
+        let comparison =
+            (matches!(block.terminator(), Op::Branch(_)) && block.insts.len() > 1).then(|| block.insts.len() - 2);
         for (index, inst) in block.insts.iter().enumerate() {
             if let Some((result, _)) = movable(inst) {
                 sinker.waiting[result.id()] = Some(*inst);
@@ -78,7 +79,8 @@ fn find_users(function: &Function, cfg: &Cfg) -> IdVec<VReg, Users> {
     for &label in &cfg.order {
         let mut note = |value: Reg| {
             let known = &mut users[value.id()];
-            *known = if *known == Users::None || *known == Users::In(label) { Users::In(label) } else { Users::Scattered };
+            *known =
+                if *known == Users::None || *known == Users::In(label) { Users::In(label) } else { Users::Scattered };
         };
         let block = &function.blocks[label];
         for inst in &block.insts {

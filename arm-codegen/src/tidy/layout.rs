@@ -18,7 +18,8 @@ pub fn layout(function: &Function, cfg: &Cfg) -> Vec<Label> {
             Op::Jump | Op::Site(_) => block.edges.len().min(1),
             _ => 0,
         };
-        candidates.extend((0..count).map(|index| (profit(function, cfg, from, index), from, block.edges[index].target)));
+        candidates
+            .extend((0..count).map(|index| (profit(function, cfg, from, index), from, block.edges[index].target)));
     }
     candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
 
@@ -33,7 +34,9 @@ pub fn layout(function: &Function, cfg: &Cfg) -> Vec<Label> {
         }
     }
     let chain = |head: Label| std::iter::successors(Some(head), |&label| next[label]);
-    let is_cold = |&head: &Label| function.goal == Goal::Speed && chain(head).all(|label| function.blocks[label].frequency < COLD);
+    let is_cold = |&head: &Label| {
+        function.goal == Goal::Speed && chain(head).all(|label| function.blocks[label].frequency < COLD)
+    };
     let mut heads: Vec<Label> = cfg.order.iter().copied().filter(|&label| is_head[label]).collect();
     heads.sort_by_cached_key(is_cold);
     heads.into_iter().flat_map(chain).collect()

@@ -1,0 +1,79 @@
+//! The flags that shape generated code, which `compile` and `stack` share.
+
+use std::path::PathBuf;
+
+use attributor_arm::{Error, Options, Relocation};
+use attributor_ir::Module;
+use clap::ValueEnum;
+
+use crate::cli::Located;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Code generation")]
+pub struct Settings {
+    /// The triple, such as armv7a-linux-gnueabihf or thumbv7em-none-eabihf [default: the module's].
+    #[arg(long, value_name = "TRIPLE")]
+    target: Option<String>,
+    /// The processor, such as cortex-a7 or cortex-m4 [default: the one that the module's functions name].
+    #[arg(long, value_name = "CPU")]
+    cpu: Option<String>,
+    /// What the object will be linked into [default: what the module's flags say].
+    #[arg(long, value_name = "MODEL")]
+    relocation_model: Option<Model>,
+    /// Let no function's code depend on another function's body.
+    #[arg(long)]
+    no_ipra: bool,
+    /// Give each function a section of its own, so that the linker can drop it.
+    #[arg(long)]
+    function_sections: bool,
+    /// Give each variable a section of its own, so that the linker can drop it.
+    #[arg(long)]
+    data_sections: bool,
+    /// The GNU assembler for modules that hold assembly [default: a cross assembler on the path].
+    #[arg(long, value_name = "PROGRAM")]
+    assembler: Option<PathBuf>,
+    /// Prove each register allocation with an independent checker.
+    #[arg(long)]
+    verify: bool,
+    /// For tests: after each call, overwrite the registers that its mask gives up, and trap if a kept one changed.
+    #[arg(long)]
+    audit_calls: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Model {
+    /// A program at a fixed address.
+    Static,
+    /// A position-independent executable.
+    Pie,
+    /// A shared library.
+    Pic,
+}
+
+impl Settings {
+    pub fn options(&self) -> Options {
+        let options = Options::default()
+            .ipra(!self.no_ipra)
+            .function_sections(self.function_sections)
+            .data_sections(self.data_sections)
+            .verify(self.verify)
+            .audit_calls(self.audit_calls);
+        let relocation = self.relocation_model.map(|model| match model {
+            Model::Static => Relocation::Static,
+            Model::Pie => Relocation::Pie,
+            Model::Pic => Relocation::Pic,
+        });
+        let options = self.target.iter().fold(options, Options::target);
+        let options = self.cpu.iter().fold(options, Options::cpu);
+        let options = self.assembler.iter().fold(options, Options::assembler);
+        relocation.into_iter().fold(options, Options::relocation)
+    }
+}
+
+/// `error` with its file and line, if it has a place.
+pub fn located(module: &Module, error: Error) -> anyhow::Error {
+    match error.offset() {
+        Some(offset) => Located::new(module, offset, error).into(),
+        None => error.into(),
+    }
+}
