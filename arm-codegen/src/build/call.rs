@@ -204,6 +204,9 @@ impl Builder<'_> {
     }
 
     pub(super) fn send_value(&mut self, shape: &Shape, parts: &[Reg], locations: &[Location], outgoing: &mut Outgoing) {
+        if self.is_undefined(parts) {
+            return;
+        }
         if !shape.fields.iter().any(|&field| is_packed(self.target, field)) {
             return self.send(parts, locations, outgoing);
         }

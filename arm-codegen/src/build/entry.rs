@@ -117,6 +117,7 @@ impl Builder<'_> {
     pub fn leave(&mut self, shape: &Shape, value: &[Reg]) {
         let mut outgoing = Outgoing::default();
         match self.entry.result_memory {
+            Some(_) if self.is_undefined(value) => {}
             Some(memory) => self.store(shape, value, Pointer::new(memory, shape.align.min(8))),
             None => self.send_value(shape, value, &self.entry.result_locations.clone(), &mut outgoing),
         }

@@ -155,6 +155,10 @@ impl<'a> Builder<'a> {
         self.value_from(class, Origin::Undefined)
     }
 
+    fn is_undefined(&self, parts: &[Reg]) -> bool {
+        parts.iter().all(|part| self.function.values[part.id()] == Origin::Undefined)
+    }
+
     fn value_from(&mut self, class: Class, origin: Origin) -> Reg {
         self.notes.push(Note::default());
         self.function.new_value(class, origin)
