@@ -19,6 +19,7 @@ define_id! {
 
 impl AttrSetId {
     pub const EMPTY: Self = Self(0);
+    pub(crate) const NOUNDEF: Self = Self(1);
 }
 
 impl AttrListId {

@@ -54,7 +54,6 @@ pub(crate) struct SourceFile {
     /// The [`SourceOffset`] of the first byte.
     pub(crate) start: u32,
     pub(crate) source_filename: Option<String>,
-    pub(crate) data_layout: Option<String>,
     pub(crate) metadata: MetadataIndex,
     /// The braces of each `attributes #N`, and what follows them up to the next item.
     pub(crate) attr_groups: Numbered<Span>,

@@ -17,8 +17,8 @@ use rustc_hash::FxBuildHasher;
 use crate::renumber::{IdMap, Renumbering};
 use crate::types::PREDEFINED_TYPES;
 use crate::{
-    AttrList, AttrListId, AttrSet, AttrSetId, ConstId, Constant, DataLayout, Dialect, GlobalId, Id, Layout, Operand,
-    Type, TypeId, Value, limits,
+    Attr, AttrList, AttrListId, AttrSet, AttrSetId, ConstId, Constant, DataLayout, Dialect, GlobalId, Id, Layout,
+    Operand, Type, TypeId, Value, limits,
 };
 
 pub(crate) struct Interner<'root, I, T> {
@@ -135,6 +135,9 @@ impl<'root> Tables<'root> {
             assert!(tables.intern_type(ty).is_ok());
         }
         let empty = tables.attr_sets.insert(AttrSet::default());
+        let mut noundef = AttrSet::default();
+        noundef.insert(Attr::NoUndef);
+        tables.attr_sets.insert(noundef);
         tables.attr_lists.insert(AttrList { function: empty, ret: empty, params: Box::default() });
         tables
     }

@@ -22,6 +22,12 @@ impl TypeId {
     pub const LABEL: Self = Self(9);
     pub const METADATA: Self = Self(10);
     pub const TOKEN: Self = Self(11);
+
+    /// Whether this is one of the integers, floats and pointers above, which no table is needed to tell.
+    #[inline(always)]
+    pub(crate) fn is_common_scalar(self) -> bool {
+        (Self::I1..=Self::PTR).contains(&self)
+    }
 }
 
 /// The types behind [`TypeId`]'s constants, in order.

@@ -25,6 +25,16 @@ impl Parser<'_> {
         if !matches!(self.text.peek(), b'a'..=b'z' | b'"' | b'#') {
             return Ok(AttrSetId::EMPTY);
         }
+        // Most arguments have this one attribute, and most results none.
+        if let Some(&[ref word @ .., b' ', b'%' | b'@' | b'0'..=b'9']) = self.text.ahead::<9>()
+            && word == b"noundef"
+        {
+            self.text.advance(word.len());
+            return Ok(AttrSetId::NOUNDEF);
+        }
+        if keywords::starts_type(self.text.peek_word()) {
+            return Ok(AttrSetId::EMPTY);
+        }
         self.some_attrs(place)
     }
 

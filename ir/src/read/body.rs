@@ -1,5 +1,6 @@
 //! The grammar of a function's body: blocks, and what surrounds each instruction.
 
+use super::items::check_mention;
 use super::locals::Local;
 use super::parser::Parser;
 use crate::text::{Result, Symbol, ensure};
@@ -82,7 +83,7 @@ impl<'a> Parser<'a> {
         if !start.rest().starts_with(b"#dbg_") || self.text.peek() != b'(' {
             return Err(start.expected("an instruction"));
         }
-        self.text.skip_tree().map(drop)
+        self.text.skip_metadata_operands(|number, at| check_mention(number, at, &self.outline.metadata.numbered))
     }
 
     /// Reads an instruction with its name and its attachments.

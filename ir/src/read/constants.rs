@@ -5,7 +5,16 @@ use super::numbers;
 use super::parser::Parser;
 use super::rules::Class;
 use crate::text::{Result, abbreviate, ensure, fail};
-use crate::{Constant, GlobalId, Operand, Type, TypeId, Value};
+use crate::{Constant, GlobalId, Id, Operand, Type, TypeId, Value};
+
+/// The last small integer that was read with each hash. Interning one costs several times as much as finding it here.
+pub(super) struct RecentInts([Option<(TypeId, u32, Value)>; 128]);
+
+impl Default for RecentInts {
+    fn default() -> Self {
+        Self([None; _])
+    }
+}
 
 impl Parser<'_> {
     pub(super) fn typed_constant(&mut self) -> Result<(TypeId, Value)> {
@@ -15,6 +24,18 @@ impl Parser<'_> {
 
     /// A constant or a global, which must have type `ty`.
     pub(super) fn constant(&mut self, ty: TypeId) -> Result<Value> {
+        let at = self.text.at();
+        let Some(Ok(number)) = self.text.eat_digits(0).map(u32::try_from) else { return self.any_constant(ty, at) };
+        let slot = (number as usize + 29 * ty.index()) % self.recent_ints.0.len();
+        match self.recent_ints.0[slot] {
+            Some((recent_type, recent, value)) if (recent_type, recent) == (ty, number) => Ok(value),
+            _ => self.any_constant(ty, at).inspect(|&value| self.recent_ints.0[slot] = Some((ty, number, value))),
+        }
+    }
+
+    #[inline(never)]
+    fn any_constant(&mut self, ty: TypeId, at: usize) -> Result<Value> {
+        self.text.seek(at);
         let constant = match self.text.peek() {
             b'@' => return Ok(Operand::Global(self.global_address(ty)?).into()),
             b'0'..=b'9' | b'-' | b'+' => self.number(ty)?,
@@ -22,7 +43,6 @@ impl Parser<'_> {
             _ => match self.keyword_literal(ty)? {
                 Some(constant) => constant,
                 None => {
-                    let at = self.text.at();
                     let (found, value) = self.nested(|parser| parser.expression(Some(ty)))?;
                     self.check_same(found, ty, at)?;
                     return Ok(value);

@@ -69,8 +69,10 @@ impl Parser<'_> {
     #[inline]
     pub(super) fn inst_flags(&mut self, allowed: InstFlags) -> InstFlags {
         let mut flags = InstFlags::empty();
-        while let Some(flag) =
-            self.text.eat_keyword(|word| keywords::inst_flag(word).filter(|&flag| allowed.contains(flag)))
+        // An integer type comes next far more often than a flag does.
+        while !self.text.peek_second().is_ascii_digit()
+            && let Some(flag) =
+                self.text.eat_keyword(|word| keywords::inst_flag(word).filter(|&flag| allowed.contains(flag)))
         {
             flags |= flag;
         }

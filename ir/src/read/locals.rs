@@ -50,7 +50,7 @@ impl<'t> Locals<'t> {
     }
 
     /// Defines `name`, or else the next number. The definition starts at `at`, and its name at `name_at`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn define(
         &mut self,
         name: Option<Symbol<'t>>,
@@ -65,17 +65,19 @@ impl<'t> Locals<'t> {
                 self.numbered.push(number, local);
                 Ok(Label::Number(number))
             }
-            Symbol::Name(name) => match self.named.entry(name) {
-                Entry::Occupied(entry) => fail!(at, "`%{}` is defined twice", abbreviate(entry.key())),
-                Entry::Vacant(entry) => {
-                    entry.insert(local);
-                    Ok(Label::NameAt(name_at as u32))
-                }
-            },
+            Symbol::Name(name) => self.define_named(name, local, at).map(|()| Label::NameAt(name_at as u32)),
         }
     }
 
-    #[inline]
+    fn define_named(&mut self, name: Cow<'t, [u8]>, local: Local, at: usize) -> Result<()> {
+        match self.named.entry(name) {
+            Entry::Occupied(entry) => fail!(at, "`%{}` is defined twice", abbreviate(entry.key())),
+            Entry::Vacant(entry) => entry.insert(local),
+        };
+        Ok(())
+    }
+
+    #[inline(always)]
     fn get(&self, name: &Symbol<'_>) -> Option<Local> {
         match name {
             Symbol::Number(number) => self.numbered.get(*number),
@@ -86,9 +88,20 @@ impl<'t> Locals<'t> {
 
 impl Parser<'_> {
     /// An operand of type `ty`.
-    #[inline]
+    #[inline(never)]
     pub(super) fn value(&mut self, ty: TypeId) -> Result<Value> {
-        if self.text.peek() == b'%' { self.local_value(ty) } else { self.constant(ty) }
+        if self.text.peek() != b'%' {
+            return self.constant(ty);
+        }
+        let at = self.text.at();
+        if let Some(Ok(number)) = self.text.eat_digits(1).map(u32::try_from)
+            && let Some(Local::Value(value, found)) = self.locals.numbered.get(number)
+            && found == ty
+        {
+            return Ok(value);
+        }
+        self.text.seek(at);
+        self.local_value(ty)
     }
 
     #[inline]
@@ -106,6 +119,7 @@ impl Parser<'_> {
         self.value(expected)
     }
 
+    #[inline(never)]
     fn local_value(&mut self, ty: TypeId) -> Result<Value> {
         let at = self.text.at();
         let name = self.text.bare_symbol(1)?;

@@ -2,7 +2,7 @@
 //!
 //! Anything in a module may refer to anything later in it, and nearly all the work is in function bodies. So:
 //!
-//! 1. [`outline`] splits the text into items and notes their names, jumping over bodies and metadata.
+//! 1. [`items`] splits the text, jumping over bodies and metadata, and [`outline`] notes the items' names.
 //! 2. [`preamble`] reads the named types and attribute groups into the root tables.
 //! 3. Runs of globals are parsed and checked in parallel, each into its own layer over those tables.
 //! 4. [`merge`] folds the layers into the root in the order of the text, and settles what crosses between runs.
@@ -17,6 +17,7 @@ mod control;
 mod expressions;
 mod globals;
 mod insts;
+mod items;
 mod keywords;
 mod locals;
 mod memory;
@@ -28,10 +29,12 @@ mod preamble;
 mod rules;
 mod types;
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use self::merge::Run;
-use self::outline::{GlobalItem, Outline};
+use self::outline::Outline;
 use self::parser::Parser;
 use crate::source::SourceFile;
 use crate::text::{Result, ensure};
@@ -81,9 +84,8 @@ fn read(file: &mut SourceFile) -> Result<(Module, Option<Dialect>)> {
 
     let dialect = tables.dialect;
     let module = Module::with_tables(tables.into_additions(), outline.data_layout.clone());
-    let Outline { triple, asm, comdats, source_filename, data_layout_text, metadata, attr_group_spans, .. } = outline;
+    let Outline { triple, asm, comdats, source_filename, metadata, attr_group_spans, .. } = outline;
     file.source_filename = source_filename;
-    file.data_layout = data_layout_text;
     file.metadata = metadata;
     file.attr_groups = attr_group_spans;
     let module = Module { triple, asm, comdats, globals, ..module };
@@ -91,7 +93,7 @@ fn read(file: &mut SourceFile) -> Result<(Module, Option<Dialect>)> {
     Ok((module, dialect))
 }
 
-fn split(mut items: &[GlobalItem]) -> Vec<&[GlobalItem]> {
+fn split(mut items: &[Range<usize>]) -> Vec<&[Range<usize>]> {
     let mut runs = Vec::new();
     while let Some(first) = items.first() {
         let (run, rest) = items.split_at(items.partition_point(|item| item.start < first.start + RUN_BYTES));

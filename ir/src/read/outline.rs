@@ -1,24 +1,17 @@
-//! The first pass: where each top-level item starts and ends, and what it is called.
-//!
-//! Line ends mean nothing in LLVM's grammar, so an item ends where the next one visibly starts: at a keyword such as
-//! `define`, or at a name followed by `=`, outside all brackets.
+//! The second pass: what each top-level item is called, and the items that are simple enough to read at once.
 
 use std::collections::hash_map::Entry;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::items::{Items, check_node};
 use super::keywords;
 use crate::metadata::MetadataIndex;
 use crate::text::{Cursor, Numbered, Result, Span, Symbol, abbreviate, ensure, fail};
 use crate::{AttrSetId, Comdat, ComdatId, DataLayout, GlobalId, Id, IdVec, TypeId};
-
-/// The text of a function, variable, alias or ifunc.
-pub(super) struct GlobalItem {
-    pub(super) start: usize,
-    pub(super) end: usize,
-}
 
 /// A named type or an attribute group: the text after its `=`, and its id once that has been read.
 pub(super) struct Definition<I> {
@@ -32,9 +25,9 @@ pub(super) struct Outline<'t> {
     pub(super) source_filename: Option<String>,
     pub(super) triple: Option<String>,
     pub(super) data_layout: DataLayout,
-    pub(super) data_layout_text: Option<String>,
     pub(super) asm: Vec<u8>,
-    pub(super) globals: Vec<GlobalItem>,
+    /// The text of each function, variable, alias and ifunc.
+    pub(super) globals: Vec<Range<usize>>,
     pub(super) global_ids: FxHashMap<Symbol<'t>, GlobalId>,
     pub(super) types: IndexMap<Symbol<'t>, Definition<TypeId>, FxBuildHasher>,
     pub(super) attr_groups: IndexMap<u32, Definition<AttrSetId>, FxBuildHasher>,
@@ -45,95 +38,82 @@ pub(super) struct Outline<'t> {
 }
 
 impl<'t> Outline<'t> {
-    pub(super) fn scan(bytes: &'t [u8], start: usize) -> Result<Self> {
-        let mut outline = Self { text: bytes, ..Self::default() };
-        let mut nodes = Vec::new();
-        let mut text = Cursor::new(bytes, start);
-        ensure!(start + bytes[start..].trim_ascii().len() > start, 0, "the file is empty");
-        while !text.is_at_end() {
-            match text.peek() {
-                b'!' => outline.metadata(&mut text, &mut nodes)?,
-                b'@' => outline.variable(&mut text)?,
-                b'%' => outline.named_type(&mut text)?,
-                b'$' => outline.comdat(&mut text)?,
-                // Summaries for ThinLTO say nothing that the module does not.
-                b'^' => skip_item(&mut text)?,
-                _ => outline.keyword_item(&mut text)?,
-            }
-        }
-        outline.metadata.numbered = Numbered::from_unordered(nodes)
-            .or_else(|(number, at)| fail!(at as usize, "`!{number}` is defined twice"))?;
+    pub(super) fn scan(text: &'t [u8], start: usize) -> Result<Self> {
+        ensure!(!text[start..].trim_ascii().is_empty(), 0, "the file is empty");
+        let Items { others, nodes } = Items::scan(text, start)?;
+        let mut outline =
+            Self { text, metadata: MetadataIndex { numbered: nodes, named: Vec::new() }, ..Self::default() };
+        others.into_iter().try_for_each(|item| outline.item(item))?;
         let groups = outline.attr_groups.iter().map(|(&number, group)| (number, group.span)).collect();
         outline.attr_group_spans = Numbered::from_unordered(groups).unwrap_or_default();
         Ok(outline)
     }
 
-    fn keyword_item(&mut self, text: &mut Cursor<'t>) -> Result<()> {
-        let start = *text;
+    fn item(&mut self, item: Range<usize>) -> Result<()> {
+        let mut text = Cursor::new(self.text, item.start);
+        match (text.peek(), text.peek_word()) {
+            (b'@', _) | (_, b"define" | b"declare") => return self.global(text, item),
+            (b'%', _) => return self.named_type(text, item.end),
+            (_, b"attributes") => return self.attr_group(text, item.end),
+            // Summaries for ThinLTO and orders of uses say nothing about what the module means.
+            (b'^', _) | (_, b"uselistorder" | b"uselistorder_bb") => return Ok(()),
+            (b'!', _) => self.named_metadata(&mut text)?,
+            (b'$', _) => self.comdat(&mut text)?,
+            _ => self.property(&mut text)?,
+        }
+        text.expect_end_of_item(item.end)
+    }
+
+    fn property(&mut self, text: &mut Cursor<'t>) -> Result<()> {
+        let start = text.at();
         match text.word() {
-            b"define" | b"declare" => return self.function(start.at(), text),
-            b"attributes" => return self.attr_group(text),
             b"source_filename" => self.source_filename = Some(assigned_string(text)?),
-            b"target" if text.eat_word("triple") => self.triple = Some(assigned_string(text)?),
-            b"target" if text.eat_word("datalayout") => {
-                let layout = assigned_string(text)?;
-                self.data_layout = DataLayout::parse(&layout).or_else(|part| {
-                    fail!(start.at(), "`{}` is not valid in a datalayout", abbreviate(part.as_bytes()))
-                })?;
-                self.data_layout_text = Some(layout);
-            }
-            b"module" if text.eat_word("asm") => {
+            b"module" => {
+                text.expect_word("asm")?;
                 self.asm.extend_from_slice(&text.string()?);
                 self.asm.push(b'\n');
             }
-            b"uselistorder" | b"uselistorder_bb" => skip_item(text)?,
-            _ => return Err(start.expected("a definition or declaration")),
+            _ if text.eat_word("triple") => self.triple = Some(assigned_string(text)?),
+            _ if text.eat_word("datalayout") => {
+                self.data_layout = DataLayout::parse(&assigned_string(text)?)
+                    .or_else(|part| fail!(start, "`{}` is not valid in a datalayout", abbreviate(part.as_bytes())))?;
+            }
+            _ => return Err(text.expected("`triple` or `datalayout`")),
         }
         Ok(())
     }
 
-    fn function(&mut self, start: usize, text: &mut Cursor<'t>) -> Result<()> {
-        while text.peek() != b'@' {
-            if text.is_at_end() || starts_item(*text) {
-                return Err(text.expected("the function's name"));
-            }
+    fn global(&mut self, mut text: Cursor<'t>, item: Range<usize>) -> Result<()> {
+        while text.peek() != b'@' && text.at() < item.end {
             text.skip_tree()?;
         }
-        self.global(start, text)
-    }
-
-    fn variable(&mut self, text: &mut Cursor<'t>) -> Result<()> {
-        self.global(text.at(), text)
-    }
-
-    /// Notes the global that starts at `start` and whose name is at the cursor.
-    fn global(&mut self, start: usize, text: &mut Cursor<'t>) -> Result<()> {
         let at = text.at();
+        ensure!(at < item.end, item.start, "this function has no name");
         match self.global_ids.entry(text.symbol(b'@')?) {
             Entry::Occupied(entry) => fail!(at, "`@{}` is defined twice", entry.key()),
             Entry::Vacant(entry) => entry.insert(GlobalId::new(self.globals.len())),
         };
-        skip_item(text)?;
-        self.globals.push(GlobalItem { start, end: text.at() });
+        self.globals.push(item);
         Ok(())
     }
 
-    fn named_type(&mut self, text: &mut Cursor<'t>) -> Result<()> {
+    fn named_type(&mut self, mut text: Cursor<'t>, end: usize) -> Result<()> {
         let at = text.at();
         let name = text.symbol(b'%')?;
         ensure!(!self.types.contains_key(&name), at, "`%{name}` is defined twice");
         text.expect(b'=')?;
         text.expect_word("type")?;
-        self.types.insert(name, Definition::skip(text)?);
+        self.types.insert(name, Definition::new(text.at()..end));
         Ok(())
     }
 
-    fn attr_group(&mut self, text: &mut Cursor<'t>) -> Result<()> {
+    fn attr_group(&mut self, mut text: Cursor<'t>, end: usize) -> Result<()> {
+        text.skip_token();
         let at = text.at();
         let Symbol::Number(number) = text.symbol(b'#')? else { fail!(at, "expected the group's number") };
         ensure!(!self.attr_groups.contains_key(&number), at, "`#{number}` is defined twice");
         text.expect(b'=')?;
-        self.attr_groups.insert(number, Definition::skip(text)?);
+        self.attr_groups.insert(number, Definition::new(text.at()..end));
         Ok(())
     }
 
@@ -149,48 +129,21 @@ impl<'t> Outline<'t> {
         Ok(())
     }
 
-    fn metadata(&mut self, text: &mut Cursor<'t>, nodes: &mut Vec<(u32, u32)>) -> Result<()> {
+    fn named_metadata(&mut self, text: &mut Cursor<'t>) -> Result<()> {
         let name = text.metadata_name()?;
         text.expect(b'=')?;
-        match name {
-            Symbol::Number(number) => nodes.push((number, text.at() as u32)),
-            Symbol::Name(name) => self.metadata.named.push((name.into(), text.at() as u32)),
-        }
-        text.skip_node()
+        self.metadata.named.push((name.into(), text.at() as u32));
+        check_node(text, &self.metadata.numbered)
     }
 }
 
 impl<I> Definition<I> {
-    fn skip(text: &mut Cursor<'_>) -> Result<Self> {
-        let start = text.at();
-        skip_item(text)?;
-        Ok(Self { span: text.span_from(start), id: OnceLock::new() })
+    fn new(text: Range<usize>) -> Self {
+        Self { span: text.into(), id: OnceLock::new() }
     }
 }
 
 fn assigned_string(text: &mut Cursor<'_>) -> Result<String> {
     text.expect(b'=')?;
     Ok(text.text_string()?.into())
-}
-
-/// Skips at least one token, and on to the start of the next item.
-fn skip_item(text: &mut Cursor<'_>) -> Result<()> {
-    loop {
-        text.skip_tree()?;
-        if text.is_at_end() || starts_item(*text) {
-            return Ok(());
-        }
-    }
-}
-
-fn starts_item(mut text: Cursor<'_>) -> bool {
-    match text.peek() {
-        b'@' | b'%' | b'$' | b'!' | b'^' => {
-            text.skip_token();
-            text.peek() == b'='
-        }
-        b't' => text.eat_word("target") && text.peek() != b'(',
-        b'a' | b'd' | b'm' | b's' | b'u' => keywords::starts_item(text.peek_word()),
-        _ => false,
-    }
 }

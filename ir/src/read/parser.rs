@@ -1,11 +1,16 @@
 //! The state of one recursive-descent parse. The files beside this one each add a part of the grammar.
 
+use std::ops::Range;
+
+use super::constants::RecentInts;
+use super::items::{check_mention, check_node};
+use super::keywords::attachment_flag;
 use super::locals::Locals;
 use super::merge::{Deferred, Run};
-use super::outline::{GlobalItem, Outline};
+use super::outline::Outline;
 use crate::spelling::type_name;
 use crate::tables::Tables;
-use crate::text::{Cursor, Result, Symbol, abbreviate, ensure, fail};
+use crate::text::{Cursor, Result, abbreviate, ensure, fail};
 use crate::verify::BodyVerifier;
 use crate::{Align, Body, InstFlags, TypeId, limits};
 
@@ -18,6 +23,7 @@ pub(super) struct Parser<'a> {
     pub(super) body: Body,
     pub(super) locals: Locals<'a>,
     pub(super) verifier: BodyVerifier,
+    pub(super) recent_ints: RecentInts,
     /// What the function being read returns.
     pub(super) result_type: TypeId,
     /// The flags of the instruction being read.
@@ -35,14 +41,11 @@ impl<'a> Parser<'a> {
             body: Body::default(),
             locals: Locals::default(),
             verifier: BodyVerifier::default(),
+            recent_ints: RecentInts::default(),
             result_type: TypeId::VOID,
             flags: InstFlags::empty(),
             depth: 0,
         }
-    }
-
-    pub(super) fn expect_end_of_item(&self, end: usize) -> Result<()> {
-        if self.text.at() == end { Ok(()) } else { Err(self.text.expected("a definition or declaration")) }
     }
 
     /// Runs `parse` one level deeper. Every recursion in the grammar goes through here.
@@ -102,21 +105,16 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads `!kind !node`, and returns the flag that records its kind, if any does.
+    #[inline]
     pub(super) fn attachment(&mut self) -> Result<InstFlags> {
-        let at = self.text.at();
-        let Symbol::Name(kind) = self.text.metadata_name()? else {
-            fail!(at, "expected the kind of an attachment, such as `!dbg`")
-        };
-        let at = self.text.at();
-        if self.text.peek() == b'!'
-            && let Some(number) = self.text.eat_digits(1)
-        {
-            let node = u32::try_from(number).ok().and_then(|number| self.outline.metadata.numbered.get(number));
-            ensure!(node.is_some(), at, "`!{number}` is not defined");
-        } else {
-            self.text.skip_node()?;
+        let is_common = self.text.eat_word("!dbg") || self.text.eat_word("!tbaa");
+        let flag = if is_common { InstFlags::empty() } else { attachment_flag(self.text.metadata_name()?) };
+        let (at, nodes) = (self.text.at(), &self.outline.metadata.numbered);
+        match (self.text.peek() == b'!').then(|| self.text.eat_digits(1)).flatten() {
+            Some(number) => check_mention(number, at, nodes)?,
+            None => check_node(&mut self.text, nodes)?,
         }
-        Ok(super::keywords::attachment_flag(&kind))
+        Ok(flag)
     }
 
     /// `ty`, for a message.
@@ -126,12 +124,12 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads consecutive globals.
-    pub(super) fn run(mut self, items: &[GlobalItem]) -> Result<Run> {
+    pub(super) fn run(mut self, items: &[Range<usize>]) -> Result<Run> {
         let mut globals = Vec::with_capacity(items.len());
         for item in items {
             self.text.seek(item.start);
             globals.push(self.global(item.end)?);
-            self.expect_end_of_item(item.end)?;
+            self.text.expect_end_of_item(item.end)?;
         }
         Ok(Run { globals, additions: self.tables.into_additions(), deferred: self.deferred })
     }

@@ -13,7 +13,7 @@ pub(super) fn read<'a>(outline: &'a Outline<'a>) -> Result<Tables<'a>> {
     for group in outline.attr_groups.values() {
         parser.text.seek(group.span.range().start);
         let id = parser.attr_group()?;
-        parser.expect_end_of_item(group.span.range().end)?;
+        parser.text.expect_end_of_item(group.span.range().end)?;
         group.id.get_or_init(|| id);
     }
     Ok(parser.tables)
@@ -49,7 +49,7 @@ impl Parser<'_> {
             trial.push_missing_parts(tried, &mut stack);
             if stack.len() == height {
                 let ty = self.type_definition(name, span.start)?;
-                self.expect_end_of_item(span.end)?;
+                self.text.expect_end_of_item(span.end)?;
                 definition.id.get_or_init(|| ty);
             } else {
                 ensure!(!is_waiting[index], span.start, "`%{name}` contains itself");

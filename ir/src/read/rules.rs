@@ -16,17 +16,18 @@ pub(super) enum Class {
 }
 
 impl Tables<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_value_type(&self, ty: TypeId) -> bool {
-        ty == TypeId::PTR
-            || ty == TypeId::I32
-            || !matches!(self[ty], Type::Void | Type::Label | Type::Metadata | Type::Function(_))
+        ty.is_common_scalar() || !matches!(self[ty], Type::Void | Type::Label | Type::Metadata | Type::Function(_))
     }
 
     /// The length of a vector, and whether it is scalable.
     #[inline]
     pub(crate) fn lanes(&self, ty: TypeId) -> Option<(u32, bool)> {
-        if let Type::Vector { len, scalable, .. } = self[ty] { Some((len, scalable)) } else { None }
+        match (!ty.is_common_scalar()).then(|| &self[ty])? {
+            &Type::Vector { len, scalable, .. } => Some((len, scalable)),
+            _ => None,
+        }
     }
 
     /// The element of a vector, or else `ty` itself.
@@ -35,13 +36,20 @@ impl Tables<'_> {
         if let Type::Vector { element, .. } = self[ty] { element } else { ty }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn class(&self, ty: TypeId) -> Class {
-        match self[ty] {
+        match ty {
+            TypeId::I1 | TypeId::I8 | TypeId::I16 | TypeId::I32 | TypeId::I64 => Class::Int,
+            TypeId::PTR => Class::Ptr,
+            _ => self.rare_class(ty),
+        }
+    }
+
+    fn rare_class(&self, ty: TypeId) -> Class {
+        match self[self.scalar(ty)] {
             Type::Int(_) => Class::Int,
             Type::Float(_) => Class::Float,
             Type::Ptr { .. } => Class::Ptr,
-            Type::Vector { element, .. } => self.class(element),
             _ => Class::Other,
         }
     }
@@ -148,16 +156,20 @@ impl Parser<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn check_class(&self, ty: TypeId, class: Class, at: usize) -> Result<()> {
+        if self.tables.class(ty) == class { Ok(()) } else { self.wrong_class(ty, class, at) }
+    }
+
+    #[cold]
+    fn wrong_class(&self, ty: TypeId, class: Class, at: usize) -> Result<()> {
         let what = match class {
             Class::Int => "an integer",
             Class::Float => "a floating-point",
             Class::Ptr => "a pointer",
             Class::Other => "another",
         };
-        ensure!(self.tables.class(ty) == class, at, "expected {what} type, found `{}`", self.show(ty));
-        Ok(())
+        fail!(at, "expected {what} type, found `{}`", self.show(ty))
     }
 
     #[inline]

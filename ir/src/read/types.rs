@@ -8,20 +8,26 @@ use crate::{FunctionType, StructType, Type, TypeId, limits};
 
 impl Parser<'_> {
     /// Any type, `void` and function types included.
-    #[inline]
+    #[inline(always)]
     pub(super) fn ty(&mut self) -> Result<TypeId> {
-        let at = self.text.at();
-        let ty = if self.text.eat_word("ptr") {
-            TypeId::PTR
-        } else if self.text.eat_word("i32") {
-            TypeId::I32
-        } else {
-            self.other_type()?
+        // These are most of all types, and what follows here shows that they have no suffix.
+        let ty = match self.text.ahead() {
+            Some([b'p', b't', b'r', b' ', b'%' | b'@' | b'n']) => TypeId::PTR,
+            Some([b'i', b'3', b'2', b' ', b'%' | b'0'..=b'9']) => TypeId::I32,
+            _ => return self.any_type(),
         };
-        if matches!(self.text.peek(), b'*' | b'(') || self.text.rest().starts_with(b"addrspace") {
-            return self.type_suffixes(ty, at);
-        }
+        self.text.seek(self.text.at() + 4);
         Ok(ty)
+    }
+
+    #[inline(never)]
+    fn any_type(&mut self) -> Result<TypeId> {
+        let at = self.text.at();
+        let ty = self.base_type()?;
+        match self.text.peek() {
+            b'*' | b'(' | b'a' => self.type_suffixes(ty, at),
+            _ => Ok(ty),
+        }
     }
 
     /// The type of something that an instruction or a parameter can hold.
@@ -38,7 +44,7 @@ impl Parser<'_> {
     pub(super) fn sized_type(&mut self) -> Result<TypeId> {
         let at = self.text.at();
         let ty = self.ty()?;
-        ensure!(self.tables.shape(ty).is_sized, at, "`{}` has no size", self.show(ty));
+        ensure!(ty.is_common_scalar() || self.tables.shape(ty).is_sized, at, "`{}` has no size", self.show(ty));
         Ok(ty)
     }
 
@@ -80,14 +86,28 @@ impl Parser<'_> {
         self.intern_type(Type::Function(signature), at)
     }
 
-    fn other_type(&mut self) -> Result<TypeId> {
+    #[inline(always)]
+    fn base_type(&mut self) -> Result<TypeId> {
+        let mut ahead = self.text;
+        let ty = match (ahead.peek() == b'i').then(|| ahead.eat_digits(1)).flatten() {
+            Some(1) => TypeId::I1,
+            Some(8) => TypeId::I8,
+            Some(16) => TypeId::I16,
+            Some(32) => TypeId::I32,
+            Some(64) => TypeId::I64,
+            None if ahead.eat_word("ptr") => TypeId::PTR,
+            None if ahead.eat_word("void") => TypeId::VOID,
+            _ => return self.rare_type(),
+        };
+        self.text.seek(ahead.at());
+        Ok(ty)
+    }
+
+    #[inline(never)]
+    fn rare_type(&mut self) -> Result<TypeId> {
         let start = self.text;
         let ty = match self.text.peek() {
             b'i' => match self.text.eat_digits(1) {
-                Some(1) => return Ok(TypeId::I1),
-                Some(8) => return Ok(TypeId::I8),
-                Some(16) => return Ok(TypeId::I16),
-                Some(64) => return Ok(TypeId::I64),
                 Some(bits) if (1..=limits::INTEGER_BITS.into()).contains(&bits) => Type::Int(bits as u32),
                 Some(_) => fail!(start.at(), "an integer must have from 1 to {} bits", limits::INTEGER_BITS),
                 None => return Err(start.expected("a type")),
@@ -97,7 +117,6 @@ impl Parser<'_> {
             _ if self.is_at_struct() => Type::Struct(self.nested(Self::struct_body)?),
             b'<' => self.nested(Self::vector_type)?,
             _ => match self.text.word() {
-                b"void" => return Ok(TypeId::VOID),
                 b"label" => return Ok(TypeId::LABEL),
                 b"metadata" => return Ok(TypeId::METADATA),
                 b"token" => return Ok(TypeId::TOKEN),
@@ -114,6 +133,7 @@ impl Parser<'_> {
     }
 
     /// Address spaces, parameter lists and the stars of typed pointers.
+    #[inline(never)]
     fn type_suffixes(&mut self, mut ty: TypeId, at: usize) -> Result<TypeId> {
         loop {
             if let Some(space) = self.address_space()? {

@@ -12,20 +12,33 @@ use memchr::{memchr, memchr2, memmem};
 use super::symbol::unescape;
 use super::{Fault, Result, Symbol, abbreviate, ensure, fail};
 
-/// The bytes of keywords, numbers and unquoted names.
-const WORD_BYTES: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut byte = 0;
-    while byte < 128 {
-        table[byte as usize] = matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b'$' | b'-');
-        byte += 1u8;
-    }
-    table
-};
+/// A table that says for each byte whether it matches a pattern.
+macro_rules! byte_set {
+    ($pattern:pat) => {
+        &const {
+            let mut table = [false; 256];
+            let mut byte = 0;
+            while byte < table.len() {
+                table[byte] = matches!(byte as u8, $pattern);
+                byte += 1;
+            }
+            table
+        }
+    };
+}
 
+pub(super) use byte_set;
+
+/// Whether keywords, numbers and unquoted names can hold `byte`.
 #[inline(always)]
 pub(super) fn is_word_byte(byte: u8) -> bool {
-    WORD_BYTES[byte as usize]
+    byte_set!(b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b'$' | b'-')[usize::from(byte)]
+}
+
+/// Whether white space or a comment can start with `byte`.
+#[inline(always)]
+fn may_separate(byte: u8) -> bool {
+    byte_set!(b' ' | b'\n' | b'\t' | b'\r' | b';' | b'/')[usize::from(byte)]
 }
 
 /// A stretch of one file's text.
@@ -38,6 +51,12 @@ pub(crate) struct Span {
 impl Span {
     pub(crate) fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
+    }
+}
+
+impl From<Range<usize>> for Span {
+    fn from(range: Range<usize>) -> Self {
+        Self { start: range.start as u32, end: range.end as u32 }
     }
 }
 
@@ -73,7 +92,7 @@ impl<'t> Cursor<'t> {
     }
 
     pub(crate) fn span_from(&self, start: usize) -> Span {
-        Span { start: start as u32, end: self.at as u32 }
+        (start..self.at).into()
     }
 
     /// The first byte of the next token; 0 at the end.
@@ -106,32 +125,48 @@ impl<'t> Cursor<'t> {
     /// Moves past a token of `len` bytes and whatever separates it from the next.
     #[inline(always)]
     pub(crate) fn advance(&mut self, len: usize) {
-        let mut at = self.at + len;
-        // Nearly every token is followed by nothing or by one space.
-        if self.byte(at) == b' ' {
-            at += 1;
+        self.at += len;
+        // Nearly every token is followed by nothing, by one space, or by a new line with LLVM's indentation.
+        if let Some(&[first, second]) = self.ahead() {
+            if first == b' ' && !may_separate(second) {
+                self.at += 1;
+                return;
+            } else if !may_separate(first) {
+                return;
+            }
         }
-        self.at = at;
-        let next = self.byte(at);
-        if next <= b' ' || next == b';' || next == b'/' {
-            self.skip_separators();
+        self.skip_separators();
+    }
+
+    /// The next `N` bytes, unless the text ends first.
+    #[inline(always)]
+    pub(crate) fn ahead<const N: usize>(&self) -> Option<&'t [u8; N]> {
+        self.text.get(self.at..self.at + N)?.try_into().ok()
+    }
+
+    #[inline(never)]
+    fn skip_separators(&mut self) {
+        match self.ahead() {
+            Some(&[b'\n', b' ', b' ', next]) if !may_separate(next) => self.at += 3,
+            _ => self.skip_any_separators(),
         }
     }
 
-    fn skip_separators(&mut self) {
-        let mut at = self.at;
+    #[inline(never)]
+    fn skip_any_separators(&mut self) {
         loop {
-            match self.byte(at) {
-                b' ' | b'\n' | b'\t' | b'\r' => at += 1,
-                b';' => at = self.end_of_line(at),
-                b'/' if self.byte(at + 1) == b'*' => match memmem::find(&self.text[at + 2..], b"*/") {
-                    Some(len) => at += len + 4,
-                    None => break,
+            match self.peek() {
+                // The comment after a label is far to the right.
+                b' ' if self.ahead() == Some(&[b' '; 8]) => self.at += 8,
+                b' ' | b'\n' | b'\t' | b'\r' => self.at += 1,
+                b';' => self.at = self.end_of_line(self.at),
+                b'/' if self.peek_second() == b'*' => match memmem::find(&self.rest()[2..], b"*/") {
+                    Some(len) => self.at += len + 4,
+                    None => return,
                 },
-                _ => break,
+                _ => return,
             }
         }
-        self.at = at;
     }
 
     pub(super) fn end_of_line(&self, at: usize) -> usize {
@@ -150,6 +185,11 @@ impl<'t> Cursor<'t> {
     #[inline(always)]
     pub(crate) fn expect(&mut self, punctuation: u8) -> Result<()> {
         if self.eat(punctuation) { Ok(()) } else { Err(self.expected_token(&[punctuation])) }
+    }
+
+    /// Checks that nothing is left of the top-level item that ends at `end`.
+    pub(crate) fn expect_end_of_item(&self, end: usize) -> Result<()> {
+        if self.at == end { Ok(()) } else { Err(self.expected("a definition or declaration")) }
     }
 
     /// Eats a comma, unless it introduces a metadata attachment.
@@ -184,9 +224,11 @@ impl<'t> Cursor<'t> {
 
     #[inline(always)]
     pub(crate) fn eat_word(&mut self, word: &str) -> bool {
-        let found = self.rest().starts_with(word.as_bytes()) && !is_word_byte(self.byte(self.at + word.len()));
+        let len = word.len();
+        let found =
+            self.text.get(self.at..self.at + len) == Some(word.as_bytes()) && !is_word_byte(self.byte(self.at + len));
         if found {
-            self.advance(word.len());
+            self.advance(len);
         }
         found
     }

@@ -5,8 +5,8 @@
 
 use memchr::{memchr, memchr3, memrchr2};
 
-use super::cursor::is_word_byte;
-use super::{Cursor, Result, Symbol, fail};
+use super::cursor::{byte_set, is_word_byte};
+use super::{Cursor, Result, fail};
 
 impl Cursor<'_> {
     /// The length of the next token. A sigil belongs to the name that follows it.
@@ -35,6 +35,7 @@ impl Cursor<'_> {
             b'[' => self.skip_brackets(b'[', b']'),
             b'{' => self.skip_brackets(b'{', b'}'),
             b'<' => self.skip_brackets(b'<', b'>'),
+            b'/' if self.peek_second() == b'*' => fail!(self.at, "this comment is never closed"),
             _ => Ok(self.skip_token()),
         }
     }
@@ -79,7 +80,8 @@ impl Cursor<'_> {
             // A block comment may hide line ends and semicolons, so only a walk from the start can tell.
             self.advance(0);
             while self.at < target {
-                self.advance(1);
+                let is_unclosed = self.ahead() == Some(b"/*");
+                self.advance(if is_unclosed { self.rest().len() } else { 1 });
             }
             return self.at > target;
         }
@@ -92,33 +94,68 @@ impl Cursor<'_> {
     }
 }
 
-/// Metadata is skipped when a module is read, but its outermost shape is checked.
+/// Metadata is skipped when a module is read. Only its brackets and its references are checked.
 impl<'t> Cursor<'t> {
-    /// What follows a `!`. A name may hold escapes without being quoted.
-    #[inline]
-    pub(crate) fn metadata_name(&mut self) -> Result<Symbol<'t>> {
-        let start = self.at + 1;
-        if self.byte(start).is_ascii_digit() {
-            return self.symbol(b'!');
-        }
-        let len = self.text[start..].iter().take_while(|&&byte| is_word_byte(byte) || byte == b'\\').count();
+    /// The name that follows a `!`. It may hold escapes without being quoted.
+    pub(crate) fn metadata_name(&mut self) -> Result<&'t [u8]> {
+        let rest = &self.rest()[1..];
+        let len = rest.iter().position(|&byte| !is_word_byte(byte) && byte != b'\\').unwrap_or(rest.len());
         if len == 0 {
             return Err(self.expected("the name of some metadata"));
         }
         self.advance(1 + len);
-        Ok(Symbol::Name(self.text[start..start + len].into()))
+        Ok(&rest[..len])
     }
 
-    /// Skips a node that is written out: `!{...}` or `!DIKind(...)`.
-    pub(crate) fn skip_node(&mut self) -> Result<()> {
+    /// Skips a node that is written out, `!{...}` or `!DIKind(...)`, and reports each `!N` in it with its position.
+    #[inline]
+    pub(crate) fn skip_node(&mut self, mention: impl FnMut(u64, usize) -> Result<()>) -> Result<()> {
         let start = *self;
         self.eat_word("distinct");
-        if self.peek() == b'!' {
-            self.skip_token();
-            if matches!(self.peek(), b'{' | b'(') {
-                return self.skip_tree().map(drop);
+        if !(self.eat(b'!') && (self.peek() == b'{' || !self.word().is_empty() && self.peek() == b'(')) {
+            return Err(start.expected("a metadata node"));
+        }
+        self.skip_metadata_operands(mention)
+    }
+
+    /// As [`Self::skip_node`], from the opening bracket.
+    ///
+    /// A node is short and full of punctuation, so that here a plain loop is faster than `memchr`.
+    #[inline]
+    pub(crate) fn skip_metadata_operands(&mut self, mut mention: impl FnMut(u64, usize) -> Result<()>) -> Result<()> {
+        let (start, mut depth) = (*self, 0usize);
+        let matters = byte_set!(b'(' | b')' | b'{' | b'}' | b'"' | b'!' | b';' | b'/');
+        while let Some(len) = find_in(self.rest(), matters) {
+            self.at += len;
+            let at = self.at;
+            match self.peek() {
+                b'(' | b'{' => (depth, self.at) = (depth + 1, at + 1),
+                b')' | b'}' if depth > 1 => (depth, self.at) = (depth - 1, at + 1),
+                b')' | b'}' => return self.expect(if start.peek() == b'(' { b')' } else { b'}' }),
+                b'!' => match self.eat_digits(1) {
+                    Some(number) => mention(number, at)?,
+                    None => self.at += 1,
+                },
+                b'"' => self.at += self.token_len(),
+                _ => {
+                    self.advance(0);
+                    if self.at == at {
+                        return Err(self.expected("metadata"));
+                    }
+                }
             }
         }
-        Err(start.expected("a metadata node"))
+        fail!(start.at, "this `{}` is never closed", start.peek() as char)
     }
+}
+
+/// Where the first byte of `set` is.
+#[inline(always)]
+fn find_in(bytes: &[u8], set: &[bool; 256]) -> Option<usize> {
+    let is_in_set = |&byte: &u8| set[usize::from(byte)];
+    // Fixed-size chunks are unrolled, which saves a bounds check for each byte.
+    let (chunks, tail) = bytes.as_chunks::<8>();
+    let in_chunks =
+        chunks.iter().enumerate().find_map(|(index, chunk)| Some(8 * index + chunk.iter().position(is_in_set)?));
+    in_chunks.or_else(|| Some(8 * chunks.len() + tail.iter().position(is_in_set)?))
 }

@@ -107,13 +107,29 @@ impl<T: Copy> Numbered<T> {
         self.0.push((number, value));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(&self, number: u32) -> Option<T> {
         match self.0.get(number as usize) {
             Some(&(found, value)) if found == number => Some(value),
-            _ if number >= self.next_number() => None,
-            _ => self.0.binary_search_by_key(&number, |entry| entry.0).ok().map(|index| self.0[index].1),
+            _ => self.search(number),
         }
+    }
+
+    #[inline(never)]
+    fn search(&self, number: u32) -> Option<T> {
+        if number >= self.next_number() {
+            return None;
+        }
+        self.0.binary_search_by_key(&number, |entry| entry.0).ok().map(|index| self.0[index].1)
+    }
+
+    /// Whether every number below `limit` is taken.
+    pub(crate) fn has_all_below(&self, limit: u32) -> bool {
+        limit.checked_sub(1).is_none_or(|last| self.0.get(last as usize).is_some_and(|entry| entry.0 == last))
+    }
+
+    pub(crate) fn values(&self) -> impl Iterator<Item = T> {
+        self.0.iter().map(|entry| entry.1)
     }
 
     pub(crate) fn clear(&mut self) {

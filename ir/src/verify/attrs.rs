@@ -14,7 +14,9 @@ pub(crate) fn check_attrs(
     at: usize,
 ) -> Result<()> {
     let mut has_returned = false;
-    for (ty, id) in [result].into_iter().chain(params).filter(|&(_, id)| id != AttrSetId::EMPTY) {
+    for (ty, id) in
+        [result].into_iter().chain(params).filter(|&(_, id)| id != AttrSetId::EMPTY && id != AttrSetId::NOUNDEF)
+    {
         let set = &tables.attr_sets[id];
         if let Some(keyword) = misfit(tables, set, ty) {
             fail!(at, "`{keyword}` does not apply to `{}`", abbreviate(type_name(tables, ty).as_bytes()));
