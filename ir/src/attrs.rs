@@ -137,6 +137,14 @@ attrs! {
     ZeroExt = b"zeroext",
 }
 
+impl Attr {
+    /// Whether this stands for an attribute whose arguments are not modelled, so that it cannot be written anew.
+    pub(crate) fn needs_arguments(self) -> bool {
+        use Attr::*;
+        matches!(self, AllocKind | AllocSize | ByRef | InAlloca | Initializes | NoFpClass | Preallocated)
+    }
+}
+
 /// The attributes at one position.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]

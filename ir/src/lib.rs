@@ -4,6 +4,7 @@
 
 mod attrs;
 mod body;
+pub mod build;
 mod constant;
 mod data_layout;
 mod debug_info;

@@ -1,14 +1,15 @@
 //! How things were written: positions, names and text, for messages and reports.
 
 use std::borrow::Cow;
-use std::fmt::{self, Display};
-use std::ops::Range;
+use std::fmt::{self, Write};
+use std::ops::{Index, Range};
 
 use crate::source::SourceFile;
-use crate::text::{Span, Symbol, quote};
+use crate::text::keywords::Keyword;
+use crate::text::{Cursor, Span, Symbol, quote};
 use crate::{
-    BlockId, Body, Constant, Excerpt, GlobalId, Id, IdVec, InstId, Module, Operand, Position, SourceOffset, Type,
-    TypeId, Value,
+    BlockId, Body, Constant, Excerpt, GlobalId, Id, IdVec, InstId, Module, Operand, Position, SourceOffset, StructType,
+    Type, TypeId, Value,
 };
 
 /// What a parameter or a block is called.
@@ -23,9 +24,7 @@ impl Label {
     pub(crate) fn symbol(self, text: &[u8]) -> Symbol<'_> {
         match self {
             Self::Number(number) => Symbol::Number(number),
-            Self::NameAt(at) => {
-                crate::text::Cursor::new(text, at as usize).bare_symbol(0).expect("the reader has read this name")
-            }
+            Self::NameAt(at) => Cursor::new(text, at as usize).bare_symbol(0).expect("the reader has read this name"),
         }
     }
 }
@@ -145,42 +144,51 @@ fn constant_name(constant: &Constant, ty: &Type) -> String {
     }
 }
 
-pub(crate) fn type_name(types: &dyn std::ops::Index<TypeId, Output = Type>, ty: TypeId) -> String {
-    TypeName { types, ty }.to_string()
+pub(crate) fn type_name(types: &impl Index<TypeId, Output = Type>, ty: TypeId) -> String {
+    let mut name = String::new();
+    if write_type(&mut name, types, ty).is_err() {
+        name += "...";
+    }
+    name
 }
 
-struct TypeName<'a> {
-    types: &'a dyn std::ops::Index<TypeId, Output = Type>,
-    ty: TypeId,
-}
-
-impl Display for TypeName<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = |&ty: &TypeId| type_name(self.types, ty);
-        match &self.types[self.ty] {
-            Type::Void => out.write_str("void"),
-            Type::Label => out.write_str("label"),
-            Type::Metadata => out.write_str("metadata"),
-            Type::Token => out.write_str("token"),
-            Type::Target(text) => out.write_str(text),
-            Type::Int(bits) => write!(out, "i{bits}"),
-            Type::Float(kind) => out.write_str(kind.keyword()),
-            Type::Ptr { address_space: 0 } => out.write_str("ptr"),
-            Type::Ptr { address_space } => write!(out, "ptr addrspace({address_space})"),
-            Type::Array { len, element } => write!(out, "[{len} x {}]", name(element)),
-            Type::Vector { len, element, scalable: false } => write!(out, "<{len} x {}>", name(element)),
-            Type::Vector { len, element, scalable: true } => write!(out, "<vscale x {len} x {}>", name(element)),
-            Type::Opaque(name) | Type::Struct(crate::StructType { name: Some(name), .. }) => {
-                write!(out, "%{}", quote(name.as_bytes()))
-            }
-            Type::Struct(ty) => {
-                let fields = ty.fields.iter().map(name).collect::<Vec<_>>().join(", ");
-                if ty.packed { write!(out, "<{{ {fields} }}>") } else { write!(out, "{{ {fields} }}") }
-            }
-            Type::Function(ty) => {
-                let params: Vec<_> = ty.params.iter().map(name).chain(ty.variadic.then(|| "...".into())).collect();
-                write!(out, "{} ({})", name(&ty.ret), params.join(", "))
-            }
+/// Fails once `out` is very long. Types that are named but are no structures can make it exponentially so.
+fn write_type(out: &mut String, types: &impl Index<TypeId, Output = Type>, ty: TypeId) -> fmt::Result {
+    const LONGEST: usize = 1 << 16;
+    let enclose = |out: &mut String, open: &str, parts: &[TypeId], close: &str| {
+        out.write_str(open)?;
+        for (index, &part) in parts.iter().enumerate() {
+            out.write_str(if index == 0 { "" } else { ", " })?;
+            write_type(out, types, part)?;
+        }
+        out.write_str(close)
+    };
+    match &types[ty] {
+        _ if out.len() > LONGEST => Err(fmt::Error),
+        Type::Void => out.write_str("void"),
+        Type::Label => out.write_str("label"),
+        Type::Metadata => out.write_str("metadata"),
+        Type::Token => out.write_str("token"),
+        Type::Target(text) => out.write_str(text),
+        Type::Int(bits) => write!(out, "i{bits}"),
+        Type::Float(kind) => out.write_str(kind.keyword()),
+        Type::Ptr { address_space: 0 } => out.write_str("ptr"),
+        Type::Ptr { address_space } => write!(out, "ptr addrspace({address_space})"),
+        &Type::Array { len, element } => enclose(out, &format!("[{len} x "), &[element], "]"),
+        &Type::Vector { len, element, scalable: false } => enclose(out, &format!("<{len} x "), &[element], ">"),
+        &Type::Vector { len, element, scalable: true } => enclose(out, &format!("<vscale x {len} x "), &[element], ">"),
+        Type::Opaque(name) | Type::Struct(StructType { name: Some(name), .. }) => write!(out, "%{}", quote(&name.0)),
+        Type::Struct(ty) if ty.packed => enclose(out, "<{ ", &ty.fields, " }>"),
+        Type::Struct(ty) => enclose(out, "{ ", &ty.fields, " }"),
+        Type::Function(ty) => {
+            let close = if !ty.variadic {
+                ")"
+            } else if ty.params.is_empty() {
+                "...)"
+            } else {
+                ", ...)"
+            };
+            write_type(out, types, ty.ret).and_then(|()| enclose(out, " (", &ty.params, close))
         }
     }
 }

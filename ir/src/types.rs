@@ -116,18 +116,6 @@ impl FloatKind {
             Self::Fp128 | Self::PpcFp128 => 128,
         }
     }
-
-    pub(crate) fn keyword(self) -> &'static str {
-        match self {
-            Self::Half => "half",
-            Self::BFloat => "bfloat",
-            Self::Single => "float",
-            Self::Double => "double",
-            Self::X86Fp80 => "x86_fp80",
-            Self::Fp128 => "fp128",
-            Self::PpcFp128 => "ppc_fp128",
-        }
-    }
 }
 
 /// A structure with a body.

@@ -1,7 +1,7 @@
 //! The grammar of attributes, in every dialect.
 
-use super::keywords;
 use super::parser::Parser;
+use crate::text::keywords;
 use crate::text::{Result, Symbol, ensure, fail};
 use crate::{
     Attr, AttrList, AttrListId, AttrSet, AttrSetId, CaptureParts, Captures, Constant, Dialect, IntRange, MemoryEffects,

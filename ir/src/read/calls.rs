@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use super::attrs::Place;
 use super::insts::Parsed;
-use super::keywords::FAST_MATH;
 use super::parser::Parser;
+use crate::text::keywords::FAST_MATH;
 use crate::text::{Result, Symbol, ensure};
 use crate::verify::check_attrs;
 use crate::{

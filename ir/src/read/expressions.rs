@@ -1,8 +1,8 @@
 //! The grammar of constant expressions.
 
-use super::keywords;
 use super::parser::Parser;
 use super::rules::{self, Class};
+use crate::text::keywords;
 use crate::text::{Result, ensure, fail};
 use crate::{BinaryOp, BlockId, CastOp, Constant, Id, Type, TypeId, Value};
 

@@ -3,11 +3,11 @@
 use smallvec::SmallVec;
 
 use super::attrs::Place;
-use super::keywords;
 use super::locals::Local;
 use super::parser::Parser;
 use super::rules::Class;
 use crate::spelling::ParamSpelling;
+use crate::text::keywords;
 use crate::text::{Result, Symbol, fail};
 use crate::verify::check_attrs;
 use crate::{

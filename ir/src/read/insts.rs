@@ -1,8 +1,8 @@
 //! The choice among instructions, and the grammar of those that only compute.
 
-use super::keywords::{self, FAST_MATH};
 use super::parser::Parser;
 use super::rules::{self, Class};
+use crate::text::keywords::{self, FAST_MATH};
 use crate::text::{Result, ensure, fail};
 use crate::{BinaryOp, CastOp, Constant, Incoming, InstFlags, List, Op, TailKind, Type, TypeId, Value};
 

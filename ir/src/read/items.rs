@@ -12,7 +12,7 @@ use std::ops::Range;
 use memchr::memchr_iter;
 use rayon::prelude::*;
 
-use super::keywords;
+use crate::text::keywords;
 use crate::text::{Cursor, Numbered, Result, Symbol, ensure, fail};
 
 const SMALLEST_PIECE: usize = 256 << 10;

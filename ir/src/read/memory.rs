@@ -1,9 +1,9 @@
 //! The grammar of instructions that address or touch memory.
 
 use super::insts::Parsed;
-use super::keywords;
 use super::parser::Parser;
 use super::rules::{self, Class};
+use crate::text::keywords;
 use crate::text::{Result, ensure};
 use crate::{Access, Align, AtomicOp, Constant, InstFlags, List, Op, Ordering, StructType, Type, TypeId, Value};
 

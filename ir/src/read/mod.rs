@@ -18,7 +18,6 @@ mod expressions;
 mod globals;
 mod insts;
 mod items;
-mod keywords;
 mod locals;
 mod memory;
 mod merge;

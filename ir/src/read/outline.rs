@@ -8,8 +8,8 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::items::{Items, check_node};
-use super::keywords;
 use crate::metadata::MetadataIndex;
+use crate::text::keywords;
 use crate::text::{Cursor, Numbered, Result, Span, Symbol, abbreviate, ensure, fail};
 use crate::{AttrSetId, Comdat, ComdatId, DataLayout, GlobalId, Id, IdVec, TypeId};
 

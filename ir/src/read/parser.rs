@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use super::constants::RecentInts;
 use super::items::{check_mention, check_node};
-use super::keywords::attachment_flag;
 use super::locals::Locals;
 use super::merge::{Deferred, Run};
 use super::outline::Outline;
 use crate::spelling::type_name;
 use crate::tables::Tables;
+use crate::text::keywords::attachment_flag;
 use crate::text::{Cursor, Result, abbreviate, ensure, fail};
 use crate::verify::BodyVerifier;
 use crate::{Align, Body, InstFlags, TypeId, limits};

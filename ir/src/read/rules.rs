@@ -1,8 +1,8 @@
 //! The typing rules that instructions and constant expressions share.
 
-use super::keywords::FAST_MATH;
 use super::parser::Parser;
 use crate::tables::Tables;
+use crate::text::keywords::FAST_MATH;
 use crate::text::{Result, ensure, fail};
 use crate::{BinaryOp, CastOp, Constant, InstFlags, Operand, Type, TypeId, Value};
 

@@ -1,8 +1,9 @@
 //! The grammar of types.
 
 use super::parser::Parser;
-use super::{keywords, preamble};
+use super::preamble;
 use crate::tables::Excess;
+use crate::text::keywords;
 use crate::text::{Result, ensure, fail};
 use crate::{FunctionType, StructType, Type, TypeId, limits};
 

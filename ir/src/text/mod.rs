@@ -1,11 +1,12 @@
 //! The lexical level of LLVM's text form, shared by the reader, the writer and everything that is read on demand.
 
 mod cursor;
+pub(crate) mod keywords;
 mod skip;
 mod symbol;
 
 pub(crate) use cursor::{Cursor, Span};
-pub(crate) use symbol::{Numbered, Symbol, quote};
+pub(crate) use symbol::{Numbered, Symbol, escape, quote};
 
 /// What is wrong, and where in one file's text. Boxed, so that results stay small on the paths that succeed.
 #[derive(Debug)]

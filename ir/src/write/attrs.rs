@@ -11,17 +11,6 @@ use crate::{Attr, AttrSet, CaptureParts, Captures, MemoryEffects, MemoryLocation
 const OLD_MEMORY_ATTRS: [&str; 6] =
     ["readnone", "readonly", "writeonly", "argmemonly", "inaccessiblememonly", "inaccessiblemem_or_argmemonly"];
 
-/// Flags that stand for attributes whose arguments are not modelled.
-const INCOMPLETE_FLAGS: [Attr; 7] = [
-    Attr::AllocKind,
-    Attr::AllocSize,
-    Attr::ByRef,
-    Attr::InAlloca,
-    Attr::Initializes,
-    Attr::NoFpClass,
-    Attr::Preallocated,
-];
-
 /// Rewrites the attribute lists of one function.
 pub(super) struct Rewriter<'m> {
     file: &'m SourceFile,
@@ -141,7 +130,7 @@ fn skip_attr(text: &mut Cursor<'_>) -> usize {
 
 fn add_flags(change: &mut Change, old: &AttrSet, new: &AttrSet) {
     const ACCESSES: [Attr; 3] = [Attr::ReadNone, Attr::ReadOnly, Attr::WriteOnly];
-    let is_plain = |attr: &Attr| !ACCESSES.contains(attr) && !INCOMPLETE_FLAGS.contains(attr);
+    let is_plain = |attr: &Attr| !ACCESSES.contains(attr) && !attr.needs_arguments();
     for attr in Attr::ALL.iter().copied().filter(|&attr| new.has(attr) && !old.has(attr)).filter(is_plain) {
         _ = write!(change.added, " {}", attr.keyword());
     }

@@ -1,0 +1,12 @@
+//! Tests of the crate's public interface. Those that compare with LLVM need its tools, which `scripts/test` installs.
+
+mod build;
+mod errors;
+mod grammar;
+mod limits;
+mod link;
+mod llvm;
+mod metadata;
+mod support;
+mod variants;
+mod write;
