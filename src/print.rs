@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use attributor_ir::AttrEdits;
+use attributor_ir::{AttrEdits, DataLayout};
 
 use crate::cli::{self, Output};
 
@@ -19,7 +19,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let module = cli::keep(cli::read_module(&args.input)?);
+    let module = cli::keep(cli::read_module(&args.input, &DataLayout::default())?);
     args.output.write(|out| module.write(&AttrEdits::new(), out))?;
     Ok(ExitCode::SUCCESS)
 }

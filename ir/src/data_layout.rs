@@ -79,6 +79,18 @@ impl Default for DataLayout {
 }
 
 impl DataLayout {
+    /// The layout of little-endian 32-bit ARM, under the AAPCS.
+    pub fn arm() -> Self {
+        Self::parse("e-m:e-p:32:32-Fi8-i64:64-v128:64:128-a:0:32-n32-S64").expect("this layout is valid")
+    }
+
+    /// The layout for a module that states only its `triple`, where that is not the default.
+    pub(crate) fn implied_by(triple: &str) -> Option<Self> {
+        let architecture = triple.split('-').next()?;
+        let version = architecture.strip_prefix("arm").or(architecture.strip_prefix("thumb"))?;
+        (version.is_empty() || version.starts_with('v') && !version.ends_with("eb")).then(Self::arm)
+    }
+
     /// Whether the most significant byte comes first.
     pub fn is_big_endian(&self) -> bool {
         self.is_big_endian

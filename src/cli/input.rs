@@ -5,14 +5,13 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context, Result, bail, ensure};
-use attributor_ir::Module;
+use attributor_ir::{DataLayout, Module};
 use rayon::prelude::*;
 
 use super::{Located, keep, stage};
 
 /// The program that a subcommand works on.
 #[derive(clap::Args)]
-#[allow(dead_code, reason = "not every subcommand has been written")]
 pub struct Inputs {
     /// One or more .ll files, which are linked into one program, or - for standard input.
     #[arg(value_name = "IN", required = true)]
@@ -25,7 +24,6 @@ pub struct Inputs {
     keep: Vec<String>,
 }
 
-#[allow(dead_code, reason = "not every subcommand has been written")]
 impl Inputs {
     /// Whether the program is one file, as it was written.
     pub fn is_one_module(&self) -> bool {
@@ -33,7 +31,12 @@ impl Inputs {
     }
 
     pub fn load(&self) -> Result<&'static Module> {
-        let modules: Vec<_> = self.paths.par_iter().map(|path| read_module(path)).collect();
+        self.load_with_layout(&DataLayout::default())
+    }
+
+    /// `fallback` is for files that do not say what their target is.
+    pub fn load_with_layout(&self, fallback: &DataLayout) -> Result<&'static Module> {
+        let modules: Vec<_> = self.paths.par_iter().map(|path| read_module(path, fallback)).collect();
         let program = Module::link(modules.into_iter().collect::<Result<Vec<_>>>()?)?;
         if !self.whole_program {
             return Ok(keep(program));
@@ -46,14 +49,14 @@ impl Inputs {
 }
 
 /// Reads one file, or standard input for `-`.
-pub fn read_module(path: &Path) -> Result<Module> {
+pub fn read_module(path: &Path, fallback: &DataLayout) -> Result<Module> {
     stage("reading");
     let is_stdin = path == Path::new("-");
     let name = if is_stdin { "<stdin>".into() } else { path.display().to_string() };
     let text = if is_stdin { read_stdin() } else { fs::read(path) }.with_context(|| format!("cannot read {name}"))?;
     tracing::debug!(file = name, bytes = text.len(), "read");
     let advice = advice_for(path, &name, &text);
-    match (Module::parse_named(&name, text), advice) {
+    match (Module::parse_with_layout(&name, text, fallback), advice) {
         (Ok(module), _) => Ok(module),
         (Err(_), Some(advice)) => bail!("{name} is {advice}"),
         (Err(error), None) => Err(Located::from(error).into()),

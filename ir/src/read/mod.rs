@@ -38,7 +38,7 @@ use self::parser::Parser;
 use crate::source::SourceFile;
 use crate::text::{Result, ensure};
 use crate::verify::check_globals;
-use crate::{Dialect, Module, ParseError, limits};
+use crate::{DataLayout, Dialect, Module, ParseError, limits};
 
 /// Enough text to make a layer's own cost negligible, and little enough to share the work out evenly.
 const RUN_BYTES: usize = 256 << 10;
@@ -61,19 +61,30 @@ impl Module {
 
     /// As [`Module::parse`], with the name that [`Position`](crate::Position)s give the file.
     pub fn parse_named(file: impl Into<String>, text: impl Into<Vec<u8>>) -> std::result::Result<Self, ParseError> {
+        Self::parse_with_layout(file, text, &DataLayout::default())
+    }
+
+    /// As [`Module::parse_named`], with the layout for a file that has neither a `target datalayout` nor an ARM triple.
+    pub fn parse_with_layout(
+        file: impl Into<String>,
+        text: impl Into<Vec<u8>>,
+        fallback: &DataLayout,
+    ) -> std::result::Result<Self, ParseError> {
         let mut file = SourceFile::new(file.into(), text.into());
-        let (module, spelled) = read(&mut file).map_err(|fault| ParseError::new(&file, fault))?;
+        let (module, spelled) = read(&mut file, fallback).map_err(|fault| ParseError::new(&file, fault))?;
         let module = Self { files: vec![file], ..module };
         Ok(Self { dialect: module.detect_dialect(spelled), ..module })
     }
 }
 
 /// The module without its file, and the dialect that its attributes show.
-fn read(file: &mut SourceFile) -> Result<(Module, Option<Dialect>)> {
+fn read(file: &mut SourceFile, fallback: &DataLayout) -> Result<(Module, Option<Dialect>)> {
     ensure!(file.text.len() < limits::TEXT_BYTES, 0, "the file is 2 GiB or larger");
     let outline = Outline::scan(&file.text, file.first_byte())?;
     tracing::debug!(globals = outline.globals.len(), "outlined");
-    let root = preamble::read(&outline)?;
+    let implied = || DataLayout::implied_by(outline.triple.as_deref()?);
+    let data_layout = outline.data_layout.clone().or_else(implied).unwrap_or_else(|| fallback.clone());
+    let root = preamble::read(&outline, &data_layout)?;
     let parse_run = |items| Parser::new(&outline, root.layer()).run(items);
     let runs: Vec<Result<Run>> = split(&outline.globals).into_par_iter().with_max_len(1).map(parse_run).collect();
     let runs = runs.into_iter().collect::<Result<Vec<_>>>()?;
@@ -82,7 +93,7 @@ fn read(file: &mut SourceFile) -> Result<(Module, Option<Dialect>)> {
     tracing::debug!("merged");
 
     let dialect = tables.dialect;
-    let module = Module::with_tables(tables.into_additions(), outline.data_layout.clone());
+    let module = Module::with_tables(tables.into_additions(), data_layout);
     let Outline { triple, asm, comdats, source_filename, metadata, attr_group_spans, .. } = outline;
     file.source_filename = source_filename;
     file.metadata = metadata;

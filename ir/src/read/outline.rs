@@ -24,7 +24,7 @@ pub(super) struct Outline<'t> {
     pub(super) text: &'t [u8],
     pub(super) source_filename: Option<String>,
     pub(super) triple: Option<String>,
-    pub(super) data_layout: DataLayout,
+    pub(super) data_layout: Option<DataLayout>,
     pub(super) asm: Vec<u8>,
     /// The text of each function, variable, alias and ifunc.
     pub(super) globals: Vec<Range<usize>>,
@@ -75,8 +75,9 @@ impl<'t> Outline<'t> {
             }
             _ if text.eat_word("triple") => self.triple = Some(assigned_string(text)?),
             _ if text.eat_word("datalayout") => {
-                self.data_layout = DataLayout::parse(&assigned_string(text)?)
+                let layout = DataLayout::parse(&assigned_string(text)?)
                     .or_else(|part| fail!(start, "`{}` is not valid in a datalayout", abbreviate(part.as_bytes())))?;
+                self.data_layout = Some(layout);
             }
             _ => return Err(text.expected("`triple` or `datalayout`")),
         }

@@ -4,11 +4,11 @@ use super::outline::Outline;
 use super::parser::Parser;
 use crate::tables::Tables;
 use crate::text::{Result, Symbol, ensure};
-use crate::{Name, StructType, Type, TypeId};
+use crate::{DataLayout, Name, StructType, Type, TypeId};
 
 /// Reads the outline's definitions, and returns the root tables that hold them.
-pub(super) fn read<'a>(outline: &'a Outline<'a>) -> Result<Tables<'a>> {
-    let mut parser = Parser::new(outline, Tables::new(&outline.data_layout));
+pub(super) fn read<'a>(outline: &'a Outline<'a>, data_layout: &'a DataLayout) -> Result<Tables<'a>> {
+    let mut parser = Parser::new(outline, Tables::new(data_layout));
     parser.define_named_types()?;
     for group in outline.attr_groups.values() {
         parser.text.seek(group.span.range().start);

@@ -98,12 +98,13 @@ impl Module {
             if !file.text[replaces.start - 1].is_ascii_whitespace() {
                 out.write_all(b" ")?;
             }
+            let is_empty = attrs.is_empty();
             if is_group {
                 write!(out, "#{}", first_group + groups.insert_full(attrs).0 as u64)?;
             } else {
                 out.write_all(&attrs)?;
             }
-            if !matches!(file.text[replaces.end], b',' | b')') {
+            if !is_empty && !matches!(file.text[replaces.end], b',' | b')') {
                 out.write_all(b" ")?;
             }
             copied = replaces.end;

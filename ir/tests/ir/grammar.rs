@@ -56,6 +56,16 @@ fn properties_of_the_module_and_its_globals() {
 }
 
 #[test]
+fn a_missing_layout_comes_from_an_arm_triple_or_from_the_caller() {
+    let pointer_bits =
+        |text: &str, fallback| Module::parse_with_layout("", text, &fallback).unwrap().data_layout().pointer_bits(0);
+    assert_eq!(pointer_bits("target triple = \"thumbv7m-none-eabi\"", DataLayout::default()), 32);
+    assert_eq!(pointer_bits("target triple = \"arm64-apple-macos\"", DataLayout::default()), 64);
+    assert_eq!(pointer_bits(";", DataLayout::arm()), 32);
+    assert_eq!(pointer_bits("target datalayout = \"p:16:16\"", DataLayout::arm()), 16);
+}
+
+#[test]
 fn constants() {
     let module = parse(GLOBALS);
     let text = module.constant(module[GlobalId::new(0)].initializer().unwrap());

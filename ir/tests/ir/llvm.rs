@@ -94,7 +94,7 @@ fn what_clang_writes_for_many_targets() {
         "--target=x86_64-linux-gnu -O1 -fsanitize=address,undefined -fprofile-instr-generate",
         "--target=x86_64-linux-gnu -O2 -flto=thin -fsplit-lto-unit -fwhole-program-vtables",
         "--target=i686-pc-windows-msvc -O0 -g -fno-discard-value-names",
-        "--target=arm64e-apple-macos -O2 -fptrauth-calls -Xclang -disable-llvm-passes",
+        "--target=arm64e-apple-macos14 -O2 -fptrauth-calls -Xclang -disable-llvm-passes",
         "--target=aarch64-linux-gnu -O3 -march=armv9-a -fopenmp",
         "--target=powerpc64-linux-gnu -O2 -ffp-model=strict",
         "--target=wasm32-unknown-unknown -O2 -fwasm-exceptions",

@@ -1,12 +1,14 @@
 // Needs no header, so that it compiles for any target.
 
+int initial();
+
 struct Shape {
   virtual ~Shape();
   virtual long double area() const = 0;
 };
 
 template <int N> struct Polygon final : virtual Shape {
-  static inline int made = N * Polygon().sides;
+  static inline int made = N * initial();
   int sides = N;
   long double area() const override { return sides * 0.1L; }
 };
