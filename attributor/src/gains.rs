@@ -82,7 +82,8 @@ impl Facts<'_> {
     /// The function's own attributes come first, then the result's, then each parameter's.
     pub fn gains(&self, function: GlobalId) -> Vec<Gain> {
         let mut list = List { facts: self, function, position: AttrPosition::Function, gains: Vec::new() };
-        if self.ir.trusted(function).is_some() && !self.ir.config().reads_source {
+        // A body that may be replaced gains only what its written attributes imply.
+        if self.ir.definition(function).is_some_and(|body| !body.is_opaque()) && !self.ir.config().reads_source {
             list.add_function();
             list.position = AttrPosition::Return;
             list.add_value();

@@ -222,7 +222,7 @@ impl CallReport {
             let caller = if depth + 1 == self.frames.len() { &self.caller } else { &frame.function };
             let action = match depth.checked_sub(1) {
                 Some(inner) => format!("inlines {}", self.frames[inner].function),
-                None => self.callee.as_ref().map_or("has it".into(), |callee| format!("calls {callee}")),
+                None => self.callee.as_ref().map_or("makes that call".into(), |callee| format!("calls {callee}")),
             };
             writeln!(out, "    {frame}: {} {}", one_line(caller), one_line(&action))?;
         }

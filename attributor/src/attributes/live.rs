@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use attributor_ir::{BlockId, GlobalId, InstId, Op, Operand, Value};
+use attributor_ir::{BlockId, GlobalId, Id, InstId, Op, Operand, Value};
 
 use super::{Call, Cx, DeadCode, Liveness};
 use crate::engine::Lattice;
@@ -81,6 +81,15 @@ impl<'a, 'm> Live<'a, 'm> {
         let sites = &sites[sites.partition_point(|site| site.inst() < insts.start)..];
         let sites = sites.iter().take_while(move |site| site.inst() < insts.end);
         sites.map(|site| Call { cx: self.cx, caller: self.function, site })
+    }
+
+    /// Whether `accept` accepts every live call that may run after `inst`. A long search answers no.
+    pub(super) fn all_calls_after(&self, inst: InstId, accept: impl Fn(Call<'a, 'm>) -> bool) -> bool {
+        let (function, block) = (self.function, self.function.body.block_of(inst));
+        let accepts_all = |insts| self.calls_in(insts).all(|call| !self.contains(call.inst()) || accept(call));
+        !function.returns_twice()
+            && accepts_all(InstId::new(inst.index() + 1)..function.span_of(block).end)
+            && function.flow().all_after(block, |later| accepts_all(function.span_of(later)))
     }
 
     /// The call that `inst` is.

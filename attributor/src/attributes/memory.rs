@@ -5,14 +5,13 @@
 //! other. A callee's argument memory becomes the location of whatever the call passes.
 
 use attributor_ir::{
-    AttrPosition, AttrSet, CastOp, GlobalId, GlobalKind, InstId, MemoryEffects, MemoryLocation, ModRef, Op, Operand,
+    AttrPosition, AttrSet, GlobalId, GlobalKind, InstId, MemoryEffects, MemoryLocation, ModRef, Op, Operand,
     Ordering, Value,
 };
-use smallvec::SmallVec;
 
 use super::{Call, Cx, Live};
 use crate::engine::{Attribute, Bounds, Lattice};
-use crate::program::{Builtin, Ir};
+use crate::program::{Builtin, Definition, Ir};
 
 const READ_WRITE: ModRef = ModRef::all();
 const ARGUMENT: MemoryEffects = MemoryEffects::NONE.with(MemoryLocation::Argument, READ_WRITE);
@@ -140,52 +139,25 @@ impl Live<'_, '_> {
     }
 
     fn locations(&self, pointer: Value) -> MemoryEffects {
-        const MAX_SOURCES: usize = 32;
-        let function = self.function;
-        let mut sources = SmallVec::<[Value; MAX_SOURCES]>::from_slice(&[function.strip_offsets(pointer)]);
-        let (mut locations, mut visited) = (MemoryEffects::NONE, 0);
-        while let Some(&source) = sources.get(visited) {
-            visited += 1;
-            let mut is_complete = true;
-            let found = self.location_of(source, |earlier| {
-                let earlier = function.strip_offsets(earlier);
-                is_complete &= sources.len() < MAX_SOURCES;
-                if is_complete && !sources.contains(&earlier) {
-                    sources.push(earlier);
-                }
-            });
-            locations = locations.union(found);
-            if !is_complete || locations == REACHABLE {
-                return REACHABLE;
-            }
-        }
-        locations
+        let mut locations = MemoryEffects::NONE;
+        let is_narrower = self.all_objects(pointer, |object| {
+            locations = locations.union(location_of(self.function, object));
+            locations != REACHABLE
+        });
+        if is_narrower { locations } else { REACHABLE }
     }
+}
 
-    /// Where `pointer` itself points, after showing `follow` the other pointers that it may be based on.
-    fn location_of(&self, pointer: Value, mut follow: impl FnMut(Value)) -> MemoryEffects {
-        let function = self.function;
-        let inst = match pointer.kind() {
-            Operand::Arg(_) if function.ir.is_pointer(function.type_of(pointer)) => return ARGUMENT,
-            Operand::Global(global) => match &function.module[global].kind {
-                GlobalKind::Variable(variable) if variable.is_constant => return MemoryEffects::NONE,
-                _ => return GLOBAL,
-            },
-            Operand::Const(_) if function.is_null(pointer) => return GLOBAL,
-            Operand::Arg(_) | Operand::Const(_) => return REACHABLE,
-            Operand::Inst(inst) => inst,
-        };
-        match function.body[inst].op {
-            Op::Alloca { .. } => {}
-            Op::Select { if_true, if_false, .. } => [if_true, if_false].into_iter().for_each(follow),
-            Op::Cast { op: CastOp::BitCast | CastOp::AddrSpaceCast, value } => follow(value),
-            _ if let Some(sources) = self.copied_by(pointer) => sources.filter_map(|(value, _)| value).for_each(follow),
-            _ if let Some(values) = self.call_at(inst).and_then(Call::returned_values) => {
-                values.into_iter().for_each(follow)
-            }
-            _ => return REACHABLE,
-        }
-        MemoryEffects::NONE
+fn location_of(function: Definition<'_>, object: Value) -> MemoryEffects {
+    match object.kind() {
+        Operand::Arg(_) if function.ir.is_pointer(function.type_of(object)) => ARGUMENT,
+        Operand::Global(global) => match &function.module[global].kind {
+            GlobalKind::Variable(variable) if variable.is_constant => MemoryEffects::NONE,
+            _ => GLOBAL,
+        },
+        Operand::Const(_) if function.is_null(object) => GLOBAL,
+        Operand::Inst(inst) if matches!(function.body[inst].op, Op::Alloca { .. }) => MemoryEffects::NONE,
+        _ => REACHABLE,
     }
 }
 

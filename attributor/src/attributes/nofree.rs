@@ -4,7 +4,7 @@ use attributor_ir::{Attr, AttrPosition, AttrSet, GlobalId};
 
 use super::memory::only_reads;
 use super::pointers::{Use, pointer_bounds};
-use super::{Call, Cx};
+use super::{Call, Cx, Live};
 use crate::engine::{Attribute, Bounds};
 use crate::program::{Ir, Param};
 
@@ -38,12 +38,22 @@ impl Attribute<Ir<'_>> for NeverFreed {
     }
 
     fn update(&self, cx: &Cx<'_, '_>, param: Param) -> bool {
-        let is_harmless = |each: Use<'_, '_>| match each {
-            Use::Passed(call, index) => call.never_frees_operand(index),
-            each => !each.lets_write(),
+        let spares = |live: Live<'_, '_>| {
+            let mut vouched_for = None;
+            live.all_uses_at(param.value(), &mut |inst, each| match each {
+                Use::Passed(call, index) => {
+                    vouched_for = Some(inst);
+                    call.never_frees_operand(index)
+                }
+                // From here on, anything that frees may free it.
+                leak if leak.lets_write() => cx.aside(|| {
+                    (vouched_for == Some(inst) || live.call_at(inst).is_none_or(Call::never_frees))
+                        && live.all_calls_after(inst, Call::never_frees)
+                }),
+                _ => true,
+            })
         };
-        cx.get::<NoFree>(param.function)
-            || cx.live(param.function).is_some_and(|live| live.all_uses(param.value(), is_harmless))
+        cx.get::<NoFree>(param.function) || cx.live(param.function).is_some_and(spares)
     }
 }
 
@@ -67,6 +77,6 @@ impl Call<'_, '_> {
         let keeps = |target| self.cx.get::<NoFree>(target) || self.cx.get::<NeverFreed>(Param::new(target, index));
         is_kept(self.attrs(AttrPosition::Param(index)))
             || frees_nothing(self.attrs(AttrPosition::Function))
-            || self.over_targets(true, keeps)
+            || self.over_params(index, true, keeps)
     }
 }

@@ -216,7 +216,12 @@ impl<'a> Definition<'a> {
     /// Whether `first` may run, and then `second`, in one activation.
     pub(crate) fn may_precede(self, first: InstId, second: InstId) -> bool {
         let (from, to) = (self.body.block_of(first), self.body.block_of(second));
-        self.summary.returns_twice || from == to && first < second || self.flow().may_reach(from, to)
+        self.returns_twice() || from == to && first < second || !self.flow().all_after(from, |later| later != to)
+    }
+
+    /// Whether a call such as `setjmp` adds edges that the graph does not show.
+    pub(crate) fn returns_twice(self) -> bool {
+        self.summary.returns_twice
     }
 
     /// Whether not even the body's own values and branches may be reasoned about.

@@ -92,22 +92,23 @@ impl Flow {
         self.ranks[block] as usize
     }
 
-    /// Whether a path of at least one edge may lead from one block to the other. A long search answers yes.
-    pub fn may_reach(&self, from: BlockId, to: BlockId) -> bool {
+    /// Whether `accept` accepts every block that at least one edge leads to from `start`. A long search answers no.
+    pub fn all_after(&self, start: BlockId, mut accept: impl FnMut(BlockId) -> bool) -> bool {
         const MAX_BLOCKS: usize = 64;
-        let mut reached = SmallVec::<[BlockId; MAX_BLOCKS]>::from_slice(&[from]);
-        let mut visited = 0;
-        while let Some(&block) = reached.get(visited) {
+        let mut reached = SmallVec::<[BlockId; MAX_BLOCKS]>::new();
+        let (mut block, mut visited) = (start, 0);
+        loop {
             for &next in self.successors(block) {
-                if next == to || reached.len() == MAX_BLOCKS {
-                    return true;
-                } else if !reached.contains(&next) {
+                if !reached.contains(&next) {
+                    if reached.len() == MAX_BLOCKS || !accept(next) {
+                        return false;
+                    }
                     reached.push(next);
                 }
             }
-            visited += 1;
+            let Some(&next) = reached.get(visited) else { return true };
+            (block, visited) = (next, visited + 1);
         }
-        false
     }
 
     /// The blocks with a retreating edge to `header`.

@@ -1,7 +1,7 @@
 //! The users of each argument and instruction.
 //!
 //! Stack slots are seen through: a store into one is no user, the loads that it reaches are, and a load that resolves
-//! to a single value hands its own users to that value. Unreachable blocks use nothing, and arithmetic is left out.
+//! to a single value hands its own users to that value. Unreachable blocks use nothing.
 
 use attributor_ir::{BlockId, Id, InstId, Op, Operand, Value};
 
@@ -38,7 +38,6 @@ impl Users {
                 }
             };
             match (&body[inst].op, function.stores_read_by(inst)) {
-                (Op::Binary { .. } | Op::Br(_), _) => {}
                 (&Op::Store { ptr, .. }, _) if slots.is_slot(ptr) => {}
                 (_, Some(_)) if function.resolve(inst.into()) != inst.into() => {}
                 (_, Some(stores)) => stores.iter().filter_map(|stored| stored.value).for_each(add),

@@ -6,8 +6,9 @@
 mod access;
 mod captures;
 mod noalias;
+mod objects;
 
-use attributor_ir::{CaptureParts, CastOp, InstId, IntPredicate, ModRef, Op, Operand, Value};
+use attributor_ir::{BinaryOp, Inst, TypeId, CaptureParts, CastOp, InstId, IntPredicate, ModRef, Op, Operand, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -60,7 +61,8 @@ impl<'a, 'm> Live<'a, 'm> {
         self.all_uses_at(pointer, &mut |_, each| accept(each))
     }
 
-    fn all_uses_at(&self, pointer: Value, accept: &mut dyn FnMut(InstId, Use<'a, 'm>) -> bool) -> bool {
+    /// Like [`Live::all_uses`], with the instruction of each use.
+    pub(super) fn all_uses_at(&self, pointer: Value, accept: &mut dyn FnMut(InstId, Use<'a, 'm>) -> bool) -> bool {
         let pending = SmallVec::from_slice(&[pointer]);
         let mut walk = Walk { live: self, root: pointer, accept, pending, merges: FxHashSet::default() };
         while let Some(value) = walk.pending.pop() {
@@ -91,7 +93,8 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
                 self.pending.push(inst.into());
                 return true;
             }
-            Op::Phi(_) | Op::Select { .. } => return self.merge_into(inst),
+            Op::Phi(_) | Op::Select { .. } | Op::InsertValue { .. } => return self.merge_into(inst),
+            Op::ExtractValue { .. } => return !function.ir.may_hold_pointer(function.body[inst].ty) || self.merge_into(inst),
             Op::Load { .. } if function.stores_read_by(inst).is_some() => return self.merge_into(inst),
             Op::Load { access, .. } if !access.is_volatile => ModRef::READ,
             Op::Store { value: stored, access, .. } if !access.is_volatile && !is(stored) => ModRef::WRITE,
@@ -109,12 +112,30 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
                 );
             }
             Op::ICmp { .. } => return self.report(inst, Use::Leak(CaptureParts::ADDRESS), "compares the pointer"),
+            Op::Cast { op: CastOp::PtrToInt | CastOp::PtrToAddr, .. } if self.only_measures_distances(inst) => return true,
             Op::Ret(_) => return self.report(inst, Use::Return, "returns the pointer"),
             _ if let Some(call) = self.live.call_at(inst) => return self.visit_call(value, call),
             _ => return self.report(inst, Use::Leak(CaptureParts::all()), "lets the pointer escape"),
         };
         let reason = if access == ModRef::READ { "reads through the pointer" } else { "writes through the pointer" };
         self.report(inst, Use::Access(access), reason)
+    }
+
+    /// Whether the integer `address` only takes part in differences between two pointers into the root's object.
+    fn only_measures_distances(&self, address: InstId) -> bool {
+        let (live, function) = (self.live, self.live.function);
+        let is_in_object = |operand| match function.op_of(function.resolve(operand)) {
+            Some(&Op::Cast { op: CastOp::PtrToInt | CastOp::PtrToAddr, value }) => {
+                // In a wider type, the difference would show whether an offset has wrapped.
+                let size = |value| function.module.layout(function.type_of(value)).map(|layout| layout.store_size);
+                function.type_of(value) == TypeId::PTR && size(operand) <= size(value) && live.all_objects(value, |object| object == self.root)
+            }
+            _ => false,
+        };
+        matches!(self.root.kind(), Operand::Arg(_)) && function.users(address.into()).iter().all(|user| match function.body[user.inst] {
+            Inst { op: Op::Binary { op: BinaryOp::Sub, lhs, rhs }, flags, .. } => flags.is_empty() && is_in_object(lhs) && is_in_object(rhs),
+            _ => false,
+        })
     }
 
     /// What is learnt of the root by learning whether `value` is null.

@@ -52,7 +52,7 @@ impl Demand {
             noundef: self.noundef,
             // A step in bounds from null gives null or poison, and poison if it goes anywhere.
             nonnull: self.nonnull && is_same
-                || offset.is_inbounds && null_is_invalid && (self.nonnull || self.noundef && moves),
+                || offset.is_inbounds && null_is_invalid && self.noundef && (self.nonnull || moves),
             align: offset.shift(self.align),
             dereferenceable: if self.dereferenceable == Dereferenceable::BEST {
                 self.dereferenceable

@@ -14,7 +14,9 @@ use crate::attributes::{Call, Live};
 use crate::engine::Lattice;
 use crate::program::Loaded;
 
-const BUDGET: u32 = 4096;
+const BUDGET: u32 = 128 * COST_OF_INST;
+/// For the questions that are asked of every branch.
+const SMALL_BUDGET: u32 = 10 * COST_OF_INST;
 /// Against 1 for a constant, so that one phi may list many of those.
 const COST_OF_INST: u32 = 32;
 
@@ -41,7 +43,7 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
     }
 
     fn new(live: &'q Live<'a, 'm>, uses_context: bool) -> Self {
-        Self { live, uses_context, budget: BUDGET, merges: SmallVec::new(), hidden: 0 }
+        Self { live, uses_context, budget: if uses_context { BUDGET } else { SMALL_BUDGET }, merges: SmallVec::new(), hidden: 0 }
     }
 
     /// Asks about another property, out of the same budget.
