@@ -1,0 +1,81 @@
+//! Times whole processes, ours and LLVM's in turn.
+
+use std::fmt;
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+
+use crate::support::libraries::Library;
+use crate::support::*;
+
+/// Front-end output, which has no inferred attributes yet.
+const UNOPTIMISED: &str = "-O2 -Xclang -disable-llvm-passes";
+/// Puts it into SSA form and annotates the C library's functions, but infers nothing about definitions.
+const TIDY: &str = "-passes=inferattrs,function(lower-expect,simplifycfg,sroa,early-cse)";
+
+pub struct Race {
+    ours: Cost,
+    theirs: Cost,
+}
+
+#[derive(Clone, Copy)]
+struct Cost {
+    seconds: f64,
+    megabytes: f64,
+}
+
+impl Race {
+    pub const COLUMNS: &[&str] = &["Ours", "LLVM", "Speed-up", "Our memory", "LLVM's memory"];
+
+    pub fn speed_up(&self) -> f64 {
+        self.theirs.seconds / self.ours.seconds
+    }
+}
+
+impl fmt::Display for Race {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Race { ours, theirs } = self;
+        write!(out, "{:.3} s | {:.3} s | {:.1}× | ", ours.seconds, theirs.seconds, self.speed_up())?;
+        write!(out, "{:.0} MB | {:.0} MB", ours.megabytes, theirs.megabytes)
+    }
+}
+
+pub fn compile(library: &Library, level: &str) -> Race {
+    let workshop = Workshop::new(THUMB);
+    let peer = format!("llc-22 {level} -filetype=obj -relocation-model=static");
+    race(&workshop, &library.module(&workshop, "-Os"), "compile", &peer, 5)
+}
+
+pub fn infer(library: &Library) -> Race {
+    let workshop = Workshop::new(THUMB);
+    let input = workshop.make(&mut command("opt-22 -S"), &[library.module(&workshop, UNOPTIMISED)], TIDY, "ll");
+    race(&workshop, &input, "infer", "opt-22 -S -passes=cgscc(function-attrs),rpo-function-attrs", 5)
+}
+
+/// LLVM 22's Attributor crashes on the C libraries.
+pub fn infer_against_attributor(library: &Library) -> Race {
+    let workshop = Workshop::new(THUMB);
+    let modules = library.modules_from("clang-19", THUMB, UNOPTIMISED);
+    let linked = workshop.make(&mut command("llvm-link-19 -S"), &modules, "", "ll");
+    let input = workshop.make(&mut command("opt-19 -S"), &[linked], TIDY, "ll");
+    race(&workshop, &input, "infer", "opt-19 -S -passes=attributor -attributor-max-iterations=100000", 1)
+}
+
+/// The round in which each was fastest, which is the one that other work disturbed least.
+fn race(workshop: &Workshop, input: &Path, subcommand: &str, peer: &str, rounds: usize) -> Race {
+    let commands = [vec![ATTRIBUTOR, subcommand], peer.split(' ').collect()];
+    let rounds: Vec<_> = (0..rounds).map(|_| commands.each_ref().map(|words| cost(workshop, words, input))).collect();
+    let best = |side: usize| rounds.iter().map(|round| round[side]).min_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    Race { ours: best(0).unwrap(), theirs: best(1).unwrap() }
+}
+
+fn cost(workshop: &Workshop, words: &[&str], input: &Path) -> Cost {
+    let report = workshop.path("peak");
+    let mut timed = Command::new("time");
+    timed.args(["-f", "%M", "-o"]).arg(&report).args(words);
+    let start = Instant::now();
+    let output = workshop.make(&mut timed, &[input], "", "out");
+    let seconds = start.elapsed().as_secs_f64();
+    std::fs::remove_file(output).unwrap();
+    Cost { seconds, megabytes: read(report).trim().parse::<f64>().unwrap() / 1024.0 }
+}

@@ -1,0 +1,78 @@
+//! Small self-checking programs, each aimed at one way in which a back end can go wrong.
+//!
+//! A case is a folder: we compile `subject.c` or `subject.ll`, GCC compiles any `partner.*`, and the program that
+//! they link to with any `ldflags` must print `expected`.
+
+use std::path::{Path, PathBuf};
+
+use crate::support::*;
+
+/// These need an operating system, more memory than a board has, or a `setjmp` that saves VFP registers.
+const NOT_FOR_BOARDS: &[&str] = &["atomics", "frame-1m-prologue", "setjmp-longjmp", "thread-locals", "veneer-far-call"];
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut entries: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    entries.sort();
+    entries
+}
+
+fn run_case(case: &Path, machine: Machine, clang_flags: &str, flags: &str) {
+    let workshop = Workshop::new(machine);
+    let mut objects = Vec::new();
+    for file in entries(case) {
+        objects.push(match file.file_name().unwrap().to_str().unwrap() {
+            "subject.c" => workshop.compile(&workshop.clang(&file, clang_flags), flags),
+            "subject.ll" => {
+                let model = if machine.link.is_empty() { "pie" } else { "static" };
+                workshop.compile(&file, &format!("{} --relocation-model {model} {flags}", workshop.target_flag()))
+            }
+            "partner.c" | "partner.s" => workshop.gcc(&file, "-O2"),
+            _ => continue,
+        });
+    }
+    let link_flags = std::fs::read_to_string(case.join("ldflags")).unwrap_or_default();
+    assert_eq!(workshop.run(&workshop.link(&objects, &link_flags)), read(case.join("expected")));
+}
+
+fn run_cases(machine: Machine, clang_flags: &str, flags: &str, is_wanted: fn(&Path) -> bool) {
+    let cases: Vec<_> = entries(&fixture("cases")).into_iter().filter(|case| is_wanted(case)).collect();
+    assert!(cases.len() >= 20);
+    check_all(&cases, |case| run_case(case, machine, clang_flags, flags));
+}
+
+/// Whether the case runs without VFP registers.
+fn is_portable(case: &Path) -> bool {
+    let uses_vfp = |file: &PathBuf| {
+        ["vmov", "vldr", "vadd", "vpush", "vfp", "\"=w\""].iter().any(|word| read(file).contains(word))
+    };
+    !entries(case).iter().any(uses_vfp)
+}
+
+fn fits_a_board(case: &Path) -> bool {
+    is_portable(case) && !case.join("partner.s").exists() && !NOT_FOR_BOARDS.iter().any(|name| case.ends_with(name))
+}
+
+#[test]
+fn a32() {
+    run_cases(A32, "-O2", "", |_| true);
+}
+
+#[test]
+fn thumb() {
+    run_cases(THUMB, "-Os", "", |_| true);
+}
+
+#[test]
+fn position_independent_with_audited_calls() {
+    run_cases(THUMB_PIE, "-O2", "--audit-calls", |_| true);
+}
+
+#[test]
+fn unoptimised_with_soft_float() {
+    run_cases(SOFT_FLOAT, "-O0", "--no-ipra", is_portable);
+}
+
+#[test]
+fn cortex_m4f() {
+    run_cases(CORTEX_M4F, "-Os", "--function-sections --data-sections", fits_a_board);
+}

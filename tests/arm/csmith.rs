@@ -1,0 +1,32 @@
+//! Random C programs must print the checksum that they do when llc compiles them.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::support::*;
+
+#[test]
+fn programs_agree_with_llc() {
+    let compared = AtomicUsize::new(0);
+    check_seeds(12, |seed| {
+        let workshop = Workshop::new([A32, THUMB][seed as usize % 2]);
+        let level = ["-O0", "-Os", "-O2"][seed as usize % 3];
+        let source = stdout(command(&format!("csmith --seed {seed}")).current_dir(workshop.folder()));
+        let ir = workshop.clang(&workshop.write("random.c", &source), &format!("{level} -I/usr/include/csmith"));
+
+        // Csmith does not promise that a program ends.
+        let reference = workshop.link(&[workshop.llc(&ir, "-O0")], "");
+        let expected = command("timeout 2 qemu-arm").arg(reference).output().unwrap();
+        if expected.status.success() {
+            let flags = if seed % 5 == 0 { "--audit-calls" } else { "" };
+            assert_eq!(
+                workshop.link_and_run(&[workshop.compile(&ir, flags)]).as_bytes(),
+                expected.stdout,
+                "seed {seed}"
+            );
+            compared.fetch_add(1, Ordering::Relaxed);
+        }
+    });
+    let compared = compared.into_inner();
+    println!("{compared} programs compared");
+    assert!(compared > 0, "no program ended");
+}

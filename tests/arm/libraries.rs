@@ -1,0 +1,103 @@
+//! Real programs, on Linux and as firmware.
+
+use std::fs;
+
+use crate::support::libraries::*;
+use crate::support::*;
+
+fn check(library: &Library, machine: Machine, clang_flags: &str, flags: &[&str]) {
+    let workshop = Workshop::new(machine);
+    let module = library.module(&workshop, clang_flags);
+    for flags in flags {
+        let program = workshop.link(&[workshop.compile(&module, flags)], library.link);
+        assert_eq!(workshop.run(&program), library.expected(), "{} with `{flags}`", library.name);
+    }
+}
+
+#[test]
+fn lua_as_a_default_pie() {
+    check(&LUA, PIE, "-O2", &["", "--audit-calls"]);
+}
+
+#[test]
+fn lua_in_thumb() {
+    check(&LUA, THUMB, "-Os", &["", "--no-ipra", "--audit-calls"]);
+}
+
+#[test]
+fn lua_is_smaller_as_a_whole_program() {
+    let workshop = Workshop::new(THUMB);
+    let modules = LUA.modules(THUMB, "-Os");
+    let [linked, whole] =
+        ["", "--whole-program"].map(|flags| workshop.make(&mut workshop.compiler(), &modules, flags, "o"));
+    for object in [&linked, &whole] {
+        assert_eq!(workshop.link_and_run(&[object]), LUA.expected());
+    }
+    assert!(code_bytes(&whole) < code_bytes(&linked));
+}
+
+#[test]
+fn sqlite_with_debug_info() {
+    check(&SQLITE, THUMB, "-O0 -g", &[""]);
+}
+
+#[test]
+fn json_with_exceptions() {
+    check(&JSON, THUMB_PIE, "-Os", &["", "--audit-calls"]);
+}
+
+#[test]
+fn bzip2_with_hardware_divide() {
+    check(&BZIP2, CORTEX_A7, "-O2 -fno-vectorize -fno-slp-vectorize", &["", "--audit-calls"]);
+}
+
+#[test]
+fn zlib_vectorised() {
+    check(&ZLIB, CORTEX_A7, "-O3", &[""]);
+}
+
+#[test]
+fn zlib_on_a_cortex_m3() {
+    check(&ZLIB, CORTEX_M3, "-Os", &["", "--audit-calls"]);
+}
+
+#[test]
+fn zlib_on_a_cortex_m4f() {
+    check(&ZLIB, CORTEX_M4F, "-Os", &["", "--function-sections --data-sections"]);
+}
+
+#[test]
+fn zlib_on_a_cortex_m33() {
+    check(&ZLIB, CORTEX_M33, "-O2", &[""]);
+}
+
+#[test]
+fn assembly_behaves_as_the_object_does() {
+    for (library, machine, flags) in [(&LUA, PIE, "-O2"), (&LUA, THUMB, "-Os"), (&JSON, THUMB_PIE, "-Os")] {
+        let workshop = Workshop::new(machine);
+        let assembly = workshop.compile_to_assembly(&library.module(&workshop, flags), "");
+        let program = workshop.link(&[workshop.gcc(&assembly, "")], library.link);
+        assert_eq!(workshop.run(&program), library.expected());
+    }
+}
+
+#[test]
+fn output_is_the_same_at_any_thread_count() {
+    let workshop = Workshop::new(THUMB);
+    let module = LUA.module(&workshop, "-Os");
+    for compile in [Workshop::compile, Workshop::compile_to_assembly] {
+        let [one, two, eight] = ["-j1", "-j2", "-j8"].map(|jobs| fs::read(compile(&workshop, &module, jobs)).unwrap());
+        assert!(one == two && one == eight);
+    }
+}
+
+/// A guard on code quality that does not depend on the machine's speed.
+#[test]
+fn code_is_about_as_small_as_llcs() {
+    let workshop = Workshop::new(THUMB);
+    let module = LUA.module(&workshop, "-Os");
+    let [ours, without_ipra] = ["", "--no-ipra"].map(|flags| code_bytes(&workshop.compile(&module, flags)));
+    let theirs = code_bytes(&workshop.llc(&module, "-O2"));
+    assert!(ours < without_ipra, "{ours} bytes with IPRA, {without_ipra} without");
+    assert!(ours * 100 <= theirs * 135, "{ours} bytes, against llc's {theirs}");
+}

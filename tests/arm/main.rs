@@ -1,0 +1,13 @@
+//! Compiles programs with the `attributor` command and runs them under QEMU. `scripts/install-tools` has the tools.
+
+mod abi;
+mod cases;
+mod csmith;
+mod exceptions;
+mod expressions;
+mod libraries;
+mod linking;
+mod output;
+mod rust;
+mod stack;
+mod support;

@@ -1,0 +1,51 @@
+//! What the `compile` command writes, and what it says when it cannot.
+
+use crate::support::*;
+
+const HEADER: &str = "target triple = \"thumbv7a-linux-gnueabihf\"\n";
+
+/// The message for a module that must be refused, with status 2 and no file.
+fn refusal(text: &str, flags: &str) -> String {
+    let workshop = Workshop::new(THUMB);
+    let (input, object) = (workshop.write("bad.ll", text), workshop.path("bad.o"));
+    let output = workshop.compiler().args(flags.split_whitespace()).arg(input).arg("-o").arg(&object).output().unwrap();
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert_eq!((output.status.code(), object.exists()), (Some(2), false), "{message}");
+    message
+}
+
+#[test]
+fn what_is_unsupported_is_named_with_its_line() {
+    let cases = [
+        (
+            "define void @f() {\n  call void @llvm.x86.sse2.pause()\n  ret void\n}\ndeclare void @llvm.x86.sse2.pause()",
+            "bad.ll:3:|@f|llvm.x86.sse2.pause",
+        ),
+        ("define void @f() {\n  call void asm \"frobnicate r0\", \"\"()\n  ret void\n}", "bad.ll:2:|@f|frobnicate"),
+        ("@a = global i32 0\n@b = global i16 ptrtoint (ptr @a to i16)", "bad.ll:3:|@b|not supported"),
+        ("@a = global i32 1, section \".bss.a\"", "bad.ll:2:|@a|only zeros"),
+        ("@a = global [3000000000 x i8] zeroinitializer", "bad.ll:2:|@a|2 GiB"),
+        ("$a = comdat largest\n@a = global i32 0, comdat", "bad.ll:3:|@a|comdat"),
+    ];
+    for (text, phrases) in cases {
+        let message = refusal(&format!("{HEADER}{text}\n"), "");
+        assert!(phrases.split('|').all(|phrase| message.contains(phrase)), "{message}");
+    }
+}
+
+#[test]
+fn other_targets_are_refused() {
+    assert!(refusal("target triple = \"x86_64-unknown-linux-gnu\"", "").contains("x86_64-unknown-linux-gnu"));
+    assert!(refusal("", "").contains("target triple"));
+    assert!(refusal(HEADER, "--cpu cortex-m0").contains("cortex-m0"));
+    assert!(refusal("target datalayout = \"e-p:64:64\"", "--target armv7a-none-eabi").contains("datalayout"));
+}
+
+#[test]
+fn a_name_never_becomes_a_directive() {
+    let text = format!("{HEADER}@\"a\\0A.word 1\" = global i32 0\n");
+    assert!(refusal(&text, "--format assembly").contains("cannot spell"));
+    let workshop = Workshop::new(THUMB);
+    let symbols = stdout(command("llvm-nm-22").arg(workshop.compile(&workshop.write("name.ll", &text), "")));
+    assert!(symbols.contains("a\n.word 1"), "{symbols}");
+}

@@ -1,0 +1,32 @@
+//! Rust, as firmware and with unwinding.
+
+use std::path::PathBuf;
+
+use crate::support::*;
+
+const OUTPUT: &str = "9\n500\n0\n4210132264\ndropped 7\n";
+
+fn rustc(workshop: &Workshop, flags: &str) -> PathBuf {
+    let mut rustc =
+        command("rustc --edition=2024 --crate-type=lib --emit=llvm-ir -Coverflow-checks=off -Cdebug-assertions=off");
+    workshop.make(rustc.env("RUSTC_BOOTSTRAP", "1"), &[fixture("inputs/firmware.rs")], flags, "ll")
+}
+
+#[test]
+fn a_no_std_program_runs_on_a_cortex_m4f() {
+    let workshop = Workshop::new(CORTEX_M4F);
+    let main = workshop.write("main.c", "void run(int); void may_throw(int value) {} int main(void) { run(1); }");
+    for level in ["0", "s"] {
+        let ir = rustc(&workshop, &format!("--target=thumbv7em-none-eabihf -Copt-level={level}"));
+        assert_eq!(workshop.link_and_run(&[workshop.compile(&ir, ""), workshop.gcc(&main, "")]), OUTPUT);
+    }
+}
+
+#[test]
+fn unwinding_through_rust_drops_its_values() {
+    let workshop = Workshop::new(PIE);
+    let ir = rustc(&workshop, "--target=armv7-unknown-linux-gnueabihf -O -Cpanic=unwind");
+    let main = workshop.gcc(&fixture("inputs/throw_through_rust.cpp"), "");
+    let program = workshop.link(&[workshop.compile(&ir, ""), main], "-lstdc++");
+    assert_eq!(workshop.run(&program), format!("{OUTPUT}caught 1\n"));
+}
