@@ -1,8 +1,9 @@
 //! `attributor compile`.
 
 mod settings;
+mod stats;
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -31,6 +32,9 @@ pub struct Args {
     /// What to write [default: assembly to standard output or a .s file, otherwise an object].
     #[arg(long, value_name = "FORMAT")]
     format: Option<FormatName>,
+    /// Report sizes with and without interprocedural allocation to standard error. This compiles twice more.
+    #[arg(long)]
+    stats: bool,
     #[command(flatten)]
     settings: Settings,
 }
@@ -52,10 +56,14 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let is_shown = path.is_none() && io::stdout().is_terminal();
     ensure!(format == Format::Assembly || !is_shown, "an object cannot go to a terminal; name a file with -o");
 
-    let module = args.inputs.load()?;
+    let module = args.settings.load(&args.inputs)?;
     cli::stage("compiling");
     let options = args.settings.options().format(format);
     let file = attributor_arm::compile(module, &options).map_err(|error| located(module, error))?;
     args.output.write_bytes(&file)?;
+    if args.stats {
+        let table = stats::table(module, options).map_err(|error| located(module, error))?;
+        _ = io::stderr().write_all(table.as_bytes());
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -2,14 +2,15 @@
 
 mod check;
 mod cli;
+mod compile;
 mod dot;
 mod explain;
-mod compile;
 mod infer;
 mod names;
 mod place;
 mod print;
 mod project;
+mod stack;
 
 use std::process::ExitCode;
 
@@ -45,6 +46,7 @@ enum Command {
     Infer(infer::Args),
     Explain(explain::Args),
     Check(check::Args),
+    Stack(stack::Args),
     Compile(compile::Args),
     /// Write a completion script for a shell.
     #[command(after_help = "Example:\n  source <(attributor completions bash)")]
@@ -62,6 +64,7 @@ impl Command {
             Self::Explain(args) => explain::run(args),
             Self::Check(args) => check::run(&args),
             Self::Compile(args) => compile::run(&args),
+            Self::Stack(args) => stack::run(&args),
             Self::Completions { shell } => write_completions(shell),
         }
     }

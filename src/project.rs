@@ -26,6 +26,8 @@ pub struct Project {
     #[serde(default)]
     pub check: CheckDefaults,
     #[serde(default)]
+    pub stack: crate::stack::StackSettings,
+    #[serde(default)]
     pub effects: IndexMap<String, EffectDefinition>,
     #[serde(default, rename = "assume")]
     pub assumptions: Vec<Assumption>,

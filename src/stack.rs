@@ -87,7 +87,10 @@ pub struct StackSettings {
 pub fn run(args: &Args) -> Result<ExitCode> {
     let settings = args.project.load()?.stack;
     let patterns = if args.root.is_empty() { &settings.roots } else { &args.root };
-    ensure!(!patterns.is_empty(), "nothing to bound: give --root FUNCTION, or `roots` under [stack] in attributor.toml");
+    ensure!(
+        !patterns.is_empty(),
+        "nothing to bound: give --root FUNCTION, or `roots` under [stack] in attributor.toml"
+    );
     let usage = usage::read(&args.frames)?;
 
     let module = args.settings.load(&args.inputs)?;
@@ -98,7 +101,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     cli::stage("compiling");
     let footprints = attributor_arm::measure(module, &args.settings.options());
     let footprints = footprints.map_err(|error| compile::located(module, error))?;
-    let facts = attributor::infer(module, &Config::default().about_source().only([]).entry_points(roots.iter().copied()));
+    let facts =
+        attributor::infer(module, &Config::default().about_source().only([]).entry_points(roots.iter().copied()));
     let program = Program::new(&facts, &names, &footprints, &usage, &settings)?;
 
     let report = Report::new(&program, roots, args.limit.or(settings.limit));

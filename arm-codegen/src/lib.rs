@@ -16,6 +16,7 @@ mod emit;
 mod error;
 mod flatten;
 mod flow;
+mod footprint;
 mod frame;
 mod interface;
 mod ipra;
@@ -30,5 +31,6 @@ mod tidy;
 mod unit;
 
 pub use error::Error;
+pub use footprint::{Call, CallTarget, Footprint};
 pub use options::{Format, Options, Relocation};
-pub use pipeline::compile;
+pub use pipeline::{compile, measure};

@@ -1,6 +1,6 @@
 //! The pipeline, from a module to a file.
 
-use attributor_ir::{self as ir, Attr, GlobalId, Id, Linkage, Module, Operand};
+use attributor_ir::{self as ir, Attr, GlobalId, Id, IdVec, Linkage, Module, Operand};
 use rayon::prelude::*;
 
 use crate::flow::Cfg;
@@ -10,7 +10,7 @@ use crate::mir::{CallExit, FrameKind, Function, Listing, Reg, RegSet, SiteKind, 
 use crate::regalloc::{self, Registers};
 use crate::target::{Fpu, Target};
 use crate::unit::Unit;
-use crate::{Error, Options, emit, flatten, lower, ssa, tidy};
+use crate::{Error, Footprint, Options, emit, flatten, lower, ssa, tidy};
 
 /// Compiles `module` to an ELF object or to assembly, in the caller's rayon pool.
 ///
@@ -25,14 +25,35 @@ use crate::{Error, Options, emit, flatten, lower, ssa, tidy};
 pub fn compile(module: &Module, options: &Options) -> Result<Vec<u8>, Error> {
     let target = Target::of(module, options)?;
     let unit = Unit::new(module, &target, options);
-    let selected: Vec<_> =
-        (0..module.globals().len()).into_par_iter().map(|index| Selected::of(&unit, GlobalId::new(index))).collect();
-    let selected = selected.into_iter().collect::<Result<_, Error>>()?;
-    let functions = ipra::finish_all(&unit, selected, |mut finished, mask| {
+    let functions = ipra::finish_all(&unit, select_all(&unit)?, |mut finished, mask| {
         finished.listing.notes = notes(&unit, finished.listing.function, mask);
         emit::assemble(module, &target, &unit.sections, finished.listing)
     })?;
     emit::write(module, &target, &unit.sections, functions)
+}
+
+/// The room that each function needs in the code that [`compile`] makes with the same options.
+///
+/// ```
+/// use attributor_arm::{Options, measure};
+///
+/// let module = attributor_ir::Module::parse("define void @nothing() { ret void }")?;
+/// let footprints = measure(&module, &Options::default().target("thumbv7m-none-eabi"))?;
+/// assert_eq!((footprints[0].code_bytes, footprints[0].frame_bytes), (2, 0));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn measure(module: &Module, options: &Options) -> Result<Vec<Footprint>, Error> {
+    let target = Target::of(module, options)?;
+    let unit = Unit::new(module, &target, options);
+    ipra::finish_all(&unit, select_all(&unit)?, |Finished { listing, frame, .. }, _| {
+        let footprint = Footprint::of(&listing, &frame);
+        Ok(Footprint { code_bytes: emit::assemble(module, &target, &unit.sections, listing)?.size(), ..footprint })
+    })
+}
+
+fn select_all(unit: &Unit) -> Result<IdVec<GlobalId, Option<Selected>>, Error> {
+    let select = |index| Selected::of(unit, GlobalId::new(index));
+    (0..unit.module.globals().len()).into_par_iter().map(select).collect::<Vec<_>>().into_iter().collect()
 }
 
 /// A function that is ready for allocation. Up to here, no function depends on another's code.
@@ -46,6 +67,7 @@ pub struct Selected {
 
 pub struct Finished {
     listing: Listing,
+    frame: Frame,
     pub summary: Summary,
     pub reliance: Reliance,
 }
@@ -88,7 +110,7 @@ impl Selected {
         let (mut listing, pads) = flatten::flatten(&function, &cfg, &order, &unit.interfaces[ssa.id].address_taken);
         let personality = unwind.as_ref().and_then(|unwind| unwind.personality).filter(|_| !pads.is_empty());
         listing.unwind = unwind.map(|_| Unwind { steps, personality, pads, type_infos: function.type_infos });
-        Ok(Finished { listing, summary, reliance })
+        Ok(Finished { listing, frame, summary, reliance })
     }
 
     /// Allocates all registers but `scratch`, tidies up, and plans the frame.

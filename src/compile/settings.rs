@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use attributor_arm::{Error, Options, Relocation};
-use attributor_ir::Module;
+use attributor_ir::{DataLayout, Module};
 use clap::ValueEnum;
 
-use crate::cli::Located;
+use crate::cli::{Inputs, Located};
+use crate::infer::Limits;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Code generation")]
@@ -38,6 +39,8 @@ pub struct Settings {
     /// For tests: after each call, overwrite the registers that its mask gives up, and trap if a kept one changed.
     #[arg(long)]
     audit_calls: bool,
+    #[command(flatten)]
+    limits: Limits,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -51,11 +54,17 @@ enum Model {
 }
 
 impl Settings {
+    /// Reads the program. A file that states no data layout gets ARM's.
+    pub fn load(&self, inputs: &Inputs) -> anyhow::Result<&'static Module> {
+        inputs.load_with_layout(&DataLayout::arm())
+    }
+
     pub fn options(&self) -> Options {
         let options = Options::default()
             .ipra(!self.no_ipra)
             .function_sections(self.function_sections)
             .data_sections(self.data_sections)
+            .engine(self.limits.options())
             .verify(self.verify)
             .audit_calls(self.audit_calls);
         let relocation = self.relocation_model.map(|model| match model {

@@ -99,7 +99,8 @@ impl Solver<'_> {
     /// Solves functions that reach each other without a limited one in between.
     fn solve_part(&mut self, part: &[NodeIndex], grows: bool, is_cut: impl Fn(EdgeReference<u64>) -> bool) {
         for &node in part {
-            self.depths[node.index()] = Depth { chain: self.graph[node].bytes, is_recursive: grows, ..Depth::default() };
+            self.depths[node.index()] =
+                Depth { chain: self.graph[node].bytes, is_recursive: grows, ..Depth::default() };
             self.update(node, &is_cut);
             self.is_ready[node.index()] = true;
         }
@@ -133,7 +134,8 @@ impl Solver<'_> {
             Some((self.graph[node].activations?, depth.round?, depth.chain))
         };
         let limits: Vec<_> = component.iter().filter_map(limit).collect();
-        let rounds = limits.iter().fold(0u64, |sum, &(count, round, _)| sum.saturating_add(count.saturating_mul(round)));
+        let rounds =
+            limits.iter().fold(0u64, |sum, &(count, round, _)| sum.saturating_add(count.saturating_mul(round)));
         let last = |&(_, round, chain): &(u64, u64, u64)| rounds.saturating_sub(round).saturating_add(chain);
         let Some(from_limited) = limits.iter().map(last).max() else { return };
         for &node in component {
@@ -166,7 +168,8 @@ mod tests {
 
     #[test]
     fn a_cycle_of_tail_calls_is_bounded() {
-        let graph = graph(&[(8, None), (16, None), (4, None), (100, None)], &[(0, 1, 0), (1, 2, 0), (2, 0, 0), (0, 3, 8)]);
+        let graph =
+            graph(&[(8, None), (16, None), (4, None), (100, None)], &[(0, 1, 0), (1, 2, 0), (2, 0, 0), (0, 3, 8)]);
         assert_eq!(bytes(&graph), [108, 108, 108, 100]);
         assert!(solve(&graph).iter().all(|depth| !depth.is_recursive));
     }
@@ -178,7 +181,10 @@ mod tests {
         assert_eq!(bytes(&limited)[0], 8 + 3 * (16 + 24) + 100);
         let unlimited = graph(&[(8, None), (16, None), (24, None), (100, None)], &calls);
         assert_eq!(bytes(&unlimited)[0], 8 + 16 + 24 + 100);
-        assert_eq!(solve(&unlimited).iter().map(|depth| depth.is_recursive).collect::<Vec<_>>(), [false, true, true, false]);
+        assert_eq!(
+            solve(&unlimited).iter().map(|depth| depth.is_recursive).collect::<Vec<_>>(),
+            [false, true, true, false]
+        );
     }
 
     /// The deepest of all chains of at most `steps` calls that keep to the limits.
@@ -188,7 +194,8 @@ mod tests {
             return 0;
         }
         graph[node].activations = function.activations.map(|count| count - 1);
-        let calls: Vec<_> = graph.edges(node).filter(|_| steps > 0).map(|edge| (*edge.weight(), edge.target())).collect();
+        let calls: Vec<_> =
+            graph.edges(node).filter(|_| steps > 0).map(|edge| (*edge.weight(), edge.target())).collect();
         let deepest = calls.into_iter().map(|(held, callee)| held + search(graph, callee, steps - 1)).max();
         graph[node] = function;
         deepest.unwrap_or(0).max(function.bytes)
@@ -199,9 +206,12 @@ mod tests {
         let mut bounded = 0;
         for seed in 0..3000 {
             let mut dice = Rng::with_seed(seed);
-            let functions: Vec<_> = (0..5).map(|_| (dice.u64(1..50), (dice.u8(..3) == 0).then(|| dice.u64(1..4)))).collect();
+            let functions: Vec<_> =
+                (0..5).map(|_| (dice.u64(1..50), (dice.u8(..3) == 0).then(|| dice.u64(1..4)))).collect();
             let call = |_| (dice.u32(..5), dice.u32(..5), dice.bool());
-            let weighted = |(from, to, is_tail): (u32, u32, bool)| (from, to, if is_tail { 0 } else { functions[from as usize].0 });
+            let weighted = |(from, to, is_tail): (u32, u32, bool)| {
+                (from, to, if is_tail { 0 } else { functions[from as usize].0 })
+            };
             let mut graph = graph(&functions, &(0..7).map(call).map(weighted).collect::<Vec<_>>());
             let depths = solve(&graph);
             for (index, depth) in depths.iter().enumerate() {

@@ -9,7 +9,9 @@ pub fn bytes(name: &str) -> Option<u64> {
         other if other == name => None,
         "idiv" | "uidiv" | "read_tp" | "fadd" | "fsub" | "fmul" | "fdiv" | "fcmpun" | "dcmpun" | "d2f" => Some(0),
         "f2iz" | "f2uiz" | "d2iz" | "d2uiz" | "i2f" | "ui2f" | "l2f" | "ul2f" => Some(0),
-        "idivmod" | "uidivmod" | "dadd" | "dsub" | "dmul" | "ddiv" | "f2d" | "i2d" | "ui2d" | "l2d" | "ul2d" => Some(16),
+        "idivmod" | "uidivmod" | "dadd" | "dsub" | "dmul" | "ddiv" | "f2d" | "i2d" | "ui2d" | "l2d" | "ul2d" => {
+            Some(16)
+        }
         "fcmpeq" | "fcmplt" | "fcmple" | "fcmpge" | "fcmpgt" | "f2ulz" | "d2ulz" => Some(32),
         "dcmpeq" | "dcmplt" | "dcmple" | "dcmpge" | "dcmpgt" => Some(32),
         "ldivmod" | "uldivmod" | "f2lz" | "d2lz" => Some(56),

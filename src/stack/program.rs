@@ -75,7 +75,8 @@ impl<'a> Program<'a> {
         }
         let program = Program { module, graph: CallGraph::default(), nodes: Vec::new() };
         let (depths, dynamic) = (by_function(names, &settings.depth), by_function(names, &settings.dynamic));
-        let mut builder = Builder { program, facts, usage, helpers: HashMap::new(), depths, dynamic, indirect, settings };
+        let mut builder =
+            Builder { program, facts, usage, helpers: HashMap::new(), depths, dynamic, indirect, settings };
         for global in module.globals() {
             builder.add_node(names::display(module, global));
         }
@@ -212,7 +213,8 @@ impl Builder<'_, '_> {
         let definition = self.facts.program().definition(caller);
         for inst in body.insts() {
             let Some(callee) = body[inst].op.call().map(|call| body[call].callee) else { continue };
-            if matches!(callee.kind(), Operand::Global(_)) || matches!(module.constant(callee), Some(Constant::Asm(_))) {
+            if matches!(callee.kind(), Operand::Global(_)) || matches!(module.constant(callee), Some(Constant::Asm(_)))
+            {
                 continue;
             }
             match definition.and_then(|definition| definition.call_at(inst)?.targets()) {

@@ -84,7 +84,11 @@ impl<'a> Root<'a> {
             let (node, depth) = (&program.nodes[index.index()], &depths[index.index()]);
             let recursion = depth.is_recursive.then_some((Gap::Recursion, None));
             for (kind, place) in node.gaps.iter().chain(&recursion) {
-                unknowns.push(Unknown { kind: *kind, function: &node.name, place: place.as_ref().map(ToString::to_string) });
+                unknowns.push(Unknown {
+                    kind: *kind,
+                    function: &node.name,
+                    place: place.as_ref().map(ToString::to_string),
+                });
             }
             let limit = program.graph[index].activations.filter(|_| depth.is_limited);
             let limit = limit.map(|count| format!("is under way at most {count} times at once, by [stack.recursion]"));
@@ -114,7 +118,13 @@ impl<'a> Root<'a> {
         let (name, bytes) = (one_line(self.name), self.bytes);
         writeln!(out, "{name}: {bytes} bytes{}{verdict}", if self.complete { "" } else { " and more (incomplete)" })?;
         for link in &self.chain {
-            writeln!(out, "{:>10}  {}{}", link.bytes, one_line(link.name), if link.tail_call { " (tail call)" } else { "" })?;
+            writeln!(
+                out,
+                "{:>10}  {}{}",
+                link.bytes,
+                one_line(link.name),
+                if link.tail_call { " (tail call)" } else { "" }
+            )?;
             if link.recursion_bytes > 0 {
                 writeln!(out, "{:>10}  (recursion)", link.recursion_bytes)?;
             }

@@ -20,7 +20,11 @@ pub fn read(paths: &[PathBuf]) -> Result<HashMap<String, Usage>> {
         let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
         for (index, line) in text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
             let (name, usage) = parse(line).with_context(|| {
-                format!("{}:{}: expected FILE:LINE:FUNCTION, BYTES and a qualifier, between tabs", path.display(), index + 1)
+                format!(
+                    "{}:{}: expected FILE:LINE:FUNCTION, BYTES and a qualifier, between tabs",
+                    path.display(),
+                    index + 1
+                )
             })?;
             let worst = frames.entry(name.to_owned()).or_default();
             *worst = Usage { bytes: worst.bytes.max(usage.bytes), is_dynamic: worst.is_dynamic || usage.is_dynamic };
@@ -52,7 +56,10 @@ mod tests {
         let fixed = |bytes| Usage { bytes, is_dynamic: false };
         assert_eq!(parse("C:\\src\\a.c:12:5:main\t24\tstatic\r"), Some(("main", fixed(24))));
         assert_eq!(parse("a.c:main\t8\tdynamic,bounded"), Some(("main", fixed(8))));
-        assert_eq!(parse("a.cc:3:1:int a::f(int)\t8\tdynamic"), Some(("int a::f(int)", Usage { bytes: 8, is_dynamic: true })));
+        assert_eq!(
+            parse("a.cc:3:1:int a::f(int)\t8\tdynamic"),
+            Some(("int a::f(int)", Usage { bytes: 8, is_dynamic: true }))
+        );
         assert_eq!(parse("a.c:1:main 24 static"), None);
     }
 }

@@ -36,7 +36,8 @@ impl Subject {
         let report = &self.roots(&format!("--root {root}"), settings)[0];
         assert_eq!(report["complete"], true, "{report}");
         let links = report["chain"].as_array().unwrap().iter();
-        let sum: u64 = links.flat_map(|link| [&link["bytes"], &link["recursion_bytes"]]).map(|it| it.as_u64().unwrap()).sum();
+        let sum: u64 =
+            links.flat_map(|link| [&link["bytes"], &link["recursion_bytes"]]).map(|it| it.as_u64().unwrap()).sum();
         assert_eq!(report["bytes"], sum);
         sum
     }
@@ -85,7 +86,10 @@ fn what_is_unbounded_is_named() {
     for (root, kind, function) in gaps {
         let report = &subject.roots(&format!("--root {root}"), "")[0];
         let [unknown] = &report["unknowns"].as_array().unwrap()[..] else { panic!("{report}") };
-        assert_eq!((&report["complete"], &unknown["kind"], &unknown["function"]), (&false.into(), &kind.into(), &function.into()));
+        assert_eq!(
+            (&report["complete"], &unknown["kind"], &unknown["function"]),
+            (&false.into(), &kind.into(), &function.into())
+        );
         let text = String::from_utf8(subject.stack(&format!("--root {root}"), "").stdout).unwrap();
         assert!(text.contains("incomplete") && text.contains(&format!("]: {function}")), "{text}");
     }
@@ -107,7 +111,8 @@ fn a_limit_fails_unless_it_is_proved() {
 #[test]
 fn frames_of_other_compilers_come_from_their_files() {
     let subject = Subject::new(THUMB);
-    let source = subject.workshop.write("elsewhere.c", "int elsewhere(int one) { volatile char room[1000]; return room[one]; }");
+    let source =
+        subject.workshop.write("elsewhere.c", "int elsewhere(int one) { volatile char room[1000]; return room[one]; }");
     let frames = subject.workshop.gcc(&source, "-O1 -fstack-usage").with_extension("su");
     let report = &subject.roots(&format!("--root outside --frames {}", frames.display()), "")[0];
     assert_eq!((&report["complete"], &report["chain"][1]["bytes"]), (&true.into(), &1000.into()), "{report}");
