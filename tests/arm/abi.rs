@@ -151,7 +151,6 @@ const IR_TYPES: &[&str] = &[
     "float",
     "double",
     "ptr",
-    "fp128",
     "{ i32, i32 }",
     "{ i8, i64 }",
     "{ i32, i64, i32 }",

@@ -51,7 +51,7 @@ fn aliases_sections_constructors_and_initialisers() {
 #[test]
 fn unusual_initialisers_and_names() {
     let expected = "0000090d .\nfffefffe 0000fffe .\n00fffffe 00000000 31c0f52e 5343a069 3f240c47 5f36df8a fffffffc \
-                    00000000 00003e00 00000000 00000001 00000000 00000000 3fff0000 .\n\
+                    00000000 00003e00 00000000 00000000 00000000 00000001 00000000 00000000 3fff0000 .\n\
                     00000009 .\n00000018 .\n00000005 .\n00636261 .\n00000009 .\n";
     let workshop = Workshop::new(THUMB);
     let show = workshop.gcc(&fixture("inputs/show.c"), "");

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Field, Float, Scalar, Shape};
 use crate::mir::{Class, Reg};
-use crate::target::Target;
+use crate::target::{Fpu, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Convention {
@@ -166,8 +166,8 @@ fn is_homogeneous(shape: &Shape) -> bool {
 pub fn result_locations(target: &Target, convention: Convention, shape: &Shape) -> Option<Locations> {
     let (mut free_core, mut free_singles, mut locations) = (0xf, 0xffff, Locations::new());
     for group in shape.fields.iter().flat_map(|&field| groups(target, field)) {
-        // Unlike an argument, a wide integer needs no even register.
-        let (class, free, unit) = match (group.is_float, convention.uses_vfp) {
+        // Unlike an argument, a wide integer needs no even register. Without an FPU, a double counts as one.
+        let (class, free, unit) = match (group.is_float && target.fpu != Fpu::None, convention.uses_vfp) {
             (true, true) => (Class::Single, &mut free_singles, group),
             (true, false) => (Class::Core, &mut free_core, Group { align: group.align.min(2), ..group }),
             (false, _) => (Class::Core, &mut free_core, Group { words: 1, align: 1, ..group }),

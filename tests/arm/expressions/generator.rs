@@ -366,7 +366,7 @@ impl Generator {
                 let is_member = emit!(self, "call {flag} @llvm.is.fpclass({ty} {lhs}, i32 {classes})");
                 emit!(self, "select {flag} {is_member}, {ty} {lhs}, {ty} {rhs}")
             }
-            _ => emit!(self, "{} {ty} {lhs}, {rhs}", self.pick_word("fadd fadd fsub fsub fmul fmul fdiv frem")),
+            _ => emit!(self, "{} {ty} {lhs}, {rhs}", self.pick_word("fadd fadd fsub fsub fmul fmul fdiv")),
         }
     }
 

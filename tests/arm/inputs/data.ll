@@ -37,7 +37,7 @@ define internal i32 @fmod(i32 %x) noinline {
 define i32 @main(i32 %one) {
   call void @"show <words>"(ptr @bits, i32 2)
   call void @"show <words>"(ptr @splat, i32 6)
-  call void @"show <words>"(ptr @wide, i32 56)
+  call void @"show <words>"(ptr @wide, i32 64)
   call void @"show <words>"(ptr @"9lives", i32 4)
   call void @"show <words>"(ptr @1, i32 4)
   call void @"show <words>"(ptr @"\01verbatim", i32 4)
