@@ -1,8 +1,8 @@
 //! Turns the files named on the command line into one module.
 
-use std::io::Read;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use anyhow::{Context, Result, bail, ensure};
 use attributor_ir::{DataLayout, Module};
@@ -53,7 +53,7 @@ pub fn read_module(path: &Path, fallback: &DataLayout) -> Result<Module> {
     stage("reading");
     let is_stdin = path == Path::new("-");
     let name = if is_stdin { "<stdin>".into() } else { path.display().to_string() };
-    let text = if is_stdin { read_stdin() } else { fs::read(path) }.with_context(|| format!("cannot read {name}"))?;
+    let text = read_bytes(path, is_stdin).with_context(|| format!("cannot read {name}"))?;
     tracing::debug!(file = name, bytes = text.len(), "read");
     let advice = advice_for(path, &name, &text);
     match (Module::parse_with_layout(&name, text, fallback), advice) {
@@ -63,9 +63,21 @@ pub fn read_module(path: &Path, fallback: &DataLayout) -> Result<Module> {
     }
 }
 
-fn read_stdin() -> io::Result<Vec<u8>> {
+fn read_bytes(path: &Path, is_stdin: bool) -> io::Result<Vec<u8>> {
+    const TOO_MANY: u64 = 1 << 31;
     let mut text = Vec::new();
-    io::stdin().lock().read_to_end(&mut text).map(|_| text)
+    if is_stdin {
+        io::stdin().lock().take(TOO_MANY).read_to_end(&mut text)?;
+    } else {
+        let file = File::open(path)?;
+        let len = file.metadata()?.len();
+        if len >= TOO_MANY {
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, "the file is 2 GiB or larger"));
+        }
+        text.try_reserve_exact(len as usize)?;
+        file.take(TOO_MANY).read_to_end(&mut text)?;
+    }
+    Ok(text)
 }
 
 /// What the file is instead, should it not be LLVM's text, and how to get that.

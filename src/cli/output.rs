@@ -40,9 +40,12 @@ impl Output {
 
 fn write_file(path: &Path, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
-    // Renaming over a device or a pipe would replace it.
-    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return write_buffered(File::create(path)?, produce);
+    // Renaming over a device or a pipe would replace it, and `/dev/stdout` may lead to a file that a shell has open.
+    if existing.as_ref().is_some_and(|existing| !existing.is_file() || path.starts_with("/dev/fd") || path == "/dev/stdout") {
+        return write_buffered(File::options().append(true).open(path)?, produce);
+    }
+    if existing.as_ref().is_some_and(|existing| existing.permissions().readonly()) {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
     }
     // Renaming over a symbolic link would cut it.
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());

@@ -7,7 +7,7 @@ use super::insts::Parsed;
 use super::parser::Parser;
 use crate::text::keywords::FAST_MATH;
 use crate::text::{Result, Symbol, ensure};
-use crate::verify::check_attrs;
+use crate::verify::{check_asm, check_attrs};
 use crate::{
     AttrSetId, Bundle, Call, CallId, Constant, FunctionType, GlobalId, Id, InlineAsm, List, Name, Op, Operand,
     SourceOffset, TailKind, Type, TypeId, Value,
@@ -35,12 +35,16 @@ impl Parser<'_> {
 
     pub(super) fn call(&mut self, tail: TailKind) -> Parsed {
         self.flags = self.inst_flags(FAST_MATH);
+        let at = self.text.at();
         let (call, ty) = self.call_site(tail)?;
+        self.check_if_asm(call, ty, 0, at)?;
         Ok((Op::Call(call), ty))
     }
 
     pub(super) fn invoke(&mut self) -> Parsed {
+        let at = self.text.at();
         let (call, ty) = self.call_site(TailKind::None)?;
+        self.check_if_asm(call, ty, 0, at)?;
         self.text.expect_word("to")?;
         let normal = self.label()?;
         self.text.expect_word("unwind")?;
@@ -48,10 +52,21 @@ impl Parser<'_> {
     }
 
     pub(super) fn call_branch(&mut self) -> Parsed {
+        let at = self.text.at();
         let (call, ty) = self.call_site(TailKind::None)?;
         self.text.expect_word("to")?;
-        let fallthrough = self.label()?;
-        Ok((Op::CallBr { call, fallthrough, indirect: self.labels()? }, ty))
+        let (fallthrough, indirect) = (self.label()?, self.labels()?);
+        self.check_if_asm(call, ty, indirect.len(), at)?;
+        Ok((Op::CallBr { call, fallthrough, indirect }, ty))
+    }
+
+    #[inline]
+    fn check_if_asm(&self, call: CallId, result: TypeId, labels: usize, at: usize) -> Result<()> {
+        let Call { callee, args, .. } = self.body[call];
+        match self.tables.constant(callee) {
+            Some(Constant::Asm(asm)) => check_asm(&self.tables, asm, (result, args.len(), labels), at),
+            _ => Ok(()),
+        }
     }
 
     fn call_site(&mut self, tail: TailKind) -> Result<(CallId, TypeId)> {

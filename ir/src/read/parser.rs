@@ -108,6 +108,9 @@ impl<'a> Parser<'a> {
     #[inline]
     pub(super) fn attachment(&mut self) -> Result<InstFlags> {
         let is_common = self.text.eat_word("!dbg") || self.text.eat_word("!tbaa");
+        if !is_common && self.text.peek_second().is_ascii_digit() {
+            return Err(self.text.expected("the kind of an attachment, such as `!dbg`"));
+        }
         let flag = if is_common { InstFlags::empty() } else { attachment_flag(self.text.metadata_name()?) };
         let (at, nodes) = (self.text.at(), &self.outline.metadata.numbered);
         match (self.text.peek() == b'!').then(|| self.text.eat_digits(1)).flatten() {

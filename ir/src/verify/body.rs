@@ -202,5 +202,5 @@ fn is_returned_at_once(body: &Body, mut inst: InstId) -> bool {
     }
     // LLVM lets `undef` or `poison` stand for the result.
     let is_result = |value: Value| value == inst.into() || matches!(value.kind(), Operand::Const(_));
-    matches!(body[next(inst)].op, Op::Ret(value) if value.is_none_or(is_result))
+    matches!(body[next(inst)].op, Op::Ret(value) if value.map_or(body[inst].ty == TypeId::VOID, is_result))
 }

@@ -3,6 +3,7 @@
 //! These are the rules that analyses and code generators lean on, not all of LLVM's: whatever LLVM accepts must pass,
 //! and whatever passes must be safe to work on.
 
+mod asm;
 mod attrs;
 mod body;
 mod dominators;
@@ -10,6 +11,7 @@ mod edges;
 mod globals;
 mod intrinsics;
 
+pub(crate) use asm::check_asm;
 pub(crate) use attrs::check_attrs;
 pub(crate) use body::BodyVerifier;
 pub(crate) use globals::check_globals;

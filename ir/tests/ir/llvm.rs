@@ -98,7 +98,7 @@ fn what_clang_writes_for_many_targets() {
         "--target=aarch64-linux-gnu -O3 -march=armv9-a -fopenmp",
         "--target=powerpc64-linux-gnu -O2 -ffp-model=strict",
         "--target=wasm32-unknown-unknown -O2 -fwasm-exceptions",
-        "--target=avr -mmcu=atmega328 -Os -fno-exceptions -Dthread_local=",
+        "--target=avr -mmcu=atmega328 -Os -fno-exceptions",
     ];
     let commands =
         flags.map(|flags| [19, 22].map(|version| format!("clang-{version} -xc++ -w -S -emit-llvm {flags} - -o -")));

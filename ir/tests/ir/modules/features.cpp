@@ -17,7 +17,11 @@ struct Large { char bytes[100]; unsigned flag : 3; };
 typedef float Lanes __attribute__((vector_size(16)));
 
 Large transform(Large, Polygon<3>);
+#ifdef __AVR__
+int depth;
+#else
 thread_local int depth = Polygon<4>::made;
+#endif
 extern "C" int plain(int x) { return x + depth; }
 int (*pointer)(int) = plain;
 long double (Shape::*method)() const = &Shape::area;
