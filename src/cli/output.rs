@@ -41,7 +41,10 @@ impl Output {
 fn write_file(path: &Path, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
     // Renaming over a device or a pipe would replace it, and `/dev/stdout` may lead to a file that a shell has open.
-    if existing.as_ref().is_some_and(|existing| !existing.is_file() || path.starts_with("/dev/fd") || path == "/dev/stdout") {
+    if existing
+        .as_ref()
+        .is_some_and(|existing| !existing.is_file() || path.starts_with("/dev/fd") || path == "/dev/stdout")
+    {
         return write_buffered(File::options().append(true).open(path)?, produce);
     }
     if existing.as_ref().is_some_and(|existing| existing.permissions().readonly()) {

@@ -33,6 +33,9 @@ impl From<ParseError> for Located {
 impl fmt::Display for Located {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}: {}", self.position, self.cause)?;
+        if self.excerpt.before.is_empty() && self.excerpt.after.is_empty() {
+            return Ok(());
+        }
         self.excerpt.to_string().lines().try_for_each(|line| write!(out, "\n  | {line}"))
     }
 }

@@ -1,0 +1,115 @@
+//! Inputs and outputs, good and bad.
+
+use crate::{MODULE, Sandbox};
+
+/// Each command that writes a result, with a place for its input.
+const COMMANDS: [&str; 3] = ["attributor print", "attributor infer", "attributor compile"];
+
+#[test]
+fn bad_input_is_shown_and_leaves_the_output_alone() {
+    let sandbox = Sandbox::with(&[("bad.ll", &MODULE.replace("ret i32 %x", "ret i32 %y")), ("old", "precious")]);
+    for command in COMMANDS {
+        for output in ["old", "new"] {
+            let message = sandbox.refusal(&format!("{command} bad.ll -o {output}"));
+            assert_eq!(message, "bad.ll:3:11: `%y` is not defined\n  |   ret i32 %y\n  |           ^");
+        }
+    }
+    assert_eq!(sandbox.run("ls -A; cat old"), "bad.ll\nold\nprecious");
+}
+
+#[test]
+fn what_cannot_be_read_is_named() {
+    let sandbox = Sandbox::with(&[("empty.ll", "")]);
+    assert_eq!(
+        sandbox.refusal("attributor print missing.ll"),
+        "cannot read missing.ll: No such file or directory (os error 2)"
+    );
+    assert_eq!(sandbox.refusal("attributor print ."), "cannot read .: Is a directory (os error 21)");
+    assert_eq!(sandbox.refusal("attributor print empty.ll"), "empty.ll:1:1: the file is empty");
+    assert_eq!(
+        sandbox.refusal("truncate --size 3G huge.ll; attributor print huge.ll"),
+        "cannot read huge.ll: the file is 2 GiB or larger"
+    );
+}
+
+#[test]
+fn another_kind_of_file_gets_a_command_that_works() {
+    let sandbox = Sandbox::with(&[("c.c", "int f(void) { return 1; }"), ("m.ll", MODULE), ("r.rs", "pub fn f() {}")]);
+    sandbox.run("llvm-as-22 m.ll -o b.bc; clang-22 -c c.c -o o.o; iconv -t UTF-16 m.ll > u.ll");
+    for (file, what, result) in [
+        ("c.c", "C source", "c.ll"),
+        ("r.rs", "Rust source", "r.ll"),
+        ("b.bc", "LLVM bitcode", "b.ll"),
+        ("u.ll", "UTF-16", "utf8.ll"),
+    ] {
+        let message = sandbox.refusal(&format!("attributor print {file}"));
+        let (diagnosis, command) = message.split_once("; to get a .ll file, run: ").unwrap();
+        assert_eq!(diagnosis, format!("{file} is {what}, not LLVM IR text"));
+        sandbox.run(&format!("PATH=/usr/lib/llvm-22/bin:$PATH; {command} 2>&1; attributor print {result}"));
+    }
+    assert!(sandbox.refusal("attributor print o.o").contains("run: clang -S -emit-llvm"));
+}
+
+#[test]
+fn what_cannot_be_written_is_named() {
+    let sandbox = Sandbox::with(&[("m.ll", MODULE), ("locked", "precious")]);
+    sandbox.run("chmod a-w locked");
+    for command in COMMANDS {
+        let refusal = |output| sandbox.refusal(&format!("{command} m.ll {output}"));
+        assert_eq!(refusal("-o missing/out"), "cannot write missing/out: No such file or directory (os error 2)");
+        assert_eq!(refusal("-o ."), "cannot write .: Is a directory (os error 21)");
+        assert_eq!(refusal("-o locked"), "cannot write locked: the file is read-only");
+        assert_eq!(refusal("-o /dev/full"), "cannot write /dev/full: No space left on device (os error 28)");
+        assert_eq!(refusal(">/dev/full"), "cannot write standard output: No space left on device (os error 28)");
+    }
+}
+
+#[test]
+fn a_write_that_fails_halfway_leaves_the_old_file() {
+    let sandbox = Sandbox::with(&[("m.ll", &(MODULE.to_owned() + &"; Padding.\n".repeat(1000))), ("old", "precious")]);
+    let message = sandbox.refusal("trap '' XFSZ; ulimit -f 4; attributor print m.ll -o old");
+    assert_eq!(message, "cannot write old: File too large (os error 27)");
+    assert_eq!(sandbox.run("ls -A; cat old"), "m.ll\nold\nprecious");
+}
+
+#[test]
+fn streams_devices_and_links_are_written_through() {
+    let sandbox = Sandbox::with(&[("m.ll", MODULE), ("log", "first\n"), ("real", "")]);
+    assert_eq!(sandbox.run("attributor print - -o - < m.ll"), MODULE);
+    assert_eq!(sandbox.run("attributor print <(cat m.ll) -o /dev/null; test -c /dev/null"), "");
+    assert_eq!(sandbox.run("attributor print m.ll -o /dev/stdout >> log; cat log"), format!("first\n{MODULE}"));
+    assert_eq!(sandbox.run("attributor print m.ll -o m.ll; cat m.ll"), MODULE);
+    let script =
+        "chmod 640 real; ln -s real link; attributor print m.ll -o link; test -L link; stat -c %a real; cat real";
+    assert_eq!(sandbox.run(script), format!("640\n{MODULE}"));
+}
+
+#[test]
+fn limits_hold_within_a_gigabyte() {
+    let sandbox = Sandbox::with(&[
+        ("zeroes.ll", "@g = global [4000000000 x i8] zeroinitializer define ptr @f() { ret ptr @g }"),
+        ("deep.ll", &format!("@g = global {}i8{} poison", "[1 x ".repeat(1_000_000), "]".repeat(1_000_000))),
+        ("wide.ll", "@g = global i8388608 -1"),
+        ("long.ll", "@g = global <4000000000 x i8> splat (i8 1)"),
+    ]);
+    let capped = |file| format!("ulimit -v 1000000; attributor infer -j 2 {file}");
+    assert!(sandbox.run(&capped("zeroes.ll")).contains("nonnull"));
+    for (file, limit) in [("deep.ll", "256 levels"), ("wide.ll", "65536 bits"), ("long.ll", "65536 elements")] {
+        let message = sandbox.refusal(&capped(file));
+        assert!(message.contains(limit) && message.len() < 400, "{message}");
+    }
+}
+
+#[test]
+fn the_layout_of_the_text_changes_neither_facts_nor_code() {
+    let one_line = MODULE.replace('\n', "\t");
+    let windows = format!("\u{feff}{}", MODULE.trim_end().replace('\n', " ; \"note\r\n"));
+    let sandbox = Sandbox::with(&[("clean", MODULE), ("one_line", &one_line), ("windows", &windows)]);
+    let results = |file| {
+        sandbox.run(&format!(
+            "attributor infer --format text - < {file}; attributor compile --format object - < {file} | cksum"
+        ))
+    };
+    assert!(results("clean").contains("returned"));
+    assert_eq!(["one_line", "windows"].map(results), ["clean", "clean"].map(results));
+}

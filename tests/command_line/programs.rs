@@ -1,0 +1,67 @@
+//! Several files as one program.
+
+use crate::{MODULE, Sandbox};
+
+const SHARED: &str = r#"
+extern "C" int printf(const char *, ...);
+inline int next() { static int count; return ++count; }
+template <int N> struct Once { static inline int value = printf("made %d\n", N); };
+int helper(int), hook();
+"#;
+
+const MAIN: &str = r#"
+#include "shared.h"
+static int level = 1;
+__attribute__((weak)) int hook() { return 0; }
+int main() { int first = next(); printf("%d %d %d %d\n", first, helper(level++), hook(), Once<1>::value); }
+"#;
+
+const LIBRARY: &str = r#"
+#include "shared.h"
+static int level = 100;
+int hook() { return Once<1>::value + Once<2>::value; }
+int helper(int x) { return x + level++ + next(); }
+extern "C" int spare() { return printf("spare"); }
+"#;
+
+#[test]
+fn a_linked_program_runs_as_its_objects_do() {
+    let sandbox = Sandbox::with(&[("shared.h", SHARED), ("main.cpp", MAIN), ("library.cpp", LIBRARY)]);
+    sandbox.run(
+        "clang-22 --target=arm-linux-gnueabihf -march=armv7-a -O1 -fno-inline -fno-exceptions -S -emit-llvm *.cpp",
+    );
+    let outcome = |compile: &str| {
+        sandbox.run(&format!("rm -f *.o; {compile}; arm-linux-gnueabihf-g++ -static *.o -o program; qemu-arm program"))
+    };
+    // Clang lists the static members in `llvm.used`, which keeps them public.
+    let public = || sandbox.run("arm-linux-gnueabihf-nm --extern-only --defined-only --just-symbols all.o | grep -v Once");
+    let expected = outcome("llc-22 -filetype=obj main.ll; llc-22 -filetype=obj library.ll");
+    assert_eq!(expected, "made 1\nmade 2\n1 103 14 7\n");
+
+    assert_eq!(outcome("attributor compile library.ll main.ll -o all.o"), expected);
+    assert!(public().contains("_Z6helperi"));
+    assert_eq!(outcome("attributor compile main.ll library.ll --whole-program -o all.o"), expected);
+    assert_eq!(public(), "main\n");
+    assert_eq!(outcome("attributor compile *.ll --whole-program --keep spare,_Z4hookv -o all.o"), expected);
+    assert_eq!(public(), "_Z4hookv\nmain\nspare\n");
+}
+
+#[test]
+fn facts_reach_across_files() {
+    let sandbox = Sandbox::with(&[
+        ("a.ll", "declare void @g(ptr) define void @main() { %p = alloca i8 call void @g(ptr %p) ret void }"),
+        ("b.ll", "@kept = global ptr null define void @g(ptr %p) { store volatile ptr %p, ptr @kept ret void }"),
+    ]);
+    let has = |inputs, fact| sandbox.run(&format!("attributor infer {inputs} --format text")).contains(fact);
+    assert!(!has("a.ll", "nounwind") && has("a.ll b.ll", "nounwind"));
+    assert!(!has("a.ll b.ll", "nonnull") && has("a.ll b.ll --whole-program", "nonnull"));
+}
+
+#[test]
+fn what_does_not_make_a_program_is_refused() {
+    let sandbox = Sandbox::with(&[("a.ll", MODULE), ("b.ll", MODULE)]);
+    let refusal = |inputs| sandbox.refusal(&format!("attributor compile {inputs}"));
+    assert_eq!(refusal("a.ll b.ll"), "b.ll:2:1: `@f` is defined twice; the other is at a.ll:2:1");
+    assert_eq!(refusal("a.ll --whole-program"), "the program has no `main`, so --whole-program needs --keep NAME");
+    assert_eq!(refusal("a.ll --whole-program --keep g"), "the program does not define `@g`");
+}
