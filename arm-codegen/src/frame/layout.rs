@@ -20,6 +20,8 @@ pub struct Frame {
     pub stored_arguments: u32,
     /// The core registers that are pushed and popped.
     pub saved: RegSet,
+    /// The registers that must be restored, as against those that are saved only as padding.
+    pub promised: RegSet,
     /// Those that are pushed with them only to make room, and popped without meaning.
     pub fillers: RegSet,
     pub saved_floats: Option<DoubleRun>,
@@ -136,7 +138,7 @@ impl Frame {
         if !frame.saved.is_empty() {
             frame.saved |= Reg::LR.units();
         }
-        frame.locals_size = size;
+        (frame.promised, frame.locals_size) = (frame.restored(), size);
         frame.pad(function.goal, if demands.calls || frame.is_dynamic { 8 } else { align.min(8) }, &demands);
         Ok(frame)
     }

@@ -18,15 +18,19 @@ pub use layout::{Frame, reserved_registers};
 
 use crate::Error;
 use crate::flow::Cfg;
-use crate::mir::{FrameStep, Function, Op};
+use crate::mir::{FrameStep, Function, Label, Op, RegSet};
 
-/// Inserts the prologue and epilogues, and turns slots into offsets. Returns the prologue's steps, for the unwinder.
-pub fn insert(function: &mut Function, cfg: &Cfg, frame: &Frame) -> Result<Vec<FrameStep>, Error> {
+/// What a frame turned out to do.
+pub struct Outcome {
+    /// The prologue, for the unwinder.
+    pub steps: Vec<FrameStep>,
+    /// The registers that have their old values on every return.
+    pub restored: RegSet,
+}
+
+/// Inserts the prologue and epilogues, and turns slots into offsets.
+pub fn insert(function: &mut Function, cfg: &Cfg, frame: &Frame) -> Result<Outcome, Error> {
     let (prologue, steps) = frame.prologue(function.isa);
-    if prologue.is_empty() {
-        offsets::resolve(function, cfg, frame)?;
-        return Ok(steps);
-    }
     let region = wrap::region(function, cfg, frame);
     offsets::resolve(function, cfg, frame)?;
     for label in region.blocks {
@@ -39,9 +43,8 @@ pub fn insert(function: &mut Function, cfg: &Cfg, frame: &Frame) -> Result<Vec<F
         }
     }
     for label in region.starts {
-        let insts = &mut function.blocks[label].insts;
-        let start = usize::from(label == crate::mir::Label::ENTRY);
-        insts.splice(start..start, prologue.iter().copied());
+        let start = usize::from(label == Label::ENTRY);
+        function.blocks[label].insts.splice(start..start, prologue.iter().copied());
     }
-    Ok(steps)
+    Ok(Outcome { steps, restored: frame.restored() - region.written_outside })
 }

@@ -157,7 +157,7 @@ pub struct Fixed {
     pub reg: Reg,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SiteKind {
     /// Its outputs are the parameters.
     Entry,
@@ -172,7 +172,7 @@ pub enum SiteKind {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Call {
     /// An indirect callee is in a physical register, which is among the site's inputs.
     pub callee: Callee,
@@ -187,7 +187,7 @@ pub struct Call {
 }
 
 /// Where control goes after a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CallExit {
     Continue,
     /// The call ends its block: it returns along the first edge, or unwinds along the second to these handlers.

@@ -8,12 +8,13 @@ const LONGEST_DETOUR: usize = 8;
 
 /// Returns the new graph.
 pub fn simplify(function: &mut Function) -> Cfg {
-    for label in function.blocks.ids() {
-        skip_empty_blocks(function, label);
-    }
+    // A computed jump's edges and the blocks' addresses must change in the same way, so they go first.
+    let jumps_blindly = |label: &Label| matches!(function.blocks[*label].terminator(), Op::JumpTo(_));
+    let (computed, others): (Vec<Label>, Vec<Label>) = function.blocks.ids().partition(jumps_blindly);
     for index in 0..function.address_taken.len() {
         function.address_taken[index].1 = destination(function, function.address_taken[index].1);
     }
+    computed.into_iter().chain(others).for_each(|label| skip_empty_blocks(function, label));
     let cfg = Cfg::of(function);
     let mut has_joined = false;
     for &label in &cfg.order {

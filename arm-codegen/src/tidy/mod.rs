@@ -1,18 +1,47 @@
 //! The passes after allocation. All work on physical registers, and none makes the function write a new one.
 
 mod branches;
+mod dead;
+mod duplicate;
+mod flags;
 mod layout;
+mod motion;
+mod pairs;
+mod predicate;
+mod tails;
+mod values;
+mod write_back;
 
-pub use layout::layout;
+use crate::flow::{Cfg, Liveness};
+use crate::mir::{Function, Goal, Label, RegSet};
 
-use crate::flow::Cfg;
-use crate::mir::Function;
-
-/// Runs while slots are still symbolic and saved registers are like any other.
-pub fn before_frame(function: &mut Function) -> Cfg {
-    branches::simplify(function)
+/// Runs while slots are still symbolic and saved registers are like any other. `scratch` is written in any case.
+pub fn before_frame(function: &mut Function, scratch: RegSet) -> Cfg {
+    let cfg = Cfg::of(function);
+    values::drop_repeats(function, &cfg);
+    let mut liveness = Liveness::of(function, &cfg);
+    dead::remove(function, &cfg, &mut liveness);
+    if function.goal == Goal::Speed {
+        motion::sink(function, &cfg, &mut liveness);
+    }
+    write_back::fold(function, &cfg);
+    flags::simplify(function, &cfg, &liveness, scratch);
+    motion::hoist(function, &cfg, &mut liveness);
+    let cfg = branches::simplify(function);
+    if function.goal == Goal::Size && tails::merge(function, &cfg) { branches::simplify(function) } else { cfg }
 }
 
-pub fn after_frame(function: &mut Function) -> Cfg {
-    branches::simplify(function)
+/// Returns the final graph, and the order of its blocks.
+pub fn after_frame(function: &mut Function) -> (Cfg, Vec<Label>) {
+    let mut cfg = branches::simplify(function);
+    pairs::merge(function, &cfg);
+    if predicate::convert(function, &cfg) {
+        cfg = branches::simplify(function);
+    }
+    let mut order = layout::layout(function, &cfg);
+    if duplicate::duplicate(function, &order) {
+        cfg = Cfg::of(function);
+        order = layout::layout(function, &cfg);
+    }
+    (cfg, order)
 }

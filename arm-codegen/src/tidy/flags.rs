@@ -1,0 +1,91 @@
+//! Makes comparisons cheaper: an earlier instruction sets the flags in place of one, or a short shift does.
+
+use crate::flow::{Cfg, Liveness};
+use crate::mir::{AluOp, Class, CompareOp, Cond, Flags, Function, Inst, Op, Operand, Reg, RegSet, Shift};
+use crate::target::Isa;
+
+/// How far back a comparison looks.
+const WINDOW: usize = 6;
+
+/// `scratch` may be overwritten wherever it is dead.
+pub fn simplify(function: &mut Function, cfg: &Cfg, liveness: &Liveness, scratch: RegSet) {
+    for &label in &cfg.order {
+        let mut live = liveness.live_out(function, label);
+        let mut insts = std::mem::take(&mut function.blocks[label].insts);
+        // The conditions that are asked of the flags from here on, a bit for each.
+        let mut asked = if live.intersects(RegSet::FLAGS) { u16::MAX } else { 0 };
+        for index in (0..insts.len()).rev() {
+            let inst = insts[index];
+            if inst.cond == Cond::Always && matches!(inst.op, Op::Compare { .. }) {
+                if reuse_earlier(function, &mut insts[..index], inst.op, asked) {
+                    insts.remove(index);
+                    continue;
+                }
+                let free = ((scratch & RegSet::LOW) - live).regs(Class::Core).next();
+                if let Some(free) = free.filter(|_| function.isa == Isa::Thumb && asked & !bits([Cond::Eq, Cond::Ne]) == 0) {
+                    test_by_shift(&mut insts[index..], free);
+                }
+            }
+            asked = if inst.writes_flags() && inst.cond == Cond::Always { 0 } else { asked };
+            asked |= match inst.op {
+                Op::Branch(cond) | Op::Select { when: cond, .. } => bits([cond]),
+                _ if inst.reads_flags() => u16::MAX,
+                _ => 0,
+            };
+            live = function.effects(&inst).live_before(live);
+        }
+        function.blocks[label].insts = insts;
+    }
+}
+
+fn bits<const N: usize>(conds: [Cond; N]) -> u16 {
+    conds.into_iter().fold(0, |bits, cond| bits | 1 << cond as u16)
+}
+
+/// Lets one of the last of `earlier` set the flags that are `asked` of `comparison`.
+fn reuse_earlier(function: &Function, earlier: &mut [Inst], comparison: Op, asked: u16) -> bool {
+    let Op::Compare { op: CompareOp::Cmp, lhs: tested, rhs: against } = comparison else { return false };
+    let is_zero_test = against == Operand::Imm(0) && asked & !bits([Cond::Eq, Cond::Ne, Cond::Mi, Cond::Pl]) == 0;
+    let operands = function.effects(&comparison.into()).reads;
+    // In Thumb, whatever lies between loses its short form.
+    let mut budget = WINDOW;
+    for inst in earlier.iter_mut().rev() {
+        let effects = function.effects(inst);
+        let is_fit = match inst.op {
+            _ if inst.cond != Cond::Always => false,
+            Op::Alu { rhs: Operand::Imm(value), .. } if !function.isa.fits_modified(value) => false,
+            Op::Alu { op: AluOp::Sub, dst, lhs, rhs } if (lhs, rhs) == (tested, against) && !operands.overlaps(dst) => true,
+            Op::Mov { dst, src: Operand::Reg(src) } => {
+                let is_short = function.isa == Isa::A32 || (dst.is_low() && src.is_low());
+                is_zero_test && is_short && (dst == tested || src == tested) && ![dst, src].contains(&Reg::SP)
+            }
+            Op::Alu { dst, .. } | Op::Mov { dst, .. } | Op::Mvn { dst, .. } => is_zero_test && dst == tested,
+            _ => false,
+        };
+        if is_fit {
+            inst.flags = Flags::Set;
+            return true;
+        }
+        let is_costly = function.isa == Isa::Thumb && matches!(inst.op, Op::Alu { .. } | Op::Const { .. } | Op::Mov { src: Operand::Shifted(..), .. });
+        budget -= 1;
+        if budget == 0 || is_costly || effects.writes.intersects(operands) || (effects.reads | effects.writes).intersects(RegSet::FLAGS) {
+            break;
+        }
+    }
+    false
+}
+
+/// Turns the `tst` at the start of `insts` into a 16-bit shift into `dst`, if its mask suits.
+fn test_by_shift(insts: &mut [Inst], dst: Reg) {
+    let Op::Compare { op: CompareOp::Tst, lhs, rhs: Operand::Imm(mask @ 1..0x8000_0000) } = insts[0].op else { return };
+    let is_low_bits = (mask + 1).is_power_of_two();
+    if !lhs.is_low() || !(is_low_bits || mask.is_power_of_two()) {
+        return;
+    }
+    insts[0] = Inst::from(Op::Mov { dst, src: Operand::Shifted(lhs, Shift::Lsl, mask.leading_zeros() as u8) }).setting_flags();
+    for reader in insts[1..].iter_mut().take_while(|inst| !inst.writes_flags()).filter(|_| !is_low_bits) {
+        if let Op::Branch(cond) | Op::Select { when: cond, .. } = &mut reader.op {
+            *cond = if *cond == Cond::Ne { Cond::Mi } else { Cond::Pl };
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! Follows which values registers, spill slots and flags hold, and drops what would only repeat that.
+//!
+//! Equal values get equal numbers. What all edges into a block agree on carries over, except around a loop. Operands
+//! are also pointed at the original of a copy, which often leaves the copy dead or free to sink.
+
+use attributor_ir::IdVec;
+use rustc_hash::FxHashMap;
+
+use crate::flow::Cfg;
+use crate::mir::{
+    Address, Class, CompareOp, Cond, Flags, Function, Inst, Label, Op, Operand, Reg, RegSet, Role, SlotId, SlotKind,
+};
+
+/// The number of a value. A double register holds two.
+type Number = u32;
+
+const REMEMBERED_SLOTS: usize = 8;
+
+#[derive(Clone, Copy)]
+struct State {
+    units: [Number; RegSet::UNIT_COUNT],
+    /// For each core register that was set by a copy, the source.
+    originals: [Option<Reg>; 16],
+    slots: [Option<(SlotId, Number)>; REMEMBERED_SLOTS],
+    /// The operands of the `cmp` that made the flags.
+    compared: Option<[Number; 2]>,
+}
+
+struct Tracker {
+    state: State,
+    next: Number,
+    constants: FxHashMap<Op, Number>,
+}
+
+pub fn drop_repeats(function: &mut Function, cfg: &Cfg) {
+    let blank = State { units: [0; RegSet::UNIT_COUNT], originals: [None; 16], slots: [None; REMEMBERED_SLOTS], compared: None };
+    let mut tracker = Tracker { state: blank, next: 0, constants: FxHashMap::default() };
+    let mut exits = IdVec::<Label, State>::filled(blank, function.blocks.len());
+    for &label in &cfg.order {
+        tracker.state = blank;
+        tracker.enter(function, cfg, label, &exits);
+        let mut insts = std::mem::take(&mut function.blocks[label].insts);
+        insts.retain_mut(|inst| tracker.step(function, inst));
+        function.blocks[label].insts = insts;
+        exits[label] = tracker.state;
+    }
+}
+
+fn first_unit(reg: Reg) -> usize {
+    reg.units().unit_indices().next().unwrap_or_default()
+}
+
+impl State {
+    fn value(&self, reg: Reg) -> Number {
+        self.units[first_unit(reg)]
+    }
+
+    fn holds(&self, reg: Reg, value: Number) -> bool {
+        reg.units().unit_indices().zip(value..).all(|(unit, value)| self.units[unit] == value)
+    }
+
+    fn set(&mut self, reg: Reg, value: Number) {
+        reg.units().unit_indices().zip(value..).for_each(|(unit, value)| self.units[unit] = value);
+    }
+
+    fn holder(&self, class: Class, value: Number) -> Option<Reg> {
+        RegSet::ALL.regs(class).find(|&reg| reg != Reg::SP && self.holds(reg, value))
+    }
+}
+
+impl Tracker {
+    /// Numbers for a new value, and for its second half.
+    fn fresh(&mut self) -> Number {
+        self.next += 2;
+        self.next
+    }
+
+    fn forget(&mut self, regs: RegSet) {
+        for unit in (regs & RegSet::ALL).unit_indices() {
+            // The halves of a double that are made together get consecutive numbers.
+            self.next += 1;
+            self.state.units[unit] = self.next + 1;
+        }
+        if regs.intersects(RegSet::FLAGS) {
+            self.state.compared = None;
+        }
+    }
+
+    fn constant(&mut self, op: Op, class: Class) -> Number {
+        let next = self.fresh();
+        *self.constants.entry(op.with_result(Reg::physical(class, 0))).or_insert(next)
+    }
+
+    fn integer(&mut self, value: u32) -> Number {
+        self.constant(Op::Const { dst: Reg::R0, value }, Class::Core)
+    }
+
+    fn enter(&mut self, function: &Function, cfg: &Cfg, label: Label, exits: &IdVec<Label, State>) {
+        let edges = &cfg.incoming[label];
+        if edges.is_empty() || edges.iter().any(|edge| cfg.is_back_edge(edge.from, label)) {
+            return self.forget(RegSet::ALL);
+        }
+        let mut disputed = RegSet::EMPTY;
+        for (position, edge) in edges.iter().enumerate() {
+            let mut arriving = exits[edge.from];
+            self.learn_from_branch(function, edge.from, edge.index, &mut arriving);
+            if position == 0 {
+                self.state = arriving;
+                continue;
+            }
+            let units = RegSet::ALL.regs(Class::Core).chain(RegSet::ALL.regs(Class::Single));
+            let pairs = units.zip(self.state.units.iter().zip(arriving.units));
+            disputed |= pairs.filter(|&(_, (&own, other))| own != other).map(|(reg, _)| reg).collect();
+            self.state.slots.iter_mut().for_each(|slot| *slot = slot.filter(|_| arriving.slots.contains(slot)));
+            self.state.compared = self.state.compared.filter(|_| self.state.compared == arriving.compared);
+        }
+        self.forget(disputed);
+    }
+
+    /// Along the edge on which a register equals an immediate, it holds that.
+    fn learn_from_branch(&mut self, function: &Function, from: Label, edge: u32, state: &mut State) {
+        if let [.., test, last] = function.blocks[from].insts[..]
+            && let (Op::Compare { op: CompareOp::Cmp, lhs, rhs: Operand::Imm(value) }, Cond::Always) = (test.op, test.cond)
+            && last.op == Op::Branch(if edge == 0 { Cond::Eq } else { Cond::Ne })
+        {
+            let (old, new) = (state.value(lhs), self.integer(value));
+            state.units.iter_mut().filter(|unit| **unit == old).for_each(|unit| *unit = new);
+            state.slots.iter_mut().flatten().filter(|slot| slot.1 == old).for_each(|slot| slot.1 = new);
+            state.compared = Some([new; 2]);
+        }
+    }
+
+    /// Runs `inst`, which may be improved, and returns whether it is needed.
+    fn step(&mut self, function: &Function, inst: &mut Inst) -> bool {
+        self.use_originals(inst);
+        let is_spill = |slot: SlotId| function.slots[slot].kind == SlotKind::Spill;
+        let (dst, value) = match inst.op {
+            _ if inst.cond != Cond::Always || inst.flags == Flags::Set => return self.run(function, inst),
+            op if let Some((dst, src)) = op.as_copy().filter(|&(dst, src)| dst != Reg::SP && src != Reg::SP) => {
+                let value = self.state.value(src);
+                if !self.state.holds(src, value) {
+                    return self.run(function, inst);
+                }
+                if dst.class() == Class::Core && !self.state.holds(dst, value) {
+                    self.state.originals[dst.number() as usize] = Some(src);
+                }
+                (dst, value)
+            }
+            Op::Const { dst, .. } | Op::FloatConst { dst, .. } | Op::Address { dst, .. } | Op::SlotAddress { dst, .. } => {
+                let value = self.constant(inst.op, dst.class());
+                let is_as_short = matches!(inst.op, Op::Const { value: ..256, .. } | Op::SlotAddress { .. }) && dst.is_low();
+                if let Some(src) = self.state.holder(dst.class(), value).filter(|_| !is_as_short) {
+                    inst.op = Op::copy(dst, src);
+                }
+                (dst, value)
+            }
+            Op::Load { dst, address: Address::Slot { slot, .. }, .. } if is_spill(slot) => {
+                let known = self.state.slots.iter().flatten().find(|known| known.0 == slot).map(|known| known.1);
+                if let Some(src) = known.and_then(|value| self.state.holder(dst.class(), value)) {
+                    inst.op = Op::copy(dst, src);
+                }
+                let value = known.unwrap_or_else(|| self.fresh());
+                self.remember(slot, Some(value));
+                (dst, value)
+            }
+            Op::Store { src, address: Address::Slot { slot, .. }, .. } if is_spill(slot) => {
+                let value = Some(self.state.value(src)).filter(|&value| self.state.holds(src, value));
+                let is_needed = value.is_none_or(|value| !self.state.slots.contains(&Some((slot, value))));
+                self.remember(slot, value);
+                return is_needed;
+            }
+            Op::Compare { op: CompareOp::Cmp, lhs, rhs: rhs @ (Operand::Imm(_) | Operand::Reg(_)) } => {
+                let rhs = match rhs {
+                    Operand::Reg(reg) => self.state.value(reg),
+                    Operand::Imm(value) => self.integer(value),
+                    _ => self.fresh(),
+                };
+                let operands = Some([self.state.value(lhs), rhs]);
+                // A comparison with zero is better kept: it costs nothing in a `cbz`, and leaves the flags free.
+                let is_free = matches!(inst.op, Op::Compare { rhs: Operand::Imm(0), .. }) && function.isa == crate::target::Isa::Thumb;
+                return std::mem::replace(&mut self.state.compared, operands) != operands || is_free;
+            }
+            _ => return self.run(function, inst),
+        };
+        let is_needed = !self.state.holds(dst, value);
+        self.state.set(dst, value);
+        is_needed
+    }
+
+    fn run(&mut self, function: &Function, inst: &Inst) -> bool {
+        self.forget(function.effects(inst).writes);
+        // After a second return from `setjmp`, a slot holds whatever was stored last.
+        if function.needs.returns_twice && matches!(inst.op, Op::Site(_)) {
+            self.state.slots = [None; REMEMBERED_SLOTS];
+        }
+        true
+    }
+
+    fn remember(&mut self, slot: SlotId, value: Option<Number>) {
+        let slots = &mut self.state.slots;
+        let stale = slots.iter().position(|known| known.is_some_and(|known| known.0 == slot));
+        slots[..=stale.unwrap_or(REMEMBERED_SLOTS - 1)].rotate_right(1);
+        slots[0] = value.map(|value| (slot, value));
+    }
+
+    fn use_originals(&self, inst: &mut Inst) {
+        inst.op.for_each_reg_mut(|reg, role| {
+            if role == Role::Use
+                && reg.class() == Class::Core
+                && let Some(original) = self.state.originals[reg.number() as usize]
+                && self.state.value(original) == self.state.value(*reg)
+                && (original.is_low() || !reg.is_low())
+            {
+                *reg = original;
+            }
+        });
+    }
+}
