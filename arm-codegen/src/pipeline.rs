@@ -85,7 +85,12 @@ impl Selected {
         let mut consulted: Vec<_> = function.sites.values().iter().filter_map(|site| site.call()?.body).collect();
         consulted.sort_unstable();
         consulted.dedup();
-        Ok(Some(Selected { summary: Summary::of(&function, &cfg, RegSet::EMPTY), function, cfg, consulted }))
+        Ok(Some(Selected {
+            summary: Summary::of(&function, &cfg).restoring(function.needs.preserved),
+            function,
+            cfg,
+            consulted,
+        }))
     }
 
     pub fn finish(&self, unit: &Unit, masks: &Masks) -> Result<Finished, Error> {
@@ -103,10 +108,10 @@ impl Selected {
         }
         let (mut function, cfg, frame) = attempt;
         let reliance = if self.consulted.is_empty() { Reliance::default() } else { Reliance::of(&function, &cfg) };
-        let summary = Summary::of(&function, &cfg, frame.restored()).also_writing(frame.fillers);
-        let steps = frame::insert(&mut function, &cfg, &frame)?;
-        let cfg = tidy::after_frame(&mut function);
-        let order = tidy::layout(&function, &cfg);
+        let summary = Summary::of(&function, &cfg).also_writing(frame.fillers);
+        let frame::Outcome { steps, restored } = frame::insert(&mut function, &cfg, &frame)?;
+        let summary = summary.restoring(restored);
+        let (cfg, order) = tidy::after_frame(&mut function);
         let (mut listing, pads) = flatten::flatten(&function, &cfg, &order, &unit.interfaces[ssa.id].address_taken);
         let personality = unwind.as_ref().and_then(|unwind| unwind.personality).filter(|_| !pads.is_empty());
         listing.unwind = unwind.map(|_| Unwind { steps, personality, pads, type_infos: function.type_infos });
@@ -142,7 +147,7 @@ impl Selected {
             ipra::audit(&mut function, &cfg, existing);
             cfg = Cfg::of(&function);
         }
-        let frame = Frame::of(&function, &cfg, self.summary.saved, scratch, may_unwind)?;
+        let frame = Frame::of(&function, &cfg, scratch, may_unwind)?;
         Ok((function, cfg, frame))
     }
 }

@@ -15,11 +15,13 @@ pub struct Convention {
     pub uses_vfp: bool,
     /// How many core registers, from r0, carry arguments. Only a private convention has more than four.
     pub core_registers: u32,
+    /// The number of the first core register that carries the result. Only a private convention skips r0.
+    pub first_result_register: u32,
 }
 
 impl Convention {
-    pub const BASE: Convention = Convention { uses_vfp: false, core_registers: 4 };
-    pub const VFP: Convention = Convention { uses_vfp: true, core_registers: 4 };
+    pub const BASE: Convention = Convention { uses_vfp: false, core_registers: 4, first_result_register: 0 };
+    pub const VFP: Convention = Convention { uses_vfp: true, ..Convention::BASE };
 }
 
 /// Where one word goes.
@@ -164,7 +166,8 @@ fn is_homogeneous(shape: &Shape) -> bool {
 /// The location of each word of a result, unless it does not fit the registers. Then it is *demoted*: the caller
 /// passes the address of memory for it, before all other arguments.
 pub fn result_locations(target: &Target, convention: Convention, shape: &Shape) -> Option<Locations> {
-    let (mut free_core, mut free_singles, mut locations) = (0xf, 0xffff, Locations::new());
+    let (mut free_core, mut free_singles, mut locations) =
+        (0xf << convention.first_result_register & 0xf, 0xffff, Locations::new());
     for group in shape.fields.iter().flat_map(|&field| groups(target, field)) {
         // Unlike an argument, a wide integer needs no even register. Without an FPU, a double counts as one.
         let (class, free, unit) = match (group.is_float && target.fpu != Fpu::None, convention.uses_vfp) {

@@ -2,10 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::abi::{Assigner, Locations, result_locations};
+use super::abi::{Assigner, Location, Locations, result_locations};
 use super::call::Outgoing;
 use super::{Builder, Convention, Overlap, Parts, Pointer, Scalar, Shape, Sign};
-use crate::mir::{Access, Address, Class, Fixed, Op, Reg, Site, SiteId, SiteKind, SlotId, Width};
+use crate::mir::{Access, Address, Class, Fixed, Op, Reg, RegSet, Site, SiteId, SiteKind, SlotId, Width};
 
 pub enum Parameter<'a> {
     Value(&'a Shape),
@@ -111,6 +111,20 @@ impl Builder<'_> {
         let after = self.add_int(next, shape.size.next_multiple_of(4));
         self.store_part(Width::Word, after, list);
         self.load(shape, Pointer::new(next, 4), Sign::Unsigned)
+    }
+
+    /// Whether a callee leaves a result of `shape` where this function has to.
+    pub fn returns_as_own(&self, convention: Convention, shape: &Shape) -> bool {
+        result_locations(self.target, convention, shape).unwrap_or_default() == self.entry.result_locations
+    }
+
+    /// The registers that carry the result.
+    pub fn result_registers(&self) -> RegSet {
+        self.entry
+            .result_locations
+            .iter()
+            .filter_map(|location| if let Location::Reg(reg) = *location { Some(reg) } else { None })
+            .collect()
     }
 
     /// Ends the block with a return of `value`.

@@ -100,15 +100,9 @@ impl Demands {
 }
 
 impl Frame {
-    /// `also_saved` is saved if written, beyond what the ABI asks for; `scratch` is written by offset legalisation.
+    /// `scratch` is written by offset legalisation.
     /// If the function cannot be unwound through and never returns, nothing is saved.
-    pub fn of(
-        function: &Function,
-        cfg: &Cfg,
-        also_saved: RegSet,
-        scratch: RegSet,
-        may_unwind: bool,
-    ) -> Result<Frame, Error> {
+    pub fn of(function: &Function, cfg: &Cfg, scratch: RegSet, may_unwind: bool) -> Result<Frame, Error> {
         let (needs, demands) = (&function.needs, Demands::of(function, cfg));
         let reserved = reserved_registers(function);
         let mut frame = Frame {
@@ -129,9 +123,10 @@ impl Frame {
         let must_keep = match needs.kind {
             FrameKind::Exception { .. } => (RegSet::CORE - Reg::SP.units()) | RegSet::CALLEE_SAVED,
             _ if !demands.leaves && !may_unwind && !frame.has_frame_pointer => RegSet::EMPTY,
-            _ => RegSet::CALLEE_SAVED | Reg::LR.units() | also_saved,
+            _ => RegSet::CALLEE_SAVED | Reg::LR.units() | needs.preserved,
         };
-        let saved = (demands.written | reserved | scratch) & must_keep;
+        // A callee's mask may yet grow, so what is preserved is saved whether or not it is written so far.
+        let saved = (demands.written | reserved | scratch | needs.preserved) & must_keep;
         frame.saved = saved & RegSet::CORE;
         frame.saved_floats = covering_run(saved & RegSet::VFP);
         // With lr among them, the pop is the return.

@@ -25,7 +25,11 @@ pub struct Region {
 pub fn region(function: &mut Function, cfg: &Cfg, frame: &Frame) -> Region {
     let is_plain = frame.kind == FrameKind::Ordinary && !frame.has_frame_pointer && frame.stored_arguments == 0;
     let narrowed = (is_plain && function.goal == Goal::Speed && frame.size() > 0).then(|| narrow(function, cfg, frame));
-    narrowed.flatten().unwrap_or_else(|| Region { starts: vec![Label::ENTRY], blocks: cfg.order.clone(), written_outside: RegSet::EMPTY })
+    narrowed.flatten().unwrap_or_else(|| Region {
+        starts: vec![Label::ENTRY],
+        blocks: cfg.order.clone(),
+        written_outside: RegSet::EMPTY,
+    })
 }
 
 fn needs_frame(function: &Function, block: &Block, guarded: RegSet) -> bool {
@@ -55,11 +59,17 @@ fn narrow(function: &mut Function, cfg: &Cfg, frame: &Frame) -> Option<Region> {
     }
 
     let outside = || cfg.order.iter().copied().filter(|&label| !is_framed[label]);
-    let crossings = |label: Label| cfg.incoming[label].iter().copied().filter(|edge| !is_framed[edge.from]).collect::<Vec<EdgeRef>>();
-    let is_short_exit = |label: Label| function.blocks[label].edges.is_empty() && function.blocks[label].insts.len() <= LONGEST_COPY && !needs(label);
+    let crossings = |label: Label| {
+        cfg.incoming[label].iter().copied().filter(|edge| !is_framed[edge.from]).collect::<Vec<EdgeRef>>()
+    };
+    let is_short_exit = |label: Label| {
+        function.blocks[label].edges.is_empty() && function.blocks[label].insts.len() <= LONGEST_COPY && !needs(label)
+    };
     let entered = blocks.iter().map(|&label| (label, crossings(label))).filter(|(_, edges)| !edges.is_empty());
     let (exits, entrances): (Vec<_>, Vec<_>) = entered.partition(|&(label, _)| is_short_exit(label));
-    let frequency_of = |edge: &EdgeRef| function.blocks[edge.from].frequency * function.blocks[edge.from].edges[edge.index as usize].weight;
+    let frequency_of = |edge: &EdgeRef| {
+        function.blocks[edge.from].frequency * function.blocks[edge.from].edges[edge.index as usize].weight
+    };
     let framed_share: f32 = entrances.iter().flat_map(|(_, edges)| edges).map(frequency_of).sum();
     let jumps_blindly = outside().any(|label| matches!(function.blocks[label].terminator(), Op::JumpTo(_)));
     if entrances.len() > MOST_PROLOGUES || framed_share > 0.97 || jumps_blindly {
@@ -67,12 +77,19 @@ fn narrow(function: &mut Function, cfg: &Cfg, frame: &Frame) -> Option<Region> {
     }
 
     let unframed = outside().chain(exits.iter().map(|exit| exit.0)).flat_map(|label| &function.blocks[label].insts);
-    let written_outside = unframed.filter(|inst| function.site_of(inst).is_none()).fold(RegSet::EMPTY, |all, inst| all | function.effects(inst).writes);
-    let frequencies: Vec<f32> = exits.iter().chain(&entrances).map(|(_, edges)| edges.iter().map(frequency_of).sum()).collect();
+    let written_outside = unframed
+        .filter(|inst| function.site_of(inst).is_none())
+        .fold(RegSet::EMPTY, |all, inst| all | function.effects(inst).writes);
+    let frequencies: Vec<f32> =
+        exits.iter().chain(&entrances).map(|(_, edges)| edges.iter().map(frequency_of).sum()).collect();
     let mut starts = Vec::new();
     for (position, ((label, edges), frequency)) in exits.iter().chain(&entrances).zip(frequencies).enumerate() {
         let is_exit = position < exits.len();
-        let block = if is_exit { Block { frequency, ..function.blocks[*label].clone() } } else { Block::leading_to(Edge::to(*label), Vec::new(), frequency) };
+        let block = if is_exit {
+            Block { frequency, ..function.blocks[*label].clone() }
+        } else {
+            Block::leading_to(Edge::to(*label), Vec::new(), frequency)
+        };
         let new = function.blocks.push(block);
         edges.iter().for_each(|edge| function.blocks[edge.from].edges[edge.index as usize].target = new);
         starts.extend((!is_exit).then_some(new));

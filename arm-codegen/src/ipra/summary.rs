@@ -22,8 +22,8 @@ pub struct Summary {
 
 impl Summary {
     /// Before allocation this counts only the registers of sites, so the mask can grow.
-    pub fn of(function: &Function, cfg: &Cfg, saved: RegSet) -> Summary {
-        let mut summary = Summary { saved, ..Summary::default() };
+    pub fn of(function: &Function, cfg: &Cfg) -> Summary {
+        let mut summary = Summary::default();
         let is_allocated = function.values.is_empty();
         for label in returning_blocks(function, cfg) {
             for inst in &function.blocks[label].insts {
@@ -47,6 +47,10 @@ impl Summary {
             }
         }
         summary
+    }
+
+    pub fn restoring(self, saved: RegSet) -> Summary {
+        Summary { saved, ..self }
     }
 
     pub fn also_writing(self, regs: RegSet) -> Summary {

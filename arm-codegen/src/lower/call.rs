@@ -7,7 +7,7 @@ use attributor_ir::{
 
 use super::promote::extension_in;
 use super::{Flow, Lowerer, Result, unsupported};
-use crate::build::{Argument, Convention, Exit, Request, Scalar, Sign};
+use crate::build::{Argument, Exit, Request, Sign};
 use crate::interface::Interface;
 use crate::mir::{Callee, Op, Reg, Symbol};
 
@@ -133,6 +133,7 @@ impl<'a> Lowerer<'a> {
     /// Whether the call `inst` can take the place of the return that follows it.
     fn may_leave_by(&self, block: BlockId, inst: InstId, request: &Request, extension: Option<Sign>) -> Result<bool> {
         let is_forbidden = self.protector.is_some()
+            || self.unit.interfaces[self.id].avoids_tail_calls
             || self.string_attr("disable-tail-calls") == Some("true")
             || self.string_attr("interrupt").is_some();
         let Some(returned) = self.returned_after(block, inst).filter(|_| !is_forbidden) else { return Ok(false) };
@@ -144,12 +145,9 @@ impl<'a> Lowerer<'a> {
         };
         let ir::Op::Call(call) = self.body[inst].op else { return Ok(false) };
         let equal_argument = request.returned.map(|position| self.body[self.body[call].args][position]);
-        let has_floats =
-            request.result.fields.iter().any(|field| field.lanes.is_some() || matches!(field.scalar, Scalar::Float(_)));
-        let uses_vfp = |convention: Convention| has_floats && convention.uses_vfp;
         Ok((value == inst.into() || Some(value) == equal_argument)
             && self.body[inst].ty == self.signature().ret
-            && uses_vfp(request.convention) == uses_vfp(self.own_convention()?)
+            && self.code.returns_as_own(request.convention, request.result)
             && extension_in(self.module, self.attrs.ret).is_none_or(|own| extension == Some(own)))
     }
 

@@ -85,6 +85,7 @@ impl<'a> Lowerer<'a> {
         }
         let result = self.shape(signature.ret)?;
         self.params = self.code.enter(self.own_convention()?, &params, signature.variadic, result);
+        self.code.function.needs.preserved = self.unit.interfaces[self.id].preserved - self.code.result_registers();
         for (position, param) in params.into_iter().enumerate() {
             if let Parameter::Value(shape) = param {
                 let (attrs, parts) = (self.attrs.param(position), self.params[position].clone());

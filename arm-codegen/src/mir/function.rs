@@ -42,6 +42,8 @@ pub struct Needs {
     pub stored_arguments: u32,
     /// The alignment that the prologue must give sp, whatever it had on entry.
     pub forced_alignment: Option<u32>,
+    /// What the function saves for its callers beyond the ABI's demands.
+    pub preserved: RegSet,
     pub kind: FrameKind,
 }
 

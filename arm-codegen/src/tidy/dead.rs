@@ -24,7 +24,9 @@ pub fn remove(function: &mut Function, cfg: &Cfg, liveness: &mut Liveness) {
             let inst = insts[index];
             let effects = function.effects(&inst);
             let is_dead = match inst.op {
-                Op::Store { address: Address::Slot { slot, .. }, .. } => function.slots[slot].kind == SlotKind::Spill && !is_read[slot],
+                Op::Store { address: Address::Slot { slot, .. }, .. } => {
+                    function.slots[slot].kind == SlotKind::Spill && !is_read[slot]
+                }
                 op if op.is_removable() && !effects.writes.intersects(live) => true,
                 _ => absorb_copy(function, &mut insts[..index], &inst, live),
             };

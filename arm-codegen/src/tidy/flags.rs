@@ -7,8 +7,10 @@ use crate::target::Isa;
 /// How far back a comparison looks.
 const WINDOW: usize = 6;
 
-/// `scratch` may be overwritten wherever it is dead.
-pub fn simplify(function: &mut Function, cfg: &Cfg, liveness: &Liveness, scratch: RegSet) {
+pub fn simplify(function: &mut Function, cfg: &Cfg, liveness: &Liveness) {
+    // Only registers that are changed anyway are borrowed, so that no frame grows.
+    let insts = cfg.order.iter().flat_map(|&label| &function.blocks[label].insts).skip(1);
+    let scratch = insts.take(256).fold(RegSet::EMPTY, |all, inst| all | function.effects(inst).writes);
     for &label in &cfg.order {
         let mut live = liveness.live_out(function, label);
         let mut insts = std::mem::take(&mut function.blocks[label].insts);
@@ -22,7 +24,9 @@ pub fn simplify(function: &mut Function, cfg: &Cfg, liveness: &Liveness, scratch
                     continue;
                 }
                 let free = ((scratch & RegSet::LOW) - live).regs(Class::Core).next();
-                if let Some(free) = free.filter(|_| function.isa == Isa::Thumb && asked & !bits([Cond::Eq, Cond::Ne]) == 0) {
+                if let Some(free) =
+                    free.filter(|_| function.isa == Isa::Thumb && asked & !bits([Cond::Eq, Cond::Ne]) == 0)
+                {
                     test_by_shift(&mut insts[index..], free);
                 }
             }
@@ -54,7 +58,9 @@ fn reuse_earlier(function: &Function, earlier: &mut [Inst], comparison: Op, aske
         let is_fit = match inst.op {
             _ if inst.cond != Cond::Always => false,
             Op::Alu { rhs: Operand::Imm(value), .. } if !function.isa.fits_modified(value) => false,
-            Op::Alu { op: AluOp::Sub, dst, lhs, rhs } if (lhs, rhs) == (tested, against) && !operands.overlaps(dst) => true,
+            Op::Alu { op: AluOp::Sub, dst, lhs, rhs } if (lhs, rhs) == (tested, against) && !operands.overlaps(dst) => {
+                true
+            }
             Op::Mov { dst, src: Operand::Reg(src) } => {
                 let is_short = function.isa == Isa::A32 || (dst.is_low() && src.is_low());
                 is_zero_test && is_short && (dst == tested || src == tested) && ![dst, src].contains(&Reg::SP)
@@ -66,9 +72,14 @@ fn reuse_earlier(function: &Function, earlier: &mut [Inst], comparison: Op, aske
             inst.flags = Flags::Set;
             return true;
         }
-        let is_costly = function.isa == Isa::Thumb && matches!(inst.op, Op::Alu { .. } | Op::Const { .. } | Op::Mov { src: Operand::Shifted(..), .. });
+        let is_costly = function.isa == Isa::Thumb
+            && matches!(inst.op, Op::Alu { .. } | Op::Const { .. } | Op::Mov { src: Operand::Shifted(..), .. });
         budget -= 1;
-        if budget == 0 || is_costly || effects.writes.intersects(operands) || (effects.reads | effects.writes).intersects(RegSet::FLAGS) {
+        if budget == 0
+            || is_costly
+            || effects.writes.intersects(operands)
+            || (effects.reads | effects.writes).intersects(RegSet::FLAGS)
+        {
             break;
         }
     }
@@ -82,7 +93,8 @@ fn test_by_shift(insts: &mut [Inst], dst: Reg) {
     if !lhs.is_low() || !(is_low_bits || mask.is_power_of_two()) {
         return;
     }
-    insts[0] = Inst::from(Op::Mov { dst, src: Operand::Shifted(lhs, Shift::Lsl, mask.leading_zeros() as u8) }).setting_flags();
+    insts[0] =
+        Inst::from(Op::Mov { dst, src: Operand::Shifted(lhs, Shift::Lsl, mask.leading_zeros() as u8) }).setting_flags();
     for reader in insts[1..].iter_mut().take_while(|inst| !inst.writes_flags()).filter(|_| !is_low_bits) {
         if let Op::Branch(cond) | Op::Select { when: cond, .. } = &mut reader.op {
             *cond = if *cond == Cond::Ne { Cond::Mi } else { Cond::Pl };

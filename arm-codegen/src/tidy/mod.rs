@@ -13,10 +13,10 @@ mod values;
 mod write_back;
 
 use crate::flow::{Cfg, Liveness};
-use crate::mir::{Function, Goal, Label, RegSet};
+use crate::mir::{Function, Goal, Label};
 
-/// Runs while slots are still symbolic and saved registers are like any other. `scratch` is written in any case.
-pub fn before_frame(function: &mut Function, scratch: RegSet) -> Cfg {
+/// Runs while slots are still symbolic and saved registers are like any other.
+pub fn before_frame(function: &mut Function) -> Cfg {
     let cfg = Cfg::of(function);
     values::drop_repeats(function, &cfg);
     let mut liveness = Liveness::of(function, &cfg);
@@ -25,7 +25,7 @@ pub fn before_frame(function: &mut Function, scratch: RegSet) -> Cfg {
         motion::sink(function, &cfg, &mut liveness);
     }
     write_back::fold(function, &cfg);
-    flags::simplify(function, &cfg, &liveness, scratch);
+    flags::simplify(function, &cfg, &liveness);
     motion::hoist(function, &cfg, &mut liveness);
     let cfg = branches::simplify(function);
     if function.goal == Goal::Size && tails::merge(function, &cfg) { branches::simplify(function) } else { cfg }

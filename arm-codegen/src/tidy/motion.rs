@@ -70,7 +70,9 @@ fn hoist_side(function: &mut Function, cfg: &Cfg, liveness: &mut Liveness, label
     // Before the comparison they can take their short forms.
     let end = block.insts.len() - 1;
     let is_independent = |test: &Inst| {
-        matches!(test.op, Op::Compare { .. }) && test.cond == Cond::Always && !function.effects(test).reads.intersects(written)
+        matches!(test.op, Op::Compare { .. })
+            && test.cond == Cond::Always
+            && !function.effects(test).reads.intersects(written)
     };
     let position = if block.insts[..end].last().is_some_and(is_independent) { end - 1 } else { end };
     if position == end && function.goal == Goal::Size && moves.iter().any(|inst| inst.op.as_copy().is_none()) {

@@ -22,10 +22,18 @@ struct Word {
 
 fn as_word(inst: &Inst, index: usize) -> Option<Word> {
     match inst.op {
-        Op::Load { width: Width::Word, dst: data, address: Address::Offset { base, offset }, access: Access::Aligned }
-        | Op::Store { width: Width::Word, src: data, address: Address::Offset { base, offset }, access: Access::Aligned }
-            if inst.cond == Cond::Always =>
-        {
+        Op::Load {
+            width: Width::Word,
+            dst: data,
+            address: Address::Offset { base, offset },
+            access: Access::Aligned,
+        }
+        | Op::Store {
+            width: Width::Word,
+            src: data,
+            address: Address::Offset { base, offset },
+            access: Access::Aligned,
+        } if inst.cond == Cond::Always => {
             Some(Word { is_load: matches!(inst.op, Op::Load { .. }), data, base, offset, index })
         }
         _ => None,
@@ -88,7 +96,8 @@ fn best_instruction<'r>(function: &Function, run: &'r mut [Word], first: Word) -
     let (base, own) = (first.base, run.iter().position(|word| word.index == first.index)?);
     let is_gain = |words: &[Word]| {
         let is_short = |word: &Word| {
-            word.data.is_low() && if base == Reg::SP { word.offset < 1024 } else { base.is_low() && (0..128).contains(&word.offset) }
+            word.data.is_low()
+                && if base == Reg::SP { word.offset < 1024 } else { base.is_low() && (0..128).contains(&word.offset) }
         };
         function.goal == Goal::Speed || function.isa == Isa::A32 || words.len() > 2 || !words.iter().all(is_short)
     };
@@ -101,17 +110,28 @@ fn best_instruction<'r>(function: &Function, run: &'r mut [Word], first: Word) -
         let is_short_load = first.is_load && regs.contains(base) && (regs - RegSet::LOW).is_empty();
         if count > 1 && own < start + count && (is_short_load || is_gain(&run[start..start + count])) {
             let regs = regs.core_list();
-            let op = if first.is_load { Op::LoadMultiple { regs, base, update: false } } else { Op::StoreMultiple { regs, base, update: false } };
+            let op = if first.is_load {
+                Op::LoadMultiple { regs, base, update: false }
+            } else {
+                Op::StoreMultiple { regs, base, update: false }
+            };
             return Some((op, &mut run[start..start + count]));
         }
     }
     let is_pair = |pair: &[Word]| {
         let [low, high] = [pair[0].data.number(), pair[1].data.number()];
-        let are_fit = if function.isa == Isa::A32 { low % 2 == 0 && high == low + 1 } else { low != high || !first.is_load };
+        let are_fit =
+            if function.isa == Isa::A32 { low % 2 == 0 && high == low + 1 } else { low != high || !first.is_load };
         adjoin(pair) && are_fit && function.isa.fits_pair_offset(pair[0].offset) && is_gain(pair)
     };
-    let start = [own, own.wrapping_sub(1)].into_iter().find(|&start| run.get(start..start.wrapping_add(2)).is_some_and(is_pair))?;
+    let start = [own, own.wrapping_sub(1)]
+        .into_iter()
+        .find(|&start| run.get(start..start.wrapping_add(2)).is_some_and(is_pair))?;
     let (regs, offset) = ([run[start].data, run[start + 1].data], run[start].offset);
-    let op = if first.is_load { Op::LoadPair { dst: regs, base, offset } } else { Op::StorePair { src: regs, base, offset } };
+    let op = if first.is_load {
+        Op::LoadPair { dst: regs, base, offset }
+    } else {
+        Op::StorePair { src: regs, base, offset }
+    };
     Some((op, &mut run[start..start + 2]))
 }

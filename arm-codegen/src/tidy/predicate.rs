@@ -37,7 +37,8 @@ fn plan(function: &Function, cfg: &Cfg, label: Label) -> Option<(Vec<Inst>, Labe
     let Op::Branch(cond) = block.terminator() else { return None };
     let (conds, targets) = ([cond, cond.inverse()], [0, 1].map(|index| block.edges[index].target));
     let sides = targets.map(|target| side(function, cfg, target));
-    let under = |index: usize, side: &Side| side.code.iter().map(move |inst| inst.when(conds[index])).collect::<Vec<_>>();
+    let under =
+        |index: usize, side: &Side| side.code.iter().map(move |inst| inst.when(conds[index])).collect::<Vec<_>>();
     // The instructions that are passed over, on average.
     let wasted = |index: usize, side: &Side| size(function, side.code) as f32 * block.edges[1 - index].weight;
     let allowance = if function.isa == Isa::A32 { 1.0 } else { 0.0 } + BRANCH_PENALTY;
@@ -52,7 +53,8 @@ fn plan(function: &Function, cfg: &Cfg, label: Label) -> Option<(Vec<Inst>, Labe
         return Some(([under(0, first), under(1, second)].concat(), onward));
     }
     let convertible = sides.iter().enumerate().filter_map(|(index, side)| Some((index, side.as_ref()?)));
-    let mut triangles = convertible.filter(|&(index, side)| side.onward.is_none_or(|onward| onward == targets[1 - index]));
+    let mut triangles =
+        convertible.filter(|&(index, side)| side.onward.is_none_or(|onward| onward == targets[1 - index]));
     let is_gain = |&(index, side): &(usize, &Side)| match (function.goal, function.isa) {
         (Goal::Size, Isa::Thumb) => false,
         (Goal::Size, Isa::A32) => cfg.incoming[targets[index]].len() == 1 || size(function, side.code) == 1,
@@ -80,7 +82,9 @@ fn side<'a>(function: &'a Function, cfg: &Cfg, label: Label) -> Option<Side<'a>>
     }
     match last.op {
         Op::Jump if cfg.incoming[label].len() == 1 => Some(Side { code: body, onward: Some(block.edges[0].target) }),
-        Op::Site(site) if function.sites[site].kind == SiteKind::Return => Some(Side { code: &block.insts, onward: None }),
+        Op::Site(site) if function.sites[site].kind == SiteKind::Return => {
+            Some(Side { code: &block.insts, onward: None })
+        }
         _ => None,
     }
 }

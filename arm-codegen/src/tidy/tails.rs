@@ -13,13 +13,15 @@ use crate::mir::{Block, Edge, Function, Inst, Label, Op, SiteKind};
 /// Returns whether anything changed.
 pub fn merge(function: &mut Function, cfg: &Cfg) -> bool {
     unify_sites(function, cfg);
-    let can_share = |&label: &Label| !matches!(function.blocks[label].terminator(), Op::TableJump { .. } | Op::JumpTo(_));
+    let can_share =
+        |&label: &Label| !matches!(function.blocks[label].terminator(), Op::TableJump { .. } | Op::JumpTo(_));
     let mut pending = vec![cfg.order.iter().copied().filter(can_share).collect::<Vec<_>>()];
     let mut has_changed = false;
     while let Some(mut labels) = pending.pop() {
         labels.sort_by_cached_key(|&label| FxBuildHasher.hash_one(ending(&function.blocks[label])));
         let is_alike = |&a: &Label, &b: &Label| ending(&function.blocks[a]) == ending(&function.blocks[b]);
-        let groups: Vec<Vec<Label>> = labels.chunk_by(is_alike).filter(|group| group.len() > 1).map(<[_]>::to_vec).collect();
+        let groups: Vec<Vec<Label>> =
+            labels.chunk_by(is_alike).filter(|group| group.len() > 1).map(<[_]>::to_vec).collect();
         for group in groups {
             if share_end(function, &group) {
                 has_changed = true;
@@ -38,7 +40,8 @@ fn unify_sites(function: &mut Function, cfg: &Cfg) {
             if let Op::Site(id) = &mut inst.op {
                 let site = &function.sites[*id];
                 if matches!(site.kind, SiteKind::Return | SiteKind::Call(_)) {
-                    *id = *first.entry((site.kind, site.input_regs(), site.output_regs(), site.clobbers)).or_insert(*id);
+                    *id =
+                        *first.entry((site.kind, site.input_regs(), site.output_regs(), site.clobbers)).or_insert(*id);
                 }
             }
         }

@@ -33,7 +33,12 @@ struct Tracker {
 }
 
 pub fn drop_repeats(function: &mut Function, cfg: &Cfg) {
-    let blank = State { units: [0; RegSet::UNIT_COUNT], originals: [None; 16], slots: [None; REMEMBERED_SLOTS], compared: None };
+    let blank = State {
+        units: [0; RegSet::UNIT_COUNT],
+        originals: [None; 16],
+        slots: [None; REMEMBERED_SLOTS],
+        compared: None,
+    };
     let mut tracker = Tracker { state: blank, next: 0, constants: FxHashMap::default() };
     let mut exits = IdVec::<Label, State>::filled(blank, function.blocks.len());
     for &label in &cfg.order {
@@ -120,7 +125,8 @@ impl Tracker {
     /// Along the edge on which a register equals an immediate, it holds that.
     fn learn_from_branch(&mut self, function: &Function, from: Label, edge: u32, state: &mut State) {
         if let [.., test, last] = function.blocks[from].insts[..]
-            && let (Op::Compare { op: CompareOp::Cmp, lhs, rhs: Operand::Imm(value) }, Cond::Always) = (test.op, test.cond)
+            && let (Op::Compare { op: CompareOp::Cmp, lhs, rhs: Operand::Imm(value) }, Cond::Always) =
+                (test.op, test.cond)
             && last.op == Op::Branch(if edge == 0 { Cond::Eq } else { Cond::Ne })
         {
             let (old, new) = (state.value(lhs), self.integer(value));
@@ -146,9 +152,15 @@ impl Tracker {
                 }
                 (dst, value)
             }
-            Op::Const { dst, .. } | Op::FloatConst { dst, .. } | Op::Address { dst, .. } | Op::SlotAddress { dst, .. } => {
+            // This one moves with sp.
+            Op::SlotAddress { slot: SlotId::OUTGOING, .. } => return self.run(function, inst),
+            Op::Const { dst, .. }
+            | Op::FloatConst { dst, .. }
+            | Op::Address { dst, .. }
+            | Op::SlotAddress { dst, .. } => {
                 let value = self.constant(inst.op, dst.class());
-                let is_as_short = matches!(inst.op, Op::Const { value: ..256, .. } | Op::SlotAddress { .. }) && dst.is_low();
+                let is_as_short =
+                    matches!(inst.op, Op::Const { value: ..256, .. } | Op::SlotAddress { .. }) && dst.is_low();
                 if let Some(src) = self.state.holder(dst.class(), value).filter(|_| !is_as_short) {
                     inst.op = Op::copy(dst, src);
                 }
@@ -177,7 +189,8 @@ impl Tracker {
                 };
                 let operands = Some([self.state.value(lhs), rhs]);
                 // A comparison with zero is better kept: it costs nothing in a `cbz`, and leaves the flags free.
-                let is_free = matches!(inst.op, Op::Compare { rhs: Operand::Imm(0), .. }) && function.isa == crate::target::Isa::Thumb;
+                let is_free = matches!(inst.op, Op::Compare { rhs: Operand::Imm(0), .. })
+                    && function.isa == crate::target::Isa::Thumb;
                 return std::mem::replace(&mut self.state.compared, operands) != operands || is_free;
             }
             _ => return self.run(function, inst),

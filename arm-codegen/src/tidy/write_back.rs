@@ -16,7 +16,9 @@ pub fn fold(function: &mut Function, cfg: &Cfg) {
                 (effects.reads | effects.writes).overlaps(base) || matches!(inst.op, Op::Site(_))
             };
             let (before, after) = insts.split_at_mut(index);
-            let merge = |access: Option<&mut Inst>, moved| access.is_some_and(|access| merge(function, access, base, amount, moved));
+            let merge = |access: Option<&mut Inst>, moved| {
+                access.is_some_and(|access| merge(function, access, base, amount, moved))
+            };
             if merge(before.iter_mut().rev().take(WINDOW).find(touches), 0)
                 || merge(after[1..].iter_mut().take(WINDOW).find(touches), amount)
             {
@@ -30,18 +32,21 @@ pub fn fold(function: &mut Function, cfg: &Cfg) {
 /// The register and the amount, if `inst` adds a constant to a register.
 fn as_step(inst: &Inst) -> Option<(Reg, i32)> {
     match (inst.op, inst.cond, inst.flags) {
-        (Op::Alu { op, dst, lhs, rhs: Operand::Imm(amount @ 1..4096) }, Cond::Always, Flags::Keep) if dst == lhs => match op {
-            AluOp::Add => Some((dst, amount.cast_signed())),
-            AluOp::Sub => Some((dst, -amount.cast_signed())),
-            _ => None,
-        },
+        (Op::Alu { op, dst, lhs, rhs: Operand::Imm(amount @ 1..4096) }, Cond::Always, Flags::Keep) if dst == lhs => {
+            match op {
+                AluOp::Add => Some((dst, amount.cast_signed())),
+                AluOp::Sub => Some((dst, -amount.cast_signed())),
+                _ => None,
+            }
+        }
         _ => None,
     }
 }
 
 /// Makes `access` step `base` by `amount`, of which it has so far seen `moved`.
 fn merge(function: &Function, access: &mut Inst, base: Reg, amount: i32, moved: i32) -> bool {
-    let (Op::Load { width, dst: data, address, .. } | Op::Store { width, src: data, address, .. }) = &mut access.op else {
+    let (Op::Load { width, dst: data, address, .. } | Op::Store { width, src: data, address, .. }) = &mut access.op
+    else {
         return false;
     };
     let step = match *address {

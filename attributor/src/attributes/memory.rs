@@ -5,8 +5,8 @@
 //! other. A callee's argument memory becomes the location of whatever the call passes.
 
 use attributor_ir::{
-    AttrPosition, AttrSet, GlobalId, GlobalKind, InstId, MemoryEffects, MemoryLocation, ModRef, Op, Operand,
-    Ordering, Value,
+    AttrPosition, AttrSet, GlobalId, GlobalKind, InstId, MemoryEffects, MemoryLocation, ModRef, Op, Operand, Ordering,
+    Value,
 };
 
 use super::{Call, Cx, Live};

@@ -8,7 +8,7 @@ mod captures;
 mod noalias;
 mod objects;
 
-use attributor_ir::{BinaryOp, Inst, TypeId, CaptureParts, CastOp, InstId, IntPredicate, ModRef, Op, Operand, Value};
+use attributor_ir::{BinaryOp, CaptureParts, CastOp, Inst, InstId, IntPredicate, ModRef, Op, Operand, TypeId, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -94,7 +94,9 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
                 return true;
             }
             Op::Phi(_) | Op::Select { .. } | Op::InsertValue { .. } => return self.merge_into(inst),
-            Op::ExtractValue { .. } => return !function.ir.may_hold_pointer(function.body[inst].ty) || self.merge_into(inst),
+            Op::ExtractValue { .. } => {
+                return !function.ir.may_hold_pointer(function.body[inst].ty) || self.merge_into(inst);
+            }
             Op::Load { .. } if function.stores_read_by(inst).is_some() => return self.merge_into(inst),
             Op::Load { access, .. } if !access.is_volatile => ModRef::READ,
             Op::Store { value: stored, access, .. } if !access.is_volatile && !is(stored) => ModRef::WRITE,
@@ -112,7 +114,9 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
                 );
             }
             Op::ICmp { .. } => return self.report(inst, Use::Leak(CaptureParts::ADDRESS), "compares the pointer"),
-            Op::Cast { op: CastOp::PtrToInt | CastOp::PtrToAddr, .. } if self.only_measures_distances(inst) => return true,
+            Op::Cast { op: CastOp::PtrToInt | CastOp::PtrToAddr, .. } if self.only_measures_distances(inst) => {
+                return true;
+            }
             Op::Ret(_) => return self.report(inst, Use::Return, "returns the pointer"),
             _ if let Some(call) = self.live.call_at(inst) => return self.visit_call(value, call),
             _ => return self.report(inst, Use::Leak(CaptureParts::all()), "lets the pointer escape"),
@@ -128,14 +132,19 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
             Some(&Op::Cast { op: CastOp::PtrToInt | CastOp::PtrToAddr, value }) => {
                 // In a wider type, the difference would show whether an offset has wrapped.
                 let size = |value| function.module.layout(function.type_of(value)).map(|layout| layout.store_size);
-                function.type_of(value) == TypeId::PTR && size(operand) <= size(value) && live.all_objects(value, |object| object == self.root)
+                function.type_of(value) == TypeId::PTR
+                    && size(operand) <= size(value)
+                    && live.all_objects(value, |object| object == self.root)
             }
             _ => false,
         };
-        matches!(self.root.kind(), Operand::Arg(_)) && function.users(address.into()).iter().all(|user| match function.body[user.inst] {
-            Inst { op: Op::Binary { op: BinaryOp::Sub, lhs, rhs }, flags, .. } => flags.is_empty() && is_in_object(lhs) && is_in_object(rhs),
-            _ => false,
-        })
+        matches!(self.root.kind(), Operand::Arg(_))
+            && function.users(address.into()).iter().all(|user| match function.body[user.inst] {
+                Inst { op: Op::Binary { op: BinaryOp::Sub, lhs, rhs }, flags, .. } => {
+                    flags.is_empty() && is_in_object(lhs) && is_in_object(rhs)
+                }
+                _ => false,
+            })
     }
 
     /// What is learnt of the root by learning whether `value` is null.

@@ -38,7 +38,9 @@ impl Live<'_, '_> {
             Op::Select { if_true, if_false, .. } => [if_true, if_false].into_iter().for_each(visit),
             Op::Cast { op: CastOp::BitCast, value } => visit(value),
             _ if let Some(sources) = self.copied_by(pointer) => sources.filter_map(|(value, _)| value).for_each(visit),
-            Op::Call(_) | Op::Invoke { .. } if let Some(values) = self.call_at(inst).and_then(Call::returned_values) => {
+            Op::Call(_) | Op::Invoke { .. }
+                if let Some(values) = self.call_at(inst).and_then(Call::returned_values) =>
+            {
                 values.into_iter().for_each(visit);
             }
             _ => return false,

@@ -43,7 +43,13 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
     }
 
     fn new(live: &'q Live<'a, 'm>, uses_context: bool) -> Self {
-        Self { live, uses_context, budget: if uses_context { BUDGET } else { SMALL_BUDGET }, merges: SmallVec::new(), hidden: 0 }
+        Self {
+            live,
+            uses_context,
+            budget: if uses_context { BUDGET } else { SMALL_BUDGET },
+            merges: SmallVec::new(),
+            hidden: 0,
+        }
     }
 
     /// Asks about another property, out of the same budget.
