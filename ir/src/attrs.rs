@@ -146,6 +146,17 @@ impl Attr {
 }
 
 /// The attributes at one position.
+///
+/// ```
+/// use attributor_ir::{Attr, Module};
+///
+/// let module = Module::parse("declare void @f(ptr nonnull dereferenceable(8)) \"frame-pointer\"=\"all\"")?;
+/// let attrs = &module[module[module.global_named("f").unwrap()].as_function().unwrap().attrs];
+/// assert!(module[attrs.param(0)].has(Attr::NonNull));
+/// assert_eq!(module[attrs.param(0)].dereferenceable, 8);
+/// assert_eq!(module[attrs.function].string("frame-pointer"), Some("all"));
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct AttrSet {
@@ -167,16 +178,19 @@ pub struct AttrSet {
 }
 
 impl AttrSet {
+    /// Whether `attr` is present.
     #[inline]
     pub fn has(&self, attr: Attr) -> bool {
         self.flags >> attr as u32 & 1 != 0
     }
 
+    /// Adds `attr`.
     #[inline]
     pub fn insert(&mut self, attr: Attr) {
         self.flags |= 1 << attr as u32;
     }
 
+    /// Takes `attr` away.
     #[inline]
     pub fn remove(&mut self, attr: Attr) {
         self.flags &= !(1 << attr as u32);
@@ -248,7 +262,9 @@ pub struct Captures {
 }
 
 impl Captures {
+    /// `captures(none)`.
     pub const NONE: Self = Self { ret: CaptureParts::empty(), other: CaptureParts::empty() };
+    /// What holds without the attribute.
     pub const ALL: Self = Self { ret: CaptureParts::all(), other: CaptureParts::all() };
 }
 
@@ -265,11 +281,21 @@ pub enum MemoryLocation {
 }
 
 /// The `memory(...)` attribute: a [`ModRef`] for each [`MemoryLocation`].
+///
+/// ```
+/// use attributor_ir::{MemoryEffects, MemoryLocation, ModRef};
+///
+/// let effects = MemoryEffects::everywhere(ModRef::READ).with(MemoryLocation::Argument, ModRef::all());
+/// assert_eq!(effects.at(MemoryLocation::Other), ModRef::READ);
+/// assert!(effects.anywhere().contains(ModRef::WRITE));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MemoryEffects(u8);
 
 impl MemoryEffects {
+    /// `memory(none)`.
     pub const NONE: Self = Self(0);
+    /// `memory(readwrite)`, which promises nothing.
     pub const ALL: Self = Self(u8::MAX);
 
     /// `access` to every location.
@@ -286,6 +312,7 @@ impl MemoryEffects {
         Self(self.0 & !(3 << shift) | access.bits() << shift)
     }
 
+    /// The accesses to `location`.
     #[inline]
     pub const fn at(self, location: MemoryLocation) -> ModRef {
         ModRef::from_bits_truncate(self.0 >> (2 * location as u8))
@@ -297,12 +324,14 @@ impl MemoryEffects {
         ModRef::from_bits_truncate(self.0 | self.0 >> 2 | self.0 >> 4 | self.0 >> 6)
     }
 
+    /// What either allows.
     #[inline]
     #[must_use]
     pub const fn union(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }
 
+    /// What both allow.
     #[inline]
     #[must_use]
     pub const fn intersection(self, other: Self) -> Self {

@@ -24,6 +24,17 @@ impl BlockId {
 }
 
 /// The body of a defined function.
+///
+/// ```
+/// use attributor_ir::{BlockId, Module};
+///
+/// let module = Module::parse("define void @f() { br i1 true, label %a, label %b a: unreachable b: ret void }")?;
+/// let f = module.global_named("f").unwrap();
+/// let mut targets = Vec::new();
+/// module.body(f).unwrap().for_each_successor(BlockId::ENTRY, |to| targets.push(module.block_name(f, to)));
+/// assert_eq!(targets, ["%a", "%b"]);
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Body {
     /// One past each block's last instruction.

@@ -10,6 +10,18 @@ define_id! {
 }
 
 /// An operand, packed into 32 bits. [`Value::kind`] unpacks it.
+///
+/// ```
+/// use attributor_ir::{BlockId, Constant, Module, Op, Operand};
+///
+/// let module = Module::parse("define i8 @f(i8 %x) { %y = add i8 %x, -1 ret i8 %y }")?;
+/// let body = module.body(module.global_named("f").unwrap()).unwrap();
+/// let first = body.insts_of(BlockId::ENTRY).next().unwrap();
+/// let Op::Binary { lhs, rhs, .. } = body[first].op else { unreachable!() };
+/// assert_eq!(lhs.kind(), Operand::Arg(0));
+/// assert_eq!(module.constant(rhs), Some(&Constant::Int(255)));
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Value(u32);
 

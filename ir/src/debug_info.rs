@@ -8,6 +8,18 @@ use crate::{Body, GlobalId, InstId, Module, Node};
 const LONGEST_CHAIN: usize = 1024;
 
 /// A place in a function of the original source.
+///
+/// ```
+/// let module = attributor_ir::Module::parse(
+///     "define void @f() !dbg !0 { ret void, !dbg !1 }
+///      !0 = distinct !DISubprogram(name: \"f\", line: 3)
+///      !1 = !DILocation(line: 4, column: 1, scope: !0)",
+/// )?;
+/// let body = module.body(module.global_named("f").unwrap()).unwrap();
+/// let frames = module.source_frames(body, body.insts().next().unwrap());
+/// assert_eq!((frames[0].function.as_deref(), frames[0].line), (Some("f"), 4));
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SourceFrame {

@@ -21,6 +21,7 @@ define_id! {
 pub struct Name(pub(crate) Box<[u8]>);
 
 impl Name {
+    /// The name itself. [`Display`](fmt::Display) replaces what is not UTF-8.
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
@@ -34,6 +35,16 @@ impl fmt::Display for Name {
 }
 
 /// What all globals have in common.
+///
+/// ```
+/// use attributor_ir::{Constant, Module};
+///
+/// let module = Module::parse("@count = internal global i32 7")?;
+/// let count = &module[module.global_named("count").unwrap()];
+/// assert!(count.linkage.is_local() && !count.is_declaration());
+/// assert_eq!(module.constant(count.initializer().unwrap()), Some(&Constant::Int(7)));
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Global {
@@ -80,6 +91,7 @@ impl Global {
         }
     }
 
+    /// The function that this is.
     #[inline]
     pub fn as_function(&self) -> Option<&Function> {
         match &self.kind {
@@ -113,6 +125,7 @@ impl Global {
     }
 }
 
+/// What only some globals have.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum GlobalKind {
@@ -122,6 +135,7 @@ pub enum GlobalKind {
     IFunc { resolver: Value },
 }
 
+/// A declared or defined function.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Function {
@@ -147,6 +161,7 @@ impl Function {
     };
 }
 
+/// A declared or defined variable.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Variable {
@@ -155,6 +170,7 @@ pub struct Variable {
     pub is_externally_initialized: bool,
 }
 
+/// How a linker treats a global.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Linkage {
@@ -179,6 +195,7 @@ impl Linkage {
     }
 }
 
+/// Whether other shared objects can see or replace a global.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Visibility {
     Default,
@@ -186,6 +203,7 @@ pub enum Visibility {
     Protected,
 }
 
+/// Where a global's address is known not to matter: nowhere, in this module, or everywhere.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum UnnamedAddr {
     None,
@@ -193,6 +211,7 @@ pub enum UnnamedAddr {
     Global,
 }
 
+/// How a thread-local variable is found, from the most general way to the fastest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum TlsModel {
     GeneralDynamic,
@@ -216,6 +235,7 @@ impl CallingConv {
     pub const OTHER: Self = Self(u16::MAX);
 }
 
+/// A group of globals that a linker keeps or drops together.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Comdat {
@@ -223,6 +243,7 @@ pub struct Comdat {
     pub kind: ComdatKind,
 }
 
+/// How a linker chooses among comdats of one name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ComdatKind {

@@ -77,6 +77,14 @@ impl<I: Id> DoubleEndedIterator for IdRange<I> {
 impl<I: Id> ExactSizeIterator for IdRange<I> {}
 
 /// A table with one `T` for each `I`.
+///
+/// ```
+/// use attributor_ir::{BlockId, IdVec};
+///
+/// let mut is_seen = IdVec::<BlockId, bool>::filled(false, 2);
+/// is_seen[BlockId::ENTRY] = true;
+/// assert_eq!(is_seen.values(), [true, false]);
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct IdVec<I, T>(Vec<T>, PhantomData<fn(I)>);
 

@@ -245,6 +245,7 @@ bitflags::bitflags! {
     }
 }
 
+/// An operation on two values of one type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum BinaryOp {
@@ -268,6 +269,7 @@ pub enum BinaryOp {
     FRem,
 }
 
+/// A conversion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum CastOp {
@@ -287,6 +289,7 @@ pub enum CastOp {
     AddrSpaceCast,
 }
 
+/// The condition of an `icmp`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum IntPredicate {
     Eq,
@@ -301,6 +304,7 @@ pub enum IntPredicate {
     Sle,
 }
 
+/// The condition of an `fcmp`. With a NaN, those that start with `O` are false and those with `U` true.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FloatPredicate {
     False,
@@ -392,6 +396,7 @@ pub enum Clause {
     Filter(Value),
 }
 
+/// The marker before `call`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TailKind {
     None,

@@ -29,6 +29,13 @@ impl Align {
 }
 
 /// How a sized type lies in memory.
+///
+/// ```
+/// let module = attributor_ir::Module::parse("target datalayout = \"i64:64\" @g = external global { i8, i64, i8 }")?;
+/// let layout = module.layout(module[module.global_named("g").unwrap()].value_type).unwrap();
+/// assert_eq!((layout.size, &*layout.field_offsets), (24, &[0, 8, 16][..]));
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Layout {

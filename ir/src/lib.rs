@@ -1,6 +1,36 @@
 //! Reads, holds, builds and writes LLVM IR. Links no LLVM.
 //!
 //! A [`Module`] is immutable: flat tables addressed by typed 32-bit indices, beside the text they were read from.
+//!
+//! | To | See |
+//! | --- | --- |
+//! | Read and check a `.ll` file | [`Module::parse`], [`ParseError`] |
+//! | Look inside | [`Global`], [`Body`], [`Op`], [`Value`], [`Type`], [`AttrSet`] |
+//! | Say where something came from | [`Module::position`], [`Module::source_frames`], [`Node`] |
+//! | Write it back with new attributes | [`Module::write`], [`AttrEdits`] |
+//! | Make a module in code | [`build`] |
+//! | Make one program of several | [`Module::link`], [`Module::internalize`] |
+//!
+//! This lists the direct calls in a module:
+//!
+//! ```
+//! use attributor_ir::{Module, Operand};
+//!
+//! let module = Module::parse("declare void @abort()\ndefine void @fail() { call void @abort() unreachable }")?;
+//! let mut calls = Vec::new();
+//! for caller in module.globals() {
+//!     let Some(body) = module.body(caller) else { continue };
+//!     for call in body.insts().filter_map(|inst| body[inst].op.call()) {
+//!         if let Operand::Global(callee) = body[call].callee.kind() {
+//!             calls.push(format!("{} calls {}", module[caller].name, module[callee].name));
+//!         }
+//!     }
+//! }
+//! assert_eq!(calls, ["fail calls abort"]);
+//! # Ok::<(), attributor_ir::ParseError>(())
+//! ```
+//!
+//! An id means something only in the module or body that it came from. With another's, indexing may panic.
 
 mod attrs;
 mod body;
@@ -52,3 +82,8 @@ pub use module::Module;
 pub use source::{Excerpt, Position, SourceOffset};
 pub use types::{FloatKind, FunctionType, StructType, Type, TypeId};
 pub use write::{AttrEdits, AttrPosition, Dialect};
+
+/// Runs the examples in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/ir.md")]
+struct Manual;

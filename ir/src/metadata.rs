@@ -72,6 +72,14 @@ impl<'m> Metadata<'m> {
 }
 
 /// A tuple such as `!{i32 0, i32 8}`, or a specialised node such as `!DILocation(line: 7)`.
+///
+/// ```
+/// let module = attributor_ir::Module::parse("!files = !{!0} !0 = !DIFile(filename: \"a.c\", directory: \"/\")")?;
+/// let file = module.named_metadata("files").next().unwrap();
+/// assert_eq!(file.kind(), "DIFile");
+/// assert_eq!(file.field("filename").unwrap().as_str().unwrap(), "a.c");
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct Node<'m> {
     file: &'m SourceFile,

@@ -47,6 +47,15 @@ pub(crate) const PREDEFINED_TYPES: [Type; 12] = [
 ];
 
 /// The structure of a type.
+///
+/// ```
+/// use attributor_ir::{Module, Type, TypeId};
+///
+/// let module = Module::parse("@g = external global [4 x ptr]")?;
+/// let ty = module[module.global_named("g").unwrap()].value_type;
+/// assert_eq!(module[ty], Type::Array { len: 4, element: TypeId::PTR });
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the variants and fields are the LangRef's")]

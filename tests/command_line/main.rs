@@ -1,5 +1,6 @@
 //! How the command treats its files, its flags and its user.
 
+mod bisect;
 mod files;
 mod habits;
 mod programs;
