@@ -9,5 +9,6 @@ mod libraries;
 mod linking;
 mod output;
 mod rust;
+mod shapes;
 mod stack;
 mod support;

@@ -22,6 +22,7 @@ fn what_is_unsupported_is_named_with_its_line() {
             "bad.ll:3:|@f|llvm.x86.sse2.pause",
         ),
         ("define void @f() {\n  call void asm \"frobnicate r0\", \"\"()\n  ret void\n}", "bad.ll:2:|@f|frobnicate"),
+        ("define void @f() \"split-stack\" {\n  ret void\n}", "bad.ll:2:|@f|split-stack"),
         ("@a = global i32 0\n@b = global i16 ptrtoint (ptr @a to i16)", "bad.ll:3:|@b|not supported"),
         ("@a = global i32 1, section \".bss.a\"", "bad.ll:2:|@a|only zeros"),
         ("@a = global [3000000000 x i8] zeroinitializer", "bad.ll:2:|@a|2 GiB"),
@@ -48,4 +49,24 @@ fn a_name_never_becomes_a_directive() {
     let workshop = Workshop::new(THUMB);
     let symbols = stdout(command("llvm-nm-22").arg(workshop.compile(&workshop.write("name.ll", &text), "")));
     assert!(symbols.contains("a\n.word 1"), "{symbols}");
+}
+
+#[test]
+fn arbitrary_ir_compiles_without_a_fault() {
+    check_seeds(60, |seed| {
+        let workshop = Workshop::new([A32, THUMB_PIE, CORTEX_M3, CORTEX_M4F][seed as usize % 4]);
+        let module = workshop.write("stress.ll", &stdout(&mut command(&format!("llvm-stress-22 -size 300 -seed {seed}"))));
+        assert!(code_bytes(&workshop.compile(&module, &workshop.target_flag())) > 0);
+    });
+}
+
+#[test]
+fn statistics_compare_ipra_on_and_off() {
+    let workshop = Workshop::new(THUMB);
+    let ir = workshop.clang(&fixture("cases/leaf-live-core/subject.c"), "-Os");
+    let output = workshop.compiler().arg(ir).arg("--stats").output().unwrap();
+    let table = String::from_utf8(output.stderr).unwrap();
+    let row = table.lines().find_map(|line| line.strip_prefix("bytes of frames")).unwrap();
+    let bytes: Vec<u32> = row.split_whitespace().take(2).map(|cell| cell.parse().unwrap()).collect();
+    assert!(bytes[0] < bytes[1], "{table}");
 }

@@ -322,3 +322,35 @@ fn register_for(class: Class, first: Reg) -> Option<Reg> {
         (class, own) => (class == own).then_some(first),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use attributor_ir::{Id, Module};
+
+    use super::*;
+    use crate::Options;
+    use crate::mir::{Address, Function, Goal, Label};
+    use crate::target::{Isa, Target};
+
+    /// No standard helper returns this much, so one stands in with a signature of the test's own.
+    #[test]
+    fn a_helper_returns_five_words_through_memory() {
+        let module = Module::parse("target triple = \"armv7a-none-eabi\"").unwrap();
+        let target = Target::of(&module, &Options::default()).unwrap();
+        let mut code = Builder::new(Function::new(GlobalId::new(0), Isa::A32, Goal::Speed), &target);
+        let argument = code.int(7);
+        let results = code.call_helper(Runtime::Ldivmod, &[(Scalar::WORD, &[argument])], &[Scalar::WORD; 5]);
+        let function = code.finish();
+
+        let [site] = function.sites.values() else { panic!("{function}") };
+        let [memory, shifted] = site.inputs[..] else { panic!("{function}") };
+        assert_eq!((memory.reg, shifted, site.outputs.len()), (Reg::R0, Fixed { value: argument, reg: Reg::R1 }, 0));
+        let Some(&Op::SlotAddress { slot, offset: 0, .. }) = function.constant(memory.value) else { panic!("{function}") };
+        assert_eq!(function.slots[slot].size, 20);
+        let loads = function.blocks[Label::ENTRY].insts.iter().filter_map(|inst| match inst.op {
+            Op::Load { dst, address, .. } => Some((dst, address)),
+            _ => None,
+        });
+        assert!(loads.eq(results.into_iter().zip([0, 4, 8, 12, 16].map(|offset| Address::Slot { slot, offset }))));
+    }
+}

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::{data, names};
+use crate::lower::ProcessorInstruction;
 use crate::target::{Isa, Relocation, Target};
 use crate::{Format, Options};
 
@@ -126,8 +127,10 @@ fn emitted_body(module: &Module, function: GlobalId) -> Option<&Body> {
 }
 
 fn has_inline_asm(module: &Module, body: &Body) -> bool {
-    let mut callees = body.insts().filter_map(|inst| module.constant(body[body[inst].op.call()?].callee));
-    callees.any(|callee| matches!(callee, Constant::Asm(asm) if !asm.template.trim_ascii().is_empty()))
+    body.insts().filter_map(|inst| body[inst].op.call()).any(|call| match module.constant(body[call].callee) {
+        Some(Constant::Asm(asm)) => !asm.template.trim_ascii().is_empty(),
+        _ => ProcessorInstruction::of(module, &body[call]).is_some(),
+    })
 }
 
 /// The group of sections that the linker keeps or drops with `global`.

@@ -1,6 +1,6 @@
 //! Inline assembly. Its operands get fixed registers here, so that it is an ordinary site with a finished text.
 
-use attributor_ir::{self as ir, Id, InlineAsm, Type, TypeId, Value};
+use attributor_ir::{self as ir, Id, Type, TypeId, Value};
 
 use super::constraint::{self, Constraint, Direction};
 use super::{Lowerer, Result, unsupported};
@@ -35,11 +35,8 @@ struct Taken {
 }
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn inline_asm(&mut self, asm: &'a InlineAsm, call: &ir::Call, result: TypeId) -> Result<Parts> {
-        if asm.may_unwind {
-            return unsupported("inline assembly that unwinds");
-        }
-        let (constraints, clobbers) = constraint::parse(&asm.constraints);
+    pub(super) fn inline_asm(&mut self, template: &[u8], constraints: &'a str, call: &ir::Call, result: TypeId) -> Result<Parts> {
+        let (constraints, clobbers) = constraint::parse(constraints);
         let clobbers = clobbers - RegSet::of(&[Reg::SP, Reg::PC]);
         let mut operands = self.asm_operands(constraints, call, result)?;
         self.place_operands(&mut operands, clobbers)?;
@@ -50,7 +47,7 @@ impl<'a> Lowerer<'a> {
         }
         site.clobbers = clobbers;
         let unique = format!("{}_{}", self.id.index(), self.code.function.asm.len());
-        self.code.function.asm.push(fill_template(&asm.template, &operands, &unique)?);
+        self.code.function.asm.push(fill_template(template, &operands, &unique)?);
         let id = self.code.function.sites.next_id();
         self.code.site(site);
 
@@ -97,7 +94,7 @@ impl<'a> Lowerer<'a> {
             } else {
                 let (position, arg) = args.next().ok_or_else(mismatch)?;
                 let pointee = self.module[self.module[call.attrs].param(position)].element_type;
-                (pointee.filter(|_| !constraint.allows_memory()).unwrap_or(self.type_of(arg)), Some(arg))
+                (pointee.filter(|_| constraint.is_indirect && !constraint.allows_memory()).unwrap_or(self.type_of(arg)), Some(arg))
             };
             operands.push(Operand { constraint, shape: self.shape(ty)?, argument, place: None });
         }

@@ -44,13 +44,19 @@ impl<'a> Lowerer<'a> {
             Operand::Global(global) if self.module[global].is_intrinsic() => return self.intrinsic(inst, global, call),
             Operand::Global(global) if self.module[global].thread_local.is_none() => Some(global),
             Operand::Const(constant) if let Constant::Asm(asm) = &self.module[constant] => {
-                self.results[inst] = self.inline_asm(asm, call, self.body[inst].ty)?;
+                if asm.may_unwind {
+                    return unsupported("inline assembly that unwinds");
+                }
+                self.results[inst] = self.inline_asm(&asm.template, &asm.constraints, call, self.body[inst].ty)?;
                 return Ok(Flow::Continues);
             }
             _ => None,
         };
         if let Some(bundle) = self.body[call.bundles].first() {
             return unsupported(format_args!("the operand bundle `{}`", bundle.tag));
+        }
+        if self.module[self.module[call.attrs].function].string("cmse_nonsecure_call").is_some() {
+            return unsupported("a call into the non-secure state");
         }
         // What is known about a function is known about it as its own type.
         let typed = direct.filter(|&global| self.module[global].value_type == call.signature);

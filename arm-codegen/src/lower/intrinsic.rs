@@ -3,6 +3,7 @@
 use attributor_ir::{self as ir, Align, BinaryOp, Constant, GlobalId, InstFlags, InstId, Module, Operand, Value};
 use smallvec::smallvec;
 
+use super::processor::Instruction;
 use super::{Flow, Lowerer, Result, arithmetic, lane_intrinsic, unsupported};
 use crate::build::{Overlap, Parts, Pointer, Sign};
 use crate::mir::{Class, Op, Reg, Runtime, SystemOp, Width};
@@ -12,7 +13,7 @@ use crate::target::Os;
 const LONGEST_INLINE: u32 = 1 << 16;
 
 /// The name of an intrinsic without `llvm.` and the types at its end.
-fn name_of(module: &Module, intrinsic: GlobalId) -> &str {
+pub fn name_of(module: &Module, intrinsic: GlobalId) -> &str {
     let name = &module[intrinsic].name.as_bytes()["llvm.".len()..];
     let starts_type = |at: &[u8]| matches!(at, [b'.', b'i' | b'f' | b'p' | b'v', b'0'..=b'9']);
     str::from_utf8(&name[..name.windows(3).position(starts_type).unwrap_or(name.len())]).unwrap_or_default()
@@ -36,7 +37,9 @@ impl Lowerer<'_> {
         if is_annotation(name) {
             return Ok(Flow::Continues);
         }
-        let parts = if let Some(parts) = self.special(name, call, args)? {
+        let parts = if let Some(instruction) = Instruction::of(self.module, call) {
+            self.inline_asm(instruction.template().as_bytes(), instruction.constraints, call, ty)?
+        } else if let Some(parts) = self.special(name, call, args)? {
             parts
         } else if let (Some(op), [.., vector]) = (name.strip_prefix("vector.reduce."), args) {
             self.reduce(op, &args[..args.len() - 1], *vector)?

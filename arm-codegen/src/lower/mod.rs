@@ -14,6 +14,7 @@ mod exception;
 mod intrinsic;
 mod lane_intrinsic;
 mod memory;
+mod processor;
 mod promote;
 mod protector;
 mod shapes;
@@ -23,6 +24,7 @@ mod value;
 
 use attributor_ir::{self as ir, Attr, AttrList, BlockId, Body, GlobalId, Id, IdVec, InstId, Module};
 
+pub use self::processor::Instruction as ProcessorInstruction;
 pub use self::shapes::Shapes;
 use self::survey::Survey;
 use crate::Error;

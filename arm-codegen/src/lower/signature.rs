@@ -13,6 +13,22 @@ use crate::target::{Arch, Fpu};
 const FOREIGN_ATTRIBUTES: [Attr; 6] =
     [Attr::InAlloca, Attr::Preallocated, Attr::Nest, Attr::SwiftSelf, Attr::SwiftAsync, Attr::SwiftError];
 
+/// Attributes that ask for instrumentation or hardening, and the values with which they ask for nothing.
+const UNMET_REQUESTS: [(&str, &[&str]); 12] = [
+    ("branch-target-enforcement", &["false"]),
+    ("cmse_nonsecure_entry", &[]),
+    ("function-instrument", &["xray-never"]),
+    ("instrument-function-entry", &[]),
+    ("instrument-function-entry-inlined", &[]),
+    ("instrument-function-exit", &[]),
+    ("instrument-function-exit-inlined", &[]),
+    ("patchable-function-entry", &["0"]),
+    ("sign-return-address", &["none"]),
+    ("split-stack", &[]),
+    ("xray-instruction-threshold", &[]),
+    ("zero-call-used-regs", &["skip"]),
+];
+
 impl<'a> Lowerer<'a> {
     pub(super) fn signature(&self) -> &'a FunctionType {
         self.module.signature(self.module[self.id].value_type)
@@ -48,6 +64,10 @@ impl<'a> Lowerer<'a> {
 
     /// What the function's attributes ask of its frame.
     fn frame_needs(&self) -> Result<Needs> {
+        let is_asked = |(key, idle): &(&str, &[&str])| self.string_attr(key).is_some_and(|value| !idle.contains(&value));
+        if let Some((key, _)) = UNMET_REQUESTS.into_iter().find(is_asked) {
+            return unsupported(format_args!("the attribute `{key}`"));
+        }
         let interrupt = self.string_attr("interrupt");
         let kind = match interrupt.filter(|_| self.unit.target.arch == Arch::V7A) {
             _ if self.has_attr(Attr::Naked) => FrameKind::Naked,

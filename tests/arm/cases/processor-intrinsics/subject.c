@@ -1,0 +1,18 @@
+// Trap: each of these builtins is one instruction, whose operands come in an order of its own.
+#include <arm_acle.h>
+#include <stdio.h>
+volatile int a = 0x7fff0003, b = 0x00028005;
+long long wide = 0x100000002;
+short narrow = -2;
+int main(void) {
+  printf("%x %x %x\n", __sadd16(a, b), __smlad(a, b, 1), __ssat16(a, 8));
+  __usub8(a, b);
+  printf("%x %llx\n", __sel(a, b), __smlald(a, b, wide));
+  while (__builtin_arm_strex(__builtin_arm_ldrex(&narrow) - 1, &narrow)) {}
+#if __ARM_FEATURE_LDREX & 8
+  while (__builtin_arm_strex(__builtin_arm_ldrex(&wide) + 0xffffffff, &wide)) {}
+#else
+  wide += 0xffffffff;
+#endif
+  printf("%d %llx\n", narrow, wide);
+}
