@@ -17,8 +17,12 @@ pub struct Usage {
 pub fn read(paths: &[PathBuf]) -> Result<HashMap<String, Usage>> {
     let mut frames = HashMap::<_, Usage>::new();
     for path in paths {
-        let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-        for (index, line) in text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
+        let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        // Only the file names, which are not used, can be in another encoding.
+        let text = String::from_utf8_lossy(&bytes);
+        for (index, line) in
+            text.trim_start_matches('\u{feff}').lines().enumerate().filter(|(_, line)| !line.trim().is_empty())
+        {
             let (name, usage) = parse(line).with_context(|| {
                 format!(
                     "{}:{}: expected FILE:LINE:FUNCTION, BYTES and a qualifier, between tabs",

@@ -10,8 +10,11 @@ fn programs_agree_with_llc() {
     check_seeds(12, |seed| {
         let workshop = Workshop::new([A32, THUMB][seed as usize % 2]);
         let level = ["-O0", "-Os", "-O2"][seed as usize % 3];
-        let source = stdout(command(&format!("csmith --seed {seed}")).current_dir(workshop.folder()));
-        let ir = workshop.clang(&workshop.write("random.c", &source), &format!("{level} -I/usr/include/csmith"));
+        let source = stdout(command(&format!("csmith --max-funcs 5 --seed {seed}")).current_dir(workshop.folder()));
+        // Inlining leaves few calls.
+        let inlining = if seed % 12 < 6 { "" } else { "-fno-inline" };
+        let ir =
+            workshop.clang(&workshop.write("random.c", &source), &format!("{level} {inlining} -I/usr/include/csmith"));
 
         // Csmith does not promise that a program ends.
         let reference = workshop.link(&[workshop.llc(&ir, "-O0")], "");

@@ -38,7 +38,7 @@ fn lua_is_smaller_as_a_whole_program() {
 
 #[test]
 fn sqlite_with_debug_info() {
-    check(&SQLITE, THUMB, "-O0 -g", &[""]);
+    check(&SQLITE, THUMB, "-O0 -g", &["", "--audit-calls"]);
 }
 
 #[test]
@@ -91,13 +91,36 @@ fn output_is_the_same_at_any_thread_count() {
     }
 }
 
-/// A guard on code quality that does not depend on the machine's speed.
 #[test]
-fn code_is_about_as_small_as_llcs() {
+fn ipra_makes_code_smaller() {
     let workshop = Workshop::new(THUMB);
     let module = LUA.module(&workshop, "-Os");
-    let [ours, without_ipra] = ["", "--no-ipra"].map(|flags| code_bytes(&workshop.compile(&module, flags)));
-    let theirs = code_bytes(&workshop.llc(&module, "-O2"));
-    assert!(ours < without_ipra, "{ours} bytes with IPRA, {without_ipra} without");
-    assert!(ours * 100 <= theirs * 135, "{ours} bytes, against llc's {theirs}");
+    let [with, without] = ["", "--no-ipra"].map(|flags| code_bytes(&workshop.compile(&module, flags)));
+    assert!(with < without, "{with} bytes with IPRA, {without} without");
+}
+
+/// A guard on code quality that does not depend on the machine's speed. `UPDATE_SIZES=1` records today's sizes.
+#[test]
+fn code_has_not_grown() {
+    /// In thousandths. Each release of clang writes slightly different IR.
+    const TOLERANCE: u64 = 5;
+    let builds = [(&LUA, THUMB, "-Os"), (&LUA, PIE, "-O2"), (&JSON, THUMB_PIE, "-Os"), (&ZLIB, CORTEX_M4F, "-Os")];
+    let sizes = builds.map(|(library, machine, level)| {
+        let workshop = Workshop::new(machine);
+        let bytes = code_bytes(&workshop.compile(&library.module(&workshop, level), ""));
+        (format!("{} {} {level}", library.name, machine.triple), bytes)
+    });
+    let record = fixture("programs/sizes.txt");
+    if std::env::var_os("UPDATE_SIZES").is_some() {
+        fs::write(&record, sizes.iter().map(|(build, bytes)| format!("{build} {bytes}\n")).collect::<String>())
+            .unwrap();
+    }
+    let record = read(record);
+    for (build, bytes) in sizes {
+        let recorded: u64 = record.lines().find_map(|line| line.strip_prefix(&build)?.trim().parse().ok()).unwrap();
+        assert!(
+            1000 * bytes <= (1000 + TOLERANCE) * recorded,
+            "{build} has grown from {recorded} to {bytes} bytes; if that is meant, run this test with UPDATE_SIZES=1"
+        );
+    }
 }

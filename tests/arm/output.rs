@@ -52,10 +52,47 @@ fn a_name_never_becomes_a_directive() {
 }
 
 #[test]
+fn odd_names_stay_names_in_assembly() {
+    let workshop = Workshop::new(THUMB);
+    let names = ["a\"; .word 1 @", "back\\slash", "größe", "r0", "1f", "x(GOT)", "/* y"];
+    let mut text = HEADER.to_owned();
+    for name in names.map(|name| name.replace('\\', "\\5C").replace('"', "\\22")) {
+        text += &format!(
+            "@\"{name}.data\" = global ptr @\"{name}\", section \"{name}\\0A\"
+             define weak ptr @\"{name}\"() {{ call ptr @\"{name}\"() ret ptr @\"{name}.data\" }}\n"
+        );
+    }
+    let module = workshop.write("names.ll", &text);
+    let objects = [workshop.compile(&module, ""), workshop.gcc(&workshop.compile_to_assembly(&module, ""), "")];
+    let [direct, assembled] = objects.map(|object| stdout(command("llvm-nm-22 -S --defined-only").arg(object)));
+    assert_eq!(direct, assembled);
+    assert!(names.iter().all(|name| direct.contains(&format!(" W {name}\n"))), "{direct}");
+    assert!(refusal(&text, "--format assembly --relocation-model pic").contains("cannot spell this use"));
+}
+
+#[test]
+fn assembly_shows_each_functions_facts_and_mask() {
+    let workshop = Workshop::new(THUMB);
+    let module = workshop.write("facts.ll", &format!("{HEADER}define i32 @same(i32 %x) {{ ret i32 %x }}"));
+    let assembly = read(workshop.compile_to_assembly(&module, ""));
+    assert!(assembly.contains("@ facts: nounwind arg0:returned\n@ clobbers: none\n"), "{assembly}");
+}
+
+#[test]
+fn line_ends_and_a_byte_order_mark_change_nothing() {
+    let workshop = Workshop::new(THUMB);
+    let clean = workshop.clang(&fixture("cases/inline-asm-operands/subject.c"), "-Os");
+    let windows = workshop.write("windows.ll", &format!("\u{feff}{}", read(&clean).trim_end().replace('\n', "\r\n")));
+    let [clean, windows] = [clean, windows].map(|module| read(workshop.compile_to_assembly(&module, "")));
+    assert_same_lines(&windows, &clean);
+}
+
+#[test]
 fn arbitrary_ir_compiles_without_a_fault() {
     check_seeds(60, |seed| {
         let workshop = Workshop::new([A32, THUMB_PIE, CORTEX_M3, CORTEX_M4F][seed as usize % 4]);
-        let module = workshop.write("stress.ll", &stdout(&mut command(&format!("llvm-stress-22 -size 300 -seed {seed}"))));
+        let module =
+            workshop.write("stress.ll", &stdout(&mut command(&format!("llvm-stress-22 -size 300 -seed {seed}"))));
         assert!(code_bytes(&workshop.compile(&module, &workshop.target_flag())) > 0);
     });
 }

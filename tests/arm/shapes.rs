@@ -63,22 +63,76 @@ fn a_wrapping_byte_sum_takes_one_instruction_with_dsp() {
 }
 
 #[test]
-fn neighbouring_far_slots_share_a_base() {
-    let text = "declare void @fill(ptr)
-                define i32 @subject() {
-                  %words = alloca [9000 x i32]
-                  call void @fill(ptr %words)
-                  %first = getelementptr i32, ptr %words, i32 5000
-                  %second = getelementptr i32, ptr %words, i32 5010
-                  %a = load volatile i32, ptr %first
-                  %b = load volatile i32, ptr %second
-                  %mixed = xor i32 %a, %b
-                  ret i32 %mixed
-                }";
-    for machine in [A32, THUMB] {
-        let code = instructions(machine, text, "");
-        assert_eq!((count(&code, ", sp, #"), count(&code, "ldr ")), (1, 2), "{code:?}");
+fn a_result_too_large_for_registers_goes_through_a_hidden_pointer() {
+    let stores = |words: usize| {
+        let text = format!(
+            "define [{words} x i32] @subject(i32 %x) {{
+               %result = insertvalue [{words} x i32] zeroinitializer, i32 %x, 0
+               ret [{words} x i32] %result
+             }}"
+        );
+        instructions(A32, &text, "").into_iter().filter(|line| line.starts_with("st")).collect::<Vec<_>>()
+    };
+    assert_eq!(stores(4), [""; 0]);
+    assert!(stores(5)[0].contains("r1") && stores(5).iter().all(|store| store.contains("r0")), "{:?}", stores(5));
+}
+
+/// A function that does `work` on the 36,000 bytes at `%frame`.
+fn with_large_frame(machine: Machine, work: &str) -> Vec<String> {
+    let text = format!(
+        "declare void @fill(ptr)
+         define void @subject(i32 %n) {{ %frame = alloca [4500 x i64] call void @fill(ptr %frame) {work} ret void }}"
+    );
+    instructions(machine, &text, "")
+}
+
+fn load_at(ty: &str, offset: u32) -> String {
+    format!("%at{offset} = getelementptr i8, ptr %frame, i32 {offset} load volatile {ty}, ptr %at{offset}\n")
+}
+
+#[test]
+fn each_addressing_mode_gets_a_base_just_past_its_reach() {
+    let reaches = [
+        (A32, "i8", 4095),
+        (A32, "i16", 254),
+        (A32, "i32", 4092),
+        (A32, "float", 1020),
+        (THUMB, "i16", 4094),
+        (THUMB, "i32", 4092),
+        (THUMB, "double", 1016),
+    ];
+    for (machine, ty, reach) in reaches {
+        let [near, far] = [reach, (reach | 7) + 1].map(|offset| with_large_frame(machine, &load_at(ty, offset)));
+        assert_eq!((count(&near, &format!("[sp, #{reach}]")), count(&near, "lr, sp")), (1, 0), "{near:?}");
+        assert_eq!((count(&far, "lr, sp"), count(&far, "[lr")), (1, 1), "{far:?}");
     }
+}
+
+#[test]
+fn neighbouring_far_slots_share_a_base_until_a_call() {
+    for machine in [A32, THUMB] {
+        let bases = |between: &str| {
+            let code = with_large_frame(machine, &(load_at("i32", 20000) + between + &load_at("i32", 20040)));
+            count(&code, "lr, sp")
+        };
+        assert_eq!([bases(""), bases("call void @fill(ptr null)\n")], [1, 2]);
+    }
+}
+
+#[test]
+fn far_slots_of_a_dynamic_frame_are_reached_from_the_frame_pointer() {
+    let code = with_large_frame(
+        A32,
+        &("%more = alloca i8, i32 %n call void @fill(ptr %more)\n".to_owned() + &load_at("i16", 8)),
+    );
+    assert_eq!(count(&code, "ldrh r0, [lr"), 1, "{code:?}");
+    assert!(count(&code, "sub lr, r11") > 0, "{code:?}");
+}
+
+#[test]
+fn the_most_used_slot_is_the_nearest() {
+    let code = with_large_frame(A32, "%counter = alloca i32 store volatile i32 %n, ptr %counter");
+    assert_eq!((count(&code, "[sp]"), count(&code, "[lr")), (1, 0), "{code:?}");
 }
 
 #[test]

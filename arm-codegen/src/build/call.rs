@@ -105,12 +105,10 @@ impl Builder<'_> {
             shapes.iter().zip(args).map(|(shape, &(_, parts))| Argument::Value(shape, parts.into())).collect();
         request.may_unwind = matches!(helper, UnwindResume | EndCleanup);
         request.returned = matches!(helper, Memcpy | Memmove | Memset).then_some(0);
-        // RTABI32 4.3.1 and AAELF32's addenda promise these masks.
-        request.clobbers = match helper {
-            Idiv | Uidiv | Idivmod | Uidivmod if self.trusts_helpers => RegSet::CALLER_SAVED & RegSet::CORE,
-            ReadThreadPointer => Reg::R0.units(),
-            _ => RegSet::CALLER_SAVED,
-        };
+        // RTABI32 lets the division and floating-point helpers change all that any call may, VFP registers included.
+        if helper == ReadThreadPointer {
+            request.clobbers = Reg::R0.units();
+        }
         self.call(request).unwrap_or_default()
     }
 
@@ -345,7 +343,9 @@ mod tests {
         let [site] = function.sites.values() else { panic!("{function}") };
         let [memory, shifted] = site.inputs[..] else { panic!("{function}") };
         assert_eq!((memory.reg, shifted, site.outputs.len()), (Reg::R0, Fixed { value: argument, reg: Reg::R1 }, 0));
-        let Some(&Op::SlotAddress { slot, offset: 0, .. }) = function.constant(memory.value) else { panic!("{function}") };
+        let Some(&Op::SlotAddress { slot, offset: 0, .. }) = function.constant(memory.value) else {
+            panic!("{function}")
+        };
         assert_eq!(function.slots[slot].size, 20);
         let loads = function.blocks[Label::ENTRY].insts.iter().filter_map(|inst| match inst.op {
             Op::Load { dst, address, .. } => Some((dst, address)),

@@ -73,8 +73,6 @@ pub struct Builder<'a> {
     pub is_minimal: bool,
     /// Whether a required tail call may write to the function's own stack arguments.
     pub overwrites_arguments: bool,
-    /// Whether the division helpers are the library's, which keep all VFP registers.
-    pub trusts_helpers: bool,
     block: Label,
     notes: IdVec<VReg, Note>,
     tests: Vec<Test>,
@@ -95,7 +93,6 @@ impl<'a> Builder<'a> {
             target,
             is_minimal: false,
             overwrites_arguments: false,
-            trusts_helpers: false,
             block: Label::ENTRY,
             notes: IdVec::default(),
             tests: Vec::new(),

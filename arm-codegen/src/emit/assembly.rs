@@ -153,7 +153,7 @@ fn print_item(module: &Module, target: &Target, item: &Item, aliased: &FxHashSet
         out.data(&item.chunk.bytes[position..fixup.offset as usize]);
         position = fixup.offset as usize + 4;
         let Referent::Symbol(symbol) = fixup.referent else { unreachable!("only code refers to its own start") };
-        out.mention(symbol);
+        out.mention_with(symbol, fixup.relocation);
         let addend = fixup.addend.wrapping_sub(fixup.origin.map_or(0, |origin| names::thumb_bit(target, origin)));
         let value = names::value(module, target, symbol, fixup.relocation, addend);
         match fixup.origin {
@@ -186,10 +186,11 @@ fn declare_imports(module: &Module, out: &mut Text) -> Result<(), Error> {
     let mentioned: FxHashSet<_> = out.mentions.drain(..).collect();
     for id in module.globals() {
         let global = &module[id];
+        let [is_bare, meets_operator] = [false, true].map(|form| mentioned.contains(&(Symbol::Global(id), form)));
         // Inline assembly may use a weak symbol without our knowing.
-        let is_used = mentioned.contains(&Symbol::Global(id)) || global.linkage == Linkage::ExternWeak;
+        let is_used = is_bare || meets_operator || global.linkage == Linkage::ExternWeak;
         if is_used || data::is_defined(global) {
-            names::check_spelling(global)?;
+            names::check_spelling(global, meets_operator)?;
         }
         if is_used && !data::is_defined(global) {
             if global.linkage == Linkage::ExternWeak {

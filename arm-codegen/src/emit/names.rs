@@ -10,6 +10,8 @@ use crate::Error;
 use crate::mir::{Label, Runtime, Symbol, TableId};
 use crate::target::{Isa, Target};
 
+const ESCAPED: [char; 2] = ['"', '\\'];
+
 /// The name of `global` in the symbol table.
 pub fn of(global: &Global) -> Cow<'_, [u8]> {
     let name = global.name.as_bytes();
@@ -33,14 +35,17 @@ pub fn of_comdat(comdat: &Comdat) -> &[u8] {
     name.strip_prefix(&[1]).unwrap_or(name)
 }
 
-/// Fails unless assembly can spell the name of `global`.
-pub fn check_spelling(global: &Global) -> Result<(), Error> {
-    let is_awkward = |letter: char| letter.is_control() || matches!(letter, '"' | '\\');
-    if str::from_utf8(&of(global)).is_ok_and(|name| !name.is_empty() && !name.contains(is_awkward)) {
-        return Ok(());
-    }
-    let cause = "assembly cannot spell a name with quotes, backslashes, control characters or invalid UTF-8";
-    Err(Error::new(cause).within(global))
+/// Fails unless GNU `as` can read the name of `global`. It misreads an escape in a name that an operator follows.
+pub fn check_spelling(global: &Global, meets_operator: bool) -> Result<(), Error> {
+    let name = of(global);
+    let obstacle = match str::from_utf8(&name) {
+        Ok("") => "an empty name",
+        Ok(name) if name.contains(char::is_control) => "a name with control characters",
+        Ok(name) if meets_operator && name.contains(ESCAPED) => "this use of a name with quotes or backslashes",
+        Ok(_) => return Ok(()),
+        Err(_) => "a name that is not UTF-8",
+    };
+    Err(Error::new(format!("assembly cannot spell {obstacle}")).within(global))
 }
 
 /// A name as assembly spells it: in quotes, unless it is a plain identifier.
@@ -49,7 +54,14 @@ pub fn spelled(name: impl AsRef<[u8]>) -> impl Display {
         let name = String::from_utf8_lossy(name.as_ref());
         let is_plain = name.starts_with(|first: char| first.is_ascii_alphabetic() || "_.".contains(first))
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.$".contains(&byte));
-        if is_plain { out.write_str(&name) } else { write!(out, "\"{name}\"") }
+        if is_plain {
+            return out.write_str(&name);
+        }
+        out.write_str("\"")?;
+        for letter in name.chars() {
+            write!(out, "{}{letter}", if ESCAPED.contains(&letter) { "\\" } else { "" })?;
+        }
+        out.write_str("\"")
     })
 }
 

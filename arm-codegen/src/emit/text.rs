@@ -5,6 +5,7 @@ use std::io::Write;
 
 use attributor_ir::GlobalId;
 
+use super::chunk::Relocation;
 use crate::mir::Symbol;
 
 /// Appends one indented line.
@@ -19,7 +20,8 @@ pub(super) use directive;
 #[derive(Default)]
 pub struct Text {
     pub bytes: Vec<u8>,
-    pub mentions: Vec<Symbol>,
+    /// Each symbol, and whether an operator follows it there.
+    pub mentions: Vec<(Symbol, bool)>,
     /// Where the text of each function starts and where the last ends, so that an assembler's complaint can be traced back.
     pub owners: Vec<(usize, Option<GlobalId>)>,
 }
@@ -44,7 +46,11 @@ impl Text {
     }
 
     pub fn mention(&mut self, symbol: Symbol) {
-        self.mentions.push(symbol);
+        self.mentions.push((symbol, false));
+    }
+
+    pub fn mention_with(&mut self, symbol: Symbol, relocation: Relocation) {
+        self.mentions.push((symbol, !relocation.operator().is_empty()));
     }
 
     pub fn append(&mut self, other: &Text) {

@@ -35,7 +35,13 @@ struct Taken {
 }
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn inline_asm(&mut self, template: &[u8], constraints: &'a str, call: &ir::Call, result: TypeId) -> Result<Parts> {
+    pub(super) fn inline_asm(
+        &mut self,
+        template: &[u8],
+        constraints: &'a str,
+        call: &ir::Call,
+        result: TypeId,
+    ) -> Result<Parts> {
         let (constraints, clobbers) = constraint::parse(constraints);
         let clobbers = clobbers - RegSet::of(&[Reg::SP, Reg::PC]);
         let mut operands = self.asm_operands(constraints, call, result)?;
@@ -94,7 +100,12 @@ impl<'a> Lowerer<'a> {
             } else {
                 let (position, arg) = args.next().ok_or_else(mismatch)?;
                 let pointee = self.module[self.module[call.attrs].param(position)].element_type;
-                (pointee.filter(|_| constraint.is_indirect && !constraint.allows_memory()).unwrap_or(self.type_of(arg)), Some(arg))
+                (
+                    pointee
+                        .filter(|_| constraint.is_indirect && !constraint.allows_memory())
+                        .unwrap_or(self.type_of(arg)),
+                    Some(arg),
+                )
             };
             operands.push(Operand { constraint, shape: self.shape(ty)?, argument, place: None });
         }

@@ -41,12 +41,13 @@ impl Instruction {
         if !module[callee].name.as_bytes().starts_with(b"llvm.arm.") {
             return None;
         }
-        let by_width = |position, [byte, halfword, word]: [&'static str; 3]| {
-            match module[module[call.attrs].param(position)].element_type? {
-                TypeId::I8 => Some(byte),
-                TypeId::I16 => Some(halfword),
-                ty => (module.layout(ty)?.size == 4).then_some(word),
-            }
+        let by_width = |position, [byte, halfword, word]: [&'static str; 3]| match module
+            [module[call.attrs].param(position)]
+        .element_type?
+        {
+            TypeId::I8 => Some(byte),
+            TypeId::I16 => Some(halfword),
+            ty => (module.layout(ty)?.size == 4).then_some(word),
         };
         let (mnemonic, operands, constraints) = match name_of(module, callee).strip_prefix("arm.")? {
             "ldrex" => (by_width(0, ["ldrexb", "ldrexh", "ldrex"])?, "$0, [$1]", "=r,r"),

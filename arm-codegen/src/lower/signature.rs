@@ -64,7 +64,8 @@ impl<'a> Lowerer<'a> {
 
     /// What the function's attributes ask of its frame.
     fn frame_needs(&self) -> Result<Needs> {
-        let is_asked = |(key, idle): &(&str, &[&str])| self.string_attr(key).is_some_and(|value| !idle.contains(&value));
+        let is_asked =
+            |(key, idle): &(&str, &[&str])| self.string_attr(key).is_some_and(|value| !idle.contains(&value));
         if let Some((key, _)) = UNMET_REQUESTS.into_iter().find(is_asked) {
             return unsupported(format_args!("the attribute `{key}`"));
         }
@@ -94,7 +95,6 @@ impl<'a> Lowerer<'a> {
         let signature = self.signature();
         self.code.is_minimal = self.has_attr(Attr::MinSize);
         self.code.overwrites_arguments = self.survey.has_required_tail_call;
-        self.code.trusts_helpers = self.unit.trusts_helpers;
         self.code.function.needs = self.frame_needs()?;
         let mut params = Vec::with_capacity(signature.params.len());
         for (position, &ty) in signature.params.iter().enumerate() {

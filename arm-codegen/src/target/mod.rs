@@ -223,7 +223,9 @@ fn check_features(attrs: &AttrSet, triple: &Triple) -> Result<(), Error> {
     let is_older =
         |feature: &str| ["+v4", "+v5", "+v6", "+armv4", "+armv5", "+armv6"].iter().any(|it| feature.starts_with(it));
     let is_unsupported = |feature: &&str| {
-        matches!(*feature, "+execute-only" | "+ropi" | "+rwpi") || feature.starts_with("+harden-sls") || (!is_at_least_v7 && is_older(feature))
+        matches!(*feature, "+execute-only" | "+ropi" | "+rwpi")
+            || feature.starts_with("+harden-sls")
+            || (!is_at_least_v7 && is_older(feature))
     };
     match features(attrs).find(is_unsupported) {
         Some(feature) => Err(Error::new(format!("the target feature `{feature}` is not supported"))),

@@ -64,7 +64,7 @@ impl Layout {
             Piece::Literal(Literal::Word(bits)) => directive!(out, ".word\t{bits:#x}"),
             Piece::Literal(Literal::Double([low, high])) => directive!(out, ".word\t{low:#x}, {high:#x}"),
             Piece::Literal(Literal::Symbol { symbol, addend, relocation, anchor }) => {
-                out.mention(symbol);
+                out.mention_with(symbol, relocation);
                 let value = names::value(module, target, symbol, relocation, addend);
                 let bias = branch::pc_bias(self.isa());
                 match anchor.map(|anchor| self.label_name(anchor)) {

@@ -145,6 +145,6 @@ impl<'a> HandlerTable<'a> {
 
 fn print_type(module: &Module, entry: Option<GlobalId>, out: &mut Text) {
     let Some(type_info) = entry.map(Symbol::Global) else { return directive!(out, ".word\t0") };
-    out.mention(type_info);
+    out.mention_with(type_info, Relocation::TypeInfo);
     directive!(out, ".word\t{}{}", names::symbol(module, type_info), Relocation::TypeInfo.operator());
 }
