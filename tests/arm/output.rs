@@ -75,7 +75,7 @@ fn assembly_shows_each_functions_facts_and_mask() {
     let workshop = Workshop::new(THUMB);
     let module = workshop.write("facts.ll", &format!("{HEADER}define i32 @same(i32 %x) {{ ret i32 %x }}"));
     let assembly = read(workshop.compile_to_assembly(&module, ""));
-    assert!(assembly.contains("@ facts: nounwind arg0:returned\n@ clobbers: none\n"), "{assembly}");
+    assert!(assembly.contains("@ facts: nounwind arg0:returned\n@ clobbers: lr\n"), "{assembly}");
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn statistics_compare_ipra_on_and_off() {
     let ir = workshop.clang(&fixture("cases/leaf-live-core/subject.c"), "-Os");
     let output = workshop.compiler().arg(ir).arg("--stats").output().unwrap();
     let table = String::from_utf8(output.stderr).unwrap();
-    let row = table.lines().find_map(|line| line.strip_prefix("bytes of frames")).unwrap();
+    let row = table.lines().find_map(|line| line.strip_prefix("bytes of code")).unwrap();
     let bytes: Vec<u32> = row.split_whitespace().take(2).map(|cell| cell.parse().unwrap()).collect();
     assert!(bytes[0] < bytes[1], "{table}");
 }

@@ -351,7 +351,8 @@ impl Generator {
         let (lhs, rhs, flag) = (self.value(ty), self.operand(ty), ty.integer(1));
         match self.dice.u8(..10) {
             0 => emit!(self, "fneg {ty} {lhs}"),
-            1 => emit!(self, "call {ty} @llvm.{}({ty} {lhs})", self.pick_word("fabs sqrt floor ceil trunc round rint")),
+            // Not `trunc`, which picolibc 1.8 gets wrong for some huge doubles.
+            1 => emit!(self, "call {ty} @llvm.{}({ty} {lhs})", self.pick_word("fabs sqrt floor ceil round rint")),
             2 => {
                 let is_nan = emit!(self, "fcmp uno {ty} {rhs}, {rhs}");
                 let sign = emit!(self, "select {flag} {is_nan}, {ty} zeroinitializer, {ty} {rhs}");
