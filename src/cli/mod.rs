@@ -6,11 +6,9 @@ mod progress;
 mod report;
 mod runtime;
 
-#[allow(unused_imports, reason = "not every subcommand has been written")]
 pub use input::{Inputs, read_module};
 pub use output::Output;
 pub use progress::stage;
-#[allow(unused_imports, reason = "not every subcommand has been written")]
 pub use report::{Located, report, warn};
 pub use runtime::Runtime;
 

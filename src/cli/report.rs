@@ -18,7 +18,6 @@ pub struct Located {
 }
 
 impl Located {
-    #[allow(dead_code, reason = "not every subcommand has been written")]
     pub fn new(module: &Module, offset: SourceOffset, cause: impl fmt::Display) -> Self {
         Self { position: module.position(offset), cause: cause.to_string(), excerpt: module.excerpt(offset) }
     }

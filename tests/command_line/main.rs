@@ -3,6 +3,7 @@
 mod bisect;
 mod files;
 mod habits;
+mod manual;
 mod programs;
 mod stress;
 
@@ -26,8 +27,14 @@ struct Outcome {
 impl Sandbox {
     fn with(files: &[(&str, &str)]) -> Self {
         let sandbox = Self(TempDir::new().unwrap());
-        files.iter().for_each(|(name, text)| fs::write(sandbox.0.path().join(name), text).unwrap());
+        files.iter().for_each(|(name, text)| sandbox.write(name, text));
         sandbox
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        let path = self.0.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
     }
 
     fn attempt(&self, script: &str) -> Outcome {
