@@ -3,8 +3,6 @@
 //! `nocapture` reads as `captures(none)`, and the old function attributes `readnone`, `argmemonly` and their kin as
 //! `memory(...)`. An attribute that is not modelled here lives on in the text.
 
-#![allow(missing_docs, reason = "the names are the LangRef's")]
-
 use crate::{Align, TypeId, define_id};
 
 define_id! {
@@ -18,11 +16,13 @@ define_id! {
 }
 
 impl AttrSetId {
+    /// No attributes, in every module.
     pub const EMPTY: Self = Self(0);
     pub(crate) const NOUNDEF: Self = Self(1);
 }
 
 impl AttrListId {
+    /// No attributes at any position, in every module.
     pub const EMPTY: Self = Self(0);
 }
 
@@ -30,7 +30,9 @@ impl AttrListId {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct AttrList {
+    /// Those of the function or call itself.
     pub function: AttrSetId,
+    /// Those of the result.
     pub ret: AttrSetId,
     pub(crate) params: Box<[AttrSetId]>,
 }
@@ -49,7 +51,8 @@ macro_rules! attrs {
         /// An attribute whose presence is all that matters here.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
-        pub enum Attr {
+        #[allow(missing_docs, reason = "the variants are the LangRef's")]
+pub enum Attr {
             $($variant,)*
         }
 
@@ -161,16 +164,23 @@ impl Attr {
 #[non_exhaustive]
 pub struct AttrSet {
     pub(crate) flags: u128,
+    /// `align`.
     pub align: Option<Align>,
+    /// `alignstack`.
     pub align_stack: Option<Align>,
     /// Bytes; 0 where the attribute is absent.
     pub dereferenceable: u64,
     /// Bytes; 0 where the attribute is absent.
     pub dereferenceable_or_null: u64,
+    /// The type of what is copied for the callee.
     pub byval: Option<TypeId>,
+    /// The type of the result that is returned through this pointer.
     pub sret: Option<TypeId>,
+    /// `elementtype`.
     pub element_type: Option<TypeId>,
+    /// `captures(...)`, or `nocapture`.
     pub captures: Option<Captures>,
+    /// `memory(...)`, or the attributes that it replaced.
     pub memory: Option<MemoryEffects>,
     /// Absent too for integers wider than 128 bits.
     pub range: Option<IntRange>,
@@ -229,8 +239,11 @@ impl AttrSet {
 /// The half-open, possibly wrapping interval `start..end` of `bits`-wide integers, both zero-extended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct IntRange {
+    /// At most 128.
     pub bits: u32,
+    /// The first value inside.
     pub start: u128,
+    /// The first value past it.
     pub end: u128,
 }
 
@@ -238,16 +251,22 @@ bitflags::bitflags! {
     /// What can be captured of a pointer. Each stronger part includes its weaker one.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
     pub struct CaptureParts: u8 {
+        /// Whether it is null.
         const ADDRESS_IS_NULL = 0b0001;
+        /// Its numeric value.
         const ADDRESS = 0b0011;
+        /// The right to read through it.
         const READ_PROVENANCE = 0b0100;
+        /// The right to read and write through it.
         const PROVENANCE = 0b1100;
     }
 
     /// Whether memory may be read or written.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
     pub struct ModRef: u8 {
+        /// May be read.
         const READ = 1;
+        /// May be written.
         const WRITE = 2;
     }
 }
@@ -272,11 +291,13 @@ impl Captures {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum MemoryLocation {
+    /// `argmem`: what is accessed through pointer arguments.
     Argument,
     /// `inaccessiblemem`, with the `target_mem` locations that newer dialects split from it.
     Inaccessible,
     /// `errnomem`; part of `Other` in dialects that lack it.
     Errno,
+    /// Everything else.
     Other,
 }
 

@@ -1,7 +1,5 @@
 //! Functions, variables, aliases and ifuncs, which share one table and one name space.
 
-#![allow(missing_docs, reason = "the variants and fields are the LangRef's")]
-
 use std::fmt;
 
 use crate::{Align, AttrListId, Body, SourceOffset, TypeId, Value, define_id};
@@ -52,19 +50,27 @@ pub struct Global {
     pub name: Name,
     /// Whether the global is `@7` rather than `@"7"`.
     pub is_unnamed: bool,
+    /// What sort of global this is, with its body, initialiser or target.
     pub kind: GlobalKind,
     /// The type of what is at the address: a function type for a function.
     pub value_type: TypeId,
     /// The type of the address.
     pub pointer_type: TypeId,
+    /// How a linker treats it.
     pub linkage: Linkage,
+    /// Whether other shared objects can see or replace it.
     pub visibility: Visibility,
     /// Written, or implied by a local linkage or a visibility other than the default.
     pub is_dso_local: bool,
+    /// Whether its address matters.
     pub unnamed_addr: UnnamedAddr,
+    /// Present if each thread has its own copy.
     pub thread_local: Option<TlsModel>,
+    /// The section that it asks for.
     pub section: Option<Name>,
+    /// The group that it is kept or dropped with.
     pub comdat: Option<ComdatId>,
+    /// As written.
     pub align: Option<Align>,
     /// Where the global's text starts.
     pub offset: SourceOffset,
@@ -129,10 +135,20 @@ impl Global {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum GlobalKind {
+    /// `define` or `declare`.
     Function(Function),
+    /// `global` or `constant`.
     Variable(Variable),
-    Alias { target: Value },
-    IFunc { resolver: Value },
+    /// Another name for an address.
+    Alias {
+        /// A global, or a constant expression.
+        target: Value,
+    },
+    /// A function that the loader chooses.
+    IFunc {
+        /// The function that returns the choice.
+        resolver: Value,
+    },
 }
 
 /// A declared or defined function.
@@ -141,11 +157,17 @@ pub enum GlobalKind {
 pub struct Function {
     /// The written attributes, with groups (`#0`) resolved.
     pub attrs: AttrListId,
+    /// How it is called.
     pub convention: CallingConv,
+    /// The routine that handles its exceptions.
     pub personality: Option<Value>,
+    /// Data that lies just before its entry point.
     pub prefix: Option<Value>,
+    /// Data that is executed before its first instruction.
     pub prologue: Option<Value>,
+    /// The strategy of its garbage collector.
     pub gc: Option<Name>,
+    /// Absent from a declaration.
     pub body: Option<Box<Body>>,
 }
 
@@ -165,14 +187,18 @@ impl Function {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Variable {
+    /// Absent from a declaration.
     pub initializer: Option<Value>,
+    /// Whether it is never written.
     pub is_constant: bool,
+    /// Whether other code may replace the initialiser before the program starts.
     pub is_externally_initialized: bool,
 }
 
 /// How a linker treats a global.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "the variants are the LangRef's")]
 pub enum Linkage {
     External,
     Private,
@@ -197,6 +223,7 @@ impl Linkage {
 
 /// Whether other shared objects can see or replace a global.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "the variants are the LangRef's")]
 pub enum Visibility {
     Default,
     Hidden,
@@ -205,6 +232,7 @@ pub enum Visibility {
 
 /// Where a global's address is known not to matter: nowhere, in this module, or everywhere.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[allow(missing_docs, reason = "the variants are the LangRef's")]
 pub enum UnnamedAddr {
     None,
     Local,
@@ -213,6 +241,7 @@ pub enum UnnamedAddr {
 
 /// How a thread-local variable is found, from the most general way to the fastest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[allow(missing_docs, reason = "the variants are the LangRef's")]
 pub enum TlsModel {
     GeneralDynamic,
     LocalDynamic,
@@ -225,11 +254,17 @@ pub enum TlsModel {
 pub struct CallingConv(pub(crate) u16);
 
 impl CallingConv {
+    /// `ccc`, the default.
     pub const C: Self = Self(0);
+    /// `fastcc`.
     pub const FAST: Self = Self(8);
+    /// `coldcc`.
     pub const COLD: Self = Self(9);
+    /// `arm_apcscc`.
     pub const ARM_APCS: Self = Self(66);
+    /// `arm_aapcscc`.
     pub const ARM_AAPCS: Self = Self(67);
+    /// `arm_aapcs_vfpcc`.
     pub const ARM_AAPCS_VFP: Self = Self(68);
     /// Any convention that is written as a keyword and is not one of the above.
     pub const OTHER: Self = Self(u16::MAX);
@@ -239,13 +274,16 @@ impl CallingConv {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Comdat {
+    /// What a linker knows the copies by.
     pub name: Name,
+    /// How a linker chooses among the copies.
     pub kind: ComdatKind,
 }
 
 /// How a linker chooses among comdats of one name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "the variants are the LangRef's")]
 pub enum ComdatKind {
     Any,
     ExactMatch,

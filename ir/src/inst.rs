@@ -1,8 +1,9 @@
 //! Instructions.
 
-#![allow(missing_docs, reason = "the variants and fields are the LangRef's")]
-
-use crate::{Align, AttrListId, BlockId, CallingConv, List, SourceOffset, TypeId, Value, define_id};
+use crate::{
+    Align, AtomicOp, AttrListId, BinaryOp, BlockId, CallingConv, CastOp, FloatPredicate, InstFlags, IntPredicate, List,
+    Ordering, SourceOffset, TypeId, Value, define_id,
+};
 
 define_id! {
     /// The details of a `call`, `invoke` or `callbr` in a [`Body`](crate::Body).
@@ -13,9 +14,11 @@ define_id! {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Inst {
+    /// What it does, and to what.
     pub op: Op,
     /// The type of the result; `void` if there is none.
     pub ty: TypeId,
+    /// Keywords such as `nsw`, and the kinds of metadata that it has.
     pub flags: InstFlags,
     /// Where the instruction's text starts.
     pub offset: SourceOffset,
@@ -24,6 +27,7 @@ pub struct Inst {
 /// What an instruction does. Index the [`Body`](crate::Body) with a [`List`] or a [`CallId`] to see inside it.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "the variants and fields are the LangRef's")]
 pub enum Op {
     Binary {
         op: BinaryOp,
@@ -205,179 +209,24 @@ impl Op {
     }
 }
 
-bitflags::bitflags! {
-    /// An instruction's keywords, and which of the metadata kinds that carry meaning are attached to it.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct InstFlags: u32 {
-        /// `nuw`, on arithmetic, `trunc` and `getelementptr`.
-        const NUW = 1 << 0;
-        const NSW = 1 << 1;
-        const EXACT = 1 << 2;
-        const DISJOINT = 1 << 3;
-        const NNEG = 1 << 4;
-        const SAMESIGN = 1 << 5;
-        const INBOUNDS = 1 << 6;
-        /// Also set by `inbounds`.
-        const NUSW = 1 << 7;
-        const NNAN = 1 << 8;
-        const NINF = 1 << 9;
-        const NSZ = 1 << 10;
-        const ARCP = 1 << 11;
-        const CONTRACT = 1 << 12;
-        const AFN = 1 << 13;
-        const REASSOC = 1 << 14;
-        /// `cmpxchg weak`.
-        const WEAK = 1 << 15;
-        /// `syncscope("singlethread")`.
-        const SINGLE_THREAD = 1 << 16;
-        /// `inalloca` or `swifterror` on an `alloca`.
-        const SPECIAL_ALLOCA = 1 << 17;
-        const HAS_NONNULL = 1 << 18;
-        const HAS_NOUNDEF = 1 << 19;
-        const HAS_RANGE = 1 << 20;
-        const HAS_ALIGN = 1 << 21;
-        /// `!dereferenceable` or `!dereferenceable_or_null`.
-        const HAS_DEREFERENCEABLE = 1 << 22;
-        const HAS_PROF = 1 << 23;
-        /// `!llvm.loop`.
-        const HAS_LOOP = 1 << 24;
-        const HAS_INVARIANT_LOAD = 1 << 25;
-    }
-}
-
-/// An operation on two values of one type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum BinaryOp {
-    Add,
-    Sub,
-    Mul,
-    UDiv,
-    SDiv,
-    URem,
-    SRem,
-    Shl,
-    LShr,
-    AShr,
-    And,
-    Or,
-    Xor,
-    FAdd,
-    FSub,
-    FMul,
-    FDiv,
-    FRem,
-}
-
-/// A conversion.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum CastOp {
-    Trunc,
-    ZExt,
-    SExt,
-    FpTrunc,
-    FpExt,
-    FpToUi,
-    FpToSi,
-    UiToFp,
-    SiToFp,
-    PtrToInt,
-    PtrToAddr,
-    IntToPtr,
-    BitCast,
-    AddrSpaceCast,
-}
-
-/// The condition of an `icmp`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum IntPredicate {
-    Eq,
-    Ne,
-    Ugt,
-    Uge,
-    Ult,
-    Ule,
-    Sgt,
-    Sge,
-    Slt,
-    Sle,
-}
-
-/// The condition of an `fcmp`. With a NaN, those that start with `O` are false and those with `U` true.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum FloatPredicate {
-    False,
-    Oeq,
-    Ogt,
-    Oge,
-    Olt,
-    Ole,
-    One,
-    Ord,
-    Uno,
-    Ueq,
-    Ugt,
-    Uge,
-    Ult,
-    Ule,
-    Une,
-    True,
-}
-
-/// The operation of an `atomicrmw`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum AtomicOp {
-    Xchg,
-    Add,
-    Sub,
-    And,
-    Nand,
-    Or,
-    Xor,
-    Max,
-    Min,
-    UMax,
-    UMin,
-    FAdd,
-    FSub,
-    FMax,
-    FMin,
-    FMaximum,
-    FMinimum,
-    UIncWrap,
-    UDecWrap,
-    USubCond,
-    USubSat,
-}
-
-/// An atomic ordering. Everything above `Monotonic` synchronises.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Ordering {
-    NotAtomic,
-    Unordered,
-    Monotonic,
-    Acquire,
-    Release,
-    AcqRel,
-    SeqCst,
-}
-
 /// How an instruction touches memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Access {
     /// As written, or else the type's ABI alignment.
     pub align: Align,
+    /// Whether, and how, it is atomic.
     pub ordering: Ordering,
+    /// Whether it must happen exactly as written.
     pub is_volatile: bool,
 }
 
 /// One operand of a `phi`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Incoming {
+    /// The result of the `phi` along this edge.
     pub value: Value,
+    /// The predecessor that it comes from.
     pub block: BlockId,
 }
 
@@ -386,18 +235,22 @@ pub struct Incoming {
 pub struct Case {
     /// An integer constant.
     pub value: Value,
+    /// Where that value leads.
     pub target: BlockId,
 }
 
 /// One clause of a `landingpad`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Clause {
+    /// The type information of exceptions to catch; null for all.
     Catch(Value),
+    /// An array of the only types that may pass.
     Filter(Value),
 }
 
 /// The marker before `call`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the variants are the LangRef's")]
 pub enum TailKind {
     None,
     Tail,
@@ -409,14 +262,19 @@ pub enum TailKind {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Call {
+    /// A function, any other pointer, or inline assembly.
     pub callee: Value,
     /// The function type of the call, which need not be the callee's.
     pub signature: TypeId,
+    /// The arguments, variadic ones included.
     pub args: List<Value>,
     /// The attributes written on this call, without the callee's.
     pub attrs: AttrListId,
+    /// The operand bundles.
     pub bundles: List<Bundle>,
+    /// The convention of the call, which need not be the callee's.
     pub convention: CallingConv,
+    /// Whether it may or must be a tail call.
     pub tail: TailKind,
 }
 
@@ -424,6 +282,8 @@ pub struct Call {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Bundle {
+    /// Such as `funclet` or `nonnull`.
     pub tag: Box<str>,
+    /// The values in its parentheses.
     pub operands: List<Value>,
 }

@@ -47,6 +47,7 @@ mod limits;
 mod link;
 mod metadata;
 mod module;
+mod operators;
 mod read;
 mod renumber;
 mod source;
@@ -71,14 +72,12 @@ pub use global::{
     UnnamedAddr, Variable, Visibility,
 };
 pub use index::{Id, IdRange, IdVec, List};
-pub use inst::{
-    Access, AtomicOp, BinaryOp, Bundle, Call, CallId, Case, CastOp, Clause, FloatPredicate, Incoming, Inst, InstFlags,
-    IntPredicate, Op, Ordering, TailKind,
-};
+pub use inst::{Access, Bundle, Call, CallId, Case, Clause, Incoming, Inst, Op, TailKind};
 pub use layout::{Align, Layout};
 pub use link::LinkError;
 pub use metadata::{Metadata, Node};
 pub use module::Module;
+pub use operators::{AtomicOp, BinaryOp, CastOp, FloatPredicate, InstFlags, IntPredicate, Ordering};
 pub use source::{Excerpt, Position, SourceOffset};
 pub use types::{FloatKind, FunctionType, StructType, Type, TypeId};
 pub use write::{AttrEdits, AttrPosition, Dialect};

@@ -136,7 +136,10 @@ fn commands_work_and_print_what_is_shown() {
 fn rust_examples_are_doctests() {
     let sources = ["ir", "attributor", "arm-codegen"].map(|library| format!("{ROOT}/{library}/src/lib.rs"));
     let sources = sources.map(|path| fs::read_to_string(path).unwrap()).concat();
-    for page in Page::all().iter().filter(|page| page.blocks.iter().any(|(fence, _)| fence.starts_with("rust") && !fence.ends_with(".rs"))) {
+    for page in Page::all()
+        .iter()
+        .filter(|page| page.blocks.iter().any(|(fence, _)| fence.starts_with("rust") && !fence.ends_with(".rs")))
+    {
         let path = page.path.strip_prefix(ROOT).unwrap().display();
         assert!(sources.contains(&format!("include_str!(\"../../{path}\")")), "no library runs the examples in {path}");
     }

@@ -41,6 +41,10 @@ fn may_separate(byte: u8) -> bool {
     byte_set!(b' ' | b'\n' | b'\t' | b'\r' | b';' | b'/')[usize::from(byte)]
 }
 
+fn leading_spaces(bytes: [u8; 8]) -> usize {
+    (u64::from_le_bytes(bytes) ^ u64::from_le_bytes([b' '; 8])).trailing_zeros() as usize / 8
+}
+
 /// A stretch of one file's text.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Span {
@@ -157,8 +161,8 @@ impl<'t> Cursor<'t> {
         loop {
             match self.peek() {
                 // The comment after a label is far to the right.
-                b' ' if self.ahead() == Some(&[b' '; 8]) => self.at += 8,
-                b' ' | b'\n' | b'\t' | b'\r' => self.at += 1,
+                b' ' => self.at += self.ahead().map_or(1, |&bytes| leading_spaces(bytes)),
+                b'\n' | b'\t' | b'\r' => self.at += 1,
                 b';' => self.at = self.end_of_line(self.at),
                 b'/' if self.peek_second() == b'*' => match memmem::find(&self.rest()[2..], b"*/") {
                     Some(len) => self.at += len + 4,
