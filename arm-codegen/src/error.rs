@@ -5,6 +5,17 @@ use std::fmt;
 use attributor_ir::SourceOffset;
 
 /// Why a module could not be compiled, and where.
+///
+/// ```
+/// use attributor_arm::{Options, compile};
+///
+/// let text = "target triple = \"thumbv7m-none-eabi\"\ndefine void @wide(fp128 %x) { ret void }";
+/// let module = attributor_ir::Module::parse_named("wide.ll", text)?;
+/// let error = compile(&module, &Options::default()).unwrap_err();
+/// assert!(error.to_string().starts_with("in @wide: a floating-point type"));
+/// assert_eq!(module.position(error.offset().unwrap()).to_string(), "wide.ll:2:1");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     cause: String,

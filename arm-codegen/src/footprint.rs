@@ -6,6 +6,19 @@ use crate::frame::Frame;
 use crate::mir::{Callee, Listing, Op, Reg, Symbol};
 
 /// The room that one compiled function needs, and whom it calls. [`measure`](crate::measure) makes these.
+///
+/// ```
+/// use attributor_arm::{CallTarget, Options, measure};
+///
+/// let module = attributor_ir::Module::parse(
+///     r#"target triple = "thumbv7m-none-eabi"
+///     define i64 @share(i64 %all, i64 %parts) { %each = udiv i64 %all, %parts ret i64 %each }"#,
+/// )?;
+/// let share = &measure(&module, &Options::default())?[0];
+/// assert_eq!((share.frame_bytes, share.is_dynamic), (8, false));
+/// assert_eq!((share.calls[0].target, share.calls[0].is_tail), (CallTarget::Runtime("__aeabi_uldivmod"), false));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Footprint {

@@ -34,3 +34,7 @@ pub use error::Error;
 pub use footprint::{Call, CallTarget, Footprint};
 pub use options::{Format, Options, Relocation};
 pub use pipeline::{compile, measure};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/compile.md")]
+struct Manual;

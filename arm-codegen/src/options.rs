@@ -26,6 +26,25 @@ pub enum Relocation {
 }
 
 /// Options for [`compile`](crate::compile). By default, everything about the target comes from the module.
+///
+/// ```
+/// use attributor_arm::{Format, Options, Relocation, compile};
+///
+/// let module = attributor_ir::Module::parse(
+///     r#"target triple = "armv7a-linux-gnueabihf"
+///     @count = external global i32
+///     define i32 @share(i32 %parts) { %all = load i32, ptr @count %each = udiv i32 %all, %parts ret i32 %each }"#,
+/// )?;
+/// let assembly = |options: Options| compile(&module, &options.format(Format::Assembly)).map(String::from_utf8);
+///
+/// assert!(assembly(Options::default())??.contains("__aeabi_uidiv"));
+/// assert!(assembly(Options::default().cpu("cortex-a7"))??.contains("udiv\t"));
+/// assert!(assembly(Options::default().target("thumbv7m-none-eabi"))??.contains(".thumb"));
+/// assert!(assembly(Options::default().relocation(Relocation::Pic))??.contains("count(GOT_PREL)"));
+/// assert!(assembly(Options::default().function_sections(true).data_sections(true))??.contains(".text.share"));
+/// assert!(assembly(Options::default().ipra(false).verify(true))??.contains("clobbers: r0 r1 r2 r3"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Options {
     pub(crate) format: Format,

@@ -129,7 +129,8 @@ fn random_signatures_agree_with_gcc() {
         let workshop = Workshop::new([A32, THUMB, SOFT_FLOAT, CORTEX_M4F, CORTEX_M3][seed as usize % 5]);
         let source = workshop.write("calls.c", &source(seed));
         for (ours, theirs) in [("-DCALLEES", ""), ("", "-DCALLEES")] {
-            let object = workshop.compile(&workshop.clang(&source, &format!("-O1 {ours}")), "");
+            let object = workshop
+                .compile(&workshop.clang(&source, &format!("{} {ours}", ["-O1", "-Os"][seed as usize % 2])), "");
             assert_eq!(workshop.link_and_run(&[object, workshop.gcc(&source, theirs)]), "done\n", "seed {seed}");
         }
     });

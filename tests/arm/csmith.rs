@@ -10,7 +10,9 @@ fn programs_agree_with_llc() {
     check_seeds(12, |seed| {
         let workshop = Workshop::new([A32, THUMB][seed as usize % 2]);
         let level = ["-O0", "-Os", "-O2"][seed as usize % 3];
-        let source = stdout(command(&format!("csmith --max-funcs 5 --seed {seed}")).current_dir(workshop.folder()));
+        // Csmith would read packed members through ordinary pointers, which is undefined.
+        let mut csmith = command(&format!("csmith --max-funcs 5 --no-packed-struct --seed {seed}"));
+        let source = stdout(csmith.current_dir(workshop.folder()));
         // Inlining leaves few calls.
         let inlining = if seed % 12 < 6 { "" } else { "-fno-inline" };
         let ir =

@@ -7,10 +7,13 @@ use super::processor::Instruction;
 use super::{Flow, Lowerer, Result, arithmetic, lane_intrinsic, unsupported};
 use crate::build::{Overlap, Parts, Pointer, Sign};
 use crate::mir::{Class, Op, Reg, Runtime, SystemOp, Width};
-use crate::target::Os;
+use crate::target::{Fpu, Os};
 
 /// An inline copy or fill is unrolled, up to this many bytes.
 const LONGEST_INLINE: u32 = 1 << 16;
+
+/// The only rounding mode of the run-time library's floats, as C numbers it.
+const ROUND_TO_NEAREST: u32 = 1;
 
 /// The name of an intrinsic without `llvm.` and the types at its end.
 pub fn name_of(module: &Module, intrinsic: GlobalId) -> &str {
@@ -37,7 +40,9 @@ impl Lowerer<'_> {
         if is_annotation(name) {
             return Ok(Flow::Continues);
         }
-        let parts = if let Some(instruction) = Instruction::of(self.module, call) {
+        let parts = if name == "get.rounding" && self.unit.target.fpu == Fpu::None {
+            smallvec![self.code.int(ROUND_TO_NEAREST)]
+        } else if let Some(instruction) = Instruction::of(self.module, call) {
             self.inline_asm(instruction.template().as_bytes(), instruction.constraints, call, ty)?
         } else if let Some(parts) = self.special(name, call, args)? {
             parts

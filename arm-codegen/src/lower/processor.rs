@@ -34,12 +34,21 @@ const FORMS: [(&str, &str, &str); 10] = [
     ("$0, $1, $2, [$3]", "=&r,{r2},{r3},r", "strexd"),
 ];
 
+/// C numbers the modes as bits 22 and 23 of FPSCR do, plus one.
+const ROUNDING_MODE: Instruction = Instruction {
+    mnemonic: "vmrs",
+    operands: "$0, fpscr; add $0, $0, #0x400000; ubfx $0, $0, #22, #2",
+    constraints: "=r",
+};
+
 impl Instruction {
     /// The instruction that `call` stands for, if it calls such an intrinsic.
     pub fn of(module: &Module, call: &ir::Call) -> Option<Instruction> {
         let ir::Operand::Global(callee) = call.callee.kind() else { return None };
-        if !module[callee].name.as_bytes().starts_with(b"llvm.arm.") {
-            return None;
+        match module[callee].name.as_bytes() {
+            b"llvm.get.rounding" => return Some(ROUNDING_MODE),
+            name if !name.starts_with(b"llvm.arm.") => return None,
+            _ => {}
         }
         let by_width = |position, [byte, halfword, word]: [&'static str; 3]| match module
             [module[call.attrs].param(position)]
