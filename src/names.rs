@@ -62,7 +62,8 @@ impl<'m> Names<'m> {
 
     /// The functions with a spelling that `pattern` matches. `*` stands for any text, and `?` for one character.
     pub fn matching(&self, pattern: &str) -> Vec<GlobalId> {
-        let pattern = pattern.strip_prefix('@').unwrap_or(pattern);
+        let quoted = pattern.strip_prefix("@\"").and_then(|rest| rest.strip_suffix('"'));
+        let pattern = quoted.or(pattern.strip_prefix('@')).unwrap_or(pattern);
         let exact = self.with_spelling(|spelling| spelling == pattern);
         // A C++ signature may hold a `*` of its own.
         if !exact.is_empty() || !pattern.contains(['*', '?']) {

@@ -6,9 +6,7 @@ use attributor_ir::{
 
 use crate::Config;
 use crate::attributes::pointers::{FreshResult, Unaliased, allowed_by};
-use crate::attributes::values::{
-    Aligned, Dereferenceable, Interval, NoUndef, NonNull, Property, Range, Storage, state_at,
-};
+use crate::attributes::values::{Aligned, Dereferenceable, Interval, NoUndef, NonNull, Property, Range, state_at};
 use crate::attributes::{
     self, Captured, Liveness, Memory, NeverFreed, NeverRead, NeverWritten, NoFree, NoRecurse, NoRecurseFromCallers,
     NoReturn, NoSync, NoUnwind, ReturnedValues, Source, WillReturn, memory,
@@ -97,17 +95,14 @@ impl<'m> Facts<'m> {
     /// What may be captured of a pointer parameter.
     pub fn captures(&self, param: Param) -> Captures {
         let promised = self.ir.promised(param.function, param.position()).captures;
-        let inferred = if self.is_always_null(param) { Captures::NONE } else { self.get::<Captured>(param) };
-        promised.unwrap_or(Captures::ALL).meet(&inferred)
+        promised.unwrap_or(Captures::ALL).meet(&self.get::<Captured>(param))
     }
 
     /// How memory may be accessed through a pointer parameter.
     pub fn access(&self, param: Param) -> ModRef {
         let mut access = ModRef::empty();
-        if !self.is_always_null(param) {
-            access.set(ModRef::READ, !self.get::<NeverRead>(param));
-            access.set(ModRef::WRITE, !self.get::<NeverWritten>(param));
-        }
+        access.set(ModRef::READ, !self.get::<NeverRead>(param));
+        access.set(ModRef::WRITE, !self.get::<NeverWritten>(param));
         access & allowed_by(self.ir.promised(param.function, param.position()))
     }
 
@@ -116,7 +111,6 @@ impl<'m> Facts<'m> {
         self.is_nofree(param.function)
             || self.ir.promised(param.function, param.position()).has(Attr::NoFree)
             || self.get::<NeverFreed>(param)
-            || self.state::<Storage>(param.function, param.position()) != Storage::Anywhere
     }
 
     /// Whether the parameter or result at `position` is `noalias`.
@@ -188,11 +182,6 @@ impl<'m> Facts<'m> {
 
     fn promises(&self, function: GlobalId, attr: Attr) -> bool {
         self.ir.promised(function, AttrPosition::Function).has(attr)
-    }
-
-    fn is_always_null(&self, param: Param) -> bool {
-        self.state::<Storage>(param.function, param.position()) == Storage::Null
-            && self.ir.null_is_invalid(param.function, TypeId::PTR)
     }
 
     fn state<V: Property>(&self, function: GlobalId, position: AttrPosition) -> V::State {

@@ -70,6 +70,10 @@ impl<'a, 'm> Call<'a, 'm> {
         self.cx.give_up(reason)
     }
 
+    pub(super) fn is_recursive(self) -> bool {
+        self.site.targets().unwrap_or_default().iter().any(|&target| self.cx.on_cycle_with(target.into()))
+    }
+
     pub(super) fn is_convergent(self) -> bool {
         let is_marked = |&target: &GlobalId| self.ir().promised(target, AttrPosition::Function).has(Attr::Convergent);
         self.attrs(AttrPosition::Function).has(Attr::Convergent)

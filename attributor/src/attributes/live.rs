@@ -38,6 +38,11 @@ impl<'a, 'm> Live<'a, 'm> {
         Self { cx, function, dead: cx.aside(|| cx.get::<Liveness>(function.id)) }
     }
 
+    /// Without the code that earlier sweeps have proved dead, for an update that must not rest on assumed liveness.
+    pub(super) fn proven(cx: &'a Cx<'a, 'm>, function: Definition<'a>) -> Self {
+        Self { cx, function, dead: cx.aside(|| cx.proven::<Liveness>(function.id)) }
+    }
+
     /// All of `function`, for an update that must not depend on liveness.
     pub(super) fn whole(cx: &'a Cx<'a, 'm>, function: Definition<'a>) -> Self {
         Self { cx, function, dead: DeadCode::worst() }

@@ -4,6 +4,8 @@
 //! dead, and asks each [`Call`] what it may do. Both record what they read, so every assumption can be retracted.
 
 mod call;
+#[cfg(test)]
+mod laws;
 mod live;
 mod liveness;
 pub(crate) mod memory;

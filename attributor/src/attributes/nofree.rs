@@ -4,7 +4,8 @@ use attributor_ir::{Attr, AttrPosition, AttrSet, GlobalId};
 
 use super::memory::only_reads;
 use super::pointers::{Use, pointer_bounds};
-use super::{Call, Cx, Live};
+use super::values::Storage;
+use super::{Call, Cx, Live, NeverWritten};
 use crate::engine::{Attribute, Bounds};
 use crate::program::{Ir, Param};
 
@@ -45,6 +46,7 @@ impl Attribute<Ir<'_>> for NeverFreed {
                     vouched_for = Some(inst);
                     call.never_frees_operand(index)
                 }
+                Use::Exposed => true,
                 // From here on, anything that frees may free it.
                 leak if leak.lets_write() => cx.aside(|| {
                     (vouched_for == Some(inst) || live.call_at(inst).is_none_or(Call::never_frees))
@@ -53,7 +55,10 @@ impl Attribute<Ir<'_>> for NeverFreed {
                 _ => true,
             })
         };
-        cx.get::<NoFree>(param.function) || cx.live(param.function).is_some_and(spares)
+        cx.get::<NoFree>(param.function)
+            || cx.live(param.function).is_some_and(spares)
+            || cx.aside(|| cx.get::<NeverWritten>(param))
+            || cx.storage_of(param) != Storage::Anywhere
     }
 }
 
@@ -62,7 +67,7 @@ fn frees_nothing(function: &AttrSet) -> bool {
     function.has(Attr::NoFree) || only_reads(function)
 }
 
-fn is_kept(param: &AttrSet) -> bool {
+pub(super) fn is_kept(param: &AttrSet) -> bool {
     param.has(Attr::NoFree) || param.has(Attr::ReadOnly) || param.has(Attr::ReadNone)
 }
 

@@ -54,7 +54,8 @@ impl Call<'_, '_> {
     /// Whether each target is `harmless`, or is known to be on no cycle at all.
     fn cannot_close_a_cycle(self, harmless: impl Fn(GlobalId) -> bool) -> bool {
         let cx = self.cx;
-        let is_on_no_cycle = |target| cx.aside(|| cx.get::<NoRecurseFromCallers>(target));
+        let is_on_no_cycle =
+            |target| cx.aside(|| cx.get::<NoRecurseFromCallers>(target) || cx.proven::<NoRecurse>(target));
         self.builtin() == Builtin::Hint || self.over_targets(true, |target| harmless(target) || is_on_no_cycle(target))
     }
 }

@@ -88,6 +88,16 @@ impl<S: Lattice> Bounds<S> {
     pub fn fixed(known: S) -> Self {
         Self { assumed: known.clone(), known }
     }
+
+    /// The pessimistic end.
+    pub fn known(&self) -> &S {
+        &self.known
+    }
+
+    /// The optimistic end.
+    pub fn assumed(&self) -> &S {
+        &self.assumed
+    }
 }
 
 /// A kind of fact about programs of type `P`.

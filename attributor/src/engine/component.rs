@@ -204,7 +204,13 @@ impl<P: Program> Run<'_, P> {
 
         let standing = &mut worker.standings[index as usize];
         standing.is_stale = true;
-        if !std::mem::replace(&mut standing.was_updated, true) {
+        let reads = worker.trace.reads.get_mut();
+        if std::mem::replace(&mut standing.was_updated, true) {
+            // What an earlier update read may be why the fact is weak, though a cycle is enough to keep it so.
+            reads.extend_from_slice(&ledger.reads[entry.reads.start as usize..entry.reads.end as usize]);
+            reads.sort_unstable();
+            reads.dedup();
+        } else {
             entry.first_weakening = ledger.weakenings.len() as u32;
         }
         let blame = worker.trace.blame.take();
@@ -213,7 +219,6 @@ impl<P: Program> Run<'_, P> {
         }
 
         // The new reads take the place of the old where they fit, so that many rounds cost no more memory than one.
-        let reads = worker.trace.reads.get_mut();
         if reads.len() <= entry.reads.len() {
             ledger.reads[entry.reads.start as usize..][..reads.len()].copy_from_slice(reads);
         } else {

@@ -9,7 +9,7 @@ use super::context::Blame;
 use super::table::FactId;
 
 /// A fact that an update read, and whether it saw the current sweep's state or an earlier sweep's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Read(u32);
 
 impl Read {
@@ -53,7 +53,7 @@ pub(super) struct Entry {
     pub column: u16,
     pub progress: Progress,
     pub is_improved: bool,
-    /// What its last update read, in [`Ledger::reads`].
+    /// What its updates read in the sweep that last solved it, in [`Ledger::reads`].
     pub reads: Range<u32>,
     /// Its weakenings before this index in [`Ledger::weakenings`] belong to an earlier sweep.
     pub first_weakening: u32,

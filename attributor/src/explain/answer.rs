@@ -7,7 +7,7 @@ use super::within::Within;
 use super::{Explanation, Link, Premise, Question, name_of};
 use crate::attributes::pointers::{FreshResult, Unaliased};
 use crate::attributes::values::{
-    Aligned, Demanded, Dereferenceable, NoUndef, NonNull, OfResult, Passed, Property, Range, Storage,
+    Aligned, Demanded, Dereferenceable, NoUndef, NonNull, OfResult, Passed, Property, Range,
 };
 use crate::attributes::{
     self, Captured, Memory, NeverFreed, NeverRead, NeverWritten, NoFree, NoRecurse, NoRecurseFromCallers, NoReturn,
@@ -17,13 +17,14 @@ use crate::engine::{Attribute, Cause, Lattice};
 use crate::program::{Ir, Param};
 use crate::{Fact, Facts, Kind};
 
-pub(super) fn answer(facts: &Facts<'_>, function: GlobalId, Question { position, claim }: Question) -> Explanation {
+pub(super) fn answer(facts: &Facts<'_>, function: GlobalId, question: Question) -> Explanation {
+    let Question { position, claim } = question;
     let mut asked = Asked { facts, function, position, answer: Explanation::default() };
     match position {
         AttrPosition::Function => asked.about_function(claim),
         _ => asked.about_value(claim),
     }
-    asked.finish()
+    asked.finish(question)
 }
 
 /// A question that is being answered.
@@ -167,9 +168,6 @@ impl<'m> Asked<'_, 'm> {
 
     fn pointer<A: Attribute<Ir<'m>, Key = Param>>(&mut self, param: Param, holds: bool) {
         self.proved_by::<A>(param);
-        if holds && !self.answer.holds {
-            self.proved_by::<Passed<Storage>>(param);
-        }
         self.answer.holds = holds;
     }
 
@@ -196,7 +194,7 @@ impl<'m> Asked<'_, 'm> {
         (self.answer.holds, self.answer.amount) = (amount.is_some(), amount);
     }
 
-    fn finish(self) -> Explanation {
+    fn finish(self, question: Question) -> Explanation {
         let mut answer = self.answer;
         answer.is_promised &= answer.holds;
         if !answer.holds || answer.is_promised {
@@ -204,6 +202,10 @@ impl<'m> Asked<'_, 'm> {
         }
         if answer.holds && answer.amount.is_none() {
             answer.obstacles.clear();
+        } else if !answer.holds && answer.obstacles.is_empty() {
+            let cause = Some("never has such a value, or only poison, and no attribute says that".into());
+            let fact = question.to_string();
+            answer.obstacles.push(vec![Link { function: self.function, fact, site: None, cause }]);
         }
         answer.premises.sort_by(|first, second| (first.function, &first.fact).cmp(&(second.function, &second.fact)));
         answer.premises.dedup();

@@ -94,7 +94,7 @@ impl Flow {
 
     /// Whether `accept` accepts every block that at least one edge leads to from `start`. A long search answers no.
     pub fn all_after(&self, start: BlockId, mut accept: impl FnMut(BlockId) -> bool) -> bool {
-        const MAX_BLOCKS: usize = 64;
+        const MAX_BLOCKS: usize = 128;
         let mut reached = SmallVec::<[BlockId; MAX_BLOCKS]>::new();
         let (mut block, mut visited) = (start, 0);
         loop {

@@ -3,6 +3,7 @@
 use attributor_ir::{Attr, AttrPosition, AttrSet, GlobalId, MemoryLocation, ModRef};
 
 use super::{Use, pointer_bounds};
+use crate::attributes::values::Storage;
 use crate::attributes::{Call, Cx, Memory, memory};
 use crate::engine::{Attribute, Bounds};
 use crate::program::{Ir, Param};
@@ -53,6 +54,7 @@ impl<const WRITTEN: bool> Attribute<Ir<'_>> for Never<WRITTEN> {
         };
         cx.live(param.function).is_some_and(|live| live.all_uses(param.value(), is_harmless))
             || cx.aside(|| Self::by_function(cx, param.function))
+            || cx.storage_of(param) == Storage::Null
     }
 }
 

@@ -3,6 +3,7 @@
 use attributor_ir::{Attr, AttrPosition, AttrSet, CaptureParts, Captures, ModRef, TypeId};
 
 use super::{Use, pointer_bounds};
+use crate::attributes::values::Storage;
 use crate::attributes::{Call, Cx, Memory, NoUnwind, WillReturn, memory};
 use crate::engine::{Attribute, Bounds, Lattice};
 use crate::program::{Ir, Param};
@@ -41,13 +42,15 @@ impl Attribute<Ir<'_>> for Captured {
 
     fn update(&self, cx: &Cx<'_, '_>, param: Param) -> Captures {
         let Some(live) = cx.live(param.function) else { return Captures::ALL };
+        if cx.storage_of(param) == Storage::Null {
+            return Captures::NONE;
+        }
         let mut all = cx.join(Captures::NONE);
         live.all_uses(param.value(), |each| {
             match each {
-                // Whatever is out of sight may come back as the result.
-                Use::Leak(parts) => all.add(&Captures { ret: parts, other: parts }),
                 Use::Return => all.add(&Captures { ret: CaptureParts::all(), other: CaptureParts::empty() }),
-                Use::Access(_) | Use::Passed(..) => {}
+                // Whatever is out of sight may come back as the result.
+                _ => all.add(&Captures { ret: each.leaked(), other: each.leaked() }),
             }
             !all.is_worst()
         });

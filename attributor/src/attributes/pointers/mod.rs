@@ -30,18 +30,28 @@ pub(super) enum Use<'a, 'm> {
     Passed(Call<'a, 'm>, u32),
     /// These parts of it get out of sight.
     Leak(CaptureParts),
+    /// It is the address of a volatile access. That captures all of it, but hands it to no code.
+    Exposed,
     Return,
 }
 
 impl Use<'_, '_> {
     /// Whether code out of sight may now read through the pointer.
     pub fn lets_read(self) -> bool {
-        matches!(self, Self::Leak(parts) if parts.intersects(CaptureParts::PROVENANCE))
+        self.leaked().intersects(CaptureParts::PROVENANCE)
     }
 
     /// Whether code out of sight may now write through the pointer, or free it.
     pub fn lets_write(self) -> bool {
-        matches!(self, Self::Leak(parts) if parts.contains(CaptureParts::PROVENANCE))
+        self.leaked().contains(CaptureParts::PROVENANCE)
+    }
+
+    pub fn leaked(self) -> CaptureParts {
+        match self {
+            Self::Leak(parts) => parts,
+            Self::Exposed => CaptureParts::all(),
+            Self::Access(_) | Self::Passed(..) | Self::Return => CaptureParts::empty(),
+        }
     }
 }
 
@@ -88,7 +98,7 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
     fn visit(&mut self, value: Value, inst: InstId) -> bool {
         let function = self.live.function;
         let is = |operand| function.resolve(operand) == value;
-        let access = match function.body[inst].op {
+        let (kind, access) = match function.body[inst].op {
             Op::Gep { .. } | Op::Cast { op: CastOp::BitCast | CastOp::AddrSpaceCast, .. } | Op::Freeze(_) => {
                 self.pending.push(inst.into());
                 return true;
@@ -98,12 +108,10 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
                 return !function.ir.may_hold_pointer(function.body[inst].ty) || self.merge_into(inst);
             }
             Op::Load { .. } if function.stores_read_by(inst).is_some() => return self.merge_into(inst),
-            Op::Load { access, .. } if !access.is_volatile => ModRef::READ,
-            Op::Store { value: stored, access, .. } if !access.is_volatile && !is(stored) => ModRef::WRITE,
-            Op::AtomicRmw { value: stored, access, .. } if !access.is_volatile && !is(stored) => ModRef::all(),
-            Op::CmpXchg { expected, new, access, .. } if !access.is_volatile && !is(expected) && !is(new) => {
-                ModRef::all()
-            }
+            Op::Load { access, .. } => (ModRef::READ, access),
+            Op::Store { value: stored, access, .. } if !is(stored) => (ModRef::WRITE, access),
+            Op::AtomicRmw { value: stored, access, .. } if !is(stored) => (ModRef::all(), access),
+            Op::CmpXchg { expected, new, access, .. } if !is(expected) && !is(new) => (ModRef::all(), access),
             Op::ICmp { predicate: IntPredicate::Eq | IntPredicate::Ne, lhs, rhs }
                 if function.is_null(function.resolve(if is(lhs) { rhs } else { lhs })) =>
             {
@@ -121,8 +129,11 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
             _ if let Some(call) = self.live.call_at(inst) => return self.visit_call(value, call),
             _ => return self.report(inst, Use::Leak(CaptureParts::all()), "lets the pointer escape"),
         };
-        let reason = if access == ModRef::READ { "reads through the pointer" } else { "writes through the pointer" };
-        self.report(inst, Use::Access(access), reason)
+        match kind {
+            _ if access.is_volatile => self.report(inst, Use::Exposed, "is volatile, which captures the pointer"),
+            ModRef::READ => self.report(inst, Use::Access(kind), "reads through the pointer"),
+            _ => self.report(inst, Use::Access(kind), "writes through the pointer"),
+        }
     }
 
     /// Whether the integer `address` only takes part in differences between two pointers into the root's object.

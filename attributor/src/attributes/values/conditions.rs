@@ -1,6 +1,6 @@
 //! The comparisons whose outcome is known at a point, because a branch on them dominates it.
 
-use attributor_ir::{BinaryOp, InstId, IntPredicate, Op, Value};
+use attributor_ir::{BinaryOp, BlockId, InstId, IntPredicate, Op, Value};
 
 use crate::program::Definition;
 
@@ -22,12 +22,23 @@ pub(super) fn for_each_comparison(
         return;
     }
     for block in function.dominators().chain(function.body.block_of(at)).take(MAX_DOMINATORS) {
-        if let &[before] = function.flow().predecessors(block)
-            && let Op::CondBr { condition, if_true, if_false } = function.body[function.body.terminator(before)].op
-            && if_true != if_false
-        {
-            unpack(function, value, condition, block == if_true, MAX_DEPTH, &mut visit);
+        if let &[before] = function.flow().predecessors(block) {
+            for_each_comparison_on_edge(function, value, (before, block), &mut visit);
         }
+    }
+}
+
+/// Like [`for_each_comparison`], for what taking one edge shows.
+pub(super) fn for_each_comparison_on_edge(
+    function: Definition<'_>,
+    value: Value,
+    (from, to): (BlockId, BlockId),
+    visit: &mut impl FnMut(IntPredicate, Value),
+) {
+    if let Op::CondBr { condition, if_true, if_false } = function.body[function.body.terminator(from)].op
+        && if_true != if_false
+    {
+        unpack(function, value, condition, to == if_true, MAX_DEPTH, visit);
     }
 }
 

@@ -52,6 +52,7 @@ impl Demand {
             noundef: self.noundef,
             // A step in bounds from null gives null or poison, and poison if it goes anywhere.
             nonnull: self.nonnull && is_same
+                || bytes > 0 && null_is_invalid && self.nonnull
                 || offset.is_inbounds && null_is_invalid && self.noundef && (self.nonnull || moves),
             align: offset.shift(self.align),
             dereferenceable: if self.dereferenceable == Dereferenceable::BEST {
@@ -157,7 +158,10 @@ impl Live<'_, '_> {
                     ..Demand::worst()
                 };
                 let indices = (0..).zip(call.args()).filter(|&(index, &arg)| is(arg) && !call.copies(index));
-                indices.fold(called, |all, (index, _)| all.meet(&self.demand_of_call(call, index, ty)))
+                let demand = indices.fold(called, |all, (index, _)| all.meet(&self.demand_of_call(call, index, ty)));
+                // A pointer that advances through recursion would demand a little more in every sweep.
+                let advances = offset.exact() != Some(0) && call.is_recursive();
+                if advances { Demand { dereferenceable: Bytes(0), ..demand } } else { demand }
             }
             _ => Demand::worst(),
         };
@@ -202,7 +206,8 @@ impl Live<'_, '_> {
         let (block, dominators) = (function.body.block_of(at), function.dominators());
         for demander in self.demanders(value, |other| dominators.dominates(other, block)) {
             let User { inst, block: other } = demander.user;
-            let refined = state.meet(&V::demanded(self.demand_of(demander)));
+            let demand = if self.contains(inst) { self.demand_of(demander) } else { Demand::BEST };
+            let refined = state.meet(&V::demanded(demand));
             let holds = || match other == block && inst >= at {
                 true => self.first_stop(at..inst).is_none(),
                 false => V::lasts(self, value, Some(inst), at),

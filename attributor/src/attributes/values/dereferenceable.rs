@@ -127,6 +127,11 @@ impl Property for Dereferenceable {
     }
 }
 
+/// Whether any byte can be loaded through `pointer`, which is then neither null nor poison.
+pub(super) fn points_into_object<V: Property>(query: &mut Query<'_, '_, '_, V>, pointer: Value, at: InstId) -> bool {
+    query.uses_context() && query.ask::<Dereferenceable>(pointer, at).0 > 0
+}
+
 impl Bytes {
     fn less(self, distance: u64) -> Self {
         if self == Dereferenceable::BEST { self } else { Self(self.0.saturating_sub(distance)) }

@@ -193,3 +193,101 @@ impl fmt::Debug for Interval {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use BinaryOp::*;
+    use IntPredicate::*;
+
+    use super::*;
+
+    /// Wide enough for bounds to be rounded, and narrow enough to try every value.
+    const WIDTH: u32 = 7;
+
+    fn intervals() -> Vec<Interval> {
+        let bounds = [-64, -40, -17, -3, -1, 0, 1, 2, 6, 17, 33, 63];
+        let all = bounds.iter().flat_map(|&min| bounds.map(|max| Interval::new(min, max)));
+        all.filter(|interval| interval.len() > 0).collect()
+    }
+
+    fn wrapped(value: i64) -> i64 {
+        value << (64 - WIDTH) >> (64 - WIDTH)
+    }
+
+    fn unsigned(value: i64) -> i64 {
+        value & ((1 << WIDTH) - 1)
+    }
+
+    /// The result before wrapping, unless it is poison or undefined.
+    fn evaluate(op: BinaryOp, left: i64, right: i64) -> Option<i64> {
+        let amount = Some(right).filter(|amount| (0..WIDTH.into()).contains(amount));
+        match op {
+            Add => Some(left + right),
+            Sub => Some(left - right),
+            Mul => Some(left * right),
+            Shl => amount.map(|amount| left << amount),
+            AShr => amount.map(|amount| left >> amount),
+            LShr => amount.map(|amount| wrapped(unsigned(left) >> amount)),
+            SDiv => left.checked_div(right),
+            SRem => left.checked_rem(right),
+            UDiv => unsigned(left).checked_div(unsigned(right)).map(wrapped),
+            URem => unsigned(left).checked_rem(unsigned(right)).map(wrapped),
+            And => Some(left & right),
+            Or => Some(left | right),
+            _ => Some(left ^ right),
+        }
+    }
+
+    fn compare(predicate: IntPredicate, left: i64, right: i64) -> bool {
+        let is_unsigned = matches!(predicate, Ult | Ule | Ugt | Uge);
+        let order = if is_unsigned { unsigned(left).cmp(&unsigned(right)) } else { left.cmp(&right) };
+        match predicate {
+            Eq => order.is_eq(),
+            Ne => order.is_ne(),
+            Ult | Slt => order.is_lt(),
+            Ule | Sle => order.is_le(),
+            Ugt | Sgt => order.is_gt(),
+            Uge | Sge => order.is_ge(),
+        }
+    }
+
+    fn for_each_pair(mut check: impl FnMut(Interval, Interval, &[(i64, i64)])) {
+        for (lhs, rhs) in intervals().into_iter().flat_map(|lhs| intervals().into_iter().map(move |rhs| (lhs, rhs))) {
+            let values = (lhs.min..=lhs.max).flat_map(|left| (rhs.min..=rhs.max).map(move |right| (left, right)));
+            check(lhs, rhs, &values.collect::<Vec<_>>());
+        }
+    }
+
+    #[test]
+    fn arithmetic_covers_every_result() {
+        for_each_pair(|lhs, rhs, values| {
+            for op in [Add, Sub, Mul, Shl, AShr, LShr, SDiv, SRem, UDiv, URem, And, Or, Xor] {
+                let [wrapping, exact] = [false, true].map(|nsw| Interval::apply(op, lhs, rhs, WIDTH, nsw));
+                for result in values.iter().filter_map(|&(left, right)| evaluate(op, left, right)) {
+                    assert!(wrapping.contains(wrapped(result)), "{op:?} {lhs:?} {rhs:?}");
+                    assert!(wrapped(result) != result || exact.contains(result), "{op:?} nsw {lhs:?} {rhs:?}");
+                }
+            }
+        });
+    }
+
+    #[test]
+    fn a_comparison_keeps_every_value_that_passes_it() {
+        for_each_pair(|lhs, rhs, values| {
+            for predicate in [Eq, Ne, Ult, Ule, Ugt, Uge, Slt, Sle, Sgt, Sge] {
+                let kept = lhs.satisfying(predicate, rhs, WIDTH);
+                let mut passing = values.iter().filter(|&&(left, right)| compare(predicate, left, right));
+                assert!(passing.all(|&(left, _)| kept.contains(left)), "{predicate:?} {lhs:?} {rhs:?}");
+            }
+        });
+    }
+
+    #[test]
+    fn conversions_keep_every_value() {
+        for interval in intervals() {
+            assert!((interval.min..=interval.max).all(|value| interval.zero_extended(WIDTH).contains(unsigned(value))));
+            let round_trip = interval.to_range(WIDTH).and_then(Interval::exactly);
+            assert_eq!(round_trip.unwrap_or(Interval::full(WIDTH)), interval);
+        }
+    }
+}

@@ -1,14 +1,16 @@
 //! What a function demands of a parameter on every path, and so of every caller.
 //!
 //! A path counts up to the first instruction that may not hand control on: a call that may not return or may unwind, a
-//! volatile write, or the back edge of a loop that may not end. A path into `unreachable` demands everything.
+//! volatile write, or the back edge of a loop that may not end. A path into `unreachable` or into dead code demands
+//! everything, and one that has found a pointer not to be null counts as demanding that.
 //!
 //! These facts come from the future of an execution. Were they to rest on assumed liveness, "the pointer is not null, so
 //! the early return is dead, so the access always runs" would prove itself. So they read only what is proven.
 
-use attributor_ir::{BlockId, Op};
+use attributor_ir::{BlockId, IntPredicate, Op, Value};
 use rustc_hash::FxHashMap;
 
+use super::conditions::for_each_comparison_on_edge;
 use super::demand::Demander;
 use super::{Demand, NoUndef, Property};
 use crate::attributes::{Cx, Live};
@@ -40,18 +42,20 @@ impl Attribute<Ir<'_>> for Demanded {
 
     fn update(&self, cx: &Cx<'_, '_>, param: Param) -> Demand {
         let Some(function) = cx.program().trusted(param.function) else { return Demand::worst() };
-        let whole = Live::whole(cx, function);
-        let mut demanders = whole.demanders(param.value(), |_| true);
+        let live = Live::proven(cx, function);
+        let mut demanders = live.demanders(param.value(), |_| true);
         if demanders.is_empty() {
             return cx.give_up("has no use that would be undefined without it");
         }
         demanders.sort_by_key(|demander| demander.user.inst);
-        Paths { whole: &whole, demanders: &demanders, visited: FxHashMap::default() }.from(BlockId::ENTRY)
+        Paths { live: &live, value: param.value(), demanders: &demanders, visited: FxHashMap::default() }
+            .from(BlockId::ENTRY)
     }
 }
 
 struct Paths<'p, 'a, 'm> {
-    whole: &'p Live<'a, 'm>,
+    live: &'p Live<'a, 'm>,
+    value: Value,
     /// In the order of the text.
     demanders: &'p [Demander],
     visited: FxHashMap<BlockId, Demand>,
@@ -60,43 +64,55 @@ struct Paths<'p, 'a, 'm> {
 impl Paths<'_, '_, '_> {
     /// What every path from the start of `block` demands.
     fn from(&mut self, block: BlockId) -> Demand {
-        let (whole, insts) = (self.whole, self.whole.function.span_of(block));
-        let stop = whole.first_stop(insts.clone());
+        let (live, insts) = (self.live, self.live.function.span_of(block));
+        let stop = live.first_stop(insts.clone()).filter(|&stop| live.contains(stop));
         let later = if stop.is_some() { Demand::worst() } else { self.after(block) };
-        let last = stop.unwrap_or(whole.function.body.terminator(block));
+        let last = stop.unwrap_or(live.function.body.terminator(block));
         let own = &self.demanders[self.demanders.partition_point(|each| each.user.inst < insts.start)..];
         let own = own.iter().take_while(|each| each.user.inst <= last);
-        whole.cx.aside(|| own.fold(later, |all, &each| all.meet(&whole.demand_of(each))))
+        live.cx.aside(|| own.fold(later, |all, &each| all.meet(&live.demand_of(each))))
     }
 
     /// What every path from the end of `block` demands.
     fn after(&mut self, block: BlockId) -> Demand {
-        let (whole, function) = (self.whole, self.whole.function);
+        let (live, function) = (self.live, self.live.function);
         let terminator = function.body.terminator(block);
         let successors = match &function.body[terminator].op {
+            _ if !live.contains(terminator) => &[],
             Op::Unreachable => &[],
             Op::Invoke { normal, .. } => std::slice::from_ref(normal),
             Op::Br(_) | Op::CondBr { .. } | Op::Switch { .. } | Op::IndirectBr { .. } => {
                 function.flow().successors(block)
             }
-            _ => return whole.give_up_at(terminator, "can be reached without a use that demands it"),
+            _ => return live.give_up_at(terminator, "can be reached without a use that demands it"),
         };
-        let demands = successors.iter().map(|&next| {
-            if function.flow().is_retreating(block, next) {
-                // The trip that leaves the loop takes no back edge, and is among the other paths.
-                let ends = function.loops().headed_by(next).is_some_and(|cycle| whole.must_leave(cycle));
-                if ends { Demand::BEST } else { whole.give_up_at(terminator, "closes a loop that may never end") }
-            } else if let Some(&demand) = self.visited.get(&next) {
-                demand
-            } else if self.visited.len() == MAX_BLOCKS {
-                whole.give_up_at(terminator, "lies too far from the entry to follow")
-            } else {
-                self.visited.insert(next, Demand::worst());
-                let demand = self.from(next);
-                self.visited.insert(next, demand);
-                demand
-            }
+        let demands = successors.iter().filter(|&&next| live.has_edge(block, next)).map(|&next| {
+            let mut demand = self.beyond(block, next);
+            for_each_comparison_on_edge(function, self.value, (block, next), &mut |predicate, other| {
+                demand.nonnull |= predicate == IntPredicate::Ne && function.is_null(other);
+            });
+            demand
         });
-        whole.cx.join_all(Demand::BEST, demands)
+        live.cx.join_all(Demand::BEST, demands)
+    }
+
+    /// What every path demands after the edge from `block` to `next`.
+    fn beyond(&mut self, block: BlockId, next: BlockId) -> Demand {
+        let (live, function) = (self.live, self.live.function);
+        let terminator = function.body.terminator(block);
+        if function.flow().is_retreating(block, next) {
+            // The trip that leaves the loop takes no back edge, and is among the other paths.
+            let ends = function.loops().headed_by(next).is_some_and(|cycle| live.must_leave(cycle));
+            if ends { Demand::BEST } else { live.give_up_at(terminator, "closes a loop that may never end") }
+        } else if let Some(&demand) = self.visited.get(&next) {
+            demand
+        } else if self.visited.len() == MAX_BLOCKS {
+            live.give_up_at(terminator, "lies too far from the entry to follow")
+        } else {
+            self.visited.insert(next, Demand::worst());
+            let demand = self.from(next);
+            self.visited.insert(next, demand);
+            demand
+        }
     }
 }

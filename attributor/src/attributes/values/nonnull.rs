@@ -6,6 +6,7 @@ use attributor_ir::{
 };
 
 use super::conditions::for_each_comparison;
+use super::dereferenceable::points_into_object;
 use super::{Demand, NoUndef, Property, Query};
 use crate::attributes::Live;
 use crate::program::Ir;
@@ -39,8 +40,11 @@ impl Property for NonNull {
         if let Some((base, offset)) = function.step_back(value) {
             // No object contains null, so nothing in bounds is a step away from it.
             let stays_in_object = offset.is_inbounds && null_is_invalid;
-            return stays_in_object && offset.exact().is_some_and(|distance| distance != 0)
-                || (stays_in_object || offset.exact() == Some(0)) && query.of(base, at);
+            return match offset.exact() {
+                Some(0) => query.of(base, at),
+                Some(_) => stays_in_object || null_is_invalid && points_into_object(query, value, at),
+                None => stays_in_object && query.of(base, at),
+            };
         }
         match value.kind() {
             Operand::Global(global) => {
@@ -56,7 +60,11 @@ impl Property for NonNull {
             },
             Operand::Inst(inst) => match function.body[inst].op {
                 Op::Alloca { .. } => null_is_invalid,
-                Op::Load { .. } => function.body[inst].flags.contains(InstFlags::HAS_NONNULL),
+                Op::Load { .. } => {
+                    let flags = function.body[inst].flags;
+                    flags.contains(InstFlags::HAS_NONNULL)
+                        || null_is_invalid && flags.contains(InstFlags::HAS_DEREFERENCEABLE)
+                }
                 Op::Select { if_true, if_false, .. } => query.either(if_true, if_false, at),
                 Op::Cast { op: CastOp::BitCast, value } if function.ir.is_pointer(query.type_of(value)) => {
                     query.of(value, at)

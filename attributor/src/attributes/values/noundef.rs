@@ -6,7 +6,8 @@ use attributor_ir::{
 };
 use smallvec::SmallVec;
 
-use super::{Aligned, Demand, Dereferenceable, Interval, NonNull, Property, Query, Range};
+use super::dereferenceable::points_into_object;
+use super::{Aligned, Demand, Interval, NonNull, Property, Query, Range};
 use crate::attributes::Live;
 use crate::engine::Lattice;
 use crate::program::{Builtin, Ir};
@@ -94,10 +95,6 @@ fn is_defined(query: &mut Query<'_, '_, '_, NoUndef>, constant: &Constant, value
         Constant::Gep { .. } => points_into_object(query, value, at),
         _ => false,
     }
-}
-
-fn points_into_object(query: &mut Query<'_, '_, '_, NoUndef>, pointer: Value, at: InstId) -> bool {
-    query.uses_context() && query.ask::<Dereferenceable>(pointer, at).0 > 0
 }
 
 fn is_promised(attrs: &AttrSet) -> bool {

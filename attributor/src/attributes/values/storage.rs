@@ -1,21 +1,29 @@
 //! Where a pointer's object lives. LLVM has no attribute for this, but others follow from it: an object that is not on
-//! the heap cannot be freed, and null cannot be accessed or captured.
+//! the heap, or that a caller promises not to write, cannot be freed; and null cannot be accessed or captured.
 
 use attributor_ir::{AttrSet, GlobalId, GlobalKind, InstId, Op, Operand, TypeId, Value};
 
-use super::{Demand, Property, Query};
-use crate::attributes::Live;
+use super::{Demand, Passed, Property, Query};
+use crate::attributes::{Cx, Live, nofree};
 use crate::engine::Lattice;
-use crate::program::Ir;
+use crate::program::{Ir, Param};
 
 /// Ordered from the strongest claim to the weakest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Storage {
     /// The pointer is null, where no object can be.
     Null,
-    /// It is null, or points into a stack frame or a global.
-    NotHeap,
+    /// Freeing it would be undefined while this function runs: it points into a frame or a global, or is `readonly`.
+    Pinned,
     Anywhere,
+}
+
+impl Cx<'_, '_> {
+    /// Where the objects live that the callers pass for `param`.
+    pub(in crate::attributes) fn storage_of(&self, param: Param) -> Storage {
+        let storage = self.aside(|| self.get::<Passed<Storage>>(param));
+        if self.program().null_is_invalid(param.function, TypeId::PTR) { storage } else { storage.max(Storage::Pinned) }
+    }
 }
 
 impl Lattice for Storage {
@@ -36,7 +44,7 @@ impl Property for Storage {
     type State = Self;
 
     const BEST: Self = Self::Null;
-    const ZERO: Self = Self::NotHeap;
+    const ZERO: Self = Self::Pinned;
     const NAMES: [&'static str; 2] = ["result-storage", "passed-storage"];
     const OBSTACLE: &'static str = "gives a pointer that may point into the heap";
 
@@ -45,7 +53,7 @@ impl Property for Storage {
     }
 
     fn written(_: &Ir<'_>, _: GlobalId, attrs: &AttrSet, _: TypeId) -> Self {
-        if attrs.byval.is_some() { Self::NotHeap } else { Self::Anywhere }
+        if attrs.byval.is_some() || nofree::is_kept(attrs) { Self::Pinned } else { Self::Anywhere }
     }
 
     fn demanded(_: Demand) -> Self {
@@ -60,13 +68,13 @@ impl Property for Storage {
                 true => Self::Null,
                 false => Self::Anywhere,
             },
-            _ if object != value => query.of(object, at).max(Self::NotHeap),
+            _ if object != value => query.of(object, at).max(Self::Pinned),
             (Operand::Global(global), _)
                 if matches!(function.module[global].kind, GlobalKind::Variable(_) | GlobalKind::Function(_)) =>
             {
-                Self::NotHeap
+                Self::Pinned
             }
-            (_, Some(Op::Alloca { .. })) => Self::NotHeap,
+            (_, Some(Op::Alloca { .. })) => Self::Pinned,
             (_, Some(&Op::Select { if_true, if_false, .. })) => query.either(if_true, if_false, at),
             _ => Self::Anywhere,
         }

@@ -1,0 +1,248 @@
+//! Properties of inference, on random modules with recursion, memory, unwinding and poison.
+//!
+//! The seed is fixed. Set `PROPTEST_CASES` for a longer search.
+
+mod claims;
+mod generate;
+mod interpret;
+mod memory;
+mod observer;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use attributor::attributes::Cx;
+use attributor::engine::{Attribute, Bounds, Options, Schedule};
+use attributor::program::{Ir, Param};
+use attributor::{Config, Facts, infer, infer_with};
+use attributor_ir::{Captures, GlobalId, MemoryEffects, ModRef, Module, Op};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::{RngSeed, TestRunner};
+
+use crate::claims::{Claims, ValueClaims};
+use crate::generate::Choices;
+
+/// Strings of choices, which a failure prints on one line.
+struct Strings(Vec<Vec<u8>>);
+
+impl fmt::Debug for Strings {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{:?}", self.0)
+    }
+}
+
+fn functions() -> impl Strategy<Value = Strings> {
+    vec(vec(any::<u8>(), 0..160), 1..6).prop_map(Strings)
+}
+
+fn runs() -> impl Strategy<Value = Strings> {
+    vec(vec(any::<u8>(), 24), 24).prop_map(Strings)
+}
+
+fn config() -> ProptestConfig {
+    let cases = ProptestConfig::default().cases.max(1000);
+    ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+}
+
+fn parse(text: &str) -> Module {
+    Module::parse(text).unwrap_or_else(|error| panic!("{error}\n{text}"))
+}
+
+fn claims_of(facts: &Facts<'_>) -> Vec<Claims> {
+    facts.program().module().globals().map(|function| Claims::of(facts, function)).collect()
+}
+
+fn claims_by_name(module: &Module, options: Options) -> BTreeMap<String, Claims> {
+    let claims = claims_of(&infer(module, &Config::default().options(options)));
+    module.globals().map(|function| module[function].name.to_string()).zip(claims).collect()
+}
+
+/// The claims that any of the runs contradicts, by function and kind.
+fn refuted(module: &Module, claims: &[Claims], runs: &Strings) -> Vec<(String, &'static str)> {
+    let all = runs.0.iter().flat_map(|choices| interpret::run(module, claims, Choices(choices.iter())));
+    let mut all: Vec<_> = all.map(|(function, what)| (module[function].name.to_string(), what)).collect();
+    all.sort();
+    all.dedup();
+    all
+}
+
+fn annotated(text: &str) -> String {
+    let (module, mut written) = (parse(text), Vec::new());
+    module.write(&infer(&module, &Config::default()).edits(), &mut written).unwrap();
+    String::from_utf8(written).unwrap()
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn no_run_contradicts_a_fact(functions in functions(), runs in runs(), limit in 0..16u32) {
+        let text = generate::module(&functions.0, false);
+        let options = if limit < 4 { Options::default().max_iterations(limit) } else { Options::default() };
+        let module = parse(&text);
+        let refuted = refuted(&module, &claims_of(&infer(&module, &Config::default().options(options))), &runs);
+        prop_assert!(refuted.is_empty(), "{refuted:?} in\n{}", annotated(&text));
+    }
+
+    #[test]
+    fn a_lower_limit_never_gives_more(functions in functions(), limit in 0..4u32) {
+        let text = generate::module(&functions.0, false);
+        let module = parse(&text);
+        for limited in [Options::max_iterations, Options::max_sweeps] {
+            let limits = [limited(Options::default(), limit), limited(Options::default(), limit + 1), Options::default()];
+            let [lower, higher, full] = limits.map(|options| claims_by_name(&module, options));
+            for (weaker, stronger) in [(&lower, &higher), (&higher, &full)] {
+                for (name, claims) in stronger {
+                    prop_assert!(claims.implies(&weaker[name]), "{name}: {claims:?}\n{:?}\n{text}", weaker[name]);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn order_and_schedule_do_not_matter(functions in functions()) {
+        let [text, reversed] = [false, true].map(|is_reversed| generate::module(&functions.0, is_reversed));
+        let expected = claims_by_name(&parse(&text), Options::default());
+        for (other, schedule) in [(&reversed, Schedule::Scc), (&text, Schedule::Module)] {
+            for (name, claims) in claims_by_name(&parse(other), Options::default().schedule(schedule)) {
+                prop_assert_eq!(&claims, &expected[&name], "{} under {:?} in\n{}", &name, schedule, &text);
+            }
+        }
+    }
+
+    #[test]
+    fn inferring_twice_adds_nothing(functions in functions()) {
+        let once = annotated(&generate::module(&functions.0, false));
+        let module = parse(&once);
+        let facts = infer(&module, &Config::default());
+        for function in module.globals() {
+            prop_assert_eq!(facts.gains(function), [], "{} in\n{}", &module[function].name, &once);
+        }
+    }
+
+    #[test]
+    fn every_question_gets_an_answer_that_agrees_with_the_facts(functions in functions()) {
+        let module = parse(&generate::module(&functions.0, false));
+        let (facts, function) = (infer(&module, &Config::default()), module.global_named("f0").unwrap());
+        for question in facts.questions(function) {
+            let why = facts.explain(function, question).unwrap();
+            prop_assert!(why.holds || !why.obstacles.is_empty(), "{question}: {why:?}");
+            prop_assert!(why.obstacles.iter().all(|chain| chain.last().unwrap().cause.is_some()), "{question}: {why:?}");
+        }
+        prop_assert_eq!(facts.explain(function, "nounwind".parse()?).unwrap().holds, facts.is_nounwind(function));
+    }
+}
+
+/// Samples of modules, each with its runs.
+fn samples(count: usize) -> impl Iterator<Item = (String, Strings)> {
+    let mut runner = TestRunner::new(config());
+    let sample = move |_| (functions(), runs()).new_tree(&mut runner).unwrap().current();
+    (0..count).map(sample).map(|(functions, runs)| (generate::module(&functions.0, false), runs))
+}
+
+#[test]
+fn threads_do_not_matter() {
+    let [one, many] = [1, 4].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
+    for (text, _) in samples(200) {
+        assert_eq!(one.install(|| annotated(&text)), many.install(|| annotated(&text)));
+    }
+}
+
+/// Asserts that some sample refutes the claim of `kind` that `corrupt` adds.
+fn assert_caught(kind: &str, corrupt: impl Fn(&Facts<'_>, GlobalId, &mut Claims)) {
+    let is_caught = samples(1000).any(|(text, runs)| {
+        let module = parse(&text);
+        let facts =
+            infer_with(&module, &Config::default(), |solver| solver.with(EndsByAssumption).with(AccessedAnywhere));
+        let mut claims = claims_of(&facts);
+        module.globals().zip(&mut claims).for_each(|(function, claims)| corrupt(&facts, function, claims));
+        refuted(&module, &claims, &runs).iter().any(|&(_, what)| what == kind)
+    });
+    assert!(is_caught, "no run refuted an unsound {kind}");
+}
+
+#[test]
+fn the_interpreter_can_refute_every_kind_of_claim() {
+    let of_functions: [(_, fn(&mut Claims)); 9] = [
+        ("nounwind", |claims| claims.nounwind = true),
+        ("noreturn", |claims| claims.noreturn = true),
+        ("norecurse", |claims| claims.norecurse = true),
+        ("nosync", |claims| claims.nosync = true),
+        ("nofree", |claims| claims.nofree = true),
+        ("willreturn", |claims| claims.willreturn = true),
+        ("memory", |claims| claims.memory = MemoryEffects::everywhere(ModRef::READ)),
+        ("returned", |claims| claims.returned = Some(0)),
+        ("liveness", |claims| claims.is_dead.fill(true)),
+    ];
+    for (kind, corrupt) in of_functions {
+        assert_caught(kind, |_, _, claims| corrupt(claims));
+    }
+    assert_caught("captures", |_, _, claims| {
+        claims.params.iter_mut().for_each(|param| param.captures = Captures::NONE)
+    });
+    assert_caught("access", |_, _, claims| claims.params.iter_mut().for_each(|param| param.access = ModRef::READ));
+    assert_caught("nofree", |_, _, claims| claims.params.iter_mut().for_each(|param| param.nofree = true));
+
+    let of_values: [(_, fn(&mut ValueClaims)); 6] = [
+        ("nonnull", |claims| claims.nonnull = true),
+        ("noundef", |claims| claims.noundef = true),
+        ("noalias", |claims| claims.noalias = true),
+        ("align", |claims| claims.align = claims.align.saturating_mul(2)),
+        ("dereferenceable", |claims| claims.dereferenceable = claims.dereferenceable.saturating_mul(2)),
+        ("range", |claims| claims.range = claims.range.map(|(min, max)| (min, max.saturating_sub(1)))),
+    ];
+    for (kind, corrupt) in of_values {
+        assert_caught(kind, |_, _, claims| corrupt(&mut claims.result));
+        assert_caught(kind, |_, _, claims| claims.params.iter_mut().for_each(|param| corrupt(&mut param.value)));
+    }
+}
+
+/// Unsound: it assumes termination around a cycle of calls. It avoids loops, so that nothing else is wrong with it.
+struct EndsByAssumption;
+
+impl Attribute<Ir<'_>> for EndsByAssumption {
+    const NAME: &'static str = "ends-by-assumption";
+    type Key = GlobalId;
+    type State = bool;
+
+    fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<bool> {
+        Bounds::new(false, ir.trusted(function).is_some_and(|function| function.body().blocks().len() == 1))
+    }
+
+    fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> bool {
+        cx.live(function)
+            .is_some_and(|live| live.calls().all(|call| call.over_targets(true, |callee| cx.get::<Self>(callee))))
+    }
+}
+
+/// Unsound: it takes any load for proof of `nonnull`, even one that need not run.
+struct AccessedAnywhere;
+
+impl Attribute<Ir<'_>> for AccessedAnywhere {
+    const NAME: &'static str = "accessed-anywhere";
+    type Key = Param;
+    type State = bool;
+
+    fn initial(&self, _: &Ir<'_>, _: Param) -> Bounds<bool> {
+        Bounds::new(false, true)
+    }
+
+    fn update(&self, cx: &Cx<'_, '_>, param: Param) -> bool {
+        cx.live(param.function).is_some_and(|live| {
+            live.insts()
+                .any(|inst| matches!(live.definition().body()[inst].op, Op::Load { ptr, .. } if ptr == param.value()))
+        })
+    }
+}
+
+#[test]
+fn the_interpreter_catches_plausible_but_unsound_attributes() {
+    assert_caught("willreturn", |facts, function, claims| claims.willreturn |= facts.get::<EndsByAssumption>(function));
+    assert_caught("nonnull", |facts, function, claims| {
+        for (index, param) in (0..).zip(&mut claims.params) {
+            param.value.nonnull |= facts.get::<AccessedAnywhere>(Param::new(function, index));
+        }
+    });
+}
