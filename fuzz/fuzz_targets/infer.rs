@@ -1,24 +1,50 @@
-//! Inference ends on any module, under any schedule and limit, and the attributes that it writes are valid.
+//! No run of the reference interpreter contradicts an inferred fact.
+//!
+//! The bytes are the decisions of the property tests' generator and interpreter, so every input is a valid module.
 
 #![no_main]
 
-use attributor::engine::{Options, Schedule};
+#[path = "../../attributor/tests/properties"]
+#[allow(dead_code, reason = "the property tests use the rest")]
+mod properties {
+    pub mod claims;
+    pub mod generate;
+    pub mod interpret;
+    pub mod memory;
+    pub mod observer;
+}
+
+use attributor::engine::Options;
 use attributor::{Config, infer};
 use attributor_ir::Module;
-use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target};
+use fastrand::Rng;
+use libfuzzer_sys::fuzz_target;
 
-fuzz_target!(|text: &[u8]| -> Corpus {
+use self::claims::Claims;
+use self::generate::Choices;
+use self::properties::*;
+
+const BYTES_PER_FUNCTION: usize = 96;
+const MOST_FUNCTIONS: usize = 6;
+const RUNS: usize = 24;
+
+fuzz_target!(|bytes: &[u8]| {
     attributor_fuzz::use_one_thread();
-    let Ok(module) = Module::parse(text) else { return Corpus::Reject };
-    let default = Options::default();
-    for options in [default, default.schedule(Schedule::Module), default.max_iterations(1)] {
-        let facts = infer(&module, &Config::default().options(options));
-        assert!(options != default || facts.solution().has_converged());
-        attributor_fuzz::write_and_read(&module, &facts.edits());
+    let [limit, seed, decisions @ ..] = bytes else { return };
+    let functions: Vec<_> = decisions.chunks(BYTES_PER_FUNCTION).take(MOST_FUNCTIONS).map(Vec::from).collect();
+    if functions.is_empty() {
+        return;
     }
-    Corpus::Keep
-});
+    let text = generate::module(&functions, false);
+    let module = Module::parse(text.as_str()).unwrap();
+    let facts = infer(&module, &Config::default().options(Options::default().max_iterations((*limit).into())));
+    let claims: Vec<_> = module.globals().map(|function| Claims::of(&facts, function)).collect();
 
-fuzz_mutator!(|data: &mut [u8], len: usize, max_len: usize, seed: u32| {
-    attributor_fuzz::mutate(data, len, max_len, seed)
+    let mut random = Rng::with_seed((*seed).into());
+    for _ in 0..RUNS {
+        let mut choices = [0; 24];
+        random.fill(&mut choices);
+        let refuted = interpret::run(&module, &claims, Choices(choices.iter()));
+        assert!(refuted.is_empty(), "{refuted:?} in\n{text}");
+    }
 });

@@ -1,10 +1,19 @@
 //! What is written with new attributes reads as the same module, with just those attributes more.
+//! Inference ends on any module, under any schedule and limit, and the attributes that it adds are valid.
 
 #![no_main]
 
-use attributor_fuzz::write_and_read;
+use attributor::engine::{Options, Schedule};
+use attributor::{Config, infer};
 use attributor_ir::{Attr, AttrEdits, AttrPosition, AttrSet, GlobalId, Module, TypeId};
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
+
+/// Writes `module` with `edits`, and reads the result, which must be valid.
+fn write_and_read(module: &Module, edits: &AttrEdits) -> Module {
+    let mut text = Vec::new();
+    module.write(edits, &mut text).unwrap();
+    Module::parse(text).unwrap_or_else(|error| panic!("what was written is not valid: {error}\n{}", error.excerpt()))
+}
 
 fn additions(module: &Module, function: GlobalId) -> impl Iterator<Item = (AttrPosition, Attr)> {
     let signature = module.signature(module[function].value_type);
@@ -49,6 +58,12 @@ fuzz_target!(|text: &[u8]| {
             assert_eq!(attrs_at(&again, function, position), expected);
         }
     }
+
+    let default = Options::default();
+    let options = [default, default.schedule(Schedule::Module), default.max_iterations(1)][text.len() % 3];
+    let facts = infer(&module, &Config::default().options(options));
+    assert!(options != default || facts.solution().has_converged());
+    write_and_read(&module, &facts.edits());
 });
 
 fuzz_mutator!(|data: &mut [u8], len: usize, max_len: usize, seed: u32| {

@@ -2,20 +2,12 @@
 
 use std::sync::Once;
 
-use attributor_ir::{AttrEdits, Module};
 use fastrand::Rng;
 
 /// Makes rayon work on the fuzzer's own thread, which is faster for small inputs and keeps coverage repeatable.
 pub fn use_one_thread() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().unwrap());
-}
-
-/// Writes `module` with `edits`, and reads the result, which must be valid.
-pub fn write_and_read(module: &Module, edits: &AttrEdits) -> Module {
-    let mut text = Vec::new();
-    module.write(edits, &mut text).unwrap();
-    Module::parse(text).unwrap_or_else(|error| panic!("what was written is not valid: {error}\n{}", error.excerpt()))
 }
 
 /// Changes whole tokens and lines more often than bytes, since nearly any change to a byte makes a module invalid.

@@ -2,7 +2,10 @@
 
 use super::intrinsics::fits_intrinsic;
 use crate::text::{Result, abbreviate, ensure, fail};
-use crate::{Constant, Global, GlobalId, GlobalKind, Id, Linkage, Module, Operand, Type, Value, limits};
+use crate::{
+    Constant, Function, Global, GlobalId, GlobalKind, Id, Linkage, Module, Operand, Type, TypeId, Value, Visibility,
+    limits,
+};
 
 pub(crate) fn check_globals(module: &Module) -> Result<()> {
     module.globals.values().iter().try_for_each(|global| check_global(module, global))?;
@@ -15,6 +18,8 @@ fn check_global(module: &Module, global: &Global) -> Result<()> {
     let at = global.offset.0 as usize;
     let is_external = matches!(global.linkage, Linkage::External | Linkage::ExternWeak);
     ensure!(is_external || !global.is_declaration(), at, "a declaration must be `external` or `extern_weak`");
+    let has_visibility = global.visibility != Visibility::Default;
+    ensure!(!has_visibility || !global.linkage.is_local(), at, "a local cannot be `hidden` or `protected`");
     match (global.linkage, &global.kind) {
         (Linkage::ExternWeak, _) => ensure!(global.is_declaration(), at, "a definition cannot be `extern_weak`"),
         (Linkage::Appending, GlobalKind::Variable(_)) => {
@@ -31,9 +36,15 @@ fn check_global(module: &Module, global: &Global) -> Result<()> {
         let is_defined = module.base_of(resolver).is_some_and(|base| !module[base].is_declaration());
         ensure!(is_defined, at, "an ifunc's resolver must be a definition");
     }
-    if let GlobalKind::Function(function) = &global.kind
-        && global.is_intrinsic()
-    {
+    global.as_function().map_or(Ok(()), |function| check_function(module, global, function))
+}
+
+fn check_function(module: &Module, global: &Global, function: &Function) -> Result<()> {
+    let at = global.offset.0 as usize;
+    let has_sret = module[function.attrs].params.iter().any(|&param| module[param].sret.is_some());
+    let has_result = module.signature(global.value_type).ret != TypeId::VOID;
+    ensure!(!has_sret || !has_result, at, "with `sret`, the result must be `void`");
+    if global.is_intrinsic() {
         ensure!(function.body.is_none(), at, "an intrinsic cannot be defined");
         let fits = fits_intrinsic(module, global.name.as_bytes(), global.value_type);
         ensure!(fits, at, "this is not the signature of `@{}`", abbreviate(global.name.as_bytes()));
