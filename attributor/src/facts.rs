@@ -42,7 +42,7 @@ pub fn infer_with<'m>(
     add: impl for<'p> FnOnce(Solver<'p, Ir<'m>>) -> Solver<'p, Ir<'m>>,
 ) -> Facts<'m> {
     let ir = Ir::new(module, config);
-    let solution = add(attributes::solver(&ir)).solve();
+    let solution = add(attributes::solver(&ir)).solve_monotonically();
     Facts { ir, solution }
 }
 

@@ -54,6 +54,8 @@ pub(super) struct Worker {
     results: Vec<Scratch>,
     needed_by: Vec<u32>,
     trace: Trace,
+    /// Where a ledger grows, so that the one that is kept has no spare room.
+    draft: Ledger,
     /// The facts that this worker has improved in the current sweep, with their columns.
     pub improved: Vec<(u16, FactId)>,
 }
@@ -71,6 +73,7 @@ impl Worker {
             results: scratches(),
             needed_by: vec![u32::MAX; sweep.components.count()],
             trace: Trace::default(),
+            draft: Ledger::default(),
             improved: Vec::new(),
         }
     }
@@ -79,7 +82,12 @@ impl Worker {
         for &dependency in sweep.components.dependencies(component, sweep.direction) {
             self.needed_by[dependency as usize] = component;
         }
-        let mut run = Run { worker: self, sweep, component, ledger };
+        let mut draft = std::mem::take(&mut self.draft);
+        draft.copy_from(ledger);
+        if sweep.is_first {
+            sweep.list_entries(component, &mut draft);
+        }
+        let mut run = Run { worker: self, sweep, component, ledger: &mut draft };
         run.open_stale_facts();
         let limit = sweep.options.round_limit(sweep.components.members(component).len());
         for round in 1..=limit {
@@ -90,6 +98,8 @@ impl Worker {
         }
         run.fall_back();
         run.publish();
+        ledger.copy_from(&draft);
+        self.draft = draft;
     }
 
     fn add_reader(&mut self, read: u32, entry: u32) {
@@ -143,7 +153,7 @@ impl<P: Program> Run<'_, P> {
         worker.standings.resize(ledger.entries.len(), Standing::default());
         worker.readers.clear();
         for (index, entry) in (0..).zip(&ledger.entries).filter(|(_, entry)| entry.progress != Progress::Best) {
-            if self.sweep.is_stale(ledger, entry) {
+            if self.sweep.marks.is_stale(ledger, entry) {
                 let standing = &mut worker.standings[index as usize];
                 (standing.is_stale, standing.is_queued) = (true, true);
                 worker.next_round.push(index);
@@ -256,7 +266,7 @@ impl<P: Program> Run<'_, P> {
                 entry.progress = Progress::Best;
             }
             entry.is_improved = true;
-            self.sweep.mark_improved(entry.fact);
+            self.sweep.marks.note_improved(entry.fact);
             worker.improved.push((entry.column, entry.fact));
         }
         for same_column in self.ledger.entries.chunk_by(|first, second| first.column == second.column) {

@@ -166,7 +166,7 @@ impl<'a, P: Program> Context<'a, P> {
         }
         self.record(Read::current(fact));
         if owner == self.component
-            && let Some(entry) = self.sweep.entry_of(fact)
+            && let Some(entry) = self.sweep.marks.entry_of(fact)
             && let Some(copy) = self.standings[entry as usize].copy
         {
             self.trace.assumptions.borrow_mut().push(entry);

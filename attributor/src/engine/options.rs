@@ -49,6 +49,14 @@ impl Options {
         Self { schedule, ..self }
     }
 
+    /// These options with each limit on iterations from 1 to their own, if they have one. Large limits only double.
+    #[cfg(feature = "ir")]
+    pub(super) fn rising_limits(self) -> Vec<Self> {
+        const LAST_SMALL: u32 = 32;
+        let limits = (1..LAST_SMALL).chain(std::iter::successors(Some(LAST_SMALL), |limit| limit.checked_mul(2)));
+        limits.take_while(|&limit| Some(limit) <= self.max_iterations).map(|limit| self.max_iterations(limit)).collect()
+    }
+
     pub(super) fn round_limit(&self, units: usize) -> u32 {
         self.max_iterations.unwrap_or(Self::SPARE_ROUNDS.saturating_add(units as u32))
     }

@@ -116,7 +116,7 @@ impl<P: Program> Solution<P> {
                     }
                 }
                 // A fact at its best gets the blame only if its reader had no sweep left in which to notice.
-                _ if self.is_out_of_sweeps && (entry.is_some() || self.can_improve(fact)) => (None, Cause::Limit, None),
+                _ if self.is_out_of_sweeps && self.is_open(fact) => (None, Cause::Limit, None),
                 _ => (None, Cause::Bounds, None),
             };
             steps.push(Step { fact: self.describe(fact), site, cause });
@@ -126,7 +126,7 @@ impl<P: Program> Solution<P> {
         }
     }
 
-    /// The other facts that a fact's last update read, each once. A fact that was never updated rests on nothing.
+    /// The other facts that a fact's updates read, each once. A fact that was never updated rests on nothing.
     pub fn rests_on<A: Attribute<P>>(&self, key: A::Key) -> Vec<FactInfo> {
         let Some(fact) = self.fact_id::<A>(key) else { return Vec::new() };
         let reads = self.entry_of(fact).map_or(&[][..], |own| self.ledger_of(fact).reads_of(own));
@@ -153,9 +153,9 @@ impl<P: Program> Solution<P> {
         &self.ledgers[column.direction as usize][self.scheduled().containing(unit) as usize]
     }
 
-    fn can_improve(&self, fact: FactId) -> bool {
+    fn is_open(&self, fact: FactId) -> bool {
         let (column, ..) = self.store.locate(fact);
-        column.table.can_improve(column.row(fact))
+        column.open.contains(column.row(fact))
     }
 
     fn describe(&self, fact: FactId) -> FactInfo {

@@ -2,6 +2,8 @@
 
 use std::any::TypeId;
 
+use fixedbitset::FixedBitSet;
+
 use super::table::{Column, Scratch, Table, states, states_mut};
 use super::{Attribute, Context, Key, Lattice, Program, Unit};
 
@@ -45,15 +47,18 @@ impl<P: Program, A: Attribute<P>> Rule<P> for A {
     }
 
     fn column(&self, program: &P) -> Column {
+        let units = (0..program.unit_count()).map(Unit::new);
         let mut starts = Vec::with_capacity(program.unit_count() + 1);
-        let mut bounds = Vec::with_capacity(program.unit_count());
-        for unit in (0..program.unit_count()).map(Unit::new) {
+        let mut bounds = Vec::with_capacity(units.clone().map(|unit| A::Key::count(program, unit)).sum());
+        for unit in units {
             starts.push(bounds.len() as u32);
             let keys = (0..A::Key::count(program, unit)).map(|slot| A::Key::from_slot(unit, slot));
             bounds.extend(keys.map(|key| self.initial(program, key)));
         }
         starts.push(bounds.len() as u32);
-        Column { name: A::NAME, direction: A::DIRECTION, table: Box::new(Table::new(bounds)), starts, first: 0 }
+        let mut open = FixedBitSet::with_capacity(bounds.len());
+        open.extend((0..bounds.len()).filter(|&row| bounds[row].known != bounds[row].assumed));
+        Column { name: A::NAME, direction: A::DIRECTION, table: Box::new(Table::new(bounds)), starts, open, first: 0 }
     }
 
     fn evaluate(&self, cx: &Context<'_, P>, target: Target<'_>, result: &mut Scratch) {

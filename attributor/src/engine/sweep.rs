@@ -3,50 +3,33 @@
 //! The task that finishes a component's last dependency takes it over. It keeps one such component for itself and
 //! spawns the others, so a chain needs neither tasks nor stack, and components with nothing to do never become tasks.
 
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use rayon::prelude::*;
+
 use super::component::Worker;
-use super::ledger::{Entry, Ledger, Progress};
+use super::ledger::{Entry, Ledger, Marks};
 use super::rule::Rule;
-use super::table::{FactId, Store};
+use super::table::{Column, FactId, Store};
 use super::{Components, Direction, Options, Program};
 
 /// How many components without dependencies one task starts from.
 const ROOTS_PER_TASK: usize = 128;
-
-/// What is known of a fact whatever its type.
-pub(super) struct Marks {
-    /// Its index in its component's ledger, or `u32::MAX`.
-    entry: AtomicU32,
-    is_improved_now: AtomicBool,
-    /// The number of the last finished sweep that improved it, counted from 1.
-    improved_in: u32,
-}
-
-impl Marks {
-    pub fn new() -> Self {
-        Self { entry: AtomicU32::new(u32::MAX), is_improved_now: AtomicBool::new(false), improved_in: 0 }
-    }
-
-    pub fn commit(&mut self, sweep: u32) {
-        *self.is_improved_now.get_mut() = false;
-        self.improved_in = sweep;
-    }
-}
+const LEDGERS_PER_TASK: usize = 512;
 
 pub(super) struct Sweep<'a, P> {
     pub program: &'a P,
-    pub options: &'a Options,
+    pub options: Options,
     pub rules: &'a [Box<dyn Rule<P>>],
     pub store: &'a Store,
     /// The call graph's cycles, whatever the schedule.
     pub cycles: &'a Components,
     pub components: &'a Components,
     pub direction: Direction,
-    /// Counted from 1. Odd sweeps are bottom-up.
-    pub number: u32,
-    pub marks: &'a [Marks],
+    /// Whether no sweep in this direction came before.
+    pub is_first: bool,
+    pub marks: &'a Marks,
     pub ledgers: &'a [Mutex<Ledger>],
 }
 
@@ -58,10 +41,10 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl<P: Program> Sweep<'_, P> {
     /// Whether running the sweep would update anything.
     pub fn is_needed(&self) -> bool {
-        if self.is_first() {
+        if self.is_first {
             return self.store.columns.iter().any(|column| column.direction == self.direction);
         }
-        self.ledgers.iter().any(|ledger| self.has_stale_facts(&lock(ledger)))
+        self.ledgers.par_iter().with_min_len(LEDGERS_PER_TASK).any(|ledger| self.has_stale_facts(&lock(ledger)))
     }
 
     /// Runs the sweep, and returns the facts that it improved, with their columns.
@@ -83,66 +66,46 @@ impl<P: Program> Sweep<'_, P> {
         workers.into_iter().flat_map(|worker| worker.improved).collect()
     }
 
-    /// The index of `fact` in the ledger of its component, which must have been started.
-    #[inline]
-    pub fn entry_of(&self, fact: FactId) -> Option<u32> {
-        Some(self.marks[fact.index()].entry.load(Ordering::Relaxed)).filter(|&entry| entry != u32::MAX)
-    }
-
-    pub fn mark_improved(&self, fact: FactId) {
-        self.marks[fact.index()].is_improved_now.store(true, Ordering::Relaxed);
-    }
-
-    /// Whether `entry` was never solved, or would now read something better than it last did.
-    pub fn is_stale(&self, ledger: &Ledger, entry: &Entry) -> bool {
-        entry.progress == Progress::Unsolved
-            || ledger.reads_of(entry).iter().any(|read| {
-                let marks = &self.marks[read.fact().index()];
-                match read.is_frozen() {
-                    true => marks.improved_in != 0 && marks.improved_in + 2 >= self.number,
-                    false => marks.is_improved_now.load(Ordering::Relaxed),
-                }
-            })
-    }
-
     /// The entries of the same ledger whose current states `entry` last read.
     pub fn entries_read(&self, ledger: &Ledger, entry: &Entry) -> impl Iterator<Item = u32> {
         let current = ledger.reads_of(entry).iter().filter(|read| !read.is_frozen()).map(|read| read.fact());
         current.filter_map(|fact| {
-            self.entry_of(fact).filter(|&index| ledger.entries.get(index as usize).is_some_and(|own| own.fact == fact))
+            self.marks
+                .entry_of(fact)
+                .filter(|&index| ledger.entries.get(index as usize).is_some_and(|own| own.fact == fact))
         })
     }
 
-    fn is_first(&self) -> bool {
-        self.number <= 2
-    }
-
     fn has_stale_facts(&self, ledger: &Ledger) -> bool {
-        ledger.entries.iter().any(|entry| entry.progress != Progress::Best && self.is_stale(ledger, entry))
+        ledger.entries.iter().any(|entry| self.marks.is_stale(ledger, entry))
     }
 
     /// Whether `component`, whose dependencies have finished, has anything to solve.
-    fn prepare(&self, component: u32) -> bool {
-        let ledger = &mut *lock(&self.ledgers[component as usize]);
-        if self.is_first() {
-            self.list_entries(component, ledger);
+    fn has_work(&self, component: u32) -> bool {
+        if !self.is_first {
+            return self.has_stale_facts(&lock(&self.ledgers[component as usize]));
         }
-        self.has_stale_facts(ledger)
+        let members = self.components.members(component);
+        self.columns().any(|(_, column)| members.iter().any(|&unit| column.open_rows(unit).next().is_some()))
+    }
+
+    /// The columns that this sweep solves, with their numbers.
+    fn columns(&self) -> impl Iterator<Item = (u16, &Column)> {
+        (0..).zip(&self.store.columns).filter(|(_, column)| column.direction == self.direction)
     }
 
     /// Lists the component's facts attribute by attribute, and within one in the direction in which they flow.
-    fn list_entries(&self, component: u32, ledger: &mut Ledger) {
+    pub fn list_entries(&self, component: u32, ledger: &mut Ledger) {
         let members = self.components.members(component);
-        for (number, column) in (0..).zip(&self.store.columns).filter(|(_, column)| column.direction == self.direction)
-        {
+        for (number, column) in self.columns() {
             for position in 0..members.len() {
                 let unit = match self.direction {
                     Direction::BottomUp => members[position],
                     Direction::TopDown => members[members.len() - 1 - position],
                 };
-                for row in column.rows(unit).filter(|&row| column.table.can_improve(row)) {
+                for row in column.open_rows(unit) {
                     let fact = column.fact(row);
-                    self.marks[fact.index()].entry.store(ledger.entries.len() as u32, Ordering::Relaxed);
+                    self.marks.set_entry(fact, ledger.entries.len() as u32);
                     ledger.entries.push(Entry::new(fact, unit, number));
                 }
             }
@@ -164,7 +127,7 @@ impl<P: Program> Scheduler<'_, P> {
         let mut worker = spare.unwrap_or_else(|| Worker::new(self.sweep));
         loop {
             while let Some(component) = ready.pop() {
-                if !self.sweep.prepare(component) {
+                if !self.sweep.has_work(component) {
                     self.finish(component, &mut ready);
                 } else if let Some(other) = next.replace(component) {
                     scope.spawn(move |scope| self.work(scope, Some(other), Vec::new()));

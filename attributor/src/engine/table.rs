@@ -7,6 +7,7 @@ use std::any::{Any, TypeId};
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::{Bounds, Direction, Lattice, Unit};
@@ -63,8 +64,6 @@ impl<S: Lattice> Table<S> {
 pub(super) trait AnyTable: Any + Send + Sync {
     fn new_scratch(&self) -> Scratch;
     fn clear(&self, scratch: &mut Scratch);
-    /// Whether the fact is weaker than its optimistic bound.
-    fn can_improve(&self, row: usize) -> bool;
     /// Makes a working copy at the optimistic bound.
     fn assume(&self, row: usize, scratch: &mut Scratch) -> u32;
     /// Publishes a working copy that is better than what was proven, and says whether it is at the optimistic bound.
@@ -82,10 +81,6 @@ impl<S: Lattice> AnyTable for Table<S> {
 
     fn clear(&self, scratch: &mut Scratch) {
         states_mut::<S>(scratch).clear();
-    }
-
-    fn can_improve(&self, row: usize) -> bool {
-        self.bounds[row].known != self.bounds[row].assumed
     }
 
     fn assume(&self, row: usize, scratch: &mut Scratch) -> u32 {
@@ -117,6 +112,8 @@ pub(super) struct Column {
     pub table: Box<dyn AnyTable>,
     /// Each unit's first row, then the number of rows.
     pub starts: Vec<u32>,
+    /// The rows whose initial bounds leave room for solving.
+    pub open: FixedBitSet,
     /// The id of the fact in row 0.
     pub first: u32,
 }
@@ -125,6 +122,11 @@ impl Column {
     #[inline]
     pub fn rows(&self, unit: Unit) -> Range<usize> {
         self.starts[unit.index()] as usize..self.starts[unit.index() + 1] as usize
+    }
+
+    #[inline]
+    pub fn open_rows(&self, unit: Unit) -> impl Iterator<Item = usize> {
+        self.rows(unit).filter(|&row| self.open.contains(row))
     }
 
     pub fn row_count(&self) -> usize {

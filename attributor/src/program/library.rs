@@ -2,7 +2,8 @@
 //!
 //! A row applies to a declaration with its name and shape, and only adds to what is written. The C rows hold for
 //! every conforming library, so none says more about `errno`, locales or `FILE`s than the standard does. One
-//! `nobuiltin` call, or one function compiled with `-fno-builtin`, turns a row off for the whole module.
+//! `nobuiltin` call, or one function compiled with `-fno-builtin`, turns a row off for the whole module. So does a
+//! `strictfp` function for the rows that take floats, and an allocator of the module's own for those that allocate.
 
 use attributor_ir::{
     Attr, AttrPosition, AttrSet, Captures, GlobalId, Id, IdVec, MemoryEffects, MemoryLocation, ModRef, Module, Type,
@@ -19,7 +20,7 @@ use super::Ir;
 ///
 /// | Letter | Type | Pointee | Captured |
 /// | --- | --- | --- | --- |
-/// | `r`, `w`, `m`, `n` | pointer | read, written, both, neither | no |
+/// | `r`, `w`, `m` | pointer | read, written, both | no |
 /// | `R`, `W`, `p` | pointer | read, written, both | maybe |
 /// | `=` | pointer | written | it is the result |
 /// | `a` | pointer | a fresh allocation | |
@@ -155,7 +156,7 @@ pub(super) fn known_declarations(ir: &Ir<'_>) -> IdVec<GlobalId, Option<Box<Know
         };
         let mut named = rows.iter().filter(|row| row.0.contains(&stem[..stem.find('.').unwrap_or(stem.len())]));
         let row = named.find(|row| row.0.split(' ').any(is_named) && row.fits(ir.module, global))?;
-        (is_intrinsic || !refusals.cover(ir, global, name)).then(|| Box::new(row.applied_to(ir, global)))
+        (is_intrinsic || !refusals.cover(ir, global, name, row)).then(|| Box::new(row.applied_to(ir, global)))
     };
     ir.module.globals().map(known).collect()
 }
@@ -165,6 +166,7 @@ struct Refusals<'m> {
     called_nobuiltin: FixedBitSet,
     /// The distinct attribute sets of its definitions.
     callers: Vec<&'m AttrSet>,
+    has_own_heap: bool,
 }
 
 impl<'m> Refusals<'m> {
@@ -179,14 +181,18 @@ impl<'m> Refusals<'m> {
                 .filter(|call| caller.call_attrs(call, AttrPosition::Function).has(Attr::NoBuiltin));
             called_nobuiltin.extend(refusing.flat_map(|call| &call.targets).map(|callee| callee.index()));
         }
-        Self { called_nobuiltin, callers: sets.into_iter().map(|set| &ir.module[set]).collect() }
+        let is_defined = |name| ir.module.global_named(name).is_some_and(|global| ir.module.body(global).is_some());
+        let has_own_heap = ["malloc", "calloc", "realloc", "free"].into_iter().any(is_defined);
+        Self { called_nobuiltin, callers: sets.into_iter().map(|set| &ir.module[set]).collect(), has_own_heap }
     }
 
-    fn cover(&self, ir: &Ir<'_>, function: GlobalId, name: &str) -> bool {
+    fn cover(&self, ir: &Ir<'_>, function: GlobalId, name: &str, row: &Row) -> bool {
         let by_name = format!("no-builtin-{name}");
         self.called_nobuiltin.contains(function.index())
             || ir.written(function, AttrPosition::Function).has(Attr::NoBuiltin)
             || self.callers.iter().any(|attrs| attrs.string("no-builtins").or(attrs.string(&by_name)).is_some())
+            || row.1.contains('f') && self.callers.iter().any(|attrs| attrs.has(Attr::StrictFp))
+            || self.has_own_heap && [HEAP, HEAP_AND_ARGS].contains(&row.2.1)
     }
 }
 
@@ -231,13 +237,12 @@ fn with_letter(written: &AttrSet, letter: u8) -> AttrSet {
     let added: &[Attr] = match letter {
         b'r' | b'R' => &[Attr::ReadOnly],
         b'w' | b'W' => &[Attr::WriteOnly],
-        b'n' => &[Attr::ReadNone],
         b'=' => &[Attr::WriteOnly, Attr::Returned],
         b'a' => &[Attr::NoAlias],
         _ => &[],
     };
     added.iter().for_each(|&attr| attrs.insert(attr));
-    if b"rwmn".contains(&letter) {
+    if b"rwm".contains(&letter) {
         attrs.captures = Some(Captures::NONE);
     }
     attrs
