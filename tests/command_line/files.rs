@@ -99,17 +99,3 @@ fn limits_hold_within_a_gigabyte() {
         assert!(message.contains(limit) && message.len() < 400, "{message}");
     }
 }
-
-#[test]
-fn the_layout_of_the_text_changes_neither_facts_nor_code() {
-    let one_line = MODULE.replace('\n', "\t");
-    let windows = format!("\u{feff}{}", MODULE.trim_end().replace('\n', " ; \"note\r\n"));
-    let sandbox = Sandbox::with(&[("clean", MODULE), ("one_line", &one_line), ("windows", &windows)]);
-    let results = |file| {
-        sandbox.run(&format!(
-            "attributor infer --format text - < {file}; attributor compile --format object - < {file} | cksum"
-        ))
-    };
-    assert!(results("clean").contains("returned"));
-    assert_eq!(["one_line", "windows"].map(results), ["clean", "clean"].map(results));
-}

@@ -6,6 +6,7 @@ mod habits;
 mod manual;
 mod programs;
 mod stress;
+mod text;
 
 use std::fs;
 use std::process::Command;
