@@ -48,5 +48,5 @@ fn a_name_stays_a_name_in_json_and_dot() {
         assert_eq!(report.pointer(place).unwrap(), "a\"];\n\\ß");
     }
     let graph = sandbox.run("attributor infer m.ll --format dot");
-    assert!(graph.contains(r#"[label="a\"];\\n\\ß"];"#), "{graph}");
+    assert!(graph.contains(r#"[label="a\"];\\n\\ß\nnounwind"#), "{graph}");
 }

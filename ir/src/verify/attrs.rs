@@ -45,8 +45,7 @@ fn misfit(tables: &Tables<'_>, set: &AttrSet, ty: TypeId) -> Option<&'static str
             ("sret", set.sret.is_some()),
             ("captures", set.captures.is_some()),
         ];
-        let flagged =
-            flag(&[Attr::NonNull, Attr::NoAlias, Attr::ReadNone, Attr::ReadOnly, Attr::WriteOnly, Attr::Writable]);
+        let flagged = flag(&[Attr::NonNull, Attr::NoAlias, Attr::ReadNone, Attr::ReadOnly, Attr::Writable]);
         flagged.or_else(|| Some(valued.into_iter().find(|entry| entry.1)?.0))
     };
     let scalar = &tables[tables.scalar(ty)];
