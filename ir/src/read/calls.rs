@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::attrs::Place;
 use super::insts::Parsed;
+use super::merge::Role;
 use super::parser::Parser;
 use crate::text::keywords::FAST_MATH;
 use crate::text::{Result, Symbol, ensure};
@@ -89,7 +90,7 @@ impl Parser<'_> {
         let callee = match callee {
             Callee::Known(value) => value,
             Callee::Global(global, mention) => {
-                self.deferred.global_uses[mention].called_as = Some(signature);
+                self.deferred.global_uses[mention].role = Role::Callee(signature);
                 Operand::Global(global).into()
             }
             Callee::UndeclaredIntrinsic(name) => {
@@ -183,7 +184,13 @@ impl Parser<'_> {
             self.list(b']', |parser| {
                 let tag = parser.text.text_string()?;
                 parser.text.expect(b'(')?;
+                let first_mention = parser.deferred.global_uses.len();
                 let operands = parser.operands_until(b')')?;
+                if &*tag == "clang.arc.attachedcall" {
+                    parser.deferred.global_uses[first_mention..]
+                        .iter_mut()
+                        .for_each(|used| used.role = Role::AttachedCall);
+                }
                 parser.body.bundles.push(Bundle { tag, operands });
                 Ok(())
             })?;

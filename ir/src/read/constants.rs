@@ -1,6 +1,6 @@
 //! The grammar of literals, aggregates and the addresses of globals.
 
-use super::merge::GlobalUse;
+use super::merge::{GlobalUse, Role};
 use super::numbers;
 use super::parser::Parser;
 use super::rules::Class;
@@ -63,7 +63,7 @@ impl Parser<'_> {
         let at = self.text.at();
         self.check_scalar(ty, Class::Ptr, at)?;
         let global = self.global_name()?;
-        self.deferred.global_uses.push(GlobalUse { global, ty, at: at as u32, called_as: None });
+        self.deferred.global_uses.push(GlobalUse { global, ty, at: at as u32, role: Role::Address });
         Ok(global)
     }
 

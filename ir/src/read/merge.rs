@@ -33,8 +33,17 @@ pub(super) struct GlobalUse {
     pub(super) global: GlobalId,
     pub(super) ty: TypeId,
     pub(super) at: u32,
-    /// The signature that the global is called with, if this mention is a callee.
-    pub(super) called_as: Option<TypeId>,
+    pub(super) role: Role,
+}
+
+/// What a global is mentioned as.
+#[derive(Clone, Copy)]
+pub(super) enum Role {
+    Address,
+    /// With the signature of the call.
+    Callee(TypeId),
+    /// The function that Objective-C's reference counting calls on the result of another call.
+    AttachedCall,
 }
 
 pub(super) fn merge<'a>(
@@ -90,10 +99,12 @@ fn check_uses(
             type_name(tables, global.pointer_type),
             type_name(tables, written)
         );
-        if global.is_intrinsic() {
-            let Some(signature) = used.called_as else { fail!(used.at as usize, "an intrinsic has no address") };
-            let is_as_declared = map.types.get(signature) == global.value_type;
-            ensure!(is_as_declared, used.at as usize, "an intrinsic must be called with its declared signature");
+        match used.role {
+            Role::Address if global.is_intrinsic() => fail!(used.at as usize, "an intrinsic has no address"),
+            Role::Callee(signature) if global.is_intrinsic() && map.types.get(signature) != global.value_type => {
+                fail!(used.at as usize, "an intrinsic must be called with its declared signature")
+            }
+            _ => {}
         }
     }
     Ok(())

@@ -109,6 +109,15 @@ fn what_clang_writes_for_many_targets() {
 }
 
 #[test]
+fn objective_c_with_reference_counting() {
+    let source = "id make(void); void use(id); void f(void) { @try { use(make()); } @finally { use(^{}); } }";
+    let clang = "clang-22 -x objective-c --target=arm64-apple-macos14 -fobjc-arc -fblocks -O2 -S -emit-llvm - -o -";
+    let text = run(clang, source);
+    assert!(text.contains("clang.arc.attachedcall"));
+    check_printed(&text);
+}
+
+#[test]
 fn what_rustc_writes() {
     for flags in ["-g", "-Copt-level=3"] {
         let command = format!("rustc --edition=2024 --crate-type=lib --emit=llvm-ir -Ccodegen-units=1 {flags} - -o -");
