@@ -1,4 +1,4 @@
-//! That the attributes of a result or a parameter fit its type.
+//! That the attributes of a result or a parameter fit its type and its position.
 
 use crate::spelling::type_name;
 use crate::tables::Tables;
@@ -13,6 +13,9 @@ pub(crate) fn check_attrs(
     params: impl Iterator<Item = (TypeId, AttrSetId)>,
     at: usize,
 ) -> Result<()> {
+    if let Some(keyword) = only_for_parameters(&tables.attr_sets[result.1]) {
+        fail!(at, "`{keyword}` does not apply to a result");
+    }
     let mut has_returned = false;
     for (ty, id) in
         [result].into_iter().chain(params).filter(|&(_, id)| id != AttrSetId::EMPTY && id != AttrSetId::NOUNDEF)
@@ -32,10 +35,19 @@ pub(crate) fn check_attrs(
     Ok(())
 }
 
+/// An attribute in `set` that says what a function does with an argument.
+fn only_for_parameters(set: &AttrSet) -> Option<&'static str> {
+    let flags = [Attr::Returned, Attr::ReadNone, Attr::ReadOnly, Attr::WriteOnly, Attr::Writable];
+    first_of(
+        set,
+        &flags,
+        &[("byval", set.byval.is_some()), ("sret", set.sret.is_some()), ("captures", set.captures.is_some())],
+    )
+}
+
 /// An attribute in `set` that no value of type `ty` can have.
 fn misfit(tables: &Tables<'_>, set: &AttrSet, ty: TypeId) -> Option<&'static str> {
-    let flag = |attrs: &[Attr]| attrs.iter().find(|&&attr| set.has(attr)).map(|attr| attr.keyword());
-    let for_integers = || flag(&[Attr::ZeroExt, Attr::SignExt]);
+    let for_integers = || first_of(set, &[Attr::ZeroExt, Attr::SignExt], &[]);
     let for_pointers = || {
         let valued = [
             ("align", set.align.is_some()),
@@ -45,8 +57,7 @@ fn misfit(tables: &Tables<'_>, set: &AttrSet, ty: TypeId) -> Option<&'static str
             ("sret", set.sret.is_some()),
             ("captures", set.captures.is_some()),
         ];
-        let flagged = flag(&[Attr::NonNull, Attr::NoAlias, Attr::ReadNone, Attr::ReadOnly, Attr::Writable]);
-        flagged.or_else(|| Some(valued.into_iter().find(|entry| entry.1)?.0))
+        first_of(set, &[Attr::NonNull, Attr::NoAlias, Attr::ReadNone, Attr::ReadOnly, Attr::Writable], &valued)
     };
     let scalar = &tables[tables.scalar(ty)];
     if set.range.is_some_and(|range| *scalar != Type::Int(range.bits)) {
@@ -57,4 +68,11 @@ fn misfit(tables: &Tables<'_>, set: &AttrSet, ty: TypeId) -> Option<&'static str
         Type::Ptr { .. } => for_integers(),
         _ => for_integers().or_else(for_pointers),
     }
+}
+
+/// The keyword of the first of `flags` that `set` has, or else of the first of the `valued` that is present.
+#[inline]
+fn first_of(set: &AttrSet, flags: &[Attr], valued: &[(&'static str, bool)]) -> Option<&'static str> {
+    let flagged = flags.iter().find(|&&attr| set.has(attr)).map(|attr| attr.keyword());
+    flagged.or_else(|| valued.iter().find_map(|&(keyword, is_present)| is_present.then_some(keyword)))
 }
