@@ -27,7 +27,7 @@ pub fn flatten(
     order: &[Label],
     address_taken: &[BlockId],
 ) -> (Listing, Vec<(Label, Handlers)>) {
-    let liveness = Liveness::of(function, cfg);
+    let liveness = Liveness::of_flags(function, cfg);
     let mut flattener = Flattener {
         function,
         code: Vec::with_capacity(order.iter().map(|&label| function.blocks[label].insts.len() + 1).sum()),
@@ -65,7 +65,6 @@ pub fn flatten(
     let listing = Listing {
         function: function.id,
         isa: function.isa,
-        goal: function.goal,
         code,
         label_count,
         tables,

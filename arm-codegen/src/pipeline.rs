@@ -1,14 +1,13 @@
 //! The pipeline, from a module to a file.
 
-use attributor_ir::{self as ir, Attr, GlobalId, Id, IdVec, Linkage, Module, Operand};
-use rayon::prelude::*;
+use attributor_ir::{self as ir, Attr, GlobalId, Linkage, Module, Operand};
 
 use crate::flow::Cfg;
 use crate::frame::{self, Frame};
-use crate::ipra::{self, Masks, Reliance, Summary};
-use crate::mir::{CallExit, FrameKind, Function, Listing, Reg, RegSet, SiteKind, Unwind};
+use crate::ipra::{self, Masks};
+use crate::mir::{CallExit, Function, Listing, Reg, RegSet, SiteKind, Unwind};
 use crate::regalloc::{self, Registers};
-use crate::target::{Fpu, Target};
+use crate::target::Target;
 use crate::unit::Unit;
 use crate::{Error, Footprint, Options, emit, flatten, lower, ssa, tidy};
 
@@ -25,10 +24,14 @@ use crate::{Error, Footprint, Options, emit, flatten, lower, ssa, tidy};
 pub fn compile(module: &Module, options: &Options) -> Result<Vec<u8>, Error> {
     let target = Target::of(module, options)?;
     let unit = Unit::new(module, &target, options);
-    let functions = ipra::finish_all(&unit, select_all(&unit)?, |mut finished, mask| {
-        finished.listing.notes = notes(&unit, finished.listing.function, mask);
-        emit::assemble(module, &target, &unit.sections, finished.listing)
-    })?;
+    let functions = ipra::finish_all(
+        &unit,
+        |id| select(&unit, id),
+        |mut finished, mask| {
+            finished.listing.notes = notes(&unit, finished.listing.function, mask);
+            emit::assemble(module, &target, &unit.sections, finished.listing)
+        },
+    )?;
     emit::write(module, &target, &unit.sections, functions)
 }
 
@@ -45,110 +48,86 @@ pub fn compile(module: &Module, options: &Options) -> Result<Vec<u8>, Error> {
 pub fn measure(module: &Module, options: &Options) -> Result<Vec<Footprint>, Error> {
     let target = Target::of(module, options)?;
     let unit = Unit::new(module, &target, options);
-    ipra::finish_all(&unit, select_all(&unit)?, |Finished { listing, frame, .. }, _| {
-        let footprint = Footprint::of(&listing, &frame);
-        Ok(Footprint { code_bytes: emit::assemble(module, &target, &unit.sections, listing)?.size(), ..footprint })
-    })
-}
-
-fn select_all(unit: &Unit) -> Result<IdVec<GlobalId, Option<Selected>>, Error> {
-    let select = |index| Selected::of(unit, GlobalId::new(index));
-    (0..unit.module.globals().len()).into_par_iter().map(select).collect::<Vec<_>>().into_iter().collect()
+    ipra::finish_all(
+        &unit,
+        |id| select(&unit, id),
+        |Finished { listing, frame, .. }, _| {
+            let footprint = Footprint::of(&listing, &frame);
+            Ok(Footprint { code_bytes: emit::assemble(module, &target, &unit.sections, listing)?.size(), ..footprint })
+        },
+    )
 }
 
 /// A function that is ready for allocation. Up to here, no function depends on another's code.
 pub struct Selected {
     pub function: Function,
-    cfg: Cfg,
-    pub summary: Summary,
-    /// The callees whose masks it uses.
-    pub consulted: Vec<GlobalId>,
+    pub cfg: Cfg,
 }
 
+/// A function with physical registers, and the plan of its frame.
+pub struct Allocated {
+    pub function: Function,
+    pub cfg: Cfg,
+    pub frame: Frame,
+    unwind: Option<Unwind>,
+}
+
+/// A function that is ready for encoding.
 pub struct Finished {
     listing: Listing,
     frame: Frame,
-    pub summary: Summary,
-    pub reliance: Reliance,
+    /// The registers that have their old values on every return.
+    pub restored: RegSet,
+}
+
+fn select(unit: &Unit, id: GlobalId) -> Result<Option<Selected>, Error> {
+    let global = &unit.module[id];
+    let Some((header, body)) =
+        global.as_function().zip(unit.module.body(id)).filter(|_| global.linkage != Linkage::AvailableExternally)
+    else {
+        return Ok(None);
+    };
+    let mut function = lower::lower(unit, id, header, body).map_err(|error| error.within(global))?;
+    let cfg = ssa::optimise(&mut function, unit.target);
+    Ok(Some(Selected { function, cfg }))
 }
 
 impl Selected {
-    fn of(unit: &Unit, id: GlobalId) -> Result<Option<Selected>, Error> {
-        let global = &unit.module[id];
-        let Some((header, body)) =
-            global.as_function().zip(unit.module.body(id)).filter(|_| global.linkage != Linkage::AvailableExternally)
-        else {
-            return Ok(None);
-        };
-        let mut function = lower::lower(unit, id, header, body).map_err(|error| error.within(global))?;
-        let cfg = ssa::optimise(&mut function, unit.target);
-        let mut consulted: Vec<_> = function.sites.values().iter().filter_map(|site| site.call()?.body).collect();
-        consulted.sort_unstable();
-        consulted.dedup();
-        Ok(Some(Selected {
-            summary: Summary::of(&function, &cfg).restoring(function.needs.preserved),
-            function,
-            cfg,
-            consulted,
-        }))
+    /// Allocates against the callees' `masks`. A frame too large for its addressing modes takes a second try.
+    pub fn allocate(&mut self, unit: &Unit, masks: &Masks) -> Result<Allocated, Error> {
+        apply_masks(&mut self.function, masks);
+        let first = self.allocate_without(unit, RegSet::EMPTY)?;
+        let needs_scratch = first.frame.needs_scratch(&first.function, &first.cfg);
+        if needs_scratch { self.allocate_without(unit, Reg::LR.units()) } else { Ok(first) }
     }
 
-    pub fn finish(&self, unit: &Unit, masks: &Masks) -> Result<Finished, Error> {
-        let id = self.function.id;
-        self.try_finish(unit, masks).map_err(|error| error.within(&unit.module[id]))
-    }
-
-    fn try_finish(&self, unit: &Unit, masks: &Masks) -> Result<Finished, Error> {
-        let mut ssa = self.function.clone();
-        apply_masks(&mut ssa, masks);
-        let unwind = unwind_entry(unit, &ssa);
-        let mut attempt = self.allocate(unit, &ssa, RegSet::EMPTY, unwind.is_some())?;
-        if attempt.2.needs_scratch(&attempt.0, &attempt.1) {
-            attempt = self.allocate(unit, &ssa, Reg::LR.units(), unwind.is_some())?;
-        }
-        let (mut function, cfg, frame) = attempt;
-        let reliance = if self.consulted.is_empty() { Reliance::default() } else { Reliance::of(&function, &cfg) };
-        let summary = Summary::of(&function, &cfg).also_writing(frame.fillers);
-        let frame::Outcome { steps, restored } = frame::insert(&mut function, &cfg, &frame)?;
-        let summary = summary.restoring(restored);
-        let (cfg, order) = tidy::after_frame(&mut function);
-        let (mut listing, pads) = flatten::flatten(&function, &cfg, &order, &unit.interfaces[ssa.id].address_taken);
-        let personality = unwind.as_ref().and_then(|unwind| unwind.personality).filter(|_| !pads.is_empty());
-        listing.unwind = unwind.map(|_| Unwind { steps, personality, pads, type_infos: function.type_infos });
-        Ok(Finished { listing, frame, summary, reliance })
-    }
-
-    /// Allocates all registers but `scratch`, tidies up, and plans the frame.
-    fn allocate(
-        &self,
-        unit: &Unit,
-        ssa: &Function,
-        scratch: RegSet,
-        may_unwind: bool,
-    ) -> Result<(Function, Cfg, Frame), Error> {
-        let existing = if unit.target.fpu == Fpu::None { RegSet::CORE } else { RegSet::ALL };
-        let platform = if unit.target.reserves_r9 { Reg::core(9).units() } else { RegSet::EMPTY };
-        let allocatable =
-            existing - RegSet::of(&[Reg::SP, Reg::PC]) - platform - frame::reserved_registers(ssa) - scratch;
-        let saved_if_used = match ssa.needs.kind {
-            FrameKind::Exception { .. } => RegSet::ALL,
-            _ => RegSet::CALLEE_SAVED | Reg::LR.units(),
-        };
-        let mut function = regalloc::allocate(ssa, &self.cfg, Registers { allocatable, saved_if_used });
+    fn allocate_without(&self, unit: &Unit, scratch: RegSet) -> Result<Allocated, Error> {
+        let (ssa, registers) = (&self.function, Registers::of(&self.function, unit.target, scratch));
+        let mut function = regalloc::allocate(ssa, &self.cfg, registers);
         if unit.options.verify {
-            let fixed = ssa.sites.values().iter().fold(RegSet::EMPTY, |all, site| all | site.input_regs());
-            regalloc::check(ssa, &function, allocatable | fixed).map_err(|fault| {
-                tracing::debug!("before allocation:\n{ssa}after allocation:\n{function}");
-                Error::new(format!("internal error: the register allocation is wrong: {fault}"))
-            })?;
+            regalloc::verify(ssa, &function, registers)?;
         }
         let mut cfg = tidy::before_frame(&mut function);
         if unit.options.audit_calls {
-            ipra::audit(&mut function, &cfg, existing);
+            ipra::audit(&mut function, &cfg, unit.target.registers());
             cfg = Cfg::of(&function);
         }
-        let frame = Frame::of(&function, &cfg, scratch, may_unwind)?;
-        Ok((function, cfg, frame))
+        let unwind = unwind_entry(unit, ssa);
+        let frame = Frame::of(&function, &cfg, scratch, unwind.is_some())?;
+        Ok(Allocated { function, cfg, frame, unwind })
+    }
+}
+
+impl Allocated {
+    pub fn finish(self, unit: &Unit) -> Result<Finished, Error> {
+        let Allocated { mut function, cfg, frame, unwind } = self;
+        let frame::Outcome { steps, restored, cfg } = frame::insert(&mut function, cfg, &frame)?;
+        let (cfg, order) = tidy::after_frame(&mut function, cfg);
+        let (mut listing, pads) =
+            flatten::flatten(&function, &cfg, &order, &unit.interfaces[function.id].address_taken);
+        let personality = unwind.as_ref().and_then(|unwind| unwind.personality).filter(|_| !pads.is_empty());
+        listing.unwind = unwind.map(|_| Unwind { steps, personality, pads, type_infos: function.type_infos });
+        Ok(Finished { listing, frame, restored })
     }
 }
 

@@ -52,6 +52,8 @@ pub struct Request<'a> {
     /// What the branch may change.
     pub branch_clobbers: RegSet,
     pub may_unwind: bool,
+    /// Whether the callee leaves all memory as it was.
+    pub only_reads: bool,
 }
 
 /// What a `bl` changes if the linker may put a veneer in its way.
@@ -71,6 +73,7 @@ impl<'a> Request<'a> {
             clobbers: RegSet::CALLER_SAVED,
             branch_clobbers: THROUGH_VENEER,
             may_unwind: true,
+            only_reads: false,
         }
     }
 }
@@ -195,7 +198,8 @@ impl Builder<'_> {
             callee = Callee::Indirect(reg);
         }
         let Request { body, branch_clobbers, may_unwind, .. } = *request;
-        let kind = SiteKind::Call(Call { callee, exit, body, keeps, branch_clobbers, may_unwind });
+        let only_reads = request.only_reads && !self.is_demoted(request.convention, request.result);
+        let kind = SiteKind::Call(Call { callee, exit, body, keeps, branch_clobbers, may_unwind, only_reads });
         let id = self.function.sites.next_id();
         self.site(Site { inputs, clobbers: (request.clobbers | branch_clobbers) - keeps, ..Site::new(kind) });
         id

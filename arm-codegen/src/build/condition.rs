@@ -168,6 +168,12 @@ impl Builder<'_> {
 
     /// Puts bit 0 of `truth` in the flags, and returns the condition under which it is set.
     fn set_flags(&mut self, truth: Reg) -> Cond {
+        let last = self.function.blocks[self.block].insts.last().map(|last| last.op);
+        if let Some(Op::Select { dst, when, if_true: Operand::Imm(1), if_false: Operand::Imm(0) }) = last
+            && dst == truth
+        {
+            return when;
+        }
         match self.test_of(truth) {
             Some(Test::Joined(logic, first, second, _)) if let Some(cond) = self.chain(logic, first, second) => cond,
             Some(Test::Joined(..)) | None => {

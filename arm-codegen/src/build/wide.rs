@@ -52,11 +52,6 @@ impl Builder<'_> {
         self.carry_chain(a, b, Self::sub, [AluOp::Sub, AluOp::Sbc])
     }
 
-    pub fn wide_neg(&mut self, value: &[Reg]) -> Parts {
-        let zero = self.wide_int(0, value.len());
-        self.wide_sub(&zero, value)
-    }
-
     fn carry_chain(&mut self, a: &[Reg], b: &[Reg], single: fn(&mut Self, Reg, Reg) -> Reg, ops: [AluOp; 2]) -> Parts {
         // Nothing carries out of the low words in which `b` is zero.
         let (first, last) = (b[..b.len() - 1].iter().take_while(|&&word| self.is_zero(word)).count(), a.len() - 1);

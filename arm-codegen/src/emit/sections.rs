@@ -6,6 +6,7 @@ use object::elf::{self, SectionFlags, SectionType};
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
+use super::data::clusters::{self, Membership};
 use super::{data, names};
 use crate::lower::ProcessorInstruction;
 use crate::target::{Isa, Relocation, Target};
@@ -36,6 +37,7 @@ pub struct Sections {
     homes: IdVec<GlobalId, Option<Home>>,
     /// What `llvm.used` keeps from the linker's garbage collection.
     retained: FxHashSet<GlobalId>,
+    clusters: IdVec<GlobalId, Option<Membership>>,
     route: Route,
     options: Options,
 }
@@ -57,6 +59,7 @@ impl Sections {
             table: SectionTable::default(),
             homes: IdVec::filled(None, module.globals().len()),
             retained: data::retained(module),
+            clusters: clusters::plan(module, target, options),
             route: match options.format {
                 Format::Assembly => Route::Assembly,
                 Format::Object if has_assembly() => Route::Assembler,
@@ -88,6 +91,11 @@ impl Sections {
     pub fn resolves_branch(&self, caller: GlobalId, callee: GlobalId) -> bool {
         let (Some(from), Some(to)) = (self.homes[caller], self.homes[callee]) else { return false };
         to.is_final && (from.section, from.isa) == (to.section, to.isa)
+    }
+
+    /// The cluster that `variable` lies in, if any.
+    pub fn membership(&self, variable: GlobalId) -> Option<Membership> {
+        self.clusters[variable]
     }
 
     pub(super) fn of_function(&self, function: GlobalId) -> SectionId {

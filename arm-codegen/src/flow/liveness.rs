@@ -3,7 +3,7 @@
 use attributor_ir::IdVec;
 
 use super::Cfg;
-use crate::mir::{Effects, Function, Label, RegSet};
+use crate::mir::{Effects, Function, Inst, Label, RegSet};
 
 pub struct Liveness {
     /// What is live at the start of each block.
@@ -18,6 +18,20 @@ impl Liveness {
                 Effects { reads: effects.live_before(later.reads), kills: later.kills | effects.kills, ..later }
             })
         };
+        Liveness::solve(function, cfg, summarise)
+    }
+
+    /// As [`Liveness::of`], for the flags alone.
+    pub fn of_flags(function: &Function, cfg: &Cfg) -> Liveness {
+        let flags_if = |condition: bool| if condition { RegSet::FLAGS } else { RegSet::EMPTY };
+        Liveness::solve(function, cfg, |&label| {
+            let first = function.blocks[label].insts.iter().find(|inst| inst.reads_flags() || inst.writes_flags());
+            let (reads, kills) = (flags_if(first.is_some_and(Inst::reads_flags)), flags_if(first.is_some()));
+            Effects { reads, kills, ..Effects::default() }
+        })
+    }
+
+    fn solve(function: &Function, cfg: &Cfg, summarise: impl Fn(&Label) -> Effects) -> Liveness {
         let summaries: Vec<Effects> = cfg.order.iter().map(summarise).collect();
         let mut liveness = Liveness { live_in: IdVec::filled(RegSet::EMPTY, function.blocks.len()) };
         let mut pending = cfg.order.clone();

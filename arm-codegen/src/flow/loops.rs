@@ -46,11 +46,6 @@ impl Loops {
         self.is_header[label]
     }
 
-    /// How many loops contain `label`.
-    pub fn depth(&self, label: Label) -> u32 {
-        self.depth[label]
-    }
-
     /// The header of the innermost loop that contains `label`.
     pub fn innermost(&self, label: Label) -> Option<Label> {
         if self.is_header[label] { Some(label) } else { self.enclosing[label] }

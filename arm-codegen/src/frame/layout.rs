@@ -125,8 +125,9 @@ impl Frame {
             _ if !demands.leaves && !may_unwind && !frame.has_frame_pointer => RegSet::EMPTY,
             _ => RegSet::CALLEE_SAVED | Reg::LR.units() | needs.preserved,
         };
-        // A callee's mask may yet grow, so what is preserved is saved whether or not it is written so far.
-        let saved = (demands.written | reserved | scratch | needs.preserved) & must_keep;
+        // A callee's mask may yet grow, so a caller saves what it preserves whether or not that is written so far.
+        let at_risk = if demands.calls { needs.preserved } else { RegSet::EMPTY };
+        let saved = (demands.written | reserved | scratch | at_risk) & must_keep;
         frame.saved = saved & RegSet::CORE;
         frame.saved_floats = covering_run(saved & RegSet::VFP);
         // With lr among them, the pop is the return.

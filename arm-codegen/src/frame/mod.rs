@@ -26,13 +26,14 @@ pub struct Outcome {
     pub steps: Vec<FrameStep>,
     /// The registers that have their old values on every return.
     pub restored: RegSet,
+    pub cfg: Cfg,
 }
 
 /// Inserts the prologue and epilogues, and turns slots into offsets.
-pub fn insert(function: &mut Function, cfg: &Cfg, frame: &Frame) -> Result<Outcome, Error> {
+pub fn insert(function: &mut Function, cfg: Cfg, frame: &Frame) -> Result<Outcome, Error> {
     let (prologue, steps) = frame.prologue(function.isa);
-    let region = wrap::region(function, cfg, frame);
-    offsets::resolve(function, cfg, frame)?;
+    let region = wrap::region(function, &cfg, frame);
+    offsets::resolve(function, &cfg, frame)?;
     for label in region.blocks {
         let block = &function.blocks[label];
         if let Op::Site(site) = block.terminator()
@@ -46,5 +47,6 @@ pub fn insert(function: &mut Function, cfg: &Cfg, frame: &Frame) -> Result<Outco
         let start = usize::from(label == Label::ENTRY);
         function.blocks[label].insts.splice(start..start, prologue.iter().copied());
     }
-    Ok(Outcome { steps, restored: frame.restored() - region.written_outside })
+    let cfg = if function.blocks.len() == cfg.rank.len() { cfg } else { Cfg::of(function) };
+    Ok(Outcome { steps, restored: frame.restored() - region.written_outside, cfg })
 }

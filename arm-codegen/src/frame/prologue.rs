@@ -56,7 +56,7 @@ impl Frame {
             let pop_returns =
                 exit.kind == SiteKind::Return && self.stored_arguments == 0 && self.kind == FrameKind::Ordinary;
             let link = if pop_returns { Reg::PC } else { Reg::LR };
-            code.push(Op::Pop(((self.saved | self.fillers) - Reg::LR.units() | link.units()).core_list()).into());
+            code.push(Op::Pop((((self.saved | self.fillers) - Reg::LR.units()) | link.units()).core_list()).into());
         }
         add_constant(isa, Reg::SP, Reg::SP, 4 * self.stored_arguments.cast_signed(), &mut code);
         code

@@ -1,10 +1,12 @@
 //! What a caller may assume about each function, beyond what the IR has written: inferred facts, and whether its
 //! calling convention is ours to choose.
 
+mod range;
 mod survey;
+mod traffic;
 
 use attributor::{Config, Facts, Kind};
-use attributor_ir::{Attr, AttrSet, BlockId, Constant, GlobalId, IdVec, IntRange, Module, TypeId};
+use attributor_ir::{Attr, AttrSet, BlockId, Constant, GlobalId, IdVec, IntRange, ModRef, Module, Type, TypeId};
 
 use self::survey::Survey;
 use crate::Options;
@@ -12,12 +14,17 @@ use crate::build::Convention;
 use crate::mir::{Reg, RegSet};
 use crate::target::{FloatAbi, Relocation, Target};
 
+/// With more, callers run out of the registers that short instructions can name.
+const PRIVATE_ARGUMENT_REGISTERS: u32 = 6;
+
 #[derive(Clone, Debug)]
 pub struct Interface {
     /// The position of the argument that is always the result.
     pub returned: Option<usize>,
     pub is_nounwind: bool,
     pub is_noreturn: bool,
+    /// Whether a call leaves all memory as it was.
+    pub only_reads: bool,
     pub range: Option<IntRange>,
     /// Whether this body is certain to run, so that callers may use its mask.
     pub has_own_mask: bool,
@@ -38,6 +45,7 @@ impl Interface {
         returned: None,
         is_nounwind: false,
         is_noreturn: false,
+        only_reads: false,
         range: None,
         has_own_mask: false,
         private_convention: None,
@@ -55,8 +63,8 @@ impl Interface {
 pub fn of_all(module: &Module, target: &Target, options: &Options) -> IdVec<GlobalId, Interface> {
     // Without IPRA a function learns nothing from another's body, except for what the IR could have said.
     let kinds: &[Kind] =
-        if options.ipra { &[Kind::Returned, Kind::NoUnwind, Kind::NoReturn] } else { &[Kind::Returned] };
-    let config = Config::default().only(kinds.iter().copied()).options(options.engine.clone());
+        if options.ipra { &[Kind::Returned, Kind::NoUnwind, Kind::NoReturn, Kind::Memory] } else { &[Kind::Returned] };
+    let config = Config::default().only(kinds.iter().copied()).options(options.engine);
     let (facts, survey) = rayon::join(|| attributor::infer(module, &config), || Survey::of(module));
     let designer = Designer { module, target, options, facts, is_in_tail_cycle: survey.tail_cycles(module), survey };
     let mut interfaces: IdVec<GlobalId, Interface> = module.globals().map(|id| designer.design(id)).collect();
@@ -87,44 +95,62 @@ impl Designer<'_> {
         let is_bound = module[id].is_dso_local || self.target.relocation != Relocation::Pic;
         let has_own_mask = self.options.ipra && is_bound && attributor::is_exact(module, id) && is_ordinary(attrs);
         // After a frame, `bl` and `pop {pc}` are shorter than `pop {lr}` and `b`, and more registers in the list are free.
-        let has_cheap_saves = (attrs.has(Attr::OptSize) || attrs.has(Attr::MinSize))
-            && habits.has_inner_call
+        let may_drop_tail_calls = (attrs.has(Attr::OptSize) || attrs.has(Attr::MinSize))
             && !habits.has_required_tail_call
             && !self.is_in_tail_cycle[id];
-        let preserves =
-            has_own_mask && has_cheap_saves && self.survey.call_count(id) >= crate::tune!("PRES", 1.0) as u32;
+        let preserves = has_own_mask && may_drop_tail_calls && self.gains_by_preserving(id);
         let is_private = has_own_mask && module[id].linkage.is_local() && !self.survey.is_exposed(id);
         Interface {
             returned: self.facts.returned_argument(id).map(|position| position as usize),
             is_nounwind: self.facts.is_nounwind(id),
             is_noreturn: self.facts.is_noreturn(id),
+            only_reads: self.options.ipra && !self.facts.memory(id).anywhere().contains(ModRef::WRITE),
+            range: self.options.ipra.then(|| range::of_result(module, &self.facts, id)).flatten(),
             has_own_mask,
-            private_convention: is_private.then(|| self.private_convention(id, preserves)).flatten(),
-            preserved: if preserves {
-                (0..crate::tune!("NPRES", 4.0) as u32).map(Reg::core).collect()
-            } else {
-                RegSet::EMPTY
-            },
-            avoids_tail_calls: has_cheap_saves && (preserves || crate::tune!("UNTAIL", 1.0) > 0.0),
+            private_convention: is_private.then(|| self.private_convention(id)).flatten(),
+            preserved: if preserves { (0..4).map(Reg::core).collect() } else { RegSet::EMPTY },
+            avoids_tail_calls: may_drop_tail_calls && (preserves || habits.has_inner_call),
             ignored: if has_own_mask { !habits.read_parameters } else { 0 },
             ..Interface::UNKNOWN
         }
     }
 
-    fn private_convention(&self, id: GlobalId, preserves: bool) -> Option<Convention> {
-        let module = self.module;
+    /// Whether saving r0-r3 in the function is likely to take fewer bytes than its callers spend on moves.
+    fn gains_by_preserving(&self, id: GlobalId) -> bool {
+        let habits = &self.survey.habits[id];
+        let cost = match (habits.has_inner_call, habits.has_locals) {
+            // It would have no frame otherwise.
+            (false, _) => 6,
+            // Its `push` could make room for the locals with those registers.
+            (true, true) => 4,
+            (true, false) => 1,
+        };
+        self.survey.call_count(id) + 4 * self.survey.votes[id].repeats() >= cost
+    }
+
+    fn private_convention(&self, id: GlobalId) -> Option<Convention> {
+        let (module, votes) = (self.module, &self.survey.votes[id]);
         let (signature, attrs) = (module.signature(module[id].value_type), &module[module[id].as_function()?.attrs]);
         // Both of these store r0-r3 next to the arguments on the stack.
-        let is_plain =
-            !signature.variadic && (0..signature.params.len()).all(|at| module[attrs.param(at)].byval.is_none());
-        // A pointer in r0 is often the caller's next first argument too, so the result keeps out of its way.
-        let keeps_first =
-            preserves && signature.params.first() == Some(&TypeId::PTR) && self.facts.returned_argument(id).is_none();
-        is_plain.then_some(Convention {
-            uses_vfp: self.target.float_abi == FloatAbi::Hard,
-            core_registers: if preserves { crate::tune!("ARGS", 4.0) } else { crate::tune!("ARGS2", 4.0) } as u32,
-            first_result_register: if keeps_first { crate::tune!("RES", 0.0) as u32 } else { 0 },
-        })
+        if signature.variadic || (0..signature.params.len()).any(|at| module[attrs.param(at)].byval.is_some()) {
+            return None;
+        }
+        let uses_vfp = self.target.float_abi == FloatAbi::Hard;
+        let mut convention = Convention { uses_vfp, core_registers: PRIVATE_ARGUMENT_REGISTERS, ..Convention::BASE };
+        let is_word = |&ty: &TypeId| ty == TypeId::PTR || matches!(module[ty], Type::Int(..=32));
+        let takes_words = signature.params.iter().all(is_word);
+        if takes_words {
+            convention.order = votes.argument_registers();
+        }
+        // Tail calls that form a loop must agree on where the result is.
+        if is_word(&signature.ret) && !self.is_in_tail_cycle[id] {
+            convention.first_result_register = match self.facts.returned_argument(id) {
+                Some(position @ ..4) if takes_words => convention.order[position as usize],
+                Some(_) => 0,
+                None => votes.result_register(),
+            };
+        }
+        Some(convention)
     }
 }
 

@@ -6,6 +6,8 @@ use attributor_ir::{Body, Constant, GlobalId, GlobalKind, Id, IdVec, InstId, Mod
 use petgraph::graph::{DiGraph, NodeIndex};
 use rayon::prelude::*;
 
+use super::traffic::{Votes, Walk};
+
 /// What one body does.
 #[derive(Default)]
 pub struct Habits {
@@ -14,6 +16,7 @@ pub struct Habits {
     /// Whether it makes a call that cannot be a tail call, and so needs a frame.
     pub has_inner_call: bool,
     pub has_required_tail_call: bool,
+    pub has_locals: bool,
     /// The callees of the calls that may be tail calls; nothing for an indirect one.
     tail_callees: Vec<Option<GlobalId>>,
 }
@@ -28,12 +31,16 @@ struct Mentions {
 pub struct Survey {
     mentions: IdVec<GlobalId, Mentions>,
     pub habits: IdVec<GlobalId, Habits>,
+    pub votes: IdVec<GlobalId, Votes>,
 }
 
 impl Survey {
     pub fn of(module: &Module) -> Survey {
-        let mut survey =
-            Survey { mentions: module.globals().map(|_| Mentions::default()).collect(), habits: IdVec::default() };
+        let mut survey = Survey {
+            mentions: module.globals().map(|_| Mentions::default()).collect(),
+            habits: IdVec::default(),
+            votes: module.globals().map(|_| Votes::default()).collect(),
+        };
         for constant in module.constants() {
             match module[constant] {
                 Constant::DsoLocalEquivalent(global) | Constant::NoCfi(global) => {
@@ -77,9 +84,11 @@ impl Survey {
     fn scan(&self, module: &Module, owner: GlobalId, body: &Body) -> Habits {
         let named = module.signature(module[owner].value_type).params.len() as u32;
         let mut habits = Habits { read_parameters: u64::MAX.checked_shl(named).unwrap_or(0), ..Habits::default() };
+        let mut walk = Walk::new(module, &self.votes, owner);
         for inst in body.insts() {
+            habits.has_locals |= matches!(body[inst].op, Op::Alloca { .. });
             // A call's first operand is its callee.
-            let mut is_plain_callee = self.note_call(module, body, inst, &mut habits);
+            let mut is_plain_callee = self.note_call(module, body, inst, &mut habits, &mut walk);
             body.for_each_operand(inst, |value| match value.kind() {
                 _ if std::mem::take(&mut is_plain_callee) => {}
                 Operand::Arg(position @ ..64) => habits.read_parameters |= 1 << position,
@@ -93,7 +102,7 @@ impl Survey {
     }
 
     /// Returns whether `inst` is an ordinary direct call.
-    fn note_call(&self, module: &Module, body: &Body, inst: InstId, habits: &mut Habits) -> bool {
+    fn note_call(&self, module: &Module, body: &Body, inst: InstId, habits: &mut Habits, walk: &mut Walk) -> bool {
         let Some(call) = body[inst].op.call().map(|call| &body[call]) else { return false };
         let callee = match call.callee.kind() {
             Operand::Global(global) if module[global].is_intrinsic() => return true,
@@ -101,14 +110,11 @@ impl Survey {
             _ => None,
         };
         let is_last = || matches!(body[InstId::new(inst.index() + 1)].op, Op::Ret(_) | Op::Br(_));
-        match call.tail {
-            TailKind::MustTail => habits.has_required_tail_call = true,
-            TailKind::Tail if is_last() => {}
-            _ => habits.has_inner_call = true,
-        }
-        if call.tail == TailKind::MustTail || (call.tail == TailKind::Tail && is_last()) {
-            habits.tail_callees.push(callee);
-        }
+        let is_tail = call.tail == TailKind::MustTail || (call.tail == TailKind::Tail && is_last());
+        habits.has_required_tail_call |= call.tail == TailKind::MustTail;
+        habits.has_inner_call |= !is_tail;
+        habits.tail_callees.extend(is_tail.then_some(callee));
+        walk.call(body, inst, callee, &body[call.args], is_tail);
         let plain =
             callee.filter(|&callee| call.tail != TailKind::MustTail && module[callee].value_type == call.signature);
         plain.map(|callee| self.mentions[callee].calls.fetch_add(1, Ordering::Relaxed)).is_some()

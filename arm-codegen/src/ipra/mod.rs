@@ -10,30 +10,94 @@
 mod audit;
 mod summary;
 
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use attributor::engine::{self, Attribute, Bounds, Context, MaySet, Program, Solver};
 use attributor_ir::{GlobalId, Id, IdVec};
 use rayon::prelude::*;
 
 pub use audit::audit;
-pub use summary::{Reliance, Summary};
+use summary::{Reliance, Summary};
 
-use crate::Error;
 use crate::mir::RegSet;
-use crate::pipeline::{Finished, Selected};
+use crate::pipeline::{Allocated, Finished, Selected};
 use crate::unit::Unit;
+use crate::{Error, Format};
 
 /// The mask of each function that has one of its own.
 pub type Masks<'a> = dyn Fn(GlobalId) -> RegSet + 'a;
 
 struct Machine<'a> {
     unit: &'a Unit<'a>,
-    functions: IdVec<GlobalId, Option<Selected>>,
-    /// Whether some call uses the function's mask.
+    functions: IdVec<GlobalId, Option<Member>>,
+    /// Whether anything uses the function's mask.
     is_consulted: IdVec<GlobalId, bool>,
     certain: IdVec<GlobalId, RegSet>,
-    finished: IdVec<GlobalId, Mutex<Option<Result<Finished, Error>>>>,
+}
+
+/// A function that has code.
+struct Member {
+    id: GlobalId,
+    size: usize,
+    /// From before allocation.
+    summary: Summary,
+    /// The callees whose masks it uses.
+    consulted: Vec<GlobalId>,
+    /// Taken when the function is emitted.
+    work: Mutex<Option<Work>>,
+}
+
+struct Work {
+    selected: Selected,
+    trial: Option<Box<Trial>>,
+}
+
+/// Code that was made while the masks were still being solved.
+struct Trial {
+    finished: Finished,
+    summary: Summary,
+    reliance: Reliance,
+}
+
+impl Member {
+    fn new(selected: Selected) -> Member {
+        let Selected { function, cfg } = &selected;
+        let mut consulted: Vec<_> = function.sites.values().iter().filter_map(|site| site.call()?.body).collect();
+        consulted.sort_unstable();
+        consulted.dedup();
+        let summary = Summary::of(function, cfg).restoring(function.needs.preserved);
+        let (id, size) = (function.id, function.values.len());
+        Member { id, size, summary, consulted, work: Mutex::new(Some(Work { selected, trial: None })) }
+    }
+
+    fn work(&self) -> MutexGuard<'_, Option<Work>> {
+        self.work.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Work {
+    /// The function's own mask. Its code is made anew unless it is still right for `masks`.
+    fn mask(&mut self, unit: &Unit, masks: &Masks) -> Result<RegSet, Error> {
+        let trial = match self.trial.take().filter(|trial| trial.reliance.holds(masks)) {
+            Some(trial) => trial,
+            None => {
+                let allocated = self.selected.allocate(unit, masks)?;
+                let Allocated { function, cfg, frame, .. } = &allocated;
+                let (summary, reliance) =
+                    (Summary::of(function, cfg).also_writing(frame.fillers), Reliance::of(function, cfg));
+                let finished = allocated.finish(unit)?;
+                Box::new(Trial { summary: summary.restoring(finished.restored), finished, reliance })
+            }
+        };
+        Ok(self.trial.insert(trial).summary.mask(masks))
+    }
+
+    fn finish(mut self, unit: &Unit, masks: &Masks) -> Result<Finished, Error> {
+        match self.trial.filter(|trial| trial.reliance.holds(masks)) {
+            Some(trial) => Ok(trial.finished),
+            None => self.selected.allocate(unit, masks)?.finish(unit),
+        }
+    }
 }
 
 fn global(unit: engine::Unit) -> GlobalId {
@@ -50,30 +114,14 @@ impl Program for Machine<'_> {
     }
 
     fn callees(&self, unit: engine::Unit) -> impl Iterator<Item = engine::Unit> {
-        self.functions[global(unit)].iter().flat_map(|selected| &selected.consulted).map(|&callee| key(callee))
+        self.functions[global(unit)].iter().flat_map(|member| &member.consulted).map(|&callee| key(callee))
     }
 }
 
 impl Machine<'_> {
     /// The most that a function's mask can hold.
     fn widest(&self, function: GlobalId) -> RegSet {
-        RegSet::CALLER_SAVED
-            - self.functions[function].as_ref().map_or(RegSet::EMPTY, |selected| selected.summary.saved)
-    }
-
-    /// Runs `then` on the function's code, which is made anew unless it is still right for `masks`.
-    fn finish<T>(
-        &self,
-        selected: &Selected,
-        masks: &Masks,
-        then: impl FnOnce(&mut Option<Result<Finished, Error>>) -> T,
-    ) -> T {
-        let mut slot = self.finished[selected.function.id].lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-        if !slot.as_ref().is_some_and(|known| known.as_ref().ok().is_none_or(|finished| finished.reliance.holds(masks)))
-        {
-            *slot = Some(selected.finish(self.unit, masks));
-        }
-        then(&mut slot)
+        RegSet::CALLER_SAVED - self.functions[function].as_ref().map_or(RegSet::EMPTY, |member| member.summary.saved)
     }
 }
 
@@ -87,15 +135,14 @@ impl Attribute<Machine<'_>> for CertainClobbers {
 
     fn initial(&self, machine: &Machine, key: engine::Unit) -> Bounds<MaySet> {
         let widest = machine.widest(global(key));
-        let own = machine.functions[global(key)]
-            .as_ref()
-            .map_or(widest, |selected| selected.summary.mask(&|_| RegSet::EMPTY));
+        let own =
+            machine.functions[global(key)].as_ref().map_or(widest, |member| member.summary.mask(&|_| RegSet::EMPTY));
         Bounds::new(widest.into(), own.into())
     }
 
     fn update(&self, cx: &Context<Machine>, unit: engine::Unit) -> MaySet {
-        let Some(selected) = &cx.program().functions[global(unit)] else { return RegSet::CALLER_SAVED.into() };
-        selected.summary.mask(&|callee| cx.get::<Self>(key(callee)).into()).into()
+        let Some(member) = &cx.program().functions[global(unit)] else { return RegSet::CALLER_SAVED.into() };
+        member.summary.mask(&|callee| cx.get::<Self>(key(callee)).into()).into()
     }
 }
 
@@ -117,48 +164,44 @@ impl Attribute<Machine<'_>> for Clobbers {
     }
 
     fn update(&self, cx: &Context<Machine>, unit: engine::Unit) -> MaySet {
-        let Some(selected) = &cx.program().functions[global(unit)] else { return RegSet::CALLER_SAVED.into() };
-        let masks = |callee| cx.get::<Self>(key(callee)).into();
-        cx.program().finish(selected, &masks, |result| match result {
-            Some(Ok(finished)) => finished.summary.mask(&masks).into(),
-            _ => RegSet::CALLER_SAVED.into(),
-        })
+        let (machine, masks) = (cx.program(), |callee| cx.get::<Self>(key(callee)).into());
+        let member = machine.functions[global(unit)].as_ref();
+        // An error comes again when the function is finished.
+        let mask = member.and_then(|member| member.work().as_mut()?.mask(machine.unit, &masks).ok());
+        mask.unwrap_or(RegSet::CALLER_SAVED).into()
     }
 }
 
-/// Finishes each function against its callees' masks, and hands it to `emit` with its own.
+/// Selects each function, finishes it against its callees' masks, and hands it to `emit` with its own.
 pub fn finish_all<T: Send>(
     unit: &Unit,
-    functions: IdVec<GlobalId, Option<Selected>>,
+    select: impl Fn(GlobalId) -> Result<Option<Selected>, Error> + Sync,
     emit: impl Fn(Finished, RegSet) -> Result<T, Error> + Sync,
 ) -> Result<Vec<T>, Error> {
-    let mut is_consulted = IdVec::filled(false, functions.len());
-    functions
-        .values()
-        .iter()
-        .flatten()
-        .flat_map(|selected| &selected.consulted)
-        .for_each(|&callee| is_consulted[callee] = true);
-    let finished = functions.ids().map(|_| Mutex::default()).collect();
-    let mut machine = Machine { unit, functions, is_consulted, certain: IdVec::default(), finished };
-    let options = || unit.options.engine.clone();
-    let certain = Solver::new(&machine, options()).with(CertainClobbers).solve();
+    let member = |index| Ok(select(GlobalId::new(index))?.map(Member::new));
+    let members: Vec<Result<_, Error>> = (0..unit.module.globals().len()).into_par_iter().map(member).collect();
+    let functions: IdVec<GlobalId, _> = members.into_iter().collect::<Result<_, _>>()?;
+    // Assembly shows every mask.
+    let mut is_consulted = IdVec::filled(unit.options.format == Format::Assembly, functions.len());
+    for &callee in functions.values().iter().flatten().flat_map(|member| &member.consulted) {
+        is_consulted[callee] = true;
+    }
+    let mut machine = Machine { unit, functions, is_consulted, certain: IdVec::default() };
+
+    let certain = Solver::new(&machine, unit.options.engine).with(CertainClobbers).solve();
     machine.certain = machine.functions.ids().map(|id| certain.get::<CertainClobbers>(key(id)).into()).collect();
-    let solution = Solver::new(&machine, options()).with(Clobbers).solve();
+    let solution = Solver::new(&machine, unit.options.engine).with(Clobbers).solve();
 
     let masks = |function| solution.get::<Clobbers>(key(function)).into();
-    let complete = |selected: &Selected| {
-        let finished = machine.finish(selected, &masks, Option::take)?;
-        Some(finished.and_then(|finished| {
-            let mask = finished.summary.mask(&masks);
-            emit(finished, mask)
-        }))
+    let complete = |member: &Member| {
+        let finished =
+            member.work().take()?.finish(unit, &masks).map_err(|error| error.within(&unit.module[member.id]));
+        Some((member.id, finished.and_then(|finished| emit(finished, masks(member.id)))))
     };
     // The largest go first, so that no thread is left with one at the end.
-    let mut order: Vec<&Selected> = machine.functions.values().iter().flatten().collect();
-    order.sort_by_key(|selected| std::cmp::Reverse(selected.function.values.len()));
-    let mut results: Vec<_> =
-        order.into_iter().par_bridge().map(|selected| (selected.function.id, complete(selected))).collect();
+    let mut order: Vec<&Member> = machine.functions.values().iter().flatten().collect();
+    order.sort_by_key(|member| std::cmp::Reverse(member.size));
+    let mut results: Vec<_> = order.into_iter().par_bridge().filter_map(complete).collect();
     results.sort_unstable_by_key(|&(id, _)| id);
-    results.into_iter().filter_map(|(_, result)| result).collect()
+    results.into_iter().map(|(_, result)| result).collect()
 }

@@ -103,9 +103,4 @@ impl Reliance {
     pub fn holds(&self, masks: &Masks) -> bool {
         self.0.iter().all(|&(callee, kept)| !masks(callee).intersects(kept))
     }
-
-    /// How many calls have a value kept across them in a register that the ABI gives up.
-    pub fn call_count(&self) -> usize {
-        self.0.len()
-    }
 }

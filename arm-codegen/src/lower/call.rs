@@ -113,6 +113,7 @@ impl<'a> Lowerer<'a> {
         let mut request = Request::new(callee, convention, self.shape(signature.ret)?);
         request.may_unwind = !(interface.is_nounwind || attrs.has(Attr::NoUnwind));
         request.returned = interface.returned;
+        request.only_reads = interface.only_reads;
         request.body = direct.filter(|_| interface.has_own_mask);
         if direct.is_some_and(|callee| self.unit.sections.resolves_branch(self.id, callee)) {
             request.branch_clobbers = Reg::LR.units();

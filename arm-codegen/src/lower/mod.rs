@@ -95,6 +95,7 @@ impl Lowerer<'_> {
         if block != BlockId::ENTRY {
             self.code.switch_to(label_of(block));
         }
+        self.code.function.blocks[label_of(block)].insts.reserve_exact(self.body.insts_of(block).len() + 2);
         for inst in self.body.insts_of(block) {
             if self.inst(block, inst).map_err(|error| error.at(self.body[inst].offset))? == Flow::Ended {
                 break;

@@ -105,6 +105,10 @@ impl<'a> Lowerer<'a> {
     }
 
     fn global_address(&mut self, id: GlobalId) -> Result<Reg> {
+        if let Some(member) = self.unit.sections.membership(id) {
+            let anchor = self.symbol_address(Symbol::Global(member.anchor), true);
+            return Ok(self.code.add_int(anchor, member.offset));
+        }
         let (global, symbol) = (&self.module[id], Symbol::Global(id));
         let relocation = self.unit.target.relocation;
         let is_local = global.is_dso_local && global.linkage != Linkage::ExternWeak;

@@ -57,7 +57,7 @@ impl Op {
             Op::Binary { dst, lhs, rhs, .. }
             | Op::ExtendAdd { dst, lhs, src: rhs, .. }
             | Op::JoinDouble { dst, low: lhs, high: rhs } => visit!(Use lhs, Use rhs, Def dst),
-            Op::MulAcc { op: MulAccOp::FMla | MulAccOp::FMls | MulAccOp::Fma, dst, lhs, rhs, acc } => {
+            Op::MulAcc { op: MulAccOp::FMla | MulAccOp::Fma, dst, lhs, rhs, acc } => {
                 visit!(Tied acc, LateUse lhs, LateUse rhs, Def dst);
             }
             Op::MulAcc { dst, lhs, rhs, acc, .. } => visit!(Use lhs, Use rhs, Use acc, Def dst),

@@ -186,6 +186,8 @@ pub struct Call {
     /// What the call may change whatever the callee's mask says: the link register, and whatever a veneer uses.
     pub branch_clobbers: RegSet,
     pub may_unwind: bool,
+    /// Whether it leaves all memory as it was.
+    pub only_reads: bool,
 }
 
 /// Where control goes after a call.

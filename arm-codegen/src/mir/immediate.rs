@@ -22,11 +22,6 @@ impl Isa {
         self.fits_modified(value) || (self == Isa::Thumb && matches!(op, AluOp::Add | AluOp::Sub) && value < 4096)
     }
 
-    /// Whether one `mov`, `mvn` or `movw` makes `value`.
-    pub fn fits_move(self, value: u32) -> bool {
-        value < 0x1_0000 || self.fits_modified(value) || self.fits_modified(!value)
-    }
-
     /// Whether `[base, #offset]` exists for `width`.
     pub fn fits_offset(self, width: Width, offset: i32) -> bool {
         match (self, width) {

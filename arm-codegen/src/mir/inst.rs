@@ -327,7 +327,6 @@ pub enum CompareOp {
     Cmp,
     Cmn,
     Tst,
-    Teq,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -336,7 +335,6 @@ pub enum UnaryOp {
     Rbit,
     Rev,
     Rev16,
-    Revsh,
     FNeg,
     FAbs,
     FSqrt,
@@ -377,14 +375,12 @@ pub enum BinaryOp {
     FDiv,
 }
 
-/// `FMla` and `FMls` round the product; `Fma` (`vfma`) does not.
+/// `FMla` rounds the product; `Fma` (`vfma`) does not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum MulAccOp {
     Mla,
     Mls,
-    Smmla,
     FMla,
-    FMls,
     Fma,
 }
 

@@ -20,7 +20,6 @@ pub enum Goal {
 pub struct Listing {
     pub function: GlobalId,
     pub isa: Isa,
-    pub goal: Goal,
     pub code: Vec<Inst>,
     /// Every label's number is below this.
     pub label_count: usize,

@@ -95,11 +95,18 @@ impl Reg {
     /// The storage that a physical register occupies.
     pub const fn units(self) -> RegSet {
         debug_assert!(self.number() < FIRST_VIRTUAL);
-        RegSet(match self.class() {
-            Class::Core => 1 << self.number(),
-            Class::Single => 1 << (16 + self.number()),
-            Class::Double => 3 << (16 + 2 * self.number()),
-        })
+        // This is the hottest function after allocation, and a table has no branch to mispredict.
+        const UNITS: [u64; 4 * FIRST_VIRTUAL as usize] = {
+            let (mut table, mut number) = ([0; _], 0);
+            while number < FIRST_VIRTUAL {
+                table[Reg::core(number).0 as usize] = 1 << number;
+                table[Reg::single(number).0 as usize] = 1 << (16 + number);
+                table[Reg::double(number % 16).0 as usize] = 3 << (16 + 2 * (number % 16));
+                number += 1;
+            }
+            table
+        };
+        RegSet(UNITS[self.0 as usize % UNITS.len()])
     }
 }
 
@@ -167,6 +174,11 @@ impl RegSet {
     /// Whether all of `reg` is in the set.
     pub const fn contains(self, reg: Reg) -> bool {
         reg.units().0 & !self.0 == 0
+    }
+
+    /// The units for whose index `test` holds.
+    pub fn of_units(test: impl Fn(usize) -> bool) -> RegSet {
+        RegSet((0..Self::UNIT_COUNT).fold(0, |bits, index| bits | u64::from(test(index)) << index))
     }
 
     /// The index of each unit, upwards.

@@ -98,8 +98,10 @@ impl Assigner<'_> {
         }
         let benefit: f32 = piece.uses.iter().map(|each| each.benefit()).sum();
         // A constant needs no store, and no slot.
-        let benefit = if self.is_constant(piece) { crate::tune!("CW", 0.6) * benefit } else { benefit };
-        benefit / (piece.length() as f32 + crate::tune!("LEN0", 8.0)).powf(crate::tune!("LEN", 0.7))
+        let benefit = if self.is_constant(piece) { 0.6 * benefit } else { benefit };
+        // Dividing by the whole length would leave every long range to be split.
+        let root = (piece.length() as f32 + 8.0).sqrt();
+        benefit / (root * root.sqrt())
     }
 
     fn enqueue(&mut self, id: PieceId) {
@@ -193,13 +195,16 @@ impl Assigner<'_> {
             return None;
         }
         let prices = self.prices(piece);
-        free.regs(piece.class()).map(|reg| (prices.of(reg), reg)).min_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+        let contenders = if piece.class() == Class::Core { prices.contenders(free) } else { free };
+        let priced = contenders.regs(piece.class()).map(|reg| (prices.of(reg), reg));
+        priced.min_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
     }
 
     fn prices(&self, piece: &Piece) -> Prices {
         let is_thumb = self.function.isa == Isa::Thumb;
         let mut prices = Prices {
             savings: [0.0; 32],
+            hinted: RegSet::EMPTY,
             high: 0.0,
             unsaved: self.registers.saved_if_used - self.written,
             first_save: if self.written.intersects(self.registers.saved_if_used & RegSet::CORE) { 0.0 } else { 1.5 },
@@ -221,17 +226,17 @@ impl Assigner<'_> {
                 Hint::Shorter(value) => (self.latest[value.id()].filter(|reg| reg.is_low()), shorter(each.cost)),
             };
             if let Some(reg) = reg {
-                prices.savings[reg.number() as usize] += saving;
+                prices.save(reg, saving);
             }
             if each.need == Need::LowRegister {
                 prices.high += shorter(each.cost);
             }
-            prices.contention = prices.contention.max(crate::tune!("CONT", 0.3) * each.cost);
+            prices.contention = prices.contention.max(0.3 * each.cost);
         }
         if piece.stage != Stage::Whole
             && let Some(sibling) = self.latest[piece.segments[0].value.id()]
         {
-            prices.savings[sibling.number() as usize] += 0.5 * prices.contention;
+            prices.save(sibling, 0.5 * prices.contention);
         }
         prices
     }
@@ -288,6 +293,8 @@ impl Assigner<'_> {
 struct Prices {
     /// By register number: the moves and bytes that it saves.
     savings: [f32; 32],
+    /// The registers that have a saving.
+    hinted: RegSet,
     /// For a register above r7.
     high: f32,
     /// The registers that the prologue would have to start saving.
@@ -299,6 +306,17 @@ struct Prices {
 }
 
 impl Prices {
+    fn save(&mut self, reg: Reg, saving: f32) {
+        self.savings[reg.number() as usize] += saving;
+        self.hinted |= reg.units();
+    }
+
+    /// Those of the `free` core registers that can be the cheapest. A low one that costs nothing beats all but a hint.
+    fn contenders(&self, free: RegSet) -> RegSet {
+        let costless = (free & RegSet::LOW) - RegSet::CALLEE_SAVED - self.unsaved - self.wanted;
+        costless.regs(Class::Core).next().map_or(free, |lowest| lowest.units() | (free & self.hinted))
+    }
+
     fn of(&self, reg: Reg) -> f32 {
         let price_if = |condition: bool, price: f32| if condition { price } else { 0.0 };
         let is_high = reg.class() == Class::Core && !reg.is_low();

@@ -21,10 +21,10 @@ mod rewrite;
 mod shuffle;
 mod split;
 
-pub use check::check;
-
 use crate::flow::Cfg;
-use crate::mir::{Function, RegSet};
+use crate::mir::{FrameKind, Function, Reg, RegSet};
+use crate::target::Target;
+use crate::{Error, frame};
 
 /// The registers that a function may use, and what using them costs.
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +32,28 @@ pub struct Registers {
     pub allocatable: RegSet,
     /// Those that the prologue must save if they are written.
     pub saved_if_used: RegSet,
+}
+
+impl Registers {
+    /// All that `function` may use, but for `scratch`.
+    pub fn of(function: &Function, target: &Target, scratch: RegSet) -> Registers {
+        let platform = if target.reserves_r9 { Reg::core(9).units() } else { RegSet::EMPTY };
+        let reserved = RegSet::of(&[Reg::SP, Reg::PC]) | platform | frame::reserved_registers(function) | scratch;
+        let saved_if_used = match function.needs.kind {
+            FrameKind::Exception { .. } => RegSet::ALL,
+            _ => RegSet::CALLEE_SAVED | Reg::LR.units(),
+        };
+        Registers { allocatable: target.registers() - reserved, saved_if_used }
+    }
+}
+
+/// Proves that `allocated` does what `ssa` does.
+pub fn verify(ssa: &Function, allocated: &Function, registers: Registers) -> Result<(), Error> {
+    let fixed = ssa.sites.values().iter().fold(RegSet::EMPTY, |all, site| all | site.input_regs());
+    check::check(ssa, allocated, registers.allocatable | fixed).map_err(|fault| {
+        tracing::debug!("before allocation:\n{ssa}after allocation:\n{allocated}");
+        Error::new(format!("internal error: the register allocation is wrong: {fault}"))
+    })
 }
 
 /// Returns `function` with physical registers. Its sites' clobbers must be final.

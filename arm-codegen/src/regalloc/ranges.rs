@@ -80,8 +80,7 @@ impl<'a> Ranges<'a> {
 
     /// The whole range of each value; empty for one that no block defines.
     pub fn pieces(&self) -> IdVec<VReg, Piece> {
-        let mut walk =
-            Walk { live_in: IdVec::filled(None, self.cfg.rank.len()), pending: Vec::new(), spans: Vec::new() };
+        let mut walk = Walk { ends: vec![0; self.cfg.order.len()], ranks: Vec::new(), pending: Vec::new() };
         let mut piece_of = |definition: &Option<Definition>| match definition {
             Some(definition) => self.piece(definition, &mut walk),
             None => Piece::empty(Stage::Whole),
@@ -99,8 +98,10 @@ impl<'a> Ranges<'a> {
                 home_end = home_end.max(end);
                 return;
             }
-            walk.spans.push(self.points_of(block).start..end);
-            if walk.live_in[block].replace(value) != Some(value) {
+            let rank = self.cfg.rank[block];
+            let known = &mut walk.ends[rank as usize];
+            if std::mem::replace(known, end.max(*known)) == 0 {
+                walk.ranks.push(rank);
                 walk.pending.extend(self.cfg.predecessors(block));
             }
         };
@@ -108,13 +109,18 @@ impl<'a> Ranges<'a> {
         while let Some(block) = walk.pending.pop() {
             reach(walk, block, self.points_of(block).end);
         }
-        walk.spans.push(birth..home_end);
-        walk.spans.sort_unstable_by_key(|span| span.start);
+        let home_rank = self.cfg.rank[home];
+        walk.ends[home_rank as usize] = home_end;
+        walk.ranks.push(home_rank);
+        walk.sort_ranks();
 
         let mut piece = Piece::empty(Stage::Whole);
-        for Range { start, end } in walk.spans.drain(..).filter(|span| !span.is_empty()) {
+        for rank in walk.ranks.drain(..) {
+            let start = if rank == home_rank { birth } else { self.starts[rank as usize] };
+            let end = std::mem::take(&mut walk.ends[rank as usize]);
             match piece.segments.last_mut() {
-                Some(last) if last.end >= start => last.end = last.end.max(end),
+                _ if start == end => {}
+                Some(last) if last.end == start => last.end = end,
                 _ => piece.segments.push(Segment { start, end, value }),
             }
         }
@@ -129,10 +135,23 @@ impl<'a> Ranges<'a> {
 
 /// Scratch space for finding one value's range.
 struct Walk {
-    /// The last value that was found live into each block.
-    live_in: IdVec<Label, Option<Reg>>,
+    /// By rank, the end of the range within each block; zero where it has no part.
+    ends: Vec<Point>,
+    /// The blocks in which it has one.
+    ranks: Vec<u32>,
     pending: Vec<Label>,
-    spans: Vec<Range<Point>>,
+}
+
+impl Walk {
+    fn sort_ranks(&mut self) {
+        // A long range fills most of the blocks that it spans, and reading them off beats sorting.
+        if self.ranks.len() > 16 && 8 * self.ranks.len() > self.ends.len() {
+            self.ranks.clear();
+            self.ranks.extend((0..).zip(&self.ends).filter(|&(_, &end)| end != 0).map(|(rank, _)| rank));
+        } else {
+            self.ranks.sort_unstable();
+        }
+    }
 }
 
 struct Scan<'a> {

@@ -90,8 +90,7 @@ impl<'a> Splitter<'a> {
         let promising = borders.fold(RegSet::EMPTY, |all, border| all | (candidates - border.obstructed));
         let mut best: Option<(f32, Reg, IdVec<Node, bool>)> = None;
         for reg in promising.regs(piece.class()) {
-            let profit = network.settle(reg);
-            if profit > best.as_ref().map_or(0.0, |best| best.0 * 1.02) {
+            if let Some(profit) = network.settle(reg, best.as_ref().map_or(0.0, |best| best.0 * 1.02)) {
                 best = Some((profit, reg, network.votes.values().iter().map(|&vote| vote > 0.0).collect()));
             }
         }
@@ -101,10 +100,11 @@ impl<'a> Splitter<'a> {
             let [enters, leaves] = [span.entry, span.exit].map(|border| border.is_some_and(|at| is_inside[at.node]));
             let Range { start, end } = span.points;
             let gap = span.gap(piece, reg, enters, leaves, occupancy);
-            region.inside.extend([start..gap.start, gap.end..end]);
-            region.outside.push(gap);
+            append(&mut region.inside, start..gap.start);
+            append(&mut region.inside, gap.end..end);
+            append(&mut region.outside, gap);
         }
-        region.inside.iter().any(|range| !range.is_empty()).then_some(region)
+        (!region.inside.is_empty()).then_some(region)
     }
 
     fn spans(&mut self, piece: &Piece, occupancy: &Occupancy) -> (Vec<Span>, usize) {
@@ -113,8 +113,9 @@ impl<'a> Splitter<'a> {
         }
         let mut touched = Vec::new();
         let mut spans = Vec::new();
+        let mut later_uses = &piece.uses[..];
         for (label, block, points) in stretches(self.ranges, piece) {
-            let uses = piece.uses_in(points.clone());
+            let uses = take_uses(&mut later_uses, &points);
             // A parameter's definition costs nothing, wherever it is.
             let mut uses = uses.iter().filter(|each| each.cost > 0.0 || each.needs_register());
             let (first, last) = (uses.clone().next(), uses.next_back());
@@ -149,8 +150,9 @@ impl<'a> Splitter<'a> {
     /// Runs of uses over each of which some one of `candidates` is free. A local piece falls apart into single uses.
     pub fn clusters(&self, piece: &Piece, candidates: RegSet, occupancy: &Occupancy) -> Vec<Piece> {
         let mut clusters = Vec::new();
+        let mut later_uses = &piece.uses[..];
         for (_, _, points) in stretches(self.ranges, piece) {
-            let mut rest = piece.uses_in(points.clone());
+            let mut rest = take_uses(&mut later_uses, &points);
             while let Some(first) = rest.iter().position(Use::needs_register) {
                 rest = &rest[first..];
                 let start = rest[0].point;
@@ -167,7 +169,7 @@ impl<'a> Splitter<'a> {
                     }
                     (end, rest) = (end.max(next.end()), later);
                 }
-                clusters.push(piece.within(&[start..end], stage));
+                clusters.push(piece.within(std::slice::from_ref(&(start..end)), stage));
             }
         }
         clusters
@@ -185,6 +187,24 @@ fn stretches(ranges: &Ranges, piece: &Piece) -> impl Iterator<Item = (Label, Ran
     })
 }
 
+/// The uses in `points`. They, and those before them, are taken off `uses`.
+fn take_uses<'u>(uses: &mut &'u [Use], points: &Range<Point>) -> &'u [Use] {
+    let count_before = |point| uses.iter().take_while(|each| each.point < point).count();
+    let (first, end) = (count_before(points.start), count_before(points.end));
+    let taken = &uses[first..end];
+    *uses = &uses[end..];
+    taken
+}
+
+/// Adds `range` to `ranges`, which it follows.
+fn append(ranges: &mut Vec<Range<Point>>, range: Range<Point>) {
+    match ranges.last_mut() {
+        _ if range.is_empty() => {}
+        Some(last) if last.end == range.start => last.end = range.end,
+        _ => ranges.push(range),
+    }
+}
+
 /// The whole instructions from one use to another, as far as they lie in `points`.
 fn around(first: &Use, last: &Use, points: &Range<Point>) -> Range<Point> {
     (first.point & !1).max(points.start)..((last.point | 1) + 1).min(points.end)
@@ -195,8 +215,10 @@ impl Span {
     fn gap(&self, piece: &Piece, reg: Reg, enters: bool, leaves: bool, occupancy: &Occupancy) -> Range<Point> {
         let Range { start, end } = self.points;
         let (mut head_end, mut tail_start) = (start, end);
-        if enters && leaves && !self.busy.overlaps(reg) {
-            return end..end;
+        match (enters, leaves) {
+            (true, true) if !self.busy.overlaps(reg) => return end..end,
+            (false, false) => return start..end,
+            _ => {}
         }
         let reaches = |range: Range<Point>| range.is_empty() || !occupancy.busy(range).overlaps(reg);
         let uses = piece.uses_in(start..end).iter().map(|each| around(each, each, &self.points));
@@ -223,29 +245,57 @@ impl Span {
 }
 
 /// The junctions of one piece, voting on whether to be in a register.
-struct Network<'a> {
-    spans: &'a [Span],
-    /// The spans without uses that lead from each node to another: the span's index, and the other node.
-    links: Groups<Node, (u32, Node)>,
+struct Network {
+    junctions: IdVec<Node, Junction>,
+    /// The borders of each node that some register cannot get past, with what that costs it.
+    obstacles: Groups<Node, (RegSet, f32)>,
+    /// The spans without uses that lead from each node to another.
+    links: Groups<Node, Link>,
     biases: IdVec<Node, f32>,
     /// 1 for inside, -1 for outside, 0 for undecided.
     votes: IdVec<Node, f32>,
     pending: Vec<Node>,
 }
 
-impl<'a> Network<'a> {
-    fn new(spans: &'a [Span], node_count: usize) -> Self {
-        let mut links = Vec::new();
-        for (index, span) in (0..).zip(spans) {
-            if let (None, Some(entry), Some(exit)) = (&span.used, span.entry, span.exit)
-                && entry.node != exit.node
-            {
-                links.extend([(entry.node, (index, exit.node)), (exit.node, (index, entry.node))]);
+/// The sum of a node's borders.
+#[derive(Clone, Copy, Default)]
+struct Junction {
+    blocked: RegSet,
+    obstructed: RegSet,
+    /// What a register that nothing obstructs gains here.
+    gain: f32,
+}
+
+#[derive(Clone, Copy)]
+struct Link {
+    to: Node,
+    cost: f32,
+    busy: RegSet,
+}
+
+impl Network {
+    fn new(spans: &[Span], node_count: usize) -> Self {
+        let mut junctions = IdVec::<Node, _>::filled(Junction::default(), node_count);
+        let (mut links, mut obstacles) = (Vec::with_capacity(2 * spans.len()), Vec::with_capacity(2 * spans.len()));
+        for span in spans {
+            let ends = span.entry.zip(span.exit).filter(|_| span.used.is_none());
+            if let Some((entry, exit)) = ends.filter(|(entry, exit)| entry.node != exit.node) {
+                let link = |to| Link { to, cost: span.cost, busy: span.busy };
+                links.extend([(entry.node, link(exit.node)), (exit.node, link(entry.node))]);
+            }
+            for border in [&span.entry, &span.exit].into_iter().flatten() {
+                let gain = if span.used.is_none() && ends.is_none() { -span.cost } else { border.benefit };
+                let junction = &mut junctions[border.node];
+                junction.blocked |= border.blocked;
+                junction.obstructed |= border.obstructed;
+                junction.gain += gain;
+                obstacles.push((border.node, (border.obstructed, gain + span.cost)));
             }
         }
         let zeros = IdVec::filled(0.0, node_count);
         Network {
-            spans,
+            junctions,
+            obstacles: Groups::new(node_count, &obstacles),
             links: Groups::new(node_count, &links),
             biases: zeros.clone(),
             votes: zeros,
@@ -253,48 +303,47 @@ impl<'a> Network<'a> {
         }
     }
 
-    /// Decides each node for `reg`, and returns what the region gains over leaving everything spilled.
-    fn settle(&mut self, reg: Reg) -> f32 {
-        self.biases.values_mut().fill(0.0);
-        for span in self.spans {
-            for border in [&span.entry, &span.exit].into_iter().flatten() {
-                let is_link = span.used.is_none() && span.entry.is_some() && span.exit.is_some();
-                self.biases[border.node] += if border.blocked.overlaps(reg) {
-                    f32::NEG_INFINITY
-                } else if border.obstructed.overlaps(reg) || (span.used.is_none() && !is_link) {
-                    -span.cost
-                } else {
-                    border.benefit
-                };
-            }
+    /// What `reg` gains at `node`, apart from links.
+    fn bias(&self, node: Node, reg: Reg) -> f32 {
+        let Junction { blocked, obstructed, gain } = self.junctions[node];
+        if blocked.overlaps(reg) {
+            f32::NEG_INFINITY
+        } else if obstructed.overlaps(reg) {
+            gain - self.obstacles[node].iter().filter(|each| each.0.overlaps(reg)).map(|each| each.1).sum::<f32>()
+        } else {
+            gain
         }
-        for (node, &bias) in self.biases.iter() {
-            self.votes[node] = if bias == 0.0 { 0.0 } else { bias.signum() };
-            if bias > 0.0 {
-                self.pending.push(node);
-            }
+    }
+
+    /// Decides each node for `reg`, and returns what the region gains over leaving everything spilled, if that is more
+    /// than `to_beat`.
+    fn settle(&mut self, reg: Reg, to_beat: f32) -> Option<f32> {
+        let attractive = self.junctions.iter().filter(|(_, junction)| junction.gain > 0.0);
+        if attractive.map(|(node, _)| self.bias(node, reg).max(0.0)).sum::<f32>() <= to_beat {
+            return None;
         }
-        let spans = self.spans;
-        let open_links = |node: Node| {
-            let links = self.links[node].iter().map(|&(span, other)| (&spans[span as usize], other));
-            links.filter(|(span, _)| !span.busy.overlaps(reg)).map(|(span, other)| (span.cost, other))
-        };
+        for node in self.junctions.ids() {
+            let bias = self.bias(node, reg);
+            (self.biases[node], self.votes[node]) = (bias, if bias == 0.0 { 0.0 } else { bias.signum() });
+            self.pending.extend((bias > 0.0).then_some(node));
+        }
+        let open_links = |node: Node| self.links[node].iter().filter(|link| !link.busy.overlaps(reg));
         // Each change lowers the total cost, so this ends; the budget keeps it quick as well.
         let (mut next, seeds, budget) = (0, self.pending.len(), 8 * self.votes.len());
         while let Some(&node) = self.pending.get(next).filter(|_| next < budget) {
-            let pull = self.biases[node] + open_links(node).map(|(cost, other)| cost * self.votes[other]).sum::<f32>();
+            let pull = self.biases[node] + open_links(node).map(|link| link.cost * self.votes[link.to]).sum::<f32>();
             let vote = if pull > 0.0 { 1.0 } else { -1.0 };
             if std::mem::replace(&mut self.votes[node], vote) != vote || next < seeds {
-                self.pending
-                    .extend(open_links(node).map(|(_, other)| other).filter(|&other| self.votes[other] != vote));
+                self.pending.extend(open_links(node).map(|link| link.to).filter(|&other| self.votes[other] != vote));
             }
             next += 1;
         }
         self.pending.clear();
         let profit_of = |node: Node| {
-            let crossings = open_links(node).filter(|&(_, other)| self.votes[other] <= 0.0);
-            self.biases[node] - crossings.map(|(cost, _)| cost).sum::<f32>()
+            let crossings = open_links(node).filter(|link| self.votes[link.to] <= 0.0);
+            self.biases[node] - crossings.map(|link| link.cost).sum::<f32>()
         };
-        self.votes.iter().filter(|&(_, &vote)| vote > 0.0).map(|(node, _)| profit_of(node)).sum()
+        let profit = self.votes.iter().filter(|&(_, &vote)| vote > 0.0).map(|(node, _)| profit_of(node)).sum();
+        (profit > to_beat).then_some(profit)
     }
 }

@@ -208,6 +208,11 @@ impl Combiner<'_> {
     fn fuse_second(&self, op: AluOp, dst: Reg, kept: Reg, inner: Reg) -> Option<Op> {
         let extend_add = |from, src| self.has_dsp.then_some(Op::ExtendAdd { from, dst, lhs: kept, src, rotate: 0 });
         match (op, self.sole(inner)?) {
+            (AluOp::Add | AluOp::Orr, Op::Alu { op: AluOp::And, lhs: base, rhs: Operand::Imm(outside), .. })
+                if let Some(insert) = self.insert_field(dst, base, !outside, kept) =>
+            {
+                Some(insert)
+            }
             (AluOp::Add | AluOp::Sub, Op::Binary { op: BinaryOp::Mul, lhs, rhs, .. }) => {
                 let op = if op == AluOp::Add { MulAccOp::Mla } else { MulAccOp::Mls };
                 self.sole_here(inner).and(Some(Op::MulAcc { op, dst, lhs, rhs, acc: kept }))
@@ -225,6 +230,28 @@ impl Combiner<'_> {
             }
             _ => None,
         }
+    }
+
+    /// Replaces the bits `mask` of `base`, if they are one run and `field` was cut and moved to fill it.
+    fn insert_field(&self, dst: Reg, base: Reg, mask: u32, field: Reg) -> Option<Op> {
+        let (lsb, width) = (mask.trailing_zeros(), mask.count_ones());
+        if !(1..32).contains(&width) || (mask >> lsb).trailing_ones() != width {
+            return None;
+        }
+        let before_cut = |reg, bits| match self.sole(reg)? {
+            Op::Alu { op: AluOp::And, lhs, rhs, .. } if rhs == Operand::Imm(bits) => Some(lhs),
+            _ => None,
+        };
+        let before_move = |reg| match self.sole(reg) {
+            _ if lsb == 0 => Some(reg),
+            Some(Op::Mov { src: Operand::Shifted(src, Shift::Lsl, amount), .. }) if u32::from(amount) == lsb => {
+                Some(src)
+            }
+            _ => None,
+        };
+        let cut_last = before_cut(field, mask).and_then(before_move);
+        let src = cut_last.or_else(|| before_cut(before_move(field)?, mask >> lsb))?;
+        Some(Op::BitInsert { dst, base, src, lsb: lsb as u8, width: width as u8 })
     }
 
     fn absorb_shift(&self, op: AluOp, dst: Reg, lhs: Reg, rhs: Operand) -> Option<Op> {

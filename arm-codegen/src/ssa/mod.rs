@@ -5,6 +5,7 @@ mod combine;
 mod constants;
 mod dead;
 mod immediates;
+mod loads;
 mod params;
 mod sink;
 
@@ -16,6 +17,7 @@ use crate::target::Target;
 pub fn optimise(function: &mut Function, target: &Target) -> Cfg {
     let cfg = Cfg::of(function);
     params::remove_trivial(function, &cfg);
+    loads::reuse(function, &cfg);
     dead::remove(function, &cfg);
     blocks::straighten(function, &cfg);
 

@@ -14,6 +14,7 @@ use hardware::{Hardware, Processor};
 use rustc_hash::FxHashSet;
 use triple::Triple;
 
+use crate::mir::RegSet;
 pub use crate::options::Relocation;
 use crate::{Error, Options};
 
@@ -84,6 +85,11 @@ pub struct Target {
 }
 
 impl Target {
+    /// The registers that the machine has.
+    pub fn registers(&self) -> RegSet {
+        if self.fpu == Fpu::None { RegSet::CORE } else { RegSet::ALL }
+    }
+
     /// The target that `module` was made for, unless `options` say otherwise.
     pub fn of(module: &Module, options: &Options) -> Result<Target, Error> {
         let Some(name) = options.triple.as_deref().or(module.triple()) else {

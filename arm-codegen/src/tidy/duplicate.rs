@@ -41,7 +41,7 @@ fn is_worth_copying(function: &Function, jumper: &Block, target: &Block) -> bool
         },
         (Goal::Size, _) => 0,
         (Goal::Speed, Op::JumpTo(_)) => 20,
-        (Goal::Speed, Op::Branch(_) | Op::Jump) if jumper.frequency >= 0.25 => crate::tune!("DUP", 5.0) as usize,
+        (Goal::Speed, Op::Branch(_) | Op::Jump) if jumper.frequency >= 0.25 => 5,
         (Goal::Speed, _) if returns => 4,
         _ => 0,
     };

@@ -27,16 +27,16 @@ pub fn before_frame(function: &mut Function) -> Cfg {
     write_back::fold(function, &cfg);
     flags::simplify(function, &cfg, &liveness);
     motion::hoist(function, &cfg, &mut liveness);
-    let cfg = branches::simplify(function);
-    if function.goal == Goal::Size && tails::merge(function, &cfg) { branches::simplify(function) } else { cfg }
+    let cfg = branches::simplify(function, Some(cfg));
+    if function.goal == Goal::Size && tails::merge(function, &cfg) { branches::simplify(function, None) } else { cfg }
 }
 
 /// Returns the final graph, and the order of its blocks.
-pub fn after_frame(function: &mut Function) -> (Cfg, Vec<Label>) {
-    let mut cfg = branches::simplify(function);
+pub fn after_frame(function: &mut Function, cfg: Cfg) -> (Cfg, Vec<Label>) {
+    let mut cfg = branches::simplify(function, Some(cfg));
     pairs::merge(function, &cfg);
     if predicate::convert(function, &cfg) {
-        cfg = branches::simplify(function);
+        cfg = branches::simplify(function, None);
     }
     let mut order = layout::layout(function, &cfg);
     if duplicate::duplicate(function, &order) {

@@ -3,7 +3,6 @@
 //! Equal values get equal numbers. What all edges into a block agree on carries over, except around a loop. Operands
 //! are also pointed at the original of a copy, which often leaves the copy dead or free to sink.
 
-use attributor_ir::IdVec;
 use rustc_hash::FxHashMap;
 
 use crate::flow::Cfg;
@@ -19,8 +18,8 @@ const REMEMBERED_SLOTS: usize = 8;
 #[derive(Clone, Copy)]
 struct State {
     units: [Number; RegSet::UNIT_COUNT],
-    /// For each core register that was set by a copy, the source.
-    originals: [Option<Reg>; 16],
+    /// For each core register, the number of the one that was last copied to it, or else its own.
+    originals: [u8; 16],
     slots: [Option<(SlotId, Number)>; REMEMBERED_SLOTS],
     /// The operands of the `cmp` that made the flags.
     compared: Option<[Number; 2]>,
@@ -33,21 +32,15 @@ struct Tracker {
 }
 
 pub fn drop_repeats(function: &mut Function, cfg: &Cfg) {
-    let blank = State {
-        units: [0; RegSet::UNIT_COUNT],
-        originals: [None; 16],
-        slots: [None; REMEMBERED_SLOTS],
-        compared: None,
-    };
-    let mut tracker = Tracker { state: blank, next: 0, constants: FxHashMap::default() };
-    let mut exits = IdVec::<Label, State>::filled(blank, function.blocks.len());
+    let mut tracker = Tracker { state: State::blank(), next: 0, constants: FxHashMap::default() };
+    // In the order of the graph.
+    let mut exits = Vec::with_capacity(cfg.order.len());
     for &label in &cfg.order {
-        tracker.state = blank;
         tracker.enter(function, cfg, label, &exits);
         let mut insts = std::mem::take(&mut function.blocks[label].insts);
         insts.retain_mut(|inst| tracker.step(function, inst));
         function.blocks[label].insts = insts;
-        exits[label] = tracker.state;
+        exits.push(tracker.state);
     }
 }
 
@@ -56,6 +49,11 @@ fn first_unit(reg: Reg) -> usize {
 }
 
 impl State {
+    fn blank() -> State {
+        let originals = std::array::from_fn(|number| number as u8);
+        State { units: [0; RegSet::UNIT_COUNT], originals, slots: [None; REMEMBERED_SLOTS], compared: None }
+    }
+
     fn value(&self, reg: Reg) -> Number {
         self.units[first_unit(reg)]
     }
@@ -100,22 +98,21 @@ impl Tracker {
         self.constant(Op::Const { dst: Reg::R0, value }, Class::Core)
     }
 
-    fn enter(&mut self, function: &Function, cfg: &Cfg, label: Label, exits: &IdVec<Label, State>) {
+    fn enter(&mut self, function: &Function, cfg: &Cfg, label: Label, exits: &[State]) {
         let edges = &cfg.incoming[label];
         if edges.is_empty() || edges.iter().any(|edge| cfg.is_back_edge(edge.from, label)) {
+            self.state = State::blank();
             return self.forget(RegSet::ALL);
         }
         let mut disputed = RegSet::EMPTY;
         for (position, edge) in edges.iter().enumerate() {
-            let mut arriving = exits[edge.from];
+            let mut arriving = exits[cfg.rank[edge.from] as usize];
             self.learn_from_branch(function, edge.from, edge.index, &mut arriving);
             if position == 0 {
                 self.state = arriving;
                 continue;
             }
-            let units = RegSet::ALL.regs(Class::Core).chain(RegSet::ALL.regs(Class::Single));
-            let pairs = units.zip(self.state.units.iter().zip(arriving.units));
-            disputed |= pairs.filter(|&(_, (&own, other))| own != other).map(|(reg, _)| reg).collect();
+            disputed |= RegSet::of_units(|unit| self.state.units[unit] != arriving.units[unit]);
             self.state.slots.iter_mut().for_each(|slot| *slot = slot.filter(|_| arriving.slots.contains(slot)));
             self.state.compared = self.state.compared.filter(|_| self.state.compared == arriving.compared);
         }
@@ -148,7 +145,7 @@ impl Tracker {
                     return self.run(function, inst);
                 }
                 if dst.class() == Class::Core && !self.state.holds(dst, value) {
-                    self.state.originals[dst.number() as usize] = Some(src);
+                    self.state.originals[dst.number() as usize] = src.number() as u8;
                 }
                 (dst, value)
             }
@@ -220,7 +217,7 @@ impl Tracker {
         inst.op.for_each_reg_mut(|reg, role| {
             if role == Role::Use
                 && reg.class() == Class::Core
-                && let Some(original) = self.state.originals[reg.number() as usize]
+                && let original = Reg::core(self.state.originals[reg.number() as usize].into())
                 && self.state.value(original) == self.state.value(*reg)
                 && (original.is_low() || !reg.is_low())
             {

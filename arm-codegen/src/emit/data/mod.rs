@@ -1,6 +1,7 @@
 //! Everything in a module but its code: variables, aliases, and the lists of constructors and destructors.
 
 mod address;
+pub mod clusters;
 mod image;
 
 use attributor_ir::{ComdatKind, Constant, Global, GlobalId, GlobalKind, Linkage, Module, Operand, UnnamedAddr, Value};
@@ -90,6 +91,7 @@ impl Data {
             });
             added.map_err(|error| error.within(global))?;
         }
+        variables.sort_by_key(|&(id, _)| plan.membership(id).map_or(id, |member| member.anchor));
         let images: Vec<_> = variables.par_iter().map(|&(id, value)| image::of(module, id, value)).collect();
         for ((id, _), image) in variables.into_iter().zip(images) {
             let added = image.and_then(|chunk| data.add_variable(module, target, plan, id, chunk));
@@ -114,7 +116,10 @@ impl Data {
             self.commons.push(Common { global: id, align, size: layout.size.max(1) });
             return Ok(());
         }
-        let kind = kind_of(module, target, global, &chunk, align);
+        let (kind, align) = match plan.membership(id) {
+            Some(member) => (member.kind, member.align),
+            None => (kind_of(module, target, global, &chunk, align), align),
+        };
         let section = self.sections.add(plan.request(module, id, kind));
         if self.sections[section].kind == elf::SHT_NOBITS && !chunk.bytes.is_empty() {
             let name = String::from_utf8_lossy(&self.sections[section].name);

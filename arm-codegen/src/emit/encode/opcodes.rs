@@ -47,7 +47,6 @@ pub fn alu(op: AluOp) -> Opcode {
 pub fn compare(op: CompareOp) -> Opcode {
     match op {
         CompareOp::Tst => data_processing("tst", 8, 0),
-        CompareOp::Teq => data_processing("teq", 9, 4),
         CompareOp::Cmp => data_processing("cmp", 10, 13),
         CompareOp::Cmn => data_processing("cmn", 11, 8),
     }
@@ -59,7 +58,6 @@ pub fn unary(op: UnaryOp) -> Opcode {
         UnaryOp::Rbit => core("rbit", 0x06ff_0f30, 0xfa90_f0a0),
         UnaryOp::Rev => core("rev", 0x06bf_0f30, 0xfa90_f080),
         UnaryOp::Rev16 => core("rev16", 0x06bf_0fb0, 0xfa90_f090),
-        UnaryOp::Revsh => core("revsh", 0x06ff_0fb0, 0xfa90_f0b0),
         UnaryOp::FNeg => shared("vneg", 0x0eb1_0a40),
         UnaryOp::FAbs => shared("vabs", 0x0eb0_0ac0),
         UnaryOp::FSqrt => shared("vsqrt", 0x0eb1_0ac0),
@@ -103,9 +101,7 @@ pub fn mul_acc(op: MulAccOp) -> Opcode {
     match op {
         MulAccOp::Mla => core("mla", 0x0020_0090, 0xfb00_0000),
         MulAccOp::Mls => core("mls", 0x0060_0090, 0xfb00_0010),
-        MulAccOp::Smmla => core("smmla", 0x0750_0010, 0xfb50_0000),
         MulAccOp::FMla => shared("vmla", 0x0e00_0a00),
-        MulAccOp::FMls => shared("vmls", 0x0e00_0a40),
         MulAccOp::Fma => shared("vfma", 0x0ea0_0a00),
     }
 }

@@ -83,11 +83,9 @@ fn neutral(op: &Op) -> Option<u32> {
             CompareOp::Cmp => low_two(lhs, rhs).map_or(0x4500 | any_two(lhs, rhs), |regs| 0x4280 | regs),
             CompareOp::Cmn => 0x42c0 | low_two(lhs, rhs)?,
             CompareOp::Tst => 0x4200 | low_two(lhs, rhs)?,
-            CompareOp::Teq => return None,
         },
         Op::Unary { op: UnaryOp::Rev, dst, src } => 0xba00 | low_two(dst, src)?,
         Op::Unary { op: UnaryOp::Rev16, dst, src } => 0xba40 | low_two(dst, src)?,
-        Op::Unary { op: UnaryOp::Revsh, dst, src } => 0xbac0 | low_two(dst, src)?,
         Op::Extend { from, dst, src, rotate: 0 } => {
             0xb200 | bit(matches!(from, Width::U8 | Width::U16), 7) | bit(from.bytes() == 1, 6) | low_two(dst, src)?
         }

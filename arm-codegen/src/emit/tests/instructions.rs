@@ -132,7 +132,7 @@ impl Generator {
             0 | 1 => Op::Mov { dst, src: self.operand(true, |value| isa.fits_modified(value)) },
             2 => Op::Mvn { dst, src: self.operand(is_a32, |value| isa.fits_modified(value)) },
             3 | 4 => {
-                let op = self.pick(&[CompareOp::Cmp, CompareOp::Cmn, CompareOp::Tst, CompareOp::Teq]);
+                let op = self.pick(&[CompareOp::Cmp, CompareOp::Cmn, CompareOp::Tst]);
                 Op::Compare { op, lhs, rhs: self.operand(is_a32, |value| isa.fits_modified(value)) }
             }
             5 => {
@@ -208,7 +208,7 @@ impl Generator {
             Op::Unary { op: self.pick(&[SignedToFloat, UnsignedToFloat]), dst, src: single },
             Op::Unary { op: self.pick(&[FloatToSigned, FloatToUnsigned]), dst: single, src: lhs },
             Op::Binary { op: self.pick(&[FAdd, FSub, FMul, FDiv]), dst, lhs, rhs },
-            Op::MulAcc { op: self.pick(&[FMla, FMls, Fma]), dst, lhs, rhs, acc: dst },
+            Op::MulAcc { op: self.pick(&[FMla, Fma]), dst, lhs, rhs, acc: dst },
             Op::FloatConst { dst, bits },
             Op::FloatMove { dst, src: lhs },
             Op::FloatMove { dst: single, src: low },
@@ -230,7 +230,7 @@ impl Generator {
             Op::Binary { op: Mul, dst, lhs, rhs },
             Op::Binary { op: self.pick(&[Sdiv, Udiv, Smmul, Smulbb, Qadd, Qsub]), dst, lhs, rhs },
             Op::Binary { op: self.pick(&lanes), dst, lhs, rhs },
-            Op::MulAcc { op: self.pick(&[MulAccOp::Mla, MulAccOp::Mls, MulAccOp::Smmla]), dst, lhs, rhs, acc },
+            Op::MulAcc { op: self.pick(&[MulAccOp::Mla, MulAccOp::Mls]), dst, lhs, rhs, acc },
             Op::MulLong { signed: self.dice.bool(), low: dst, high, lhs, rhs },
         ];
         self.pick(&choices)
@@ -244,7 +244,7 @@ impl Generator {
         let from = self.pick(&[Width::U8, Width::S8, Width::U16, Width::S16]);
         let (option, hint) = (self.dice.u8(..16), self.dice.u8(..5));
         let choices = [
-            Op::Unary { op: self.pick(&[Clz, Rbit, Rev, Rev16, Revsh]), dst, src },
+            Op::Unary { op: self.pick(&[Clz, Rbit, Rev, Rev16]), dst, src },
             Op::Extend { from, dst, src, rotate },
             Op::ExtendAdd { from, dst, lhs, src, rotate },
             Op::BitExtract { signed, dst, src, lsb, width },

@@ -113,7 +113,6 @@ fn listing(function: GlobalId, isa: Isa, label_count: usize) -> Listing {
     Listing {
         function,
         isa,
-        goal: Goal::Size,
         code: Vec::new(),
         label_count,
         tables: IdVec::default(),

@@ -1,0 +1,52 @@
+; Instructions that fold into their users.
+target triple = "thumbv7em-none-eabihf"
+
+define i32 @scaled_index(ptr %table, i32 %index) {
+  %at = getelementptr i32, ptr %table, i32 %index
+  %value = load i32, ptr %at
+  ret i32 %value
+}
+;;   ldr r0, [r0, r1, lsl #2]
+;;   bx lr
+
+define i32 @shifted_operand(i32 %a, i32 %b) {
+  %shifted = lshr i32 %b, 7
+  %result = xor i32 %a, %shifted
+  ret i32 %result
+}
+;;   eor r0, r0, r1, lsr #7
+;;   bx lr
+
+define i32 @multiply_accumulate(i32 %a, i32 %b, i32 %sum) {
+  %product = mul i32 %a, %b
+  %result = add i32 %product, %sum
+  ret i32 %result
+}
+;;   mla r0, r0, r1, r2
+;;   bx lr
+
+define i32 @extract_field(i32 %word) {
+  %shifted = lshr i32 %word, 5
+  %field = and i32 %shifted, 63
+  ret i32 %field
+}
+;;   ubfx r0, r0, #5, #6
+;;   bx lr
+
+define i32 @insert_field(i32 %word, i32 %field) {
+  %hole = and i32 %word, -2017
+  %narrow = and i32 %field, 63
+  %placed = shl i32 %narrow, 5
+  %result = or i32 %hole, %placed
+  ret i32 %result
+}
+;;   bfi r0, r1, #5, #6
+;;   bx lr
+
+define i32 @clear_bits(i32 %word, i32 %mask) {
+  %inverse = xor i32 %mask, -1
+  %result = and i32 %word, %inverse
+  ret i32 %result
+}
+;;   bics r0, r0, r1
+;;   bx lr
