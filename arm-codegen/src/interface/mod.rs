@@ -11,11 +11,8 @@ use attributor_ir::{Attr, AttrSet, BlockId, Constant, GlobalId, IdVec, IntRange,
 use self::survey::Survey;
 use crate::Options;
 use crate::build::Convention;
-use crate::mir::{Reg, RegSet};
+use crate::mir::{Goal, Reg, RegSet};
 use crate::target::{FloatAbi, Relocation, Target};
-
-/// With more, callers run out of the registers that short instructions can name.
-const PRIVATE_ARGUMENT_REGISTERS: u32 = 6;
 
 #[derive(Clone, Debug)]
 pub struct Interface {
@@ -95,7 +92,7 @@ impl Designer<'_> {
         let is_bound = module[id].is_dso_local || self.target.relocation != Relocation::Pic;
         let has_own_mask = self.options.ipra && is_bound && attributor::is_exact(module, id) && is_ordinary(attrs);
         // After a frame, `bl` and `pop {pc}` are shorter than `pop {lr}` and `b`, and more registers in the list are free.
-        let may_drop_tail_calls = (attrs.has(Attr::OptSize) || attrs.has(Attr::MinSize))
+        let may_drop_tail_calls = goal_of(attrs) == Goal::Size
             && !habits.has_required_tail_call
             && !self.is_in_tail_cycle[id];
         let preserves = has_own_mask && may_drop_tail_calls && self.gains_by_preserving(id);
@@ -135,8 +132,10 @@ impl Designer<'_> {
         if signature.variadic || (0..signature.params.len()).any(|at| module[attrs.param(at)].byval.is_some()) {
             return None;
         }
+        // Two more save bytes, but no time: the caller then has to push r4 and r5, and cannot keep values in them.
+        let core_registers = if goal_of(&module[attrs.function]) == Goal::Size { 6 } else { 4 };
         let uses_vfp = self.target.float_abi == FloatAbi::Hard;
-        let mut convention = Convention { uses_vfp, core_registers: PRIVATE_ARGUMENT_REGISTERS, ..Convention::BASE };
+        let mut convention = Convention { uses_vfp, core_registers, ..Convention::BASE };
         let is_word = |&ty: &TypeId| ty == TypeId::PTR || matches!(module[ty], Type::Int(..=32));
         let takes_words = signature.params.iter().all(is_word);
         if takes_words {
@@ -152,6 +151,10 @@ impl Designer<'_> {
         }
         Some(convention)
     }
+}
+
+pub fn goal_of(attrs: &AttrSet) -> Goal {
+    if attrs.has(Attr::OptSize) || attrs.has(Attr::MinSize) { Goal::Size } else { Goal::Speed }
 }
 
 fn is_ordinary(attrs: &AttrSet) -> bool {

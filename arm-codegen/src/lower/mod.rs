@@ -13,6 +13,7 @@ mod control;
 mod exception;
 mod intrinsic;
 mod lane_intrinsic;
+mod lifetimes;
 mod memory;
 mod processor;
 mod promote;
@@ -83,6 +84,7 @@ pub fn lower(unit: &Unit, id: GlobalId, header: &ir::Function, body: &Body) -> R
     while let Some(block) = lowerer.pending.pop() {
         lowerer.block(block)?;
     }
+    lowerer.share_slots();
     Ok(lowerer.code.finish())
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use attributor_ir::{self as ir, GlobalId, Id, IdVec};
 use smallvec::SmallVec;
 
-use super::{AsmId, Callee, Class, Goal, Handlers, Inst, Label, Op, Reg, RegSet, Role, SiteId, SlotId, TableId, VReg};
+use super::{Address, AsmId, Callee, Class, Goal, Handlers, Inst, Label, Op, Reg, RegSet, Role, SiteId, SlotId, TableId, VReg};
 use crate::target::Isa;
 
 /// A function between selection and flattening. It starts in [`Label::ENTRY`], with an [`SiteKind::Entry`] site.
@@ -304,6 +304,23 @@ impl Function {
         }
     }
 
+    /// Replaces each slot that an instruction or a constant names.
+    pub fn rename_slots(&mut self, rename: impl Fn(SlotId) -> SlotId) {
+        let insts = self.blocks.values_mut().iter_mut().flat_map(|block| &mut block.insts).map(|inst| &mut inst.op);
+        let constants = self.values.values_mut().iter_mut().filter_map(|origin| match origin {
+            Origin::Constant(op) => Some(op),
+            _ => None,
+        });
+        for op in insts.chain(constants) {
+            if let Op::Load { address: Address::Slot { slot, .. }, .. }
+            | Op::Store { address: Address::Slot { slot, .. }, .. }
+            | Op::SlotAddress { slot, .. } = op
+            {
+                *slot = rename(*slot);
+            }
+        }
+    }
+
     /// The site that `inst` is, if it is one.
     #[inline]
     pub fn site_of(&self, inst: &Inst) -> Option<&Site> {
@@ -314,7 +331,7 @@ impl Function {
     pub fn cost_at(&self, frequency: f32) -> f32 {
         match self.goal {
             Goal::Speed => frequency + 0.002,
-            Goal::Size => 1.0 + 0.1 * frequency.sqrt().sqrt(),
+            Goal::Size => 1.0 + 0.1 * frequency.sqrt(),
         }
     }
 }

@@ -220,7 +220,7 @@ impl Assigner<'_> {
         let shorter = |cost: f32| if self.function.goal == Goal::Size { 0.8 * cost } else { 0.001 };
         for each in &piece.uses {
             let (reg, saving) = match each.hint {
-                Hint::None => (None, 0.0),
+                Hint::None | Hint::Passed(_) => (None, 0.0),
                 Hint::Fixed(reg) | Hint::Kept(reg) => (Some(reg), each.cost),
                 Hint::Same(value) => (self.latest[value.id()], each.cost),
                 Hint::Shorter(value) => (self.latest[value.id()].filter(|reg| reg.is_low()), shorter(each.cost)),
@@ -276,7 +276,7 @@ impl Assigner<'_> {
             let piece = &self.pieces[id];
             let Some(current) = piece.reg else { continue };
             let is_content = |hint| match hint {
-                Hint::None => true,
+                Hint::None | Hint::Passed(_) => true,
                 Hint::Fixed(reg) | Hint::Kept(reg) => reg == current || self.registers.saved_if_used.contains(current),
                 Hint::Same(value) | Hint::Shorter(value) => self.latest[value.id()].is_none_or(|reg| reg == current),
             };

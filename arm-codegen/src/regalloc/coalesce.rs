@@ -62,6 +62,8 @@ pub fn coalesce(function: &Function, ranges: &Ranges) -> Webs {
     for value in web_of.ids() {
         web_of[value] = leader(&mut web_of, value);
         if is_joined[value.index()] {
+            let mut is_inner = |hint| matches!(hint, Hint::Passed(param) if leader(&mut web_of, param.id()) == value);
+            pieces[value].uses.retain(|each| !is_inner(each.hint));
             pieces[value].uses.sort_by_key(|each| each.point);
         }
     }

@@ -3,7 +3,8 @@
 //! 1. [`ranges`] numbers the program points and finds where each SSA value is live and how it is used.
 //! 2. [`coalesce`] joins values that a move would otherwise connect into *webs*.
 //! 3. [`assign`] gives registers to webs, densest first. One that finds none is cut into pieces by [`split`]; what
-//!    lies between the pieces lives in the web's spill slot, or is rematerialised if it is a constant.
+//!    lies between the pieces lives in the web's spill slot, which [`slots`] shares out, or is rematerialised if it is
+//!    a constant.
 //! 4. [`resolve`] finds the moves between pieces, along edges and around sites, [`shuffle`] orders each group of
 //!    simultaneous moves, and [`rewrite`] builds the new blocks.
 //!
@@ -19,6 +20,7 @@ mod ranges;
 mod resolve;
 mod rewrite;
 mod shuffle;
+mod slots;
 mod split;
 
 use crate::flow::Cfg;
@@ -59,8 +61,9 @@ pub fn verify(ssa: &Function, allocated: &Function, registers: Registers) -> Res
 /// Returns `function` with physical registers. Its sites' clobbers must be final.
 pub fn allocate(function: &Function, cfg: &Cfg, registers: Registers) -> Function {
     let ranges = ranges::Ranges::of(function, cfg);
-    let webs = coalesce::coalesce(function, &ranges);
+    let mut webs = coalesce::coalesce(function, &ranges);
     let assignment = assign::assign(function, &ranges, webs.pieces, registers);
+    slots::share(function, &assignment.divided, ranges.point_count(), &mut webs.web_of);
     let homes = resolve::Homes::new(function, &ranges, &assignment, webs.web_of);
     rewrite::rewrite(function, cfg, homes, &assignment.occupancy, registers)
 }

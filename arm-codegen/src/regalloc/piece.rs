@@ -61,6 +61,8 @@ pub enum Hint {
     Same(Reg),
     /// As `Same`, but it only makes an instruction shorter.
     Shorter(Reg),
+    /// None; but the value is an argument for this block parameter, and that is no use at all if the two are one web.
+    Passed(Reg),
 }
 
 impl Use {

@@ -185,7 +185,7 @@ impl<'a> Scan<'a> {
         for edge in &block.edges {
             let cost = function.cost_at(block.frequency * edge.weight);
             for (&arg, &param) in edge.args.iter().zip(&function.blocks[edge.target].params) {
-                self.record(arg, Use { point: point - 1, cost, need: Need::Anywhere, hint: Hint::None });
+                self.record(arg, Use { point: point - 1, cost, need: Need::Anywhere, hint: Hint::Passed(param) });
                 // A move on one of several edges may need a block and a branch of its own.
                 self.relate(arg, param, if block.edges.len() > 1 { 1.5 * cost } else { cost });
             }

@@ -1,6 +1,7 @@
 //! The passes between lowering and allocation. Each takes SSA form and leaves SSA form.
 
 mod blocks;
+mod bytes;
 mod combine;
 mod constants;
 mod dead;
@@ -25,6 +26,9 @@ pub fn optimise(function: &mut Function, target: &Target) -> Cfg {
     let loops = Loops::of(&cfg);
     estimate_frequencies(function, &cfg, &loops);
     combine::combine(function, &cfg, target.has_dsp);
+    if target.allows_unaligned && bytes::gather(function, &cfg) {
+        dead::remove(function, &cfg);
+    }
     immediates::legalise(function, &cfg);
     sink::sink(function, &cfg);
     constants::place(function, &cfg, &loops);

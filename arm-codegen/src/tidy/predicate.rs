@@ -53,8 +53,11 @@ fn plan(function: &Function, cfg: &Cfg, label: Label) -> Option<(Vec<Inst>, Labe
         return Some(([under(0, first), under(1, second)].concat(), onward));
     }
     let convertible = sides.iter().enumerate().filter_map(|(index, side)| Some((index, side.as_ref()?)));
-    let mut triangles =
-        convertible.filter(|&(index, side)| side.onward.is_none_or(|onward| onward == targets[1 - index]));
+    let mut triangles = convertible.filter(|&(index, side)| match side.onward {
+        Some(onward) => onward == targets[1 - index],
+        // A loop would still need its branch, after the return.
+        None => !cfg.is_back_edge(label, targets[1 - index]),
+    });
     let is_gain = |&(index, side): &(usize, &Side)| match (function.goal, function.isa) {
         (Goal::Size, Isa::Thumb) => false,
         (Goal::Size, Isa::A32) => cfg.incoming[targets[index]].len() == 1 || size(function, side.code) == 1,

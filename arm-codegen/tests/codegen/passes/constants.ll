@@ -1,4 +1,4 @@
-; Constants leave loops. They come from a pool when size matters, and from two moves otherwise.
+; Constants leave loops, and one that no move can make comes from a pool.
 target triple = "thumbv7em-none-eabihf"
 
 define void @hoisted(ptr %port) {

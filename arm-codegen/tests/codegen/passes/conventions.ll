@@ -49,7 +49,7 @@ define void @arguments_survive(ptr %context) optsize {
 ;;   pop {r3, pc}
 
 define internal void @second(ptr %item) optsize {
-  store volatile i32 0, ptr %item
+  store volatile ptr %item, ptr %item
   ret void
 }
 ;;   movs r0, #0

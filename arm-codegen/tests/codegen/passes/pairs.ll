@@ -1,7 +1,7 @@
 ; Accesses to neighbouring words merge, unless they are volatile.
 target triple = "armv7a-none-eabihf"
 
-define i64 @pair(ptr %base) {
+define i64 @pair(i64 %unused, ptr %base) {
   %at = getelementptr i8, ptr %base, i32 16
   %value = load i64, ptr %at, align 8
   ret i64 %value
