@@ -92,9 +92,8 @@ impl Designer<'_> {
         let is_bound = module[id].is_dso_local || self.target.relocation != Relocation::Pic;
         let has_own_mask = self.options.ipra && is_bound && attributor::is_exact(module, id) && is_ordinary(attrs);
         // After a frame, `bl` and `pop {pc}` are shorter than `pop {lr}` and `b`, and more registers in the list are free.
-        let may_drop_tail_calls = goal_of(attrs) == Goal::Size
-            && !habits.has_required_tail_call
-            && !self.is_in_tail_cycle[id];
+        let may_drop_tail_calls =
+            goal_of(attrs) == Goal::Size && !habits.has_required_tail_call && !self.is_in_tail_cycle[id];
         let preserves = has_own_mask && may_drop_tail_calls && self.gains_by_preserving(id);
         let is_private = has_own_mask && module[id].linkage.is_local() && !self.survey.is_exposed(id);
         Interface {

@@ -30,7 +30,8 @@ impl Lowerer<'_> {
             &mir::Op::SlotAddress { slot, .. } => Some((slot, alloca)),
             _ => None,
         };
-        let mut locals: Vec<_> = markers.iter().filter(|each| each.is_start).filter_map(|each| slot_of(each.alloca)).collect();
+        let mut locals: Vec<_> =
+            markers.iter().filter(|each| each.is_start).filter_map(|each| slot_of(each.alloca)).collect();
         locals.sort_unstable_by_key(|&(slot, _)| (std::cmp::Reverse(function.slots[slot].size), slot));
         locals.dedup();
         locals.truncate(Set::BITS as usize);

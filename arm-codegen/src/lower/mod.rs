@@ -30,7 +30,8 @@ pub use self::shapes::Shapes;
 use self::survey::Survey;
 use crate::Error;
 use crate::build::{Builder, Parts};
-use crate::mir::{Function, Goal, Label};
+use crate::interface::goal_of;
+use crate::mir::{Function, Label};
 use crate::unit::Unit;
 
 type Result<T, E = Error> = std::result::Result<T, E>;
@@ -61,9 +62,7 @@ enum Flow {
 pub fn lower(unit: &Unit, id: GlobalId, header: &ir::Function, body: &Body) -> Result<Function> {
     let module = unit.module;
     let attrs = &module[header.attrs];
-    let has = |attr| module[attrs.function].has(attr);
-    let goal = if has(Attr::OptSize) || has(Attr::MinSize) { Goal::Size } else { Goal::Speed };
-    let mut function = Function::new(id, unit.target.isa_of(id), goal);
+    let mut function = Function::new(id, unit.target.isa_of(id), goal_of(&module[attrs.function]));
     function.blocks = IdVec::filled(Default::default(), body.blocks().len());
     let mut lowerer = Lowerer {
         unit,

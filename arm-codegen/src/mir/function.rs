@@ -5,7 +5,9 @@ use std::fmt;
 use attributor_ir::{self as ir, GlobalId, Id, IdVec};
 use smallvec::SmallVec;
 
-use super::{Address, AsmId, Callee, Class, Goal, Handlers, Inst, Label, Op, Reg, RegSet, Role, SiteId, SlotId, TableId, VReg};
+use super::{
+    Address, AsmId, Callee, Class, Goal, Handlers, Inst, Label, Op, Reg, RegSet, Role, SiteId, SlotId, TableId, VReg,
+};
 use crate::target::Isa;
 
 /// A function between selection and flattening. It starts in [`Label::ENTRY`], with an [`SiteKind::Entry`] site.

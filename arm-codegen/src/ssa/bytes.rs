@@ -3,7 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use crate::flow::Cfg;
-use crate::mir::{Access, Address, AluOp, Class, Flags, Function, Inst, Op, Operand, Origin, Reg, Shift, UnaryOp, Width};
+use crate::mir::{
+    Access, Address, AluOp, Class, Flags, Function, Inst, Op, Operand, Origin, Reg, Shift, UnaryOp, Width,
+};
 
 /// A value each of whose bytes is zero, or is what memory holds now at some offset from `base`.
 #[derive(Clone, Copy)]
@@ -45,7 +47,9 @@ fn evaluate(inst: &Inst, known: &FxHashMap<Reg, Gathered>) -> Option<(Reg, Gathe
         _ => None,
     };
     match inst.op {
-        Op::Load { width: Width::U8, dst, address: Address::Offset { base, offset }, access } if access != Access::Exact => {
+        Op::Load { width: Width::U8, dst, address: Address::Offset { base, offset }, access }
+            if access != Access::Exact =>
+        {
             Some((dst, Gathered { base, offsets: [Some(offset), None, None, None] }))
         }
         _ if known.is_empty() || inst.flags != Flags::Keep => None,

@@ -11,6 +11,9 @@ define i32 @big_endian(ptr %first) {
   %value = or i32 %shifted, %low
   ret i32 %value
 }
+;;   ldrh r0, [r0]
+;;   rev16 r0, r0
+;;   bx lr
 
 define i32 @across_a_store(ptr %first, ptr %anywhere) {
   %second = getelementptr i8, ptr %first, i32 1
@@ -23,3 +26,9 @@ define i32 @across_a_store(ptr %first, ptr %anywhere) {
   %value = or i32 %shifted, %low
   ret i32 %value
 }
+;;   ldrb r2, [r0]
+;;   movs r3, #0
+;;   strb r3, [r1]
+;;   ldrb r0, [r0, #1]
+;;   orr r0, r0, r2, lsl #8
+;;   bx lr

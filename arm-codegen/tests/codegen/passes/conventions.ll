@@ -52,8 +52,7 @@ define internal void @second(ptr %item) optsize {
   store volatile ptr %item, ptr %item
   ret void
 }
-;;   movs r0, #0
-;;   str r0, [r1]
+;;   str r1, [r1]
 ;;   bx lr
 
 define void @where_the_caller_has_it(ptr %context, ptr %item) optsize {
@@ -62,9 +61,7 @@ define void @where_the_caller_has_it(ptr %context, ptr %item) optsize {
   ret void
 }
 ;;   push {r3, lr}
-;;   mov r2, r0
 ;;   bl second
-;;   mov r0, r2
 ;;   movs r1, #3
 ;;   bl emit
 ;;   pop {r3, pc}
@@ -75,9 +72,7 @@ define void @and_another_caller(ptr %context, ptr %item) optsize {
   ret void
 }
 ;;   push {r3, lr}
-;;   mov r2, r0
 ;;   bl second
-;;   mov r0, r2
 ;;   movs r1, #4
 ;;   bl emit
 ;;   pop {r3, pc}

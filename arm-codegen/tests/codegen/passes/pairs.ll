@@ -6,9 +6,7 @@ define i64 @pair(i64 %unused, ptr %base) {
   %value = load i64, ptr %at, align 8
   ret i64 %value
 }
-;;   ldr r2, [r0, #16]
-;;   ldr r1, [r0, #20]
-;;   mov r0, r2
+;;   ldrd r0, r1, [r2, #16]
 ;;   bx lr
 
 define void @three(ptr %base, i32 %a, i32 %b, i32 %c) {

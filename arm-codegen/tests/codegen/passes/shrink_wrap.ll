@@ -12,3 +12,11 @@ full:
 done:
   ret i32 %count
 }
+;;   cmp r0, #63
+;;   bls.n .LBB1_2
+;;   push {r3, lr}
+;;   bl flush
+;;   movs r0, #0
+;;   pop {r3, pc}
+;; .LBB1_2:
+;;   bx lr

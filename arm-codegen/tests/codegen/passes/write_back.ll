@@ -17,5 +17,5 @@ done:
 ;; .LBB0_1:
 ;;   str r12, [r0], #4
 ;;   cmp r0, r1
-;;   bxeq lr
-;;   b .LBB0_1
+;;   bne .LBB0_1
+;;   bx lr
