@@ -127,7 +127,7 @@ impl Builder<'_> {
         if let Some(memory) = demoted_to {
             self.send(&[memory], &assigner.argument(&Shape::of(&[Scalar::WORD])), &mut outgoing);
         }
-        let mut kept = None;
+        let (mut kept, mut echoes) = (None, None);
         for (position, arg) in request.args.iter().enumerate() {
             match arg {
                 Argument::Value(shape, parts) => {
@@ -135,13 +135,18 @@ impl Builder<'_> {
                     self.send_value(shape, parts, &locations, &mut outgoing);
                     // A narrow integer may come back with other upper bits, and a converted one is not worth keeping.
                     let inputs = &outgoing.registers[sent..];
-                    let stays = request.returned == Some(position)
+                    let comes_back = request.returned == Some(position)
+                        && !matches!(request.exit, Exit::Invoke { .. })
                         && *shape == request.result
-                        && result_locations.as_ref() == Some(&locations)
                         && shape.fields.iter().all(|field| field.scalar.bits().is_multiple_of(32))
                         && inputs.iter().map(|input| input.value).eq(parts.iter().copied());
-                    if stays && !matches!(request.exit, Exit::Invoke { .. }) {
-                        kept = Some((parts.clone(), inputs.iter().map(|input| input.reg).collect()));
+                    match (&result_locations, inputs) {
+                        _ if !comes_back => {}
+                        (Some(result), _) if *result == locations => {
+                            kept = Some((parts.clone(), inputs.iter().map(|input| input.reg).collect()));
+                        }
+                        (Some(_), [only]) => echoes = Some(only.reg),
+                        _ => {}
                     }
                 }
                 Argument::Unused(shape) => drop(assigner.argument(shape)),
@@ -157,7 +162,7 @@ impl Builder<'_> {
         self.write_stack(&outgoing, if is_tail { SlotId::INCOMING } else { SlotId::OUTGOING }, assigner.stack_size);
 
         let keeps = kept.as_ref().map_or(RegSet::EMPTY, |&(_, regs)| regs);
-        let site = self.call_site(request.callee, &request, is_tail, outgoing.registers, keeps);
+        let site = self.call_site(&request, is_tail, outgoing.registers, keeps, echoes);
         match request.exit {
             _ if is_tail => return None,
             Exit::Invoke { mut pad, .. } => {
@@ -177,12 +182,13 @@ impl Builder<'_> {
 
     fn call_site(
         &mut self,
-        mut callee: Callee,
         request: &Request,
         is_tail: bool,
         mut inputs: SmallVec<[Fixed; 4]>,
         keeps: RegSet,
+        echoes: Option<Reg>,
     ) -> SiteId {
+        let mut callee = request.callee;
         let exit = match request.exit {
             Exit::Tail { is_required } if is_tail => CallExit::Tail { is_required },
             Exit::Invoke { handlers, .. } => CallExit::Invoke { handlers },
@@ -199,7 +205,7 @@ impl Builder<'_> {
         }
         let Request { body, branch_clobbers, may_unwind, .. } = *request;
         let only_reads = request.only_reads && !self.is_demoted(request.convention, request.result);
-        let kind = SiteKind::Call(Call { callee, exit, body, keeps, branch_clobbers, may_unwind, only_reads });
+        let kind = SiteKind::Call(Call { callee, exit, body, keeps, echoes, branch_clobbers, may_unwind, only_reads });
         let id = self.function.sites.next_id();
         self.site(Site { inputs, clobbers: (request.clobbers | branch_clobbers) - keeps, ..Site::new(kind) });
         id

@@ -185,6 +185,8 @@ pub struct Call {
     pub body: Option<GlobalId>,
     /// What the call is known to keep whatever the callee's mask says, because a `returned` argument is there.
     pub keeps: RegSet,
+    /// The register of a `returned` argument that is not kept. Its value comes back in the only output.
+    pub echoes: Option<Reg>,
     /// What the call may change whatever the callee's mask says: the link register, and whatever a veneer uses.
     pub branch_clobbers: RegSet,
     pub may_unwind: bool,

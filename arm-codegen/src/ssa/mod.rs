@@ -8,6 +8,7 @@ mod dead;
 mod immediates;
 mod loads;
 mod params;
+mod returned;
 mod sink;
 
 use crate::flow::{Cfg, Loops, estimate_frequencies};
@@ -23,6 +24,7 @@ pub fn optimise(function: &mut Function, target: &Target) -> Cfg {
     blocks::straighten(function, &cfg);
 
     let cfg = Cfg::of(function);
+    returned::forward(function, &cfg);
     let loops = Loops::of(&cfg);
     estimate_frequencies(function, &cfg, &loops);
     combine::combine(function, &cfg, target.has_dsp);
