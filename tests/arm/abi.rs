@@ -128,11 +128,14 @@ fn random_signatures_agree_with_gcc() {
     check_seeds(5, |seed| {
         let workshop = Workshop::new([A32, THUMB, SOFT_FLOAT, CORTEX_M4F, CORTEX_M3][seed as usize % 5]);
         let source = workshop.write("calls.c", &source(seed));
-        for (ours, theirs) in [("-DCALLEES", ""), ("", "-DCALLEES")] {
-            let object = workshop
-                .compile(&workshop.clang(&source, &format!("{} {ours}", ["-O1", "-Os"][seed as usize % 2])), "");
-            assert_eq!(workshop.link_and_run(&[object, workshop.gcc(&source, theirs)]), "done\n", "seed {seed}");
+        let level = ["-O1", "-Os"][seed as usize % 2];
+        let modules = ["-DCALLEES", ""].map(|half| workshop.clang(&source, &format!("{level} {half}")));
+        for (ours, theirs) in modules.iter().zip(["", "-DCALLEES"]) {
+            assert_eq!(workshop.link_and_run(&[workshop.compile(ours, ""), workshop.gcc(&source, theirs)]), "done\n");
         }
+        // With both halves in sight, the conventions are private.
+        let whole = workshop.make(&mut workshop.compiler(), &modules, "--whole-program --audit-calls", "o");
+        assert_eq!(workshop.link_and_run(&[whole]), "done\n");
     });
 }
 
@@ -181,12 +184,13 @@ fn ir_modules(seed: u64) -> [String; 2] {
     let place = |dice: &mut Rng| format!("ptr getelementptr (i8, ptr @pattern, i32 {})", 16 * dice.u8(..16));
     for (index, result) in IR_TYPES.iter().enumerate() {
         let types: Vec<_> = (0..dice.usize(..7)).map(|_| dice.choice(IR_TYPES).unwrap()).collect();
+        let goal = if dice.bool() { "optsize" } else { "" };
         let list = |stem: &str| {
             types.iter().enumerate().map(|(n, ty)| format!("{ty} %{stem}{n}")).collect::<Vec<_>>().join(", ")
         };
         writeln!(declarations, "declare {result} @f{index}({})\ndeclare {result} @tail{index}({0})", list("a"))
             .unwrap();
-        writeln!(callees, "define {result} @f{index}({}) noinline nounwind {{", list("a")).unwrap();
+        writeln!(callees, "define {result} @f{index}({}) noinline nounwind {goal} {{", list("a")).unwrap();
         for (n, ty) in types.iter().enumerate() {
             writeln!(callees, "  store {ty} %a{n}, ptr @seen\n  call void @show()").unwrap();
             let source = if **ty == "i1" || **ty == "i33" { "ptr @one".into() } else { place(&mut dice) };
@@ -236,5 +240,8 @@ fn wide_and_demoted_values_agree_with_llc() {
         let expected = workshop.link_and_run(&[&their_callees, &their_calls, &show]);
         assert_same_lines(&workshop.link_and_run(&[&callees, &their_calls, &show]), &expected);
         assert_same_lines(&workshop.link_and_run(&[&their_callees, &calls, &show]), &expected);
+        let flags = format!("{} --whole-program", workshop.target_flag());
+        let whole = workshop.make(&mut workshop.compiler(), &modules, &flags, "o");
+        assert_same_lines(&workshop.link_and_run(&[&whole, &show]), &expected);
     });
 }

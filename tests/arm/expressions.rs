@@ -1,4 +1,4 @@
-//! Random IR of every scalar width, with vectors, floats, intrinsics and control flow, against LLVM's code for the host.
+//! Random IR of every scalar width, with vectors, floats, intrinsics and branches, against LLVM's code for the host.
 //!
 //! No operation can make poison, so every bit of every result is defined. Each function runs on edge values and on
 //! random ones; one whose inputs are two i8 runs on all of them, which checks narrow-integer promotion exhaustively.

@@ -25,6 +25,12 @@ fn lua_in_thumb() {
 }
 
 #[test]
+fn lua_under_any_limit_and_schedule() {
+    let flags = ["--max-iterations 0", "--max-iterations 1 --audit-calls", "--max-iterations 2 --schedule module"];
+    check(&LUA, THUMB, "-Os", &flags);
+}
+
+#[test]
 fn lua_is_smaller_as_a_whole_program() {
     let workshop = Workshop::new(THUMB);
     let modules = LUA.modules(THUMB, "-Os");

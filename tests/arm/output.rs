@@ -26,6 +26,7 @@ fn what_is_unsupported_is_named_with_its_line() {
         ("@a = global i32 0\n@b = global i16 ptrtoint (ptr @a to i16)", "bad.ll:3:|@b|not supported"),
         ("@a = global i32 1, section \".bss.a\"", "bad.ll:2:|@a|only zeros"),
         ("@a = global [3000000000 x i8] zeroinitializer", "bad.ll:2:|@a|2 GiB"),
+        ("@a = global { i8, [2000000000 x i8] } { i8 1, [2000000000 x i8] undef }", "bad.ll:2:|@a|256 MiB"),
         ("$a = comdat largest\n@a = global i32 0, comdat", "bad.ll:3:|@a|comdat"),
     ];
     for (text, phrases) in cases {

@@ -144,6 +144,13 @@ fn an_interrupt_handler_saves_all_that_it_changes() {
 }
 
 #[test]
+fn a_cortex_m3_never_loads_a_pair_over_its_base() {
+    let text = "define i64 @subject(ptr %p) { %field = getelementptr i64, ptr %p, i32 1 %x = load i64, ptr %field ret i64 %x }";
+    assert_eq!(instructions(CORTEX_M4F, text, ""), ["ldrd r0, r1, [r0, #8]", "bx lr"]);
+    assert_eq!(instructions(CORTEX_M3, text, ""), ["ldr r1, [r0, #12]", "ldr r0, [r0, #8]", "bx lr"]);
+}
+
+#[test]
 fn division_uses_the_hardware_only_where_there_is_some() {
     let text = "define i32 @subject(i32 %a, i32 %b) { %quotient = sdiv i32 %a, %b ret i32 %quotient }";
     for (machine, flags, expected) in [(A32, "", 0), (A32, "--cpu cortex-a7", 1), (CORTEX_M3, "", 1)] {

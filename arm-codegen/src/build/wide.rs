@@ -85,14 +85,17 @@ impl Builder<'_> {
         let last = a.len() - 1;
         let mut product = self.wide_int(0, a.len());
         for (row, &factor) in a.iter().enumerate() {
-            for (column, &other) in (row..).zip(&b[..=last - row]) {
+            // The products in every second column do not overlap, so a row is two sums.
+            for start in row..a.len().min(row + 2) {
                 let mut term = self.wide_int(0, a.len());
-                if column == last {
-                    term[last] = self.mul(factor, other);
-                } else {
-                    [term[column], term[column + 1]] = self.mul_long(Sign::Unsigned, factor, other);
+                for column in (start..=last).step_by(2) {
+                    if column == last {
+                        term[last] = self.mul(factor, b[column - row]);
+                    } else {
+                        [term[column], term[column + 1]] = self.mul_long(Sign::Unsigned, factor, b[column - row]);
+                    }
                 }
-                product = if row + column == 0 { term } else { self.wide_add(&product, &term) };
+                product = if start == 0 { term } else { self.wide_add(&product, &term) };
             }
         }
         product

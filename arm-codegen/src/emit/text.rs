@@ -22,7 +22,7 @@ pub struct Text {
     pub bytes: Vec<u8>,
     /// Each symbol, and whether an operator follows it there.
     pub mentions: Vec<(Symbol, bool)>,
-    /// Where the text of each function starts and where the last ends, so that an assembler's complaint can be traced back.
+    /// Where each function's text starts and where the last ends, to trace an assembler's complaint back.
     pub owners: Vec<(usize, Option<GlobalId>)>,
 }
 

@@ -4,8 +4,9 @@ use attributor_ir::{self as ir, Id, Type, TypeId, Value};
 
 use super::constraint::{self, Constraint, Direction};
 use super::{Lowerer, Result, unsupported};
-use crate::build::{Field, Parts, Pointer, Shape};
+use crate::build::{Field, Parts, Pointer, Shape, Sign};
 use crate::mir::{Class, Fixed, Op, Reg, RegSet, Site, SiteKind};
+use crate::target::Fpu;
 use crate::{Error, emit};
 
 /// Where an operand is while the assembly runs.
@@ -186,8 +187,7 @@ impl<'a> Lowerer<'a> {
                 |first: &Reg| class == Class::Core && run(*first).any(|reg| matches!(reg.number(), 10 | 11));
             free.regs(class).filter(fits).min_by_key(is_precious)
         };
-        let Some(first) = first.filter(|_| class == Class::Core || self.unit.target.fpu != crate::target::Fpu::None)
-        else {
+        let Some(first) = first.filter(|_| class == Class::Core || self.unit.target.fpu != Fpu::None) else {
             return Err(Error::new(format!("no register is left for the constraint `{}`", constraint.codes)));
         };
         let regs: RegSet = run(first).collect();
@@ -217,11 +217,7 @@ impl<'a> Lowerer<'a> {
             (Some(Place::Registers(regs)), Some(arg)) if operand.constraint.direction == Direction::Input => {
                 let (field, mut parts) = (field_of(operand.shape)?, self.value(arg)?);
                 if operand.constraint.is_indirect {
-                    parts = self.code.load(
-                        operand.shape,
-                        Pointer::new(parts[0], operand.shape.align),
-                        crate::build::Sign::Unsigned,
-                    );
+                    parts = self.code.load(operand.shape, Pointer::new(parts[0], operand.shape.align), Sign::Unsigned);
                 }
                 let carriers = self.carriers(field, regs);
                 if !parts.iter().map(|part| part.class()).eq(carriers.iter().map(|reg| reg.class()))

@@ -32,7 +32,8 @@ fn is_annotation(name: &str) -> bool {
 impl Lowerer<'_> {
     pub(super) fn is_annotation(&self, inst: InstId) -> bool {
         let callee = self.body[inst].op.call().map(|call| self.body[call].callee.kind());
-        matches!(callee, Some(Operand::Global(global)) if self.module[global].is_intrinsic() && is_annotation(name_of(self.module, global)))
+        let Some(Operand::Global(callee)) = callee else { return false };
+        self.module[callee].is_intrinsic() && is_annotation(name_of(self.module, callee))
     }
 
     pub(super) fn intrinsic(&mut self, inst: InstId, intrinsic: GlobalId, call: &ir::Call) -> Result<Flow> {
@@ -167,7 +168,7 @@ impl Lowerer<'_> {
     /// The address of the frame record so many callers up. It holds the next one's address and the return address.
     fn frame_record(&mut self, depth: Value) -> Result<Reg> {
         self.code.function.needs.frame_record = true;
-        let own = self.code.define(Class::Core, |dst| Op::Mov { dst, src: crate::mir::Operand::Reg(Reg::FP) });
+        let own = self.code.define(Class::Core, |dst| Op::copy(dst, Reg::FP));
         let depth = self.immediate(depth)?.min(1 << 16);
         Ok((0..depth).fold(own, |record, _| self.code.load_part(Width::Word, Pointer::new(record, 4))))
     }

@@ -1,6 +1,6 @@
 //! Stack protectors: a canary above the locals, compared with the guard before each return.
 
-use attributor_ir::{Attr, BlockId, Constant, InstId, Op, Operand, Type, TypeId};
+use attributor_ir::{Attr, BlockId, Constant, InstId, Op, Operand, Type, TypeId, Value};
 
 use super::{Lowerer, Result, unsupported};
 use crate::build::Pointer;
@@ -81,7 +81,10 @@ impl Lowerer<'_> {
     }
 
     fn takes_address_of_local(&self, inst: InstId) -> bool {
-        let is_local = |value: attributor_ir::Value| matches!(value.kind(), Operand::Inst(source) if matches!(self.body[source].op, Op::Alloca { .. }));
+        let is_local = |value: Value| match value.kind() {
+            Operand::Inst(source) => matches!(self.body[source].op, Op::Alloca { .. }),
+            _ => false,
+        };
         match self.body[inst].op {
             Op::Load { .. } => false,
             Op::Store { value, .. } => is_local(value),

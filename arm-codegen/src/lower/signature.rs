@@ -86,7 +86,9 @@ impl<'a> Lowerer<'a> {
         Ok(Needs {
             kind,
             forced_alignment: asked.max(is_misaligned.then_some(8)),
-            frame_record: self.string_attr("frame-pointer") == Some("all"),
+            frame_record: self
+                .string_attr("frame-pointer")
+                .is_some_and(|kind| kind == "all" || kind.starts_with("non-leaf")),
             ..Needs::default()
         })
     }

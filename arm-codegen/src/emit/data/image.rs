@@ -1,11 +1,46 @@
 //! Turns an initialiser into bytes and fixups.
 
-use attributor_ir::{CastOp, Constant, GlobalId, Layout, Module, Type, TypeId, Value};
+use attributor_ir::{CastOp, Constant, GlobalId, GlobalKind, Layout, Module, Type, TypeId, Value, Variable};
+use object::elf;
 
 use super::address::{Address, type_of, unsupported};
 use crate::Error;
 use crate::emit::chunk::{Chunk, Fixup, Relocation};
+use crate::emit::sections::{Kind, Section};
 use crate::mir::Symbol;
+
+/// The file is put together in memory.
+const MOST_MEBIBYTES: u64 = 256;
+
+/// Fails if `variables`, each with its initialiser, take too much room in the file.
+pub fn check_total(module: &Module, variables: &[(GlobalId, Value)]) -> Result<(), Error> {
+    let mut total = 0;
+    for &(variable, initializer) in variables {
+        let global = &module[variable];
+        let is_in_file = match (&global.section, &global.kind) {
+            (Some(name), _) => Section::named(name.as_bytes(), Kind::Data).kind != elf::SHT_NOBITS,
+            (None, kind) => matches!(kind, GlobalKind::Variable(Variable { is_constant: true, .. })),
+        };
+        if is_in_file || !is_blank(module, initializer) {
+            total += layout(module, global.value_type).map_err(|error| error.within(global))?.size;
+        }
+        if total > MOST_MEBIBYTES << 20 {
+            let cause = format!("more than {MOST_MEBIBYTES} MiB of initialised data is not supported");
+            return Err(Error::new(cause).within(global));
+        }
+    }
+    Ok(())
+}
+
+fn is_blank(module: &Module, value: Value) -> bool {
+    match module.constant(value) {
+        Some(Constant::Aggregate(members)) => members.iter().all(|&member| is_blank(module, member)),
+        other => matches!(
+            other,
+            Some(Constant::Null | Constant::Zero | Constant::Undef | Constant::Poison | Constant::Int(0))
+        ),
+    }
+}
 
 /// The bytes of `variable`. Zeros at the end may be left out, and a value of all zeros has no bytes.
 pub fn of(module: &Module, variable: GlobalId, initializer: Value) -> Result<Chunk, Error> {

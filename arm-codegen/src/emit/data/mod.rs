@@ -92,6 +92,7 @@ impl Data {
             added.map_err(|error| error.within(global))?;
         }
         variables.sort_by_key(|&(id, _)| plan.membership(id).map_or(id, |member| member.anchor));
+        image::check_total(module, &variables)?;
         let images: Vec<_> = variables.par_iter().map(|&(id, value)| image::of(module, id, value)).collect();
         for ((id, _), image) in variables.into_iter().zip(images) {
             let added = image.and_then(|chunk| data.add_variable(module, target, plan, id, chunk));

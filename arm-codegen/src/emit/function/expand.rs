@@ -16,7 +16,7 @@ use crate::mir::{
     Access, Address, AluOp, Callee, Class, CompareOp, Cond, Flags, Inst, Label, Listing, Op, Operand, Reach, Reg,
     Symbol, SystemOp, TableId, Width,
 };
-use crate::target::{self, Fpu, Isa, Target};
+use crate::target::{self, Arch, Fpu, Isa, Target};
 
 /// The pieces of `listing`, without pools, and the literal that each of its literal loads wants, in order.
 pub fn expand(mut listing: Listing, target: &Target) -> Result<(Layout, Vec<Literal>), Error> {
@@ -108,6 +108,13 @@ impl Expander<'_> {
                 for half in 0..2 {
                     let [dst, src] = [dst, src].map(|reg| Reg::single(2 * reg.number() + half));
                     self.plain(Inst { op: Op::FloatMove { dst, src }, ..inst })?;
+                }
+            }
+            // Erratum 602117 of the Cortex-M3: an interrupt between the two loads would restart with the wrong base.
+            Op::LoadPair { dst: [low, high], base, offset } if low == base && self.target.arch == Arch::V7M => {
+                for (dst, offset) in [(high, offset + 4), (low, offset)] {
+                    let (address, access) = (Address::Offset { base, offset }, Access::Aligned);
+                    self.plain(Inst { op: Op::Load { width: Width::Word, dst, address, access }, ..inst })?;
                 }
             }
             _ => self.plain(inst)?,

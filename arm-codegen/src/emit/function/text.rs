@@ -15,6 +15,9 @@ use crate::emit::text::{Text, directive};
 use crate::mir::{Class, Cond, Label, Reg, Shift, Symbol, TableId};
 use crate::target::{Isa, Target};
 
+/// The label after a branch that is skipped. Numbers may repeat, and inline assembly keeps to small ones.
+const SKIP: u32 = 70_000;
+
 impl Layout {
     fn label_name(&self, label: Label) -> impl Display {
         names::label(self.function(), label)
@@ -101,8 +104,9 @@ impl Layout {
         if matches!(form, BranchForm::Narrow | BranchForm::Wide) {
             jump(test, form == BranchForm::Narrow, &target);
         } else {
-            jump(test.inverse(), true, &format_args!(".+{}", form.size()));
+            jump(test.inverse(), true, &format_args!("{SKIP}f"));
             jump(Test::ALWAYS, form.skipped() == BranchForm::Narrow, &target);
+            out.label(SKIP);
         }
     }
 
