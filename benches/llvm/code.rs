@@ -1,11 +1,18 @@
 //! Measures generated code, after checking that it prints what it should.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::support::libraries::Library;
 use crate::support::*;
 
+/// One program, as each compiler builds it.
+pub struct Comparison {
+    pub bytes: Quality,
+    pub executed: Quality,
+}
+
+#[derive(Clone, Copy)]
 pub struct Quality {
     ours: u64,
     without_ipra: u64,
@@ -32,28 +39,22 @@ impl fmt::Display for Quality {
     }
 }
 
-pub fn size(library: &Library) -> Quality {
-    compare(library, &Workshop::new(THUMB), "-Os", |object, _| code_bytes(object))
-}
-
-pub fn executed(library: &Library) -> Quality {
-    let workshop = Workshop::new(A32);
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/llvm/count_instructions.c");
-    let counter = workshop.make(&mut command("gcc -O2 -shared -fPIC"), &[source], "", "so");
-    compare(library, &workshop, "-O2", |_, program| {
-        let output = command("qemu-arm -plugin").arg(&counter).arg(program).output().unwrap();
-        String::from_utf8(output.stderr).unwrap().split_whitespace().last().unwrap().parse().unwrap()
-    })
-}
-
-/// Applies `measure` to each compiler's object and the program that it links to.
-fn compare(library: &Library, workshop: &Workshop, level: &str, measure: impl Fn(&Path, &Path) -> u64) -> Quality {
-    let module = library.module(workshop, level);
-    let objects = [workshop.compile(&module, ""), workshop.compile(&module, "--no-ipra"), workshop.llc(&module, "-O2")];
-    let [ours, without_ipra, theirs] = objects.map(|object| {
-        let program = workshop.link(&[&object], library.link);
-        assert_eq!(workshop.run(&program), library.expected(), "{}", object.display());
-        measure(&object, &program)
-    });
-    Quality { ours, without_ipra, theirs }
+impl Comparison {
+    pub fn of(library: &Library, machine: Machine, level: &str) -> Comparison {
+        let workshop = Workshop::new(machine);
+        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/llvm/count_instructions.c");
+        let counter = workshop.make(&mut command("gcc -O2 -shared -fPIC"), &[source], "", "so");
+        let count = |object: &PathBuf| {
+            let program = workshop.link(&[object], library.link);
+            let output = command("qemu-arm -plugin").arg(&counter).arg(program).output().unwrap();
+            assert!(output.status.success() && output.stdout == library.expected().as_bytes(), "{}", object.display());
+            String::from_utf8(output.stderr).unwrap().split_whitespace().last().unwrap().parse().unwrap()
+        };
+        let module = library.module(&workshop, level);
+        let objects =
+            [workshop.compile(&module, ""), workshop.compile(&module, "--no-ipra"), workshop.llc(&module, "-O2")];
+        let figures = [objects.each_ref().map(|object| code_bytes(object)), objects.each_ref().map(count)];
+        let [bytes, executed] = figures.map(|[ours, without_ipra, theirs]| Quality { ours, without_ipra, theirs });
+        Comparison { bytes, executed }
+    }
 }

@@ -1,6 +1,6 @@
 //! Runs `attributor` and LLVM in turn on real programs, checks what the programs print, and reports the ratios.
 //!
-//! `cargo bench` measures them all; `cargo bench -- lua zlib` only those.
+//! Arguments choose programs by name. `--record` measures them all, and puts the results into the manual.
 
 mod chart;
 mod code;
@@ -9,52 +9,93 @@ mod speed;
 #[path = "../../tests/arm/support/mod.rs"]
 mod support;
 
+use std::fmt::Display;
 use std::fs;
 use std::path::Path;
 
 use self::chart::Panel;
-use self::code::Quality;
+use self::code::{Comparison, Quality};
 use self::speed::Race;
 use self::support::libraries::{BZIP2, JSON, LUA, Library, SQLITE, ZLIB};
+use self::support::{A32, THUMB, command, read, stdout};
 
 const LIBRARIES: [&Library; 5] = [&SQLITE, &LUA, &ZLIB, &BZIP2, &JSON];
 
 fn main() {
-    let names: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let (flags, names): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|word| word.starts_with('-'));
+    let is_recorded = flags.iter().any(|flag| flag == "--record");
     let named = |name: &String| {
         LIBRARIES.into_iter().find(|it| it.name == name).unwrap_or_else(|| panic!("no program `{name}`"))
     };
-    let libraries: Vec<_> = if names.is_empty() { LIBRARIES.into() } else { names.iter().map(named).collect() };
+    let libraries: Vec<_> =
+        if names.is_empty() || is_recorded { LIBRARIES.into() } else { names.iter().map(named).collect() };
 
-    let compiling = table(&libraries, "Compiling, against llc -O2", Race::COLUMNS, |it| speed::compile(it, "-O2"));
-    table(&libraries, "Compiling, against llc -O0", Race::COLUMNS, |it| speed::compile(it, "-O0"));
-    table(&libraries, "Inferring, against function-attrs", Race::COLUMNS, speed::infer);
-    table(&libraries, "Inferring, against LLVM 19's Attributor", Race::COLUMNS, speed::infer_against_attributor);
-    let sizes = table(&libraries, "Bytes of Thumb-2 code at -Os", Quality::COLUMNS, code::size);
-    let counts = table(&libraries, "A32 instructions executed at -O2", Quality::COLUMNS, code::executed);
-
-    let panels = [
-        Panel { title: "Compile time", ratios: compiling.iter().map(|race| 1.0 / race.speed_up()).collect() },
-        Panel { title: "Code size", ratios: sizes.iter().map(Quality::ratio).collect() },
-        Panel { title: "Instructions executed", ratios: counts.iter().map(Quality::ratio).collect() },
-    ];
-    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("benchmarks.svg");
-    fs::write(&path, chart::draw(&libraries.iter().map(|it| it.name).collect::<Vec<_>>(), &panels)).unwrap();
-    println!("\nThe chart is in {}", path.display());
+    let mut report = Report { libraries, text: String::new(), panels: Vec::new() };
+    report.line(hardware());
+    report.race("Compiling, against llc -O2", Some("Time to compile"), |it| speed::compile(it, "-O2"));
+    report.race("Compiling, against llc -O0", None, |it| speed::compile(it, "-O0"));
+    report.race("Inferring, against function-attrs", Some("Time to infer"), speed::infer);
+    report.race("Inferring, against LLVM 19's Attributor", None, speed::infer_against_attributor);
+    for (build, machine, level) in [("Thumb-2 at -Os", THUMB, "-Os"), ("A32 at -O2", A32, "-O2")] {
+        let all: Vec<_> = report.libraries.iter().map(|library| Comparison::of(library, machine, level)).collect();
+        report.quality(format!("Bytes of {build}"), all.iter().map(|it| it.bytes).collect());
+        report.quality(format!("Instructions run by {build}"), all.iter().map(|it| it.executed).collect());
+    }
+    if is_recorded {
+        report.record();
+    }
 }
 
-/// Prints a Markdown table, each row as soon as it has been measured.
-fn table<Row: std::fmt::Display>(
-    libraries: &[&Library],
-    title: &str,
-    columns: &[&str],
-    measure: impl Fn(&Library) -> Row,
-) -> Vec<Row> {
-    println!("\n### {title}\n\n| Program | {} |\n| --- |{}", columns.join(" | "), " ---: |".repeat(columns.len()));
-    let row = |library: &&Library| {
-        let row = measure(library);
-        println!("| {} | {row} |", library.name);
-        row
-    };
-    libraries.iter().map(row).collect()
+fn hardware() -> String {
+    let processors = read("/proc/cpuinfo");
+    let model = processors.lines().find_map(|line| Some(line.strip_prefix("model name")?.split_once(": ")?.1));
+    let [new, old] = ["llvm-config-22", "llvm-config-19"].map(|tool| stdout(command(tool).arg("--version")));
+    let (cores, model) = (std::thread::available_parallelism().unwrap(), model.unwrap_or("an unknown processor"));
+    format!("Measured on {cores} cores of {model}, with LLVM {} and {}.", new.trim(), old.trim())
+}
+
+/// Markdown, which is printed as it grows, and the chart that goes with it.
+struct Report {
+    libraries: Vec<&'static Library>,
+    text: String,
+    panels: Vec<Panel>,
+}
+
+impl Report {
+    fn line(&mut self, line: String) {
+        println!("{line}");
+        self.text += &(line + "\n");
+    }
+
+    fn table(&mut self, title: &str, columns: &[&str], rows: &[impl Display]) {
+        let (names, rules) = (columns.join(" | "), " ---: |".repeat(columns.len()));
+        self.line(format!("\n### {title}\n\n| Program | {names} |\n| --- |{rules}"));
+        for (index, row) in rows.iter().enumerate() {
+            self.line(format!("| {} | {row} |", self.libraries[index].name));
+        }
+    }
+
+    fn race(&mut self, title: &str, panel: Option<&str>, measure: impl Fn(&Library) -> Race) {
+        let rows: Vec<_> = self.libraries.iter().map(|library| measure(library)).collect();
+        self.table(title, Race::COLUMNS, &rows);
+        let ratios = rows.iter().map(|race| 1.0 / race.speed_up()).collect();
+        self.panels.extend(panel.map(|title| Panel { title: title.into(), ratios }));
+    }
+
+    fn quality(&mut self, title: String, rows: Vec<Quality>) {
+        self.table(&title, Quality::COLUMNS, &rows);
+        self.panels.push(Panel { title, ratios: rows.iter().map(Quality::ratio).collect() });
+    }
+
+    /// Replaces the chart, and the rest of the section that shows it.
+    fn record(&self) {
+        const CHART: &str = "(benchmarks.svg)\n";
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/benchmarks.md");
+        let page = read(&path);
+        let (before, rest) = page.split_once(CHART).expect("the page shows the chart");
+        let after = rest.find("\n## ").map_or("", |next_section| &rest[next_section..]);
+        fs::write(&path, format!("{before}{CHART}\n{}{after}", self.text)).unwrap();
+        let names: Vec<_> = self.libraries.iter().map(|library| library.name).collect();
+        fs::write(path.with_extension("svg"), chart::draw(&names, &self.panels)).unwrap();
+    }
 }

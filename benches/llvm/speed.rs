@@ -13,6 +13,8 @@ const UNOPTIMISED: &str = "-O2 -Xclang -disable-llvm-passes";
 /// Puts it into SSA form and annotates the C library's functions, but infers nothing about definitions.
 const TIDY: &str = "-passes=inferattrs,function(lower-expect,simplifycfg,sroa,early-cse)";
 
+const ROUNDS: usize = 3;
+
 pub struct Race {
     ours: Cost,
     theirs: Cost,
@@ -43,13 +45,13 @@ impl fmt::Display for Race {
 pub fn compile(library: &Library, level: &str) -> Race {
     let workshop = Workshop::new(THUMB);
     let peer = format!("llc-22 {level} -filetype=obj -relocation-model=static");
-    race(&workshop, &library.module(&workshop, "-Os"), "compile", &peer, 5)
+    race(&workshop, &library.module(&workshop, "-Os"), "compile", &peer, ROUNDS)
 }
 
 pub fn infer(library: &Library) -> Race {
     let workshop = Workshop::new(THUMB);
     let input = workshop.make(&mut command("opt-22 -S"), &[library.module(&workshop, UNOPTIMISED)], TIDY, "ll");
-    race(&workshop, &input, "infer", "opt-22 -S -passes=cgscc(function-attrs),rpo-function-attrs", 5)
+    race(&workshop, &input, "infer", "opt-22 -S -passes=cgscc(function-attrs),rpo-function-attrs", ROUNDS)
 }
 
 /// LLVM 22's Attributor crashes on the C libraries.

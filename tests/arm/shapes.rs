@@ -36,6 +36,8 @@ fn a_value_outlives_a_call_in_a_register_that_the_callee_leaves_alone() {
                 define i32 @subject(i32 %x, i32 %kept) { %y = call i32 @next(i32 %x) %z = xor i32 %y, %kept ret i32 %z }";
     assert_eq!(count(&instructions(THUMB, text, ""), "mov"), 0);
     assert_eq!(count(&instructions(THUMB, text, "--no-ipra"), "mov"), 1);
+    let replaceable = text.replace("internal i32 @next(i32 %x)", "i32 @next(i32 %x) comdat") + "\n$next = comdat any";
+    assert_eq!(count(&instructions(THUMB, &replaceable, ""), "mov"), 1);
 }
 
 #[test]
@@ -145,7 +147,15 @@ fn an_interrupt_handler_saves_all_that_it_changes() {
 
 #[test]
 fn a_cortex_m3_never_loads_a_pair_over_its_base() {
-    let text = "define i64 @subject(ptr %p) { %field = getelementptr i64, ptr %p, i32 1 %x = load i64, ptr %field ret i64 %x }";
+    let text = "define [2 x i32] @subject(ptr %p) {
+                  %at_high = getelementptr i32, ptr %p, i32 3
+                  %at_low = getelementptr i32, ptr %p, i32 2
+                  %high = load i32, ptr %at_high
+                  %low = load i32, ptr %at_low
+                  %half = insertvalue [2 x i32] poison, i32 %low, 0
+                  %both = insertvalue [2 x i32] %half, i32 %high, 1
+                  ret [2 x i32] %both
+                }";
     assert_eq!(instructions(CORTEX_M4F, text, ""), ["ldrd r0, r1, [r0, #8]", "bx lr"]);
     assert_eq!(instructions(CORTEX_M3, text, ""), ["ldr r1, [r0, #12]", "ldr r0, [r0, #8]", "bx lr"]);
 }

@@ -89,7 +89,9 @@ impl Designer<'_> {
             return Interface::UNKNOWN;
         };
         let attrs = &module[module[header.attrs].function];
-        let is_bound = module[id].is_dso_local || self.target.relocation != Relocation::Pic;
+        // A linker may take another file's copy of a comdat, whatever its members' linkage.
+        let is_bound = (module[id].is_dso_local || self.target.relocation != Relocation::Pic)
+            && (module[id].comdat.is_none() || module[id].linkage.is_local());
         let has_own_mask = self.options.ipra && is_bound && attributor::is_exact(module, id) && is_ordinary(attrs);
         // After a frame, `bl` and `pop {pc}` are shorter than `pop {lr}` and `b`, and more registers in the list are free.
         let may_drop_tail_calls =
