@@ -51,7 +51,10 @@ fn hardware() -> String {
     let model = processors.lines().find_map(|line| Some(line.strip_prefix("model name")?.split_once(": ")?.1));
     let [new, old] = ["llvm-config-22", "llvm-config-19"].map(|tool| stdout(command(tool).arg("--version")));
     let (cores, model) = (std::thread::available_parallelism().unwrap(), model.unwrap_or("an unknown processor"));
-    format!("Measured on {cores} cores of {model}, with LLVM {} and {}.", new.trim(), old.trim())
+    let load = read("/proc/loadavg").split(' ').next().unwrap().parse::<f32>().unwrap();
+    // Building this benchmark has just kept every core busy.
+    let warning = if load > 2.0 * cores.get() as f32 { " The machine was busy, so the times mean little." } else { "" };
+    format!("Measured on {cores} cores of {model}, with LLVM {} and {}.{warning}", new.trim(), old.trim())
 }
 
 /// Markdown, which is printed as it grows, and the chart that goes with it.
