@@ -17,7 +17,7 @@ use indexmap::IndexSet;
 
 use self::effects::Effect;
 use self::graph::CallGraph;
-use self::report::Report;
+use self::report::{Detail, Report};
 use self::verdicts::Outcome;
 use crate::cli::{self, Inputs, Output};
 use crate::infer::{Limits, warn_of_limits};
@@ -49,7 +49,7 @@ pub struct Args {
     /// What to write.
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
-    /// List every root and cause, rather than the first few.
+    /// List every root, cause and inlined call, rather than the first few.
     #[arg(long)]
     all: bool,
     #[command(flatten)]
@@ -86,6 +86,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let names = Names::new(module);
     let roots = patterns.iter().map(|pattern| names.roots(pattern)).collect::<Result<Vec<_>>>()?;
     let roots = Vec::from_iter(IndexSet::<_>::from_iter(roots.into_iter().flatten()));
+    effects::warn_of_absent_sources(&denied, &project, &names);
 
     cli::stage("inferring");
     // These are the facts that make code dead.
@@ -98,7 +99,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let outcomes: Vec<_> = denied.iter().map(outcome).collect();
     let report = Report::new(facts, &project, &outcomes, matches!(args.format, Format::Json));
     args.output.write(|out| match args.format {
-        Format::Text => report.write_text(args.all, out),
+        Format::Text => report.write_text(if args.all { Detail::ALL } else { Detail::PAGE }, out),
         Format::Json => report.write_json(out),
     })?;
     warn_of_limits(facts);

@@ -137,13 +137,10 @@ impl Answer<'_> {
         for (chain, links) in self.explanation.obstacles.iter().enumerate() {
             let mut previous = "asked".to_owned();
             for (step, link) in links.iter().enumerate() {
-                let (node, colour) =
-                    (format!("c{chain}_{step}"), if link.cause.is_some() { ", color=red" } else { "" });
-                writeln!(
-                    out,
-                    "  {node} [label={}{colour}];\n  {previous} -> {node};",
-                    dot::label(self.describe(link))
-                )?;
+                let node = format!("c{chain}_{step}");
+                let colour = if link.cause.is_some() { ", color=red" } else { "" };
+                let label = dot::label(self.describe(link));
+                writeln!(out, "  {node} [label={label}{colour}];\n  {previous} -> {node};")?;
                 previous = node;
             }
         }

@@ -93,10 +93,8 @@ impl<'m> Names<'m> {
             [only] => Ok(only),
             ref several => {
                 let line = |&function: &GlobalId| {
-                    format!(
-                        "\n  {}",
-                        one_line(&self.spellings[function][..].iter().take(2).cloned().collect::<Vec<_>>().join("  "))
-                    )
+                    let symbol = one_line(&self.spellings[function][0]);
+                    format!("\n  {symbol}  {}", printable(self.module, function))
                 };
                 let list: String = several.iter().take(SHOWN).map(line).collect();
                 bail!("{} functions match `{pattern}`; name one by its symbol:{list}", several.len())

@@ -1,6 +1,7 @@
 //! Where an instruction is, for reports.
 
-use std::fmt;
+use std::path::Path;
+use std::{env, fmt};
 
 use attributor_ir::{GlobalId, InstId, Module, SourceFrame};
 use serde::Serialize;
@@ -36,7 +37,10 @@ impl Place {
 
     fn in_source(frame: SourceFrame) -> Option<Self> {
         let function = frame.linkage_name.as_deref().and_then(names::demangle).or(frame.function)?;
-        Some(Self { function, file: frame.file?, line: frame.line })
+        let path = Path::new(&frame.directory.unwrap_or_default()).join(frame.file?);
+        // Each Rust crate has a `src/lib.rs`, so a path stays short only where it leads to the file from here.
+        let path = env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok()).unwrap_or(&path);
+        Some(Self { function, file: path.display().to_string(), line: frame.line })
     }
 }
 

@@ -36,6 +36,8 @@ pub fn infer<'m>(module: &'m Module, config: &Config) -> Facts<'m> {
 }
 
 /// Like [`infer`], together with the attributes that `add` gives the solver. [`Facts::get`] reads their facts.
+///
+/// [`Live`](attributes::Live) has an example.
 pub fn infer_with<'m>(
     module: &'m Module,
     config: &Config,
@@ -49,6 +51,26 @@ pub fn infer_with<'m>(
 /// What is known about a module's functions: what was written, and what was inferred.
 ///
 /// Each query takes any global, and gives the answer that claims nothing for one that is no function.
+///
+/// ```
+/// use attributor::program::Param;
+/// use attributor_ir::{AttrPosition, Captures, ModRef, Module};
+///
+/// let module = Module::parse(
+///     "define i32 @low_byte(ptr %p) { %word = load i32, ptr %p, align 4  %byte = and i32 %word, 255  ret i32 %byte }",
+/// )?;
+/// let (facts, f) = (attributor::infer(&module, &Default::default()), module.global_named("low_byte").unwrap());
+/// assert!(facts.is_nounwind(f) && facts.is_norecurse(f) && facts.is_nosync(f) && facts.is_nofree(f));
+/// assert!(facts.will_return(f) && !facts.is_noreturn(f));
+/// assert_eq!(facts.memory(f).to_string(), "memory(argmem: read)");
+/// assert_eq!(facts.range(f, AttrPosition::Return).map(|range| range.start..range.end), Some(0..256));
+///
+/// let (p, at_p) = (Param::new(f, 0), AttrPosition::Param(0));
+/// assert_eq!((facts.captures(p), facts.access(p), facts.is_never_freed(p)), (Captures::NONE, ModRef::READ, true));
+/// assert!(facts.is_nonnull(f, at_p) && facts.is_noundef(f, at_p) && !facts.is_noalias(f, at_p));
+/// assert_eq!((facts.align(f, at_p).bytes(), facts.dereferenceable(f, at_p)), (4, 4));
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
 pub struct Facts<'m> {
     pub(crate) ir: Ir<'m>,
     pub(crate) solution: Solution<Ir<'m>>,

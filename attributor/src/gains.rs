@@ -80,6 +80,15 @@ impl Facts<'_> {
     /// What inference adds to the attributes of `function`, as far as the module's dialect can say it.
     ///
     /// The function's own attributes come first, then the result's, then each parameter's.
+    ///
+    /// ```
+    /// use attributor::{Config, Kind, infer};
+    ///
+    /// let module = attributor_ir::Module::parse("define i8 @seven() { ret i8 7 }")?;
+    /// let gains = infer(&module, &Config::default().only([Kind::Range])).gains(module.global_named("seven").unwrap());
+    /// assert_eq!(gains[0].fact.to_string(), "range(i8 7, 8)");
+    /// # Ok::<(), attributor_ir::ParseError>(())
+    /// ```
     pub fn gains(&self, function: GlobalId) -> Vec<Gain> {
         let mut list = List { facts: self, function, position: AttrPosition::Function, gains: Vec::new() };
         // A body that may be replaced gains only what its written attributes imply.

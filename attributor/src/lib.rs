@@ -5,6 +5,8 @@
 //! | Infer facts about a module, query them and write them out | [`infer`], [`Facts`] |
 //! | Add an attribute of your own | [`infer_with`], [`attributes`], [`program`] |
 //! | Solve over a program type of your own | [`engine`], which is all that remains without the `ir` feature |
+//!
+//! Nothing here prints or starts threads: work runs in the caller's rayon pool, and logs go to `tracing`.
 
 #[cfg(feature = "ir")]
 pub mod attributes;
@@ -26,5 +28,10 @@ pub use {
     explain::{Explanation, Link, Premise, Question, UnknownQuestion},
     facts::{Facts, infer, infer_with},
     gains::{Fact, Gain},
-    program::is_exact,
+    program::linkage::is_exact,
 };
+
+/// Runs the examples in the manual.
+#[cfg(all(doctest, feature = "ir"))]
+#[doc = include_str!("../../docs/writing-attributes.md")]
+struct Manual;

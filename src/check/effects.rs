@@ -5,6 +5,7 @@ use attributor::Facts;
 use attributor_ir::{Attr, AttrPosition, GlobalId, IdVec, MemoryLocation, ModRef};
 use indexmap::IndexSet;
 
+use crate::cli;
 use crate::names::{self, Names};
 use crate::project::Project;
 
@@ -27,7 +28,7 @@ const BUILT_IN: [(&str, &[&str]); 4] = [
             "abort __assert_fail __assert_func __assert __assert2 __assert_rtn __assert_perror_fail _assert _wassert",
             "llvm.trap llvm.ubsantrap __cxa_throw __cxa_rethrow __cxa_bad_cast __cxa_bad_typeid __cxa_pure_virtual",
             "__cxa_throw_bad_array_new_length _CxxThrowException std::terminate std::rethrow_exception std::*__throw_*",
-            "std::*__glibcxx_assert_fail",
+            "std::*__glibcxx_assert_fail llvm.arm.undefined llvm.wasm.throw __stack_chk_fail",
         ],
     ),
     (
@@ -35,6 +36,7 @@ const BUILT_IN: [(&str, &[&str]); 4] = [
         &[
             "malloc calloc realloc reallocarray free aligned_alloc posix_memalign memalign valloc strdup strndup asprintf",
             "vasprintf mmap mmap64 mremap munmap brk sbrk _Znw* _Zna* _Zdl* _Zda* __cxa_allocate_exception",
+            "llvm.wasm.memory.grow*",
             "*__rust_alloc *__rust_alloc_zeroed *__rust_realloc *__rust_dealloc *__rust_no_alloc_shim_is_unstable*",
             "alloc::raw_vec::*grow* alloc::raw_vec::*reserve* alloc::raw_vec::*allocate* alloc::fmt::format::format_inner",
         ],
@@ -49,7 +51,7 @@ const BUILT_IN: [(&str, &[&str]); 4] = [
             "open open64 openat close read readv pread pread64 write writev pwrite pwrite64 accept accept4 connect recv",
             "recvfrom recvmsg send sendto sendmsg getaddrinfo fopen fopen64 freopen freopen64 fclose fflush fread fwrite fgets",
             "fgetc getc getchar getline *scanf_chk scanf fscanf __isoc*_scanf __isoc*_fscanf fputs fputc putc putchar puts perror",
-            "printf fprintf vprintf vfprintf __printf_chk __fprintf_chk",
+            "printf fprintf vprintf vfprintf __printf_chk __fprintf_chk llvm.wasm.memory.atomic.wait*",
             "std::thread::*sleep* std::thread::*park std::thread::*park_timeout std::io::stdio::_print std::io::stdio::_eprint",
             "*std::sys::*::lock_contended *std::sys::*::read_contended *std::sys::*::write_contended *std::sys::*futex_wait",
             "*std::sys::sync::condvar::*::wait* *std::sys::sync::once::*::call std::thread::join std::condition_variable::wait",
@@ -61,6 +63,9 @@ const BUILT_IN: [(&str, &[&str]); 4] = [
 /// These run only while a panic or an exception is under way, and that is reported where it starts.
 const AFTERMATH: &str =
     "core::panicking::panic_in_cleanup core::panicking::panic_cannot_unwind* __clang_call_terminate";
+
+/// These call nothing, though their declarations often fail to say so.
+const PROCESSOR_INTRINSICS: [&str; 4] = ["llvm.x86.", "llvm.arm.", "llvm.aarch64.", "llvm.riscv."];
 
 /// What is settled about a function without looking at its calls.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -95,6 +100,17 @@ pub fn validate(denied: &IndexSet<String>, project: &Project) -> Result<()> {
         project.assumptions.iter().any(|each| each.functions.is_empty() && each.indirect_calls_in.is_empty());
     ensure!(!is_empty, "each [[assume]] needs `functions` or `indirect-calls-in`");
     Ok(())
+}
+
+/// A misspelt or inlined function has no calls, so its effect would be proved absent everywhere.
+pub fn warn_of_absent_sources(denied: &IndexSet<String>, project: &Project, names: &Names<'_>) {
+    for (name, own) in project.effects.iter().filter(|(name, _)| denied.contains(*name)) {
+        for pattern in own.functions.iter().filter(|pattern| names.matching(pattern).is_empty()) {
+            cli::warn(format_args!(
+                "no function matches `{pattern}` of the effect `{name}`; an inlined one is not seen"
+            ));
+        }
+    }
 }
 
 impl Effect {
@@ -154,8 +170,10 @@ fn is_ruled_out(effect: &str, facts: &Facts<'_>, function: GlobalId) -> bool {
     let written = |location| facts.memory(function).at(location).contains(ModRef::WRITE);
     // Allocators, locks and I/O all keep state of their own.
     let is_stateless = !written(MemoryLocation::Inaccessible) && !written(MemoryLocation::Other);
+    let is_of_processor = |stem: &str| module[function].name.as_bytes().starts_with(stem.as_bytes());
+    let is_one_instruction = PROCESSOR_INTRINSICS.into_iter().any(is_of_processor);
     match effect {
-        _ if module[function].is_intrinsic() && stays_outside => true,
+        _ if module[function].is_intrinsic() && stays_outside || is_one_instruction => true,
         PANIC => comes_back,
         RECURSE => stays_outside,
         _ => stays_outside && comes_back && is_stateless && facts.is_nosync(function),

@@ -15,9 +15,20 @@ use crate::project::Project;
 const JSON_VERSION: u32 = 1;
 
 /// How much of each effect a page shows.
-const SHOWN_ROOTS: usize = 8;
-const SHOWN_CHAINS: usize = 5;
-const SHOWN_CAUSES: usize = 20;
+#[derive(Clone, Copy)]
+pub struct Detail {
+    roots: usize,
+    causes: usize,
+    /// The causes that get their chain of calls.
+    chains: usize,
+    /// The outer functions that one call was inlined through.
+    inlined: usize,
+}
+
+impl Detail {
+    pub const PAGE: Self = Self { roots: 8, causes: 15, chains: 4, inlined: 3 };
+    pub const ALL: Self = Self { roots: usize::MAX, causes: usize::MAX, chains: usize::MAX, inlined: usize::MAX };
+}
 
 #[derive(Serialize)]
 pub struct Report {
@@ -155,12 +166,11 @@ impl Report {
         writeln!(out)
     }
 
-    pub fn write_text(&self, shows_all: bool, out: &mut dyn Write) -> io::Result<()> {
-        let limit = |shown| if shows_all { usize::MAX } else { shown };
+    pub fn write_text(&self, detail: Detail, out: &mut dyn Write) -> io::Result<()> {
         for (number, effect) in self.effects.iter().enumerate() {
             write!(out, "{}", if number > 0 { "\n" } else { "" })?;
-            effect.write_roots(limit(SHOWN_ROOTS), out)?;
-            effect.write_causes(limit(SHOWN_CHAINS), limit(SHOWN_CAUSES), out)?;
+            effect.write_roots(detail.roots, out)?;
+            effect.write_causes(detail, out)?;
             effect.write_assumptions(out)?;
         }
         Ok(())
@@ -189,19 +199,19 @@ impl EffectReport {
         write_rest(self.roots.len().saturating_sub(shown), "roots", out)
     }
 
-    fn write_causes(&self, with_chains: usize, shown: usize, out: &mut dyn Write) -> io::Result<()> {
-        for (number, cause) in self.causes.iter().enumerate().take(shown) {
+    fn write_causes(&self, detail: Detail, out: &mut dyn Write) -> io::Result<()> {
+        for (number, cause) in self.causes.iter().enumerate().take(detail.causes) {
             let verb = if cause.verdict == Verdict::Violated { "violated by" } else { "unknown for" };
             let calls = if cause.calls > 1 { format!(" ({} calls)", cause.calls) } else { String::new() };
-            writeln!(
-                out,
-                "{}  {verb} {}{calls}",
-                if number <= with_chains { "\n" } else { "" },
-                one_line(&cause.description)
-            )?;
-            cause.chain.iter().filter(|_| number < with_chains).try_for_each(|call| call.write(out))?;
+            let gap = if number <= detail.chains { "\n" } else { "" };
+            writeln!(out, "{gap}  {verb} {}{calls}", one_line(&cause.description))?;
+            cause
+                .chain
+                .iter()
+                .filter(|_| number < detail.chains)
+                .try_for_each(|call| call.write(detail.inlined, out))?;
         }
-        write_rest(self.causes.len().saturating_sub(shown), "causes", out)
+        write_rest(self.causes.len().saturating_sub(detail.causes), "causes", out)
     }
 
     fn write_assumptions(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -216,9 +226,13 @@ impl EffectReport {
 }
 
 impl CallReport {
-    /// A line for the call, after one for each call that it was inlined through.
-    fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        for (depth, frame) in self.frames.iter().enumerate().rev() {
+    /// A line for the call, after one for each of the outermost calls that it was inlined through.
+    fn write(&self, shown: usize, out: &mut dyn Write) -> io::Result<()> {
+        let hidden = Some((self.frames.len() - 1).saturating_sub(shown)).filter(|&count| count > 1).unwrap_or(0);
+        for (depth, frame) in self.frames.iter().enumerate().rev().filter(|(depth, _)| !(1..=hidden).contains(depth)) {
+            if depth == 0 && hidden > 0 {
+                writeln!(out, "      ... {hidden} more inlined calls")?;
+            }
             let caller = if depth + 1 == self.frames.len() { &self.caller } else { &frame.function };
             let action = match depth.checked_sub(1) {
                 Some(inner) => format!("inlines {}", self.frames[inner].function),

@@ -5,6 +5,7 @@ mod cases;
 mod csmith;
 mod exceptions;
 mod expressions;
+mod facts;
 mod libraries;
 mod linking;
 mod output;

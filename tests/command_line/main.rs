@@ -1,8 +1,11 @@
 //! How the command treats its files, its flags and its user.
 
 mod bisect;
+mod check;
+mod explain;
 mod files;
 mod habits;
+mod infer;
 mod manual;
 mod programs;
 mod stress;

@@ -7,6 +7,8 @@ use crate::engine::Lattice;
 use crate::program::{Builtin, CallSite, Definition, Ir};
 
 /// A call. Its answers combine what is written on it with the facts about every function that it may reach.
+///
+/// [`Live`](super::Live) has an example.
 #[derive(Clone, Copy)]
 pub struct Call<'a, 'm> {
     pub(super) cx: &'a Cx<'a, 'm>,

@@ -9,6 +9,42 @@ use crate::engine::Lattice;
 use crate::program::Definition;
 
 /// The part of a body that may run, as far as is assumed now.
+///
+/// ```
+/// use attributor::attributes::Cx;
+/// use attributor::engine::{Attribute, Bounds};
+/// use attributor::program::Ir;
+/// use attributor_ir::{GlobalId, Module};
+///
+/// /// No call that may run can unwind, or has null for its first argument.
+/// struct Careful;
+///
+/// impl Attribute<Ir<'_>> for Careful {
+///     const NAME: &'static str = "careful";
+///     type Key = GlobalId;
+///     type State = bool;
+///
+///     fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<bool> {
+///         Bounds::new(false, ir.trusted(function).is_some())
+///     }
+///
+///     fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> bool {
+///         let Some(live) = cx.live(function) else { return false };
+///         live.calls().all(|call| {
+///             call.never_unwinds() && call.args().first().is_none_or(|&arg| live.is_nonnull(arg, call.inst()))
+///         })
+///     }
+/// }
+///
+/// let module = Module::parse(
+///     "declare void @use(ptr) nounwind
+///      define void @good() { %local = alloca i8  call void @use(ptr %local)  ret void }
+///      define void @bad(ptr %p) { call void @use(ptr %p)  ret void }",
+/// )?;
+/// let facts = attributor::infer_with(&module, &Default::default(), |solver| solver.with(Careful));
+/// assert_eq!(["good", "bad"].map(|name| facts.get::<Careful>(module.global_named(name).unwrap())), [true, false]);
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
 #[derive(Clone)]
 pub struct Live<'a, 'm> {
     pub(super) cx: &'a Cx<'a, 'm>,

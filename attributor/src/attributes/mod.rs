@@ -2,6 +2,28 @@
 //!
 //! An update starts from [`Context::live`](crate::engine::Context::live), which leaves out the code that is assumed
 //! dead, and asks each [`Call`] what it may do. Both record what they read, so every assumption can be retracted.
+//!
+//! Each attribute's type names its facts, for [`Context::get`] in an update and for [`Facts::get`](crate::Facts::get)
+//! afterwards:
+//!
+//! ```
+//! use attributor::attributes::{Captured, Liveness, Memory, NeverFreed, NeverRead, NeverWritten};
+//! use attributor::attributes::{NoFree, NoReturn, NoSync, NoUnwind, WillReturn};
+//! use attributor::program::Param;
+//! use attributor_ir::{Captures, ModRef, Module};
+//!
+//! let module = Module::parse("define void @clear(ptr %p) { store i8 0, ptr %p  ret void }")?;
+//! let (facts, clear) = (attributor::infer(&module, &Default::default()), module.global_named("clear").unwrap());
+//! assert!(facts.get::<NoUnwind>(clear) && facts.get::<WillReturn>(clear) && !facts.get::<NoReturn>(clear));
+//! assert!(facts.get::<NoSync>(clear) && facts.get::<NoFree>(clear));
+//! assert_eq!(facts.get::<Memory>(clear).anywhere(), ModRef::WRITE);
+//!
+//! let p = Param::new(clear, 0);
+//! assert!(facts.get::<NeverRead>(p) && facts.get::<NeverFreed>(p) && !facts.get::<NeverWritten>(p));
+//! assert_eq!(facts.get::<Captured>(p), Captures::NONE);
+//! assert!(module.body(clear).unwrap().insts().all(|inst| !facts.get::<Liveness>(clear).contains(inst)));
+//! # Ok::<(), attributor_ir::ParseError>(())
+//! ```
 
 mod call;
 #[cfg(test)]
@@ -32,7 +54,7 @@ pub(crate) use norecurse::{Contained, NoRecurse, NoRecurseFromCallers};
 pub use noreturn::NoReturn;
 pub use nosync::NoSync;
 pub use nounwind::NoUnwind;
-pub use pointers::{Captured, Never, NeverRead, NeverWritten};
+pub use pointers::{Captured, NeverRead, NeverWritten};
 use pointers::{FreshResult, Unaliased};
 pub use returned::{Returned, ReturnedSet, ReturnedValues};
 use values::{Aligned, Demanded, Dereferenceable, NoUndef, NonNull, OfResult, Passed, Property, Range, Storage};
@@ -79,8 +101,8 @@ pub(crate) fn solver<'p, 'm>(ir: &'p Ir<'m>) -> Solver<'p, Ir<'m>> {
         .with(&[Kind::Memory], Memory)
         .with(&[Kind::WillReturn], WillReturn)
         .with(&[Kind::Captures], Captured)
-        .with(&[Kind::Access], Never::<false>)
-        .with(&[Kind::Access], Never::<true>)
+        .with(&[Kind::Access], pointers::Never::<false>)
+        .with(&[Kind::Access], pointers::Never::<true>)
         .with(&[Kind::NoFree], NeverFreed)
         .with(&[Kind::NoAlias], FreshResult)
         .with(&[Kind::NoAlias], Unaliased)

@@ -15,6 +15,19 @@ use crate::engine::{Attribute, Bounds, Lattice};
 use crate::program::{Ir, Param};
 
 /// The attribute that finds a function's [`ReturnedSet`].
+///
+/// ```
+/// use attributor::attributes::ReturnedValues;
+///
+/// let module = attributor_ir::Module::parse(
+///     "define i8 @or_zero(i1 %c, i8 %x) { %r = select i1 %c, i8 %x, i8 0  ret i8 %r }",
+/// )?;
+/// let or_zero = module.global_named("or_zero").unwrap();
+/// let returned = attributor::infer(&module, &Default::default()).get::<ReturnedValues>(or_zero);
+/// let names: Vec<_> = returned.members().unwrap().iter().map(|each| module.value_name(or_zero, each.value)).collect();
+/// assert!(names.len() == 2 && names.iter().any(|name| name.to_string() == "%x"));
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
 pub struct ReturnedValues;
 
 /// One value that a function may return.

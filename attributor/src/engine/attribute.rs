@@ -22,7 +22,7 @@ impl Unit {
     }
 }
 
-/// Units and the calls between them.
+/// Units and the calls between them. The [module documentation](super) has an example.
 pub trait Program: Sync {
     /// How many units there are.
     fn unit_count(&self) -> usize;
@@ -37,6 +37,32 @@ pub trait Program: Sync {
 }
 
 /// What a fact is about: a unit, or one of several numbered slots in a unit, such as its parameters.
+///
+/// ```
+/// use attributor::engine::{Key, Unit};
+///
+/// /// How many parameters each function has.
+/// struct Arities(Vec<usize>);
+///
+/// #[derive(Clone, Copy)]
+/// struct Parameter(Unit, usize);
+///
+/// impl Key<Arities> for Parameter {
+///     fn count(program: &Arities, unit: Unit) -> usize {
+///         program.0[unit.index()]
+///     }
+///
+///     fn from_slot(unit: Unit, slot: usize) -> Self {
+///         Self(unit, slot)
+///     }
+///
+///     fn to_slot(self) -> (Unit, usize) {
+///         (self.0, self.1)
+///     }
+/// }
+///
+/// assert_eq!(Parameter::count(&Arities(vec![0, 3]), Unit::new(1)), 3);
+/// ```
 pub trait Key<P: ?Sized>: Copy {
     /// How many keys `unit` has.
     fn count(program: &P, unit: Unit) -> usize;
@@ -72,6 +98,13 @@ pub enum Direction {
 }
 
 /// The two ends between which a fact will settle.
+///
+/// ```
+/// use attributor::engine::Bounds;
+///
+/// // What is certain is never assumed away.
+/// assert_eq!(Bounds::new(true, false), Bounds::fixed(true));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Bounds<S> {
     pub(super) known: S,
@@ -89,20 +122,16 @@ impl<S: Lattice> Bounds<S> {
         Self { assumed: known.clone(), known }
     }
 
-    /// The pessimistic end.
-    pub fn known(&self) -> &S {
-        &self.known
-    }
-
-    /// The optimistic end.
-    pub fn assumed(&self) -> &S {
+    #[cfg(all(test, feature = "ir"))]
+    pub(crate) fn assumed(&self) -> &S {
         &self.assumed
     }
 }
 
 /// A kind of fact about programs of type `P`.
 ///
-/// Attributes are told apart by their Rust type, so data that borrows belongs in the program.
+/// Attributes are told apart by their Rust type, so data that borrows belongs in the program. The
+/// [module documentation](super) has an example.
 pub trait Attribute<P: Program>: Send + Sync + 'static {
     /// The name in statistics, logs and explanations.
     const NAME: &'static str;
@@ -123,5 +152,6 @@ pub trait Attribute<P: Program>: Send + Sync + 'static {
     ///
     /// The engine keeps the result within the bounds, never lets it improve on an earlier one, and calls again when
     /// something that was read changes. So a fact that reads only finished components is updated exactly once.
+    /// A later sweep may start the fact afresh, and keeps what both sweeps proved.
     fn update(&self, cx: &Context<'_, P>, key: Self::Key) -> Self::State;
 }

@@ -38,6 +38,32 @@ pub(super) enum Culprit {
 ///
 /// If the update weakens its fact, the explanation is the last site given to [`Context::at`], with the last fact read
 /// or reason given after that. So an update that stops at the first obstacle explains itself.
+///
+/// ```
+/// use attributor::engine::{Attribute, Bounds, Context, MaySet, Program, Site, Unit};
+///
+/// /// The units that one can reach, of the first 64.
+/// struct Reached;
+///
+/// impl<P: Program> Attribute<P> for Reached {
+///     const NAME: &'static str = "reached";
+///     type Key = Unit;
+///     type State = MaySet;
+///
+///     fn initial(&self, _: &P, unit: Unit) -> Bounds<MaySet> {
+///         Bounds::new(MaySet(u64::MAX), MaySet(1u64.checked_shl(unit.index() as u32).unwrap_or(0)))
+///     }
+///
+///     fn update(&self, cx: &Context<'_, P>, unit: Unit) -> MaySet {
+///         let mut all = cx.join(MaySet(0));
+///         for (index, callee) in (0..).zip(cx.program().callees(unit)) {
+///             cx.at(Site { unit, index });
+///             all.add(&cx.get::<Self>(callee));
+///         }
+///         all.finish()
+///     }
+/// }
+/// ```
 pub struct Context<'a, P> {
     pub(super) sweep: &'a Sweep<'a, P>,
     pub(super) component: u32,

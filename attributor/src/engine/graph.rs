@@ -30,6 +30,27 @@ impl<T: Copy> Lists<T> {
 }
 
 /// A partition of a program's units, callees before callers.
+///
+/// ```
+/// use attributor::engine::{Components, Program, Unit};
+///
+/// /// 0 calls 1, and 1 and 2 call each other.
+/// struct Lasso;
+///
+/// impl Program for Lasso {
+///     fn unit_count(&self) -> usize {
+///         3
+///     }
+///
+///     fn callees(&self, unit: Unit) -> impl Iterator<Item = Unit> {
+///         [Unit::new([1, 2, 1][unit.index()])].into_iter()
+///     }
+/// }
+///
+/// let components = Components::of(&Lasso);
+/// assert!(components.iter().map(<[Unit]>::len).eq([2, 1]));
+/// assert!(components.together(Unit::new(1), Unit::new(2)));
+/// ```
 #[derive(Debug)]
 pub struct Components {
     of_unit: Vec<u32>,

@@ -5,6 +5,32 @@ use std::fmt;
 /// States ordered by how much they claim. A *weaker* state claims less, and is the safer answer.
 ///
 /// States are cloned on each read, so a large one should sit behind an `Arc`.
+///
+/// ```
+/// use attributor::engine::{Lattice, check_laws};
+///
+/// /// At most this many.
+/// #[derive(Clone, Debug, PartialEq)]
+/// struct AtMost(u8);
+///
+/// impl Lattice for AtMost {
+///     fn worst() -> Self {
+///         Self(u8::MAX)
+///     }
+///
+///     fn join(&self, other: &Self) -> Self {
+///         Self(self.0.max(other.0))
+///     }
+///
+///     fn meet(&self, other: &Self) -> Self {
+///         Self(self.0.min(other.0))
+///     }
+/// }
+///
+/// assert!(AtMost(1).implies(&AtMost(2)));
+/// check_laws(&[AtMost(0), AtMost(1), AtMost(7)])?;
+/// # Ok::<(), attributor::engine::BrokenLaw>(())
+/// ```
 pub trait Lattice: Clone + PartialEq + fmt::Debug + Send + Sync + 'static {
     /// The state that claims nothing.
     fn worst() -> Self;

@@ -9,7 +9,7 @@
 //! dependencies and the results of earlier sweeps, so the solution never depends on threads.
 //!
 //! ```
-//! use attributor::engine::{Attribute, Bounds, Context, Options, Program, Solver, Unit};
+//! use attributor::engine::{Attribute, Bounds, Cause, Context, Options, Program, Solver, Unit};
 //!
 //! /// Each function's callees, and whether it prints.
 //! struct Functions(Vec<(Vec<usize>, bool)>);
@@ -44,7 +44,12 @@
 //! let solution = Solver::new(&program, Options::default()).with(Silent).solve();
 //! assert!(solution.get::<Silent>(Unit::new(0)));
 //! assert!(!solution.get::<Silent>(Unit::new(2)));
-//! assert_eq!(solution.why_not::<Silent>(Unit::new(2)).last().unwrap().fact.unit, Unit::new(3));
+//!
+//! let culprit = solution.why_not::<Silent>(Unit::new(2)).pop().unwrap();
+//! assert_eq!((culprit.fact.unit, culprit.cause), (Unit::new(3), Cause::Bounds));
+//! assert_eq!(solution.rests_on::<Silent>(Unit::new(0))[0].unit, Unit::new(1));
+//! assert!(solution.has_converged());
+//! assert_eq!(solution.stats().attributes[0].updates, 3);
 //! ```
 
 mod attribute;

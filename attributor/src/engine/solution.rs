@@ -6,7 +6,7 @@ use super::ledger::{Entry, Ledger, Progress};
 use super::table::Store;
 use super::{Attribute, Components, Key, Lattice, Program, Unit};
 
-/// Every fact's final state. All are sound, whatever limits ran out.
+/// Every fact's final state. All are sound, whatever limits ran out. The [module documentation](super) has an example.
 pub struct Solution<P> {
     pub(super) store: Store,
     pub(super) cycles: Components,

@@ -23,7 +23,7 @@ const TOTAL_INTRINSICS: [&str; 12] = [
     "fmuladd.",
 ];
 
-/// A `call`, `invoke` or `callbr`.
+/// A `call`, `invoke` or `callbr`. [`Ir`](super::Ir) has an example.
 #[derive(Clone, Debug)]
 pub struct CallSite {
     pub(crate) inst: InstId,

@@ -102,7 +102,7 @@ impl Summary {
     }
 }
 
-/// A function's body, as attributes see it.
+/// A function's body, as attributes see it. [`Ir`] has an example.
 #[derive(Clone, Copy)]
 pub struct Definition<'a> {
     pub(crate) ir: &'a Ir<'a>,

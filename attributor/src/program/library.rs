@@ -95,6 +95,7 @@ const C_LIBRARY: &[Row] = &[
     Row("atoi atol atoll", "i(r)", USES_ANYTHING),
     Row("strtol strtoul strtoll strtoull", "i(pwi)", USES_ANYTHING),
     Row("strtod strtof", "f(pw)", USES_ANYTHING),
+    Row("__errno_location", "p()", PURE),
     Row("abs labs llabs isdigit", "i(i)", PURE),
     Row("fabs fabsf floor floorf ceil ceilf trunc truncf round roundf", "f(f)", PURE),
     Row("fmin fminf fmax fmaxf copysign copysignf", "f(ff)", PURE),

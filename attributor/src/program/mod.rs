@@ -9,7 +9,7 @@ mod definition;
 mod flow;
 mod keys;
 mod library;
-mod linkage;
+pub(crate) mod linkage;
 mod loops;
 mod slots;
 mod targets;
@@ -28,7 +28,7 @@ pub use definition::Definition;
 use definition::Summary;
 pub use keys::Param;
 use library::Known;
-pub use linkage::{Distrust, is_exact};
+pub use linkage::Distrust;
 pub(crate) use loops::Loop;
 pub(crate) use users::User;
 
@@ -36,6 +36,25 @@ use crate::Config;
 use crate::engine::{Program, Unit};
 
 /// A module, prepared for inference.
+///
+/// ```
+/// use attributor::program::Distrust;
+///
+/// let module = attributor_ir::Module::parse(
+///     "define internal void @leaf(i8 %x) { ret void }
+///      define weak void @main() { call void @leaf(i8 1)  ret void }",
+/// )?;
+/// let [leaf, main] = ["leaf", "main"].map(|name| module.global_named(name).unwrap());
+/// let facts = attributor::infer(&module, &Default::default());
+/// let ir = facts.program();
+/// assert_eq!(ir.distrust(main), Some(Distrust::Interposable));
+/// assert!(ir.trusted(leaf).is_some() && ir.knows_all_callers(leaf));
+///
+/// let (caller, call) = ir.callers(leaf).next().unwrap();
+/// assert_eq!((caller.id(), call.targets()), (main, Some(&[leaf][..])));
+/// assert_eq!(caller.args(call).len(), ir.params(leaf).count());
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
 pub struct Ir<'m> {
     module: &'m Module,
     config: Config,

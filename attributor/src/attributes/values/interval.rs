@@ -3,6 +3,7 @@
 //! A value counts as its sign extension, so `true` is -1. Intervals never wrap: that keeps join associative.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use attributor_ir::{BinaryOp, IntPredicate, IntRange};
 
@@ -52,8 +53,12 @@ impl Interval {
         if Self::full(width).implies(&self) { Self::ANY } else { self.meet(&Self::full(width)) }
     }
 
+    pub fn bounds(self) -> RangeInclusive<i64> {
+        self.min..=self.max
+    }
+
     pub fn contains(self, value: i64) -> bool {
-        (self.min..=self.max).contains(&value)
+        self.bounds().contains(&value)
     }
 
     /// How many values it holds.

@@ -13,6 +13,13 @@ use crate::program::Ir;
 
 pub(crate) struct NonNull;
 
+impl Live<'_, '_> {
+    /// Whether `value` is a pointer that is not null just before `at`, though perhaps poison.
+    pub fn is_nonnull(&self, value: Value, at: InstId) -> bool {
+        self.function.ir.is_pointer(self.function.type_of(value)) && Query::<NonNull>::at(self, value, at)
+    }
+}
+
 impl Property for NonNull {
     type State = bool;
 

@@ -129,7 +129,7 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
         self.merges.push((value, V::BEST));
         let states = live.copied_by(value).into_iter().flatten().map(|(source, taken_at)| {
             let Some(source) = source else { return live.give_up_at(inst, "may read an uninitialised variable") };
-            live.cx.at(live.function.site(inst));
+            live.blame(inst, V::OBSTACLE);
             let state = self.of(source, taken_at);
             let lasts = state == V::State::worst() || V::lasts(live, source, Some(taken_at), inst);
             if lasts { state } else { V::State::worst() }

@@ -1,5 +1,7 @@
 //! `range`: the integer lies in an interval, or is poison. An interval of one value is a constant.
 
+use std::ops::RangeInclusive;
+
 use attributor_ir::{AttrSet, CastOp, GlobalId, InstFlags, InstId, IntPredicate, Op, Operand, TypeId, Value};
 
 use super::conditions::{for_each_comparison, negated};
@@ -12,6 +14,16 @@ pub(crate) struct Range;
 
 const TRUE: Interval = Interval::single(-1);
 const FALSE: Interval = Interval::single(0);
+
+impl Live<'_, '_> {
+    /// Bounds on `value` just before `at`, as a signed number, if it is an integer of at most 64 bits and not poison.
+    ///
+    /// They are empty if it is assumed never to get there.
+    pub fn bounds(&self, value: Value, at: InstId) -> Option<RangeInclusive<i64>> {
+        let width = self.function.int_width(self.function.type_of(value))?;
+        Some(Query::<Range>::at(self, value, at).meet(&Interval::full(width)).bounds())
+    }
+}
 
 impl Property for Range {
     type State = Interval;

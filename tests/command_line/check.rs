@@ -1,0 +1,136 @@
+//! `attributor check`.
+
+use serde_json::Value;
+
+use crate::Sandbox;
+
+const C: &str = r#"#include <assert.h>
+#include <stdlib.h>
+#include <unistd.h>
+void outside(void);
+static int half(int n, int is_checked) { if (is_checked) assert(n % 2 == 0); return n / 2; }
+static int one(void) { return 1; }
+static int nap(void) { return sleep(1); }
+static int (*const table[])(void) = { one, nap };
+int dead_assert(int n) { return half(n, 0); }
+int live_assert(int n) { assert(n); return n; }
+void *grab(void) { return malloc(1); }
+int dispatch(int n) { return table[n](); }
+int tree(int n) { return n < 2 ? n : tree(n - 1) + tree(n - 2); }
+void hidden(void) { outside(); }
+void callback(void (*f)(void)) { f(); }
+__attribute__((weak)) void replaceable(void) {}
+"#;
+
+const CPP: &str = "template <class T> T checked(T x) { if (x < 0) throw x; return x; }
+namespace app { int run(int x) { return checked(x); } int *make() { return new int; } }";
+
+const RUST: &str = "pub fn get(v: &[u8], i: usize) -> u8 { v[i] }
+pub fn get_or_zero(v: &[u8], i: usize) -> u8 { v.get(i).copied().unwrap_or(0) }
+pub fn boxed(x: u8) -> Box<u8> { Box::new(x) }";
+
+fn compiled_c(flags: &str) -> Sandbox {
+    let sandbox = Sandbox::with(&[("a.c", C)]);
+    sandbox.run(&format!("clang-22 -g {flags} -S -emit-llvm a.c"));
+    sandbox
+}
+
+/// Checks one root. The exit status must agree with its verdict.
+#[track_caller]
+fn verdict(sandbox: &Sandbox, effect: &str, root: &str) -> String {
+    let outcome = sandbox.attempt(&format!("attributor check a.ll --format json --deny {effect} --root '{root}'"));
+    let report: Value = serde_json::from_str(&outcome.stdout).unwrap_or_else(|_| panic!("{outcome:?}"));
+    let root = &report["effects"][0]["roots"][0];
+    assert_eq!(outcome.status, Some(i32::from(root["verdict"] != "proved")));
+    [&root["verdict"], &root["cause"]].into_iter().filter_map(Value::as_str).collect::<Vec<_>>().join(": ")
+}
+
+#[test]
+fn c_gets_each_verdict() {
+    let sandbox = compiled_c("-O0");
+    let expectations = [
+        ("panic", "dead_assert", "proved"),
+        ("panic", "live_assert", "violated: __assert_fail"),
+        ("panic", "grab", "proved"),
+        ("alloc", "grab", "violated: malloc"),
+        ("block", "dispatch", "violated: sleep"),
+        ("recurse", "tree", "violated: a cycle through tree"),
+        ("recurse", "dead_assert", "proved"),
+        ("alloc", "hidden", "unknown: outside, which is only declared"),
+        ("recurse", "callback", "unknown: an indirect call in callback"),
+        ("panic", "replaceable", "unknown: replaceable, which has a linkage that lets another body replace it"),
+    ];
+    for (effect, root, expected) in expectations {
+        assert_eq!(verdict(&sandbox, effect, root), expected, "{effect} of {root}");
+    }
+}
+
+#[test]
+fn cpp_throws_through_a_template() {
+    let sandbox = Sandbox::with(&[("a.cpp", CPP)]);
+    sandbox.run("clang-22 -O0 -S -emit-llvm a.cpp");
+    assert_eq!(verdict(&sandbox, "panic", "app::run"), "violated: __cxa_throw");
+    assert!(verdict(&sandbox, "alloc", "app::m*").starts_with("violated: operator new("));
+}
+
+#[test]
+fn rust_panics_however_it_is_built() {
+    let sandbox = Sandbox::with(&[("a.rs", RUST)]);
+    for flags in ["", "-O -Cpanic=abort -Csymbol-mangling-version=v0"] {
+        sandbox
+            .run(&format!("rustc --crate-type=lib --emit=llvm-ir -Cincremental=cache -Ccodegen-units=1 {flags} a.rs"));
+        assert_eq!(verdict(&sandbox, "panic", "a::get"), "violated: core::panicking::panic_bounds_check");
+        assert_eq!(verdict(&sandbox, "alloc", "a::get_or_zero"), "proved");
+        assert!(verdict(&sandbox, "alloc", "a::boxed").starts_with("violated"));
+    }
+}
+
+#[test]
+fn the_shortest_chain_is_shown_with_its_inlined_frames() {
+    let source = "void abort(void);
+static void stop(void) { abort(); }
+__attribute__((noinline)) void near(int n) { if (n) stop(); }
+__attribute__((noinline)) void far(int n) { near(n + 1); }
+void root(int n) { far(n);
+  near(n); }";
+    let sandbox = Sandbox::with(&[("a.c", source)]);
+    let report =
+        sandbox.attempt("clang-22 -O1 -g -S -emit-llvm a.c; attributor check a.ll --deny panic --root root").stdout;
+    let chain = "    a.c:6: root calls near\n    a.c:3: near inlines stop\n    a.c:2: stop calls abort\n";
+    assert!(report.ends_with(chain), "{report}");
+}
+
+#[test]
+fn a_wildcard_assumption_hides_no_known_source() {
+    let sandbox = compiled_c("-O1");
+    sandbox.write("attributor.toml", "\u{feff}version = 1\r\n[[assume]]\r\nfunctions = ['*']\r\nnever = ['alloc']\r\n");
+    assert_eq!(verdict(&sandbox, "alloc", "hidden"), "proved");
+    assert_eq!(verdict(&sandbox, "alloc", "grab"), "violated: malloc");
+    assert_eq!(verdict(&sandbox, "block", "hidden"), "unknown: outside, which is only declared");
+}
+
+#[test]
+fn an_effect_without_functions_gets_a_warning() {
+    let sandbox = compiled_c("-O1");
+    sandbox.write("attributor.toml", "version = 1\n[effects.log]\nfunctions = ['log_*']");
+    let outcome = sandbox.attempt("attributor check a.ll --deny log --root tree");
+    assert!(outcome.stderr.contains("no function matches `log_*` of the effect `log`"), "{outcome:?}");
+}
+
+#[test]
+fn mistakes_are_refused() {
+    let sandbox = compiled_c("-O1");
+    let refusal = |flags| sandbox.refusal(&format!("attributor check a.ll {flags}"));
+    assert_eq!(refusal("--deny panic --root grap"), "no function matches `grap`; did you mean `grab`?");
+    assert!(refusal("--deny panik --root grab").ends_with("did you mean `panic`?"));
+    assert!(refusal("--root grab").starts_with("nothing to check"));
+    for (settings, expected) in [
+        ("[check]", "attributor.toml: the file must start with `version = 1`"),
+        ("version = 2\nfuture = 1", "attributor.toml: only `version = 1` is supported"),
+        ("version = 1\n[check]\nrots = []", "attributor.toml:3: unknown field `rots`"),
+        ("version = 1\n[[assume]]\nnever = ['panic']", "each [[assume]] needs"),
+    ] {
+        sandbox.write("attributor.toml", settings);
+        assert!(refusal("--deny panic --root grab").starts_with(expected), "{settings}");
+    }
+}
