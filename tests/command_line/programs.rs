@@ -59,6 +59,16 @@ fn facts_reach_across_files() {
 }
 
 #[test]
+fn a_promise_not_to_call_back_covers_only_its_own_file() {
+    let sandbox = Sandbox::with(&[
+        ("a.ll", "declare void @leaf() nocallback define void @f() { call void @leaf() nocallback ret void }"),
+        ("b.ll", "declare void @f() define void @g() { call void @f() ret void }"),
+    ]);
+    let has_norecurse = |inputs| sandbox.run(&format!("attributor infer {inputs} --format text")).contains("norecurse");
+    assert!(has_norecurse("a.ll") && !has_norecurse("a.ll b.ll"));
+}
+
+#[test]
 fn what_does_not_make_a_program_is_refused() {
     let sandbox = Sandbox::with(&[("a.ll", MODULE), ("b.ll", MODULE)]);
     let refusal = |inputs| sandbox.refusal(&format!("attributor compile {inputs}"));

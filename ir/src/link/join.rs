@@ -12,8 +12,8 @@ use super::symbols::Resolution;
 use crate::renumber::{IdMap, Renumbering};
 use crate::tables::{Additions, Tables};
 use crate::{
-    ComdatId, Constant, Global, GlobalId, GlobalKind, Id, IdVec, Linkage, Module, Operand, Type, TypeId, Value,
-    Visibility,
+    Attr, AttrList, AttrListId, ComdatId, Constant, Global, GlobalId, GlobalKind, Id, IdVec, Linkage, Module, Operand,
+    Type, TypeId, Value, Visibility,
 };
 
 /// A module with every global of `modules`, in order. Those that were not chosen become private.
@@ -43,6 +43,7 @@ pub(super) fn join(mut modules: Vec<Module>, resolution: &Resolution) -> Result<
         take(&mut module.comdats).into_values().into_iter().for_each(|comdat| _ = comdats.push(comdat));
     }
     append_arrays(&mut globals, &mut tables, resolution)?;
+    allow_callbacks(&mut globals, &mut tables);
     for (id, &chosen) in resolution.choices.iter().filter(|&(id, &chosen)| id != chosen) {
         let [other, chosen] = globals.values_mut().get_disjoint_mut([id.index(), chosen.index()]).expect("they differ");
         give_way(other, chosen);
@@ -123,6 +124,26 @@ fn give_way(other: &mut Global, chosen: &mut Global) {
     }
     (other.linkage, other.visibility, other.comdat) = (Linkage::Private, Visibility::Default, None);
     other.is_dso_local = true;
+}
+
+/// Drops `nocallback` from all but intrinsics: it speaks only of the caller's own file, not of the others.
+fn allow_callbacks(globals: &mut IdVec<GlobalId, Global>, tables: &mut Tables<'_>) {
+    let mut allow = |list: &mut AttrListId| {
+        let own = &tables.attr_sets[tables.attr_lists[*list].function];
+        if own.has(Attr::NoCallback) {
+            let mut own = own.clone();
+            own.remove(Attr::NoCallback);
+            let allowing = AttrList { function: tables.attr_sets.intern(own), ..tables.attr_lists[*list].clone() };
+            *list = tables.attr_lists.intern(allowing);
+        }
+    };
+    for global in globals.values_mut().iter_mut().filter(|global| !global.is_intrinsic()) {
+        if let GlobalKind::Function(function) = &mut global.kind {
+            allow(&mut function.attrs);
+            let calls = function.body.iter_mut().flat_map(|body| body.calls.values_mut());
+            calls.for_each(|call| allow(&mut call.attrs));
+        }
+    }
 }
 
 /// Gives each chosen `appending` array the elements of all that have its name.
