@@ -43,8 +43,9 @@ pub fn infer_with<'m>(
     config: &Config,
     add: impl for<'p> FnOnce(Solver<'p, Ir<'m>>) -> Solver<'p, Ir<'m>>,
 ) -> Facts<'m> {
-    let ir = Ir::new(module, config);
+    let mut ir = Ir::new(module, config);
     let solution = add(attributes::solver(&ir)).solve_monotonically();
+    ir.drop_indexes();
     Facts { ir, solution }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use attributor_ir::{
-    Align, Attr, AttrEdits, AttrPosition, AttrSet, Captures, Dialect, GlobalId, Id, IntRange, MemoryEffects,
+    Align, Attr, AttrEdits, AttrPosition, AttrSet, Captures, Dialect, GlobalId, IntRange, MemoryEffects,
     MemoryLocation, ModRef,
 };
 use rayon::prelude::*;
@@ -103,10 +103,12 @@ impl Facts<'_> {
 
     /// Every function's gains, for [`Module::write`](attributor_ir::Module::write).
     pub fn edits(&self) -> AttrEdits {
-        let functions = (0..self.ir.module().globals().len()).into_par_iter().map(GlobalId::new);
-        let gains: Vec<_> = functions.map(|function| (function, self.gains(function))).collect();
+        /// All functions' lists at once would add noticeably to the peak of memory.
+        const BATCH: usize = 512;
+        let functions: Vec<_> = self.ir.definitions().map(|definition| definition.id()).collect();
+        let list = |batch: &[GlobalId]| batch.par_iter().map(|&each| (each, self.gains(each))).collect::<Vec<_>>();
         let mut edits = AttrEdits::new();
-        for (function, gains) in gains {
+        for (function, gains) in functions.chunks(BATCH).flat_map(list) {
             for same_position in gains.chunk_by(|first, second| first.position == second.position) {
                 let attrs = edits.at(function, same_position[0].position);
                 same_position.iter().for_each(|gain| gain.fact.add_to(attrs));

@@ -88,6 +88,16 @@ impl<'m> Ir<'m> {
         ir
     }
 
+    /// Frees the largest of what updates make on first use. Queries need none of it.
+    pub(crate) fn drop_indexes(&mut self) {
+        for function in self.module.globals() {
+            if let Some(summary) = &mut self.summaries[function] {
+                summary.users.take();
+                summary.dominators.take();
+            }
+        }
+    }
+
     /// The module.
     #[inline]
     pub fn module(&self) -> &'m Module {
