@@ -23,8 +23,9 @@ fn facts(module: &Path, flags: &str) -> BTreeSet<String> {
         facts.map(|fact| format!("{} {} {}", function["name"], fact["position"], fact["text"])).collect::<Vec<_>>()
     };
     let all = report["functions"].as_array().unwrap().iter().flat_map(of_function);
-    // These may give way to stronger attributes with other names.
-    all.filter(|fact| !fact.contains("only") && !(fact.contains("\"arg") && fact.contains("nofree"))).collect()
+    // `readonly` may become `readnone`, and a parameter's `nofree` may become its function's.
+    let may_give_way = |fact: &String| fact.contains("only") || fact.contains("\"arg") && fact.contains("nofree");
+    all.filter(|fact| !may_give_way(fact)).collect()
 }
 
 #[test]
