@@ -16,8 +16,11 @@ use crate::{Error, Footprint, Options, emit, flatten, lower, ssa, tidy};
 /// ```
 /// use attributor_arm::{Format, Options, compile};
 ///
-/// let module = attributor_ir::Module::parse("define i32 @twice(i32 %x) { %y = shl i32 %x, 1 ret i32 %y }")?;
-/// let assembly = compile(&module, &Options::default().target("thumbv7m-none-eabi").format(Format::Assembly))?;
+/// let module = attributor_ir::Module::parse(
+///     r#"target triple = "thumbv7m-none-eabi"
+///     define i32 @twice(i32 %x) { %y = shl i32 %x, 1 ret i32 %y }"#,
+/// )?;
+/// let assembly = compile(&module, &Options::default().format(Format::Assembly))?;
 /// assert!(String::from_utf8(assembly)?.contains("lsls"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -40,8 +43,11 @@ pub fn compile(module: &Module, options: &Options) -> Result<Vec<u8>, Error> {
 /// ```
 /// use attributor_arm::{Options, measure};
 ///
-/// let module = attributor_ir::Module::parse("define void @nothing() { ret void }")?;
-/// let footprints = measure(&module, &Options::default().target("thumbv7m-none-eabi"))?;
+/// let module = attributor_ir::Module::parse(
+///     r#"target triple = "thumbv7m-none-eabi"
+///     define void @nothing() { ret void }"#,
+/// )?;
+/// let footprints = measure(&module, &Options::default())?;
 /// assert_eq!((footprints[0].code_bytes, footprints[0].frame_bytes), (2, 0));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
