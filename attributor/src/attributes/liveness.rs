@@ -1,7 +1,8 @@
 //! Dead instructions and edges.
 //!
 //! Code is live if the entry reaches it without passing a call that never returns, the unwind edge of a call that never
-//! unwinds, or a branch whose condition cannot have the value that it needs.
+//! unwinds, or a branch whose condition cannot have the value that it needs. An update goes on from where the last one
+//! stopped, so in a cycle of calls each branch is judged about once.
 
 use std::fmt;
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use attributor_ir::{BlockId, GlobalId, Id, InstId, Op, Value};
 use fixedbitset::FixedBitSet;
 
 use super::values::{Interval, Query, Range};
-use super::{Cx, Live};
+use super::{Call, Cx, Live};
 use crate::Kind;
 use crate::engine::{Attribute, Bounds, Lattice};
 use crate::program::{Definition, Ir};
@@ -105,22 +106,36 @@ impl Attribute<Ir<'_>> for Liveness {
 
     fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> DeadCode {
         let Some(function) = cx.program().definition(function) else { return DeadCode::worst() };
-        let (whole, body) = (Live::whole(cx, function), function.body);
-        let mut dead = FixedBitSet::with_capacity(body.insts().len() + function.flow().edge_count());
-        dead.insert_range(..);
-        let mut pending = vec![BlockId::ENTRY];
+        let (whole, body, flow) = (Live::whole(cx, function), function.body, function.flow());
+        let first_of = |block| function.span_of(block).start.index();
+        let (mut dead, mut pending) = match &cx.so_far::<DeadCode>().0 {
+            Extent::Nothing => return DeadCode::worst(),
+            Extent::Part(dead) => {
+                ((**dead).clone(), body.blocks().filter(|&block| !dead.contains(first_of(block))).collect())
+            }
+            Extent::Everything => {
+                let mut dead = FixedBitSet::with_capacity(body.insts().len() + flow.edge_count());
+                dead.insert_range(1..);
+                (dead, vec![BlockId::ENTRY])
+            }
+        };
+        // The first instruction of a pending block is already live.
         while let Some(block) = pending.pop() {
             let (first, terminator) = (function.span_of(block).start, body.terminator(block));
-            if !dead.contains(first.index()) {
-                continue;
+            if dead.contains(terminator.index()) {
+                let stop = whole.calls_in(first..terminator).find(|call| call.never_returns()).map(Call::inst);
+                dead.remove_range(first.index()..stop.unwrap_or(terminator).index() + 1);
+                if stop.is_some() {
+                    continue;
+                }
             }
-            let mut calls = whole.calls_in(first..terminator);
-            let last = calls.find(|call| call.never_returns()).map_or(terminator, |call| call.inst());
-            dead.remove_range(first.index()..last.index() + 1);
-            if last == terminator {
+            if flow.edges(block).any(|edge| dead.contains(body.insts().len() + edge)) {
                 for_each_live_successor(&whole, block, |next| {
                     edge_bit(function, block, next).into_iter().for_each(|bit| dead.remove(bit));
-                    pending.push(next);
+                    if dead.contains(first_of(next)) {
+                        dead.remove(first_of(next));
+                        pending.push(next);
+                    }
                 });
             }
         }

@@ -204,6 +204,7 @@ impl<P: Program> Run<'_, P> {
             sweep: self.sweep,
             component: self.component,
             unit: entry.unit,
+            own: (number, copy),
             standings: &worker.standings,
             scratches: &worker.copies,
             needed_by: &worker.needed_by,

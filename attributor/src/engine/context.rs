@@ -68,6 +68,9 @@ pub struct Context<'a, P> {
     pub(super) sweep: &'a Sweep<'a, P>,
     pub(super) component: u32,
     pub(super) unit: Unit,
+    /// The working copy that is being updated: its column's number, and its index there.
+    #[cfg_attr(not(feature = "ir"), expect(dead_code))]
+    pub(super) own: (usize, u32),
     pub(super) standings: &'a [Standing],
     pub(super) scratches: &'a [Scratch],
     /// For each component, the last one that listed it as a dependency.
@@ -106,6 +109,12 @@ impl<'a, P: Program> Context<'a, P> {
     #[inline]
     pub fn proven<A: Attribute<P>>(&self, key: A::Key) -> A::State {
         self.read::<A>(key, !self.on_cycle_with(key.to_slot().0))
+    }
+
+    /// The state of the fact that is being updated. It can only weaken, so what has weakened it needs no second look.
+    #[cfg(feature = "ir")]
+    pub(crate) fn so_far<S: Lattice>(&self) -> &'a S {
+        &states(&self.scratches[self.own.0])[self.own.1 as usize]
     }
 
     /// Whether `unit` is the one being updated, or lies on a cycle of calls with it.

@@ -116,11 +116,12 @@ fn compare(
         let if_null = if query.ask::<NonNull>(lhs, at) { Interval::EMPTY } else { if_null };
         return if query.ask::<Storage>(lhs, at) == Storage::Null { if_null } else { if_null.join(&if_not) };
     };
-    let (lhs, rhs) = query.across_arithmetic(|query| {
-        let lhs = query.of(lhs, at);
-        // Hardly any comparison with an unknown value is foregone.
-        (lhs, if lhs == Interval::worst() { lhs } else { query.of(rhs, at) })
-    });
+    let lhs = query.across_arithmetic(|query| query.of(lhs, at));
+    // Hardly any comparison with an unknown value is foregone.
+    if lhs == Interval::worst() {
+        return lhs;
+    }
+    let rhs = query.across_arithmetic(|query| query.of(rhs, at));
     let outcome = |predicate, outcome| match lhs.satisfying(predicate, rhs, width) {
         Interval::EMPTY => Interval::EMPTY,
         _ => outcome,
