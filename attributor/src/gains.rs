@@ -96,7 +96,8 @@ impl Facts<'_> {
             list.add_function();
             list.position = AttrPosition::Return;
             list.add_value();
-            self.ir.params(function).for_each(|param| list.add_param(param));
+            let returned = self.returned_argument(function);
+            self.ir.params(function).for_each(|param| list.add_param(param, returned == Some(param.index)));
         }
         list.gains
     }
@@ -143,10 +144,10 @@ impl<'m> List<'_, 'm> {
         self.add(Kind::Memory, Fact::Memory(effects), effects != memory::written(self.written()));
     }
 
-    fn add_param(&mut self, param: Param) {
+    fn add_param(&mut self, param: Param, is_returned: bool) {
         self.position = param.position();
         let (facts, ir, written) = (self.facts, &self.facts.ir, self.written());
-        self.add_flag(Kind::Returned, Attr::Returned, facts.returned_argument(param.function) == Some(param.index));
+        self.add_flag(Kind::Returned, Attr::Returned, is_returned);
         if ir.is_pointer(ir.param_type(param)) && (ir.is_plain(param) || written.byval.is_some()) {
             let (captures, access) = (facts.captures(param), facts.access(param));
             let is_new = captures != written.captures.unwrap_or(Captures::ALL);

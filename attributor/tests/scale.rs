@@ -40,6 +40,19 @@ fn long_function(count: usize) -> String {
     )
 }
 
+/// Each call tempts its callee's parameter to look at all the calls around it.
+fn many_calls_between_uses(count: usize) -> String {
+    let each = |text: fn(usize) -> String| (0..count).map(text).collect::<String>();
+    format!(
+        "@g = global ptr null
+         declare void @outside() nounwind
+         define internal void @leaf(ptr %p, ptr %q) {{ ret void }}
+         define ptr @f0(ptr %p) {{ call void @outside()\n{}{} ret ptr %p }}",
+        each(|n| format!("%q{n} = load ptr, ptr %p\n store ptr %p, ptr @g\n call void @leaf(ptr %p, ptr %q{n})\n")),
+        each(|n| format!("store i8 0, ptr %q{n}\n")),
+    )
+}
+
 fn wide_switch(count: usize) -> String {
     let each = |text: fn(usize) -> String| (0..count).map(text).collect::<String>();
     format!(
@@ -79,6 +92,11 @@ fn many_callers() {
 #[test]
 fn one_long_function() {
     assert_linear(long_function);
+}
+
+#[test]
+fn uses_that_lie_far_apart() {
+    assert_linear(many_calls_between_uses);
 }
 
 #[test]

@@ -127,7 +127,10 @@ impl<'a, 'm> Live<'a, 'm> {
     /// Whether `accept` accepts every live call that may run after `inst`. A long search answers no.
     pub(super) fn all_calls_after(&self, inst: InstId, accept: impl Fn(Call<'a, 'm>) -> bool) -> bool {
         let (function, block) = (self.function, self.function.body.block_of(inst));
-        let accepts_all = |insts| self.calls_in(insts).all(|call| !self.contains(call.inst()) || accept(call));
+        let accepts_all = |insts| {
+            function.horizon(&insts).is_none()
+                && self.calls_in(insts).all(|call| !self.contains(call.inst()) || accept(call))
+        };
         !function.returns_twice()
             && accepts_all(InstId::new(inst.index() + 1)..function.span_of(block).end)
             && function.flow().all_after(block, |later| accepts_all(function.span_of(later)))

@@ -45,7 +45,9 @@ pub struct Returned {
 pub struct ReturnedSet(Option<Arc<[Returned]>>);
 
 impl ReturnedSet {
-    const MAX_MEMBERS: usize = 32;
+    /// For one `ret`.
+    const MAX_VALUES: usize = 32;
+    const MAX_MEMBERS: usize = 1024;
 
     fn new(members: impl IntoIterator<Item = Returned>) -> Self {
         let mut members = SmallVec::<[_; 16]>::from_iter(members);
@@ -84,7 +86,9 @@ impl Lattice for ReturnedSet {
 
     fn meet(&self, other: &Self) -> Self {
         match (self.members(), other.members()) {
-            (Some(first), Some(second)) => Self::new(first.iter().copied().filter(|member| second.contains(member))),
+            (Some(first), Some(second)) => {
+                Self::new(first.iter().copied().filter(|member| second.binary_search(member).is_ok()))
+            }
             (Some(_), None) => self.clone(),
             (None, _) => other.clone(),
         }
@@ -107,15 +111,15 @@ impl Attribute<Ir<'_>> for ReturnedValues {
         let Some(live) = cx.live(function) else { return ReturnedSet::worst() };
         let (mut members, mut pending) = (SmallVec::<[_; 16]>::new(), Pending::new());
         for (ret, operand) in live.returns() {
-            let mut seen = FxHashSet::default();
+            let (mut seen, first) = (FxHashSet::default(), members.len());
             pending.extend(operand);
             while let Some(value) = pending.pop() {
                 let is_new = !matches!(value.kind(), Operand::Inst(_)) || seen.insert(value);
                 let member = Returned { value, ret };
-                if is_new && !follow(&live, value, &mut pending) && !members.contains(&member) {
+                if is_new && !follow(&live, value, &mut pending) && !members[first..].contains(&member) {
                     members.push(member);
                 }
-                if members.len() > ReturnedSet::MAX_MEMBERS {
+                if members.len() > ReturnedSet::MAX_MEMBERS.min(first + ReturnedSet::MAX_VALUES) {
                     return live.give_up_at(ret, "may return too many different values");
                 }
             }

@@ -65,13 +65,15 @@ impl Live<'_, '_> {
 
     /// The first of `insts`, which lie in one block, after which control may fail to go on. It is blamed.
     pub(super) fn first_stop(&self, insts: std::ops::Range<InstId>) -> Option<InstId> {
-        let mut special = self.function.special_accesses_in(insts.clone()).iter().copied();
+        let horizon = self.function.horizon(&insts);
+        let near = insts.start..horizon.unwrap_or(insts.end);
+        let mut special = self.function.special_accesses_in(near.clone()).iter().copied();
         let volatile = special.find(|&inst| is_volatile_write(self.function, inst));
-        let mut calls = self.calls_in(insts.start..volatile.unwrap_or(insts.end));
-        calls.find(|call| !call.always_comes_back()).map(Call::inst).or_else(|| {
-            volatile
-                .inspect(|&inst| _ = self.give_up_at::<bool>(inst, "is a volatile write, which may stop the program"))
-        })
+        let mut calls = self.calls_in(near.start..volatile.unwrap_or(near.end));
+        let blamed = |stop: Option<InstId>, reason| stop.inspect(|&inst| self.blame(inst, reason));
+        (calls.find(|call| !call.always_comes_back()).map(Call::inst))
+            .or_else(|| blamed(volatile, "is a volatile write, which may stop the program"))
+            .or_else(|| blamed(horizon, "lies behind too many calls to follow"))
     }
 }
 

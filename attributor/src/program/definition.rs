@@ -188,6 +188,18 @@ impl<'a> Definition<'a> {
         &all[all.partition_point(|&inst| inst < insts.start)..all.partition_point(|&inst| inst < insts.end)]
     }
 
+    /// Where a scan of `insts` must give up, if they hold too many calls or special accesses to look at again and again.
+    #[inline]
+    pub(crate) fn horizon(self, insts: &Range<InstId>) -> Option<InstId> {
+        const MAX_EVENTS: usize = 128;
+        if insts.end.index() <= insts.start.index() + MAX_EVENTS {
+            return None;
+        }
+        let call = self.calls().get(self.calls().partition_point(|call| call.inst < insts.start) + MAX_EVENTS);
+        let access = self.special_accesses_in(insts.clone()).get(MAX_EVENTS);
+        call.map(|call| call.inst).into_iter().chain(access.copied()).filter(|&inst| inst < insts.end).min()
+    }
+
     /// Whether any pointer can point into the function's frame.
     pub(crate) fn has_objects_in_frame(self) -> bool {
         self.summary.allocas.iter().any(|&inst| !self.summary.slots.is_slot(inst.into()))

@@ -6,7 +6,7 @@
 use attributor_ir::{Align, Attr, AttrPosition, AttrSet, BlockId, GlobalId, InstId, Op, TypeId, Value};
 use smallvec::SmallVec;
 
-use super::{Aligned, Bytes, Demanded, Dereferenceable, NoUndef, NonNull, Property};
+use super::{Aligned, Bytes, Demanded, Dereferenceable, Goal, NoUndef, NonNull, Property};
 use crate::attributes::{Call, Live};
 use crate::engine::Lattice;
 use crate::program::{Builtin, Ir, Offset, Param, User};
@@ -201,10 +201,11 @@ impl Live<'_, '_> {
     }
 
     /// Adds to `state` what is demanded of `value` by the uses that ran before `at` or must run along with it.
-    pub(super) fn refine_by_uses<V: Property>(&self, value: Value, at: InstId, mut state: V::State) -> V::State {
-        let function = self.function;
+    pub(super) fn refine_by_uses<V: Property>(&self, value: Value, at: InstId, goal: Goal<V>) -> V::State {
+        const MAX_USES: usize = 64;
+        let (function, mut state) = (self.function, goal.so_far);
         let (block, dominators) = (function.body.block_of(at), function.dominators());
-        for demander in self.demanders(value, |other| dominators.dominates(other, block)) {
+        for demander in self.demanders(value, |other| dominators.dominates(other, block)).into_iter().take(MAX_USES) {
             let User { inst, block: other } = demander.user;
             let demand = if self.contains(inst) { self.demand_of(demander) } else { Demand::BEST };
             let refined = state.meet(&V::demanded(demand));
@@ -215,7 +216,7 @@ impl Live<'_, '_> {
             if refined != state && holds() {
                 state = refined;
             }
-            if state == V::BEST {
+            if state.implies(&goal.enough) {
                 break;
             }
         }

@@ -178,6 +178,9 @@ fn frees_nothing_on_the_way(live: &Live<'_, '_>, first: BlockId, start: InstId, 
 }
 
 fn frees_nothing(live: &Live<'_, '_>, insts: Range<InstId>) -> bool {
+    if let Some(horizon) = live.function.horizon(&insts) {
+        return live.give_up_at(horizon, "lies too far from where the object is known to exist");
+    }
     let special = live.function.special_accesses_in(insts.clone()).iter().copied();
     let synchronising = special.filter(|&inst| nosync::synchronises(&live.function.body[inst]));
     live.avoids(synchronising, "may let another thread free the object")

@@ -67,15 +67,21 @@ pub(crate) trait Property: Sized + Send + Sync + 'static {
     /// What follows from how `value` is computed. The query itself handles parameters, phis, slots and calls.
     fn derive(query: &mut Query<'_, '_, '_, Self>, value: Value, at: InstId) -> Self::State;
 
-    /// What the code around `at` adds to `state`, which holds of `value` there.
-    fn refine(live: &Live<'_, '_>, value: Value, at: InstId, state: Self::State) -> Self::State {
-        live.refine_by_uses::<Self>(value, at, state)
+    /// What holds of `value` once the code around `at` is taken into account.
+    fn refine(live: &Live<'_, '_>, value: Value, at: InstId, goal: Goal<Self>) -> Self::State {
+        live.refine_by_uses::<Self>(value, at, goal)
     }
 
     /// Whether what held of `value` after `from`, or on entry, still holds just before `to`.
     fn lasts(_live: &Live<'_, '_>, _value: Value, _from: Option<InstId>, _to: InstId) -> bool {
         true
     }
+}
+
+/// How far a search for a value's state has come, and where it may stop.
+pub(crate) struct Goal<V: Property> {
+    so_far: V::State,
+    enough: V::State,
 }
 
 /// Everything that is known of a parameter on entry, or of a result.
@@ -116,8 +122,8 @@ impl<V: Property> Attribute<Ir<'_>> for OfResult<V> {
     fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> V::State {
         let Some(live) = cx.live(function) else { return V::State::worst() };
         let attrs = [cx.program().written(function, AttrPosition::Return)];
-        let returned = live.returns().filter_map(|(ret, value)| Some(handed_over::<V>(&live, value?, ret, &attrs)));
-        cx.join_all(V::BEST, returned)
+        let returned = |(ret, value): (_, Option<_>)| Some(handed_over::<V>(&live, value?, ret, &attrs, V::BEST));
+        cx.join_all(V::BEST, live.returns().filter_map(returned))
     }
 }
 
@@ -141,7 +147,8 @@ impl<V: Property> Attribute<Ir<'_>> for Passed<V> {
         let mut all = cx.join(V::BEST);
         for (caller, call) in cx.live_callers(param.function).take_while(|_| demanded != V::BEST) {
             let attrs = [call.attrs(param.position()), cx.program().written(param.function, param.position())];
-            all.add(&handed_over::<V>(&caller, call.args()[param.index as usize], call.inst(), &attrs));
+            let (operand, enough) = (call.args()[param.index as usize], *all.state());
+            all.add(&handed_over::<V>(&caller, operand, call.inst(), &attrs, enough));
             // The remaining callers cannot lift the result above what the function itself demands.
             if demanded.implies(all.state()) {
                 break;
@@ -152,8 +159,14 @@ impl<V: Property> Attribute<Ir<'_>> for Passed<V> {
 }
 
 /// The state of `value` once `at`, a call or a `ret`, has handed it over through `attrs`: its own first.
-fn handed_over<V: Property>(live: &Live<'_, '_>, value: Value, at: InstId, attrs: &[&AttrSet]) -> V::State {
-    let state = Query::<V>::at(live, value, at);
+fn handed_over<V: Property>(
+    live: &Live<'_, '_>,
+    value: Value,
+    at: InstId,
+    attrs: &[&AttrSet],
+    enough: V::State,
+) -> V::State {
+    let state = Query::<V>::until(live, value, at, enough);
     if V::EXCLUDES_POISON
         && state != V::State::worst()
         && !live.cx.aside(|| noundef::stays_defined(live, value, at, attrs))

@@ -7,7 +7,7 @@ use attributor_ir::{
 
 use super::conditions::for_each_comparison;
 use super::dereferenceable::points_into_object;
-use super::{Demand, NoUndef, Property, Query};
+use super::{Demand, Goal, NoUndef, Property, Query};
 use crate::attributes::Live;
 use crate::program::Ir;
 
@@ -83,11 +83,11 @@ impl Property for NonNull {
         }
     }
 
-    fn refine(live: &Live<'_, '_>, value: Value, at: InstId, _: bool) -> bool {
+    fn refine(live: &Live<'_, '_>, value: Value, at: InstId, goal: Goal<Self>) -> bool {
         let mut was_tested = false;
         for_each_comparison(live.function, value, at, |predicate, other| {
             was_tested |= predicate == IntPredicate::Ne && live.function.is_null(other);
         });
-        was_tested || live.refine_by_uses::<Self>(value, at, false)
+        was_tested || live.refine_by_uses::<Self>(value, at, goal)
     }
 }

@@ -9,7 +9,7 @@
 use attributor_ir::{AttrPosition, Constant, Id, InstId, Op, Operand, Ordering, TypeId, Value};
 use smallvec::SmallVec;
 
-use super::{Property, noundef, state_at};
+use super::{Goal, Property, noundef, state_at};
 use crate::attributes::{Call, Live};
 use crate::engine::Lattice;
 use crate::program::Loaded;
@@ -33,8 +33,13 @@ pub(crate) struct Query<'q, 'a, 'm, V: Property> {
 impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
     /// The state of `value` just before the instruction `at`.
     pub fn at(live: &'q Live<'a, 'm>, value: Value, at: InstId) -> V::State {
+        Self::until(live, value, at, V::BEST)
+    }
+
+    /// Like [`Query::at`], but may stop at any state that implies `enough`.
+    pub fn until(live: &'q Live<'a, 'm>, value: Value, at: InstId, enough: V::State) -> V::State {
         live.blame(at, V::OBSTACLE);
-        Self::new(live, true).of(value, at)
+        Self::new(live, true).search(value, at, enough)
     }
 
     /// The state of `value` from its definition alone, which is cheaper. The property must be one that lasts.
@@ -78,7 +83,12 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
         cx.join_all(V::BEST, [first, second].into_iter().map(|value| self.of(value, at)))
     }
 
+    #[inline]
     pub(super) fn of(&mut self, value: Value, at: InstId) -> V::State {
+        self.search(value, at, V::BEST)
+    }
+
+    fn search(&mut self, value: Value, at: InstId, enough: V::State) -> V::State {
         let (live, value) = (self.live, self.live.function.resolve(value));
         let is_constant = matches!(value.kind(), Operand::Const(_) | Operand::Global(_));
         let Some(budget) = self.budget.checked_sub(if is_constant { 1 } else { COST_OF_INST }) else {
@@ -92,8 +102,11 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
         } else if live.function.is_opaque() {
             return live.cx.give_up("is in a function whose body is left alone");
         }
-        let state = self.by_definition(value, at);
-        if self.uses_context && state != V::BEST { live.cx.aside(|| V::refine(live, value, at, state)) } else { state }
+        let so_far = self.by_definition(value, at);
+        if !self.uses_context || so_far.implies(&enough) {
+            return so_far;
+        }
+        live.cx.aside(|| V::refine(live, value, at, Goal { so_far, enough }))
     }
 
     fn by_definition(&mut self, value: Value, at: InstId) -> V::State {

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use attributor_ir::{AttrSet, CastOp, GlobalId, InstFlags, InstId, IntPredicate, Op, Operand, TypeId, Value};
 
 use super::conditions::{for_each_comparison, negated};
-use super::{Demand, Interval, NonNull, Property, Query, Storage};
+use super::{Demand, Goal, Interval, NonNull, Property, Query, Storage};
 use crate::attributes::Live;
 use crate::engine::Lattice;
 use crate::program::Ir;
@@ -53,8 +53,8 @@ impl Property for Range {
         }
     }
 
-    fn refine(live: &Live<'_, '_>, value: Value, at: InstId, mut state: Interval) -> Interval {
-        let function = live.function;
+    fn refine(live: &Live<'_, '_>, value: Value, at: InstId, goal: Goal<Self>) -> Interval {
+        let (function, mut state) = (live.function, goal.so_far);
         let Some(width) = function.int_width(function.type_of(value)) else { return state };
         for_each_comparison(function, value, at, |predicate, other| {
             if let Some(other) = function.integer(other) {

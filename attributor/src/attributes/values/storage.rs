@@ -3,7 +3,7 @@
 
 use attributor_ir::{AttrSet, GlobalId, GlobalKind, InstId, Op, Operand, TypeId, Value};
 
-use super::{Demand, Passed, Property, Query};
+use super::{Demand, Goal, Passed, Property, Query};
 use crate::attributes::{Cx, Live, nofree};
 use crate::engine::Lattice;
 use crate::program::{Ir, Param};
@@ -80,7 +80,7 @@ impl Property for Storage {
         }
     }
 
-    fn refine(_: &Live<'_, '_>, _: Value, _: InstId, state: Self) -> Self {
-        state
+    fn refine(_: &Live<'_, '_>, _: Value, _: InstId, goal: Goal<Self>) -> Self {
+        goal.so_far
     }
 }
