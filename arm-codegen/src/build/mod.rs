@@ -105,7 +105,12 @@ impl<'a> Builder<'a> {
     }
 
     pub fn finish(mut self) -> Function {
-        let value = self.function.slots[SlotId::OUTGOING].size.next_multiple_of(8);
+        let outgoing = &mut self.function.slots[SlotId::OUTGOING].size;
+        let value = outgoing.next_multiple_of(8);
+        // The first dynamic allocation takes all of that room, so no slot may lie in the padding.
+        if self.function.needs.dynamic_stack {
+            *outgoing = value;
+        }
         for dst in self.outgoing_sizes {
             if let Some((label, index)) = self.notes[dst.id()].position {
                 self.function.blocks[label].insts[index as usize].op = Op::Const { dst, value };

@@ -77,6 +77,13 @@ impl Builder<'_> {
     /// `a` if `cond` holds between the two, else `b`.
     pub fn extremum(&mut self, cond: Cond, sign: Sign, a: &[Reg], b: &[Reg], bits: u32) -> Parts {
         let (a, b) = (self.normalise(sign, a, bits), self.normalise(sign, b, bits));
+        if let (&[word], &[bound], Sign::Signed) = (&a[..], &b[..], sign)
+            && self.as_int(bound) == Some(0)
+        {
+            let negative = self.shift(Shift::Asr, word, 31);
+            let kept = if cond == Cond::Lt { negative } else { self.xor_int(negative, u32::MAX) };
+            return Parts::from_slice(&[self.and(word, kept)]);
+        }
         let holds = self.compare_words(cond, &a, &b);
         self.select(holds, &a, &b)
     }

@@ -45,6 +45,11 @@ impl Builder<'_> {
 
     pub fn wide_add(&mut self, a: &[Reg], b: &[Reg]) -> Parts {
         let (a, b) = if self.as_int(a[0]).is_some() { (b, a) } else { (a, b) };
+        if self.as_int(b[0]).is_none()
+            && let Some(sum) = self.accumulate(a, b).or_else(|| self.accumulate(b, a))
+        {
+            return Parts::from_slice(&sum);
+        }
         self.carry_chain(a, b, Self::add, [AluOp::Add, AluOp::Adc])
     }
 

@@ -162,9 +162,22 @@ impl Builder<'_> {
         if self.as_int(lhs) == Some(0) || self.as_int(rhs) == Some(0) {
             return [self.int(0); 2];
         }
-        let [low, high] = [self.fresh(Class::Core), self.fresh(Class::Core)];
-        self.emit(Op::MulLong { signed: sign == Sign::Signed, low, high, lhs, rhs });
-        [low, high]
+        let high = self.fresh(Class::Core);
+        [self.define(Class::Core, |low| Op::MulLong { signed: sign == Sign::Signed, low, high, lhs, rhs }), high]
+    }
+
+    /// `acc + product` in one instruction, if `product` comes from a long multiplication in this block.
+    pub(super) fn accumulate(&mut self, acc: &[Reg], product: &[Reg]) -> Option<[Reg; 2]> {
+        let (acc, Op::MulLong { signed, low, high, lhs, rhs }) = (acc.try_into().ok()?, self.definition(product[0])?)
+        else {
+            return None;
+        };
+        let is_near = self.notes[low.id()].position.is_some_and(|(block, _)| block == self.block);
+        (is_near && product == [low, high]).then(|| {
+            let dst = [self.fresh(Class::Core), self.fresh(Class::Core)];
+            self.emit(Op::MulLongAcc { signed, dst, acc, lhs, rhs });
+            dst
+        })
     }
 
     /// A shift by any amount. As in the hardware, one by 32 or more leaves nothing of the value.

@@ -46,6 +46,12 @@ impl Wishes {
                 }
                 Op::ICmp { predicate, lhs, rhs } => vote(Some(sign_of(predicate)), &[lhs, rhs]),
                 Op::Ret(Some(value)) => vote(returned, &[value]),
+                Op::Call(call)
+                    if is_narrow(module, ir.ty)
+                        && let Some(sign) = compared_by(module, body[call].callee) =>
+                {
+                    vote(Some(sign), &body[body[call].args]);
+                }
                 Op::Call(call) | Op::Invoke { call, .. } => {
                     for (position, &arg) in body[body[call].args].iter().enumerate() {
                         vote(extension_in(module, module[body[call].attrs].param(position)), &[arg]);
@@ -81,6 +87,16 @@ impl Wishes {
     pub fn of_inst(&self, inst: InstId) -> Option<Sign> {
         let Votes { unsigned, signed } = self.0[inst];
         (signed > unsigned).then_some(Sign::Signed).or((unsigned > 0).then_some(Sign::Unsigned))
+    }
+}
+
+/// How `callee` reads its operands, if it is an intrinsic that compares them.
+fn compared_by(module: &Module, callee: Value) -> Option<Sign> {
+    let Operand::Global(callee) = callee.kind() else { return None };
+    match module[callee].is_intrinsic().then(|| super::intrinsic::name_of(module, callee))? {
+        "smin" | "smax" | "abs" => Some(Sign::Signed),
+        "umin" | "umax" => Some(Sign::Unsigned),
+        _ => None,
     }
 }
 

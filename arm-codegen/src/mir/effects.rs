@@ -1,5 +1,7 @@
 //! What each instruction reads and writes.
 
+use smallvec::SmallVec;
+
 use super::{Access, Address, AluOp, Callee, Class, Cond, Flags, Function, Inst, MulAccOp, Op, Operand, Reg, RegSet};
 
 /// How an instruction uses a register.
@@ -8,7 +10,7 @@ pub enum Role {
     Use,
     /// A use that cannot share a register with a result.
     LateUse,
-    /// A use that must share a register with the result.
+    /// A use that must share a register with a result: the first such use with the first, and so on.
     Tied,
     Def,
 }
@@ -62,6 +64,9 @@ impl Op {
             }
             Op::MulAcc { dst, lhs, rhs, acc, .. } => visit!(Use lhs, Use rhs, Use acc, Def dst),
             Op::MulLong { low, high, lhs, rhs, .. } => visit!(Use lhs, Use rhs, Def low, Def high),
+            Op::MulLongAcc { dst: [low, high], acc: [old_low, old_high], lhs, rhs, .. } => {
+                visit!(Tied old_low, Tied old_high, LateUse lhs, LateUse rhs, Def low, Def high);
+            }
             Op::BitInsert { dst, base, src, .. } => visit!(Tied base, LateUse src, Def dst),
             Op::BitClear { dst, base, .. } => visit!(Tied base, Def dst),
             Op::LoadPair { dst: [first, second], base, .. } => visit!(Use base, Def first, Def second),
@@ -96,6 +101,17 @@ impl Op {
         result
     }
 
+    /// Each tied use, with the result that takes its place.
+    pub fn ties(&self) -> impl Iterator<Item = (Reg, Reg)> + use<> {
+        let (mut tied, mut results) = (SmallVec::<[Reg; 2]>::new(), SmallVec::<[Reg; 2]>::new());
+        self.for_each_reg(|reg, role| match role {
+            Role::Tied => tied.push(reg),
+            Role::Def => results.push(reg),
+            _ => {}
+        });
+        tied.into_iter().zip(results)
+    }
+
     /// The same instruction, with its result in `dst`.
     pub fn with_result(mut self, dst: Reg) -> Op {
         self.for_each_reg_mut(|reg, role| *reg = if role == Role::Def { dst } else { *reg });
@@ -127,7 +143,7 @@ impl Op {
             Extend { .. } | ExtendAdd { .. } | BitExtract { .. } | BitInsert { .. } | BitClear { .. } => true,
             Const { .. } | FloatConst { .. } | Address { .. } | SlotAddress { .. } | ThreadPointer { .. } => true,
             FloatMove { .. } | SplitDouble { .. } | JoinDouble { .. } | FloatCompare { .. } => true,
-            Saturate { .. } | Select { .. } => true,
+            MulLongAcc { .. } | Saturate { .. } | Select { .. } => true,
             _ => false,
         }
     }

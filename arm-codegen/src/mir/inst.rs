@@ -94,6 +94,14 @@ pub enum Op {
         lhs: Reg,
         rhs: Reg,
     },
+    /// `umlal` or `smlal`, low words first; `acc` is tied to `dst`.
+    MulLongAcc {
+        signed: bool,
+        dst: [Reg; 2],
+        acc: [Reg; 2],
+        lhs: Reg,
+        rhs: Reg,
+    },
     /// `uxtb` and its kin, on `src` rotated right by 0, 8, 16 or 24 bits. `from` is a byte or halfword width.
     Extend {
         from: Width,

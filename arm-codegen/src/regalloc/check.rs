@@ -141,12 +141,12 @@ impl Checker<'_> {
             site.outputs.iter().for_each(|output| state.define(output.reg, output.value));
             return Ok(());
         }
-        let (mut tied, mut written) = (None, RegSet::EMPTY);
+        let (mut tied, mut written) = (std::collections::VecDeque::new(), RegSet::EMPTY);
         for ((value, role), (reg, _)) in registers(original).into_iter().zip(registers(inst)) {
             if value.as_virtual().is_none() {
                 continue;
             } else if role == Role::Def {
-                if tied.is_some_and(|tied| tied != reg) || written.overlaps(reg) {
+                if tied.pop_front().is_some_and(|tied| tied != reg) || written.overlaps(reg) {
                     return Err(format!("{:?} cannot have a result in {reg}", inst.op));
                 }
                 self.expect_allowed(reg)?;
@@ -154,7 +154,7 @@ impl Checker<'_> {
                 state.define(reg, value);
             } else {
                 self.expect(state, reg, value)?;
-                tied = tied.or((role == Role::Tied).then_some(reg));
+                tied.extend((role == Role::Tied).then_some(reg));
             }
         }
         Ok(())

@@ -215,14 +215,14 @@ impl<'a> Scan<'a> {
             Isa::A32 => (Need::Register, None),
         };
         let result = inst.op.result();
-        let mut tied = None;
+        let mut has_tie = false;
         self.function.for_each_value(inst, |value, role| {
             let mut found = Use { point, cost: self.cost, need, hint: Hint::None };
             match role {
                 Role::Use if partner == Some(value) => found.hint = result.map_or(Hint::None, Hint::Shorter),
                 Role::Use => {}
                 Role::LateUse => found.need = Need::LateRegister,
-                Role::Tied => tied = Some(value),
+                Role::Tied => has_tie = true,
                 Role::Def => {
                     self.define(value, point + 1, None);
                     found.point += 1;
@@ -234,15 +234,14 @@ impl<'a> Scan<'a> {
             }
             self.record(value, found);
         });
-        let arms = match inst.op {
-            Op::Select { if_true, if_false, .. } => [if_false, if_true].map(|arm| match arm {
-                Operand::Reg(reg) => Some(reg),
-                _ => None,
-            }),
-            _ => [tied, None],
-        };
-        if let Some(result) = result {
-            arms.into_iter().flatten().for_each(|arm| self.relate(arm, result, 0.9 * self.cost));
+        if has_tie {
+            inst.op.ties().for_each(|(tied, result)| self.relate(tied, result, 0.9 * self.cost));
+        } else if let Op::Select { dst, if_true, if_false, .. } = inst.op {
+            for arm in [if_false, if_true] {
+                if let Operand::Reg(arm) = arm {
+                    self.relate(arm, dst, 0.9 * self.cost);
+                }
+            }
         }
     }
 

@@ -87,7 +87,7 @@ impl Rewriter<'_> {
             self.shuffler.shuffle(moves, || self.borrowable - self.occupancy.taken(point..point + 2), out);
             return out.push(inst);
         }
-        let (mut is_wanted, mut tied) = (true, None);
+        let (mut is_wanted, mut has_tie) = (true, false);
         inst.op.for_each_reg_mut(|reg, role| {
             if reg.as_virtual().is_some() {
                 match self.homes.at(*reg, point + u32::from(role == Role::Def)) {
@@ -95,12 +95,17 @@ impl Rewriter<'_> {
                     // A constant that is made again wherever it is needed.
                     _ => is_wanted = false,
                 }
-                tied = tied.or((role == Role::Tied).then_some(*reg));
+                has_tie |= role == Role::Tied;
             }
         });
-        if let Some((src, dst)) = tied.zip(inst.op.result()).filter(|(src, dst)| src != dst) {
-            out.push(Op::copy(dst, src).into());
-            inst.op.for_each_reg_mut(|reg, role| *reg = if role == Role::Tied { dst } else { *reg });
+        if has_tie {
+            let moves =
+                inst.op.ties().map(|(src, dst)| Move { from: Location::Reg(src), to: Location::Reg(dst), value: src });
+            self.shuffler.shuffle(moves, || self.borrowable - self.occupancy.busy(point..point + 2), out);
+            let mut results = inst.op.ties().map(|(_, dst)| dst);
+            inst.op.for_each_reg_mut(|reg, role| {
+                *reg = (role == Role::Tied).then(|| results.next()).flatten().unwrap_or(*reg)
+            });
         }
         out.extend(is_wanted.then_some(inst));
     }

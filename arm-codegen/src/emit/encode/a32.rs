@@ -40,6 +40,9 @@ fn without_condition(inst: &Inst) -> Option<u32> {
         Op::MulLong { signed, low, high, lhs, rhs } if low != high => {
             0x0080_0090 | bit(signed, 22) | at(high, 16) | at(low, 12) | at(rhs, 8) | at(lhs, 0)
         }
+        Op::MulLongAcc { signed, dst: dst @ [low, high], acc, lhs, rhs } if low != high && dst == acc => {
+            0x00a0_0090 | bit(signed, 22) | at(high, 16) | at(low, 12) | at(rhs, 8) | at(lhs, 0)
+        }
         Op::Extend { from, dst, src, rotate } => extend(from, dst, Reg::PC, src, rotate)?,
         Op::ExtendAdd { from, dst, lhs, src, rotate } => extend(from, dst, lhs, src, rotate)?,
         Op::BitExtract { signed, dst, src, lsb, width } => {

@@ -70,6 +70,9 @@ impl Display for Syntax<(Inst, Isa)> {
             Op::MulLong { signed, low, high, lhs, rhs } => {
                 write!(out, "{}mull{cond}\t{low}, {high}, {lhs}, {rhs}", sign(signed))
             }
+            Op::MulLongAcc { signed, dst: [low, high], lhs, rhs, .. } => {
+                write!(out, "{}mlal{cond}\t{low}, {high}, {lhs}, {rhs}", sign(signed))
+            }
             Op::Extend { from, dst, src, rotate } => {
                 let (sign, size) = (sign(matches!(from, Width::S8 | Width::S16)), size_suffix(from.bytes()));
                 write!(out, "{sign}xt{size}{cond}\t{dst}, {}", rotated(src, rotate))

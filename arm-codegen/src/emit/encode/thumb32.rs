@@ -40,6 +40,9 @@ pub fn encode(inst: &Inst) -> Option<u32> {
         Op::MulLong { signed, low, high, lhs, rhs } if low != high => {
             0xfb80_0000 | bit(!signed, 21) | at(low, 12) | three(high, lhs, rhs)
         }
+        Op::MulLongAcc { signed, dst: dst @ [low, high], acc, lhs, rhs } if low != high && dst == acc => {
+            0xfbc0_0000 | bit(!signed, 21) | at(low, 12) | three(high, lhs, rhs)
+        }
         Op::Extend { from, dst, src, rotate } => extend(from, dst, ABSENT, src, rotate)?,
         Op::ExtendAdd { from, dst, lhs, src, rotate } => extend(from, dst, lhs, src, rotate)?,
         Op::BitExtract { signed, dst, src, lsb, width } => {

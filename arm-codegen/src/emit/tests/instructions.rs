@@ -232,6 +232,7 @@ impl Generator {
             Op::Binary { op: self.pick(&lanes), dst, lhs, rhs },
             Op::MulAcc { op: self.pick(&[MulAccOp::Mla, MulAccOp::Mls]), dst, lhs, rhs, acc },
             Op::MulLong { signed: self.dice.bool(), low: dst, high, lhs, rhs },
+            Op::MulLongAcc { signed: self.dice.bool(), dst: [dst, high], acc: [dst, high], lhs, rhs },
         ];
         self.pick(&choices)
     }

@@ -25,6 +25,21 @@ define i32 @multiply_accumulate(i32 %a, i32 %b, i32 %sum) {
 ;;   mla r0, r0, r1, r2
 ;;   bx lr
 
+define i64 @long_accumulate(i64 %sum, i32 %a, i32 %b) {
+  %wide_a = sext i32 %a to i64
+  %wide_b = sext i32 %b to i64
+  %product = mul i64 %wide_a, %wide_b
+  %result = add i64 %product, %sum
+  ret i64 %result
+}
+
+define i32 @not_negative(i32 %x) {
+  %result = call i32 @llvm.smax.i32(i32 %x, i32 0)
+  ret i32 %result
+}
+
+declare i32 @llvm.smax.i32(i32, i32)
+
 define i32 @extract_field(i32 %word) {
   %shifted = lshr i32 %word, 5
   %field = and i32 %shifted, 63
