@@ -162,8 +162,8 @@ impl Flattener<'_> {
     fn site(&mut self, site: &Site, cond: Cond, pad: Option<Label>) {
         let op = match site.kind {
             SiteKind::Entry => return,
-            SiteKind::Return => match (self.function.needs.kind, self.code.last().map(|last| last.op)) {
-                (_, Some(Op::Pop(regs))) if regs.units().contains(Reg::PC) => return,
+            SiteKind::Return => match (self.function.needs.kind, self.code.last().map(|last| (last.op, last.cond))) {
+                (_, Some((Op::Pop(regs), when))) if when == cond && regs.units().contains(Reg::PC) => return,
                 (FrameKind::Exception { return_offset }, _) => Op::ExceptionReturn { offset: return_offset },
                 _ => Op::JumpTo(Reg::LR),
             },

@@ -5,7 +5,7 @@ use attributor_ir::{self as ir, Attr, GlobalId, Linkage, Module, Operand};
 use crate::flow::Cfg;
 use crate::frame::{self, Frame};
 use crate::ipra::{self, Masks};
-use crate::mir::{CallExit, Function, Listing, Reg, RegSet, SiteKind, Unwind};
+use crate::mir::{CallExit, Function, Listing, RegSet, SiteKind, Unwind};
 use crate::regalloc::{self, Registers};
 use crate::target::Target;
 use crate::unit::Unit;
@@ -104,7 +104,7 @@ impl Selected {
         apply_masks(&mut self.function, masks);
         let first = self.allocate_without(unit, RegSet::EMPTY)?;
         let needs_scratch = first.frame.needs_scratch(&first.function, &first.cfg);
-        if needs_scratch { self.allocate_without(unit, Reg::LR.units()) } else { Ok(first) }
+        if needs_scratch { self.allocate_without(unit, frame::SCRATCH.units()) } else { Ok(first) }
     }
 
     fn allocate_without(&self, unit: &Unit, scratch: RegSet) -> Result<Allocated, Error> {
@@ -125,15 +125,15 @@ impl Selected {
 }
 
 impl Allocated {
-    pub fn finish(self, unit: &Unit) -> Result<Finished, Error> {
+    pub fn finish(self, unit: &Unit) -> Finished {
         let Allocated { mut function, cfg, frame, unwind } = self;
-        let frame::Outcome { steps, restored, cfg } = frame::insert(&mut function, cfg, &frame)?;
-        let (cfg, order) = tidy::after_frame(&mut function, cfg);
+        let frame::Outcome { steps, restored, cfg } = frame::insert(&mut function, cfg, &frame);
+        let (cfg, order) = tidy::after_frame(&mut function, cfg, unit.target.arch);
         let (mut listing, pads) =
             flatten::flatten(&function, &cfg, &order, &unit.interfaces[function.id].address_taken);
         let personality = unwind.as_ref().and_then(|unwind| unwind.personality).filter(|_| !pads.is_empty());
         listing.unwind = unwind.map(|_| Unwind { steps, personality, pads, type_infos: function.type_infos });
-        Ok(Finished { listing, frame, restored })
+        Finished { listing, frame, restored }
     }
 }
 
@@ -177,9 +177,8 @@ fn notes(unit: &Unit, function: GlobalId, mask: RegSet) -> Vec<String> {
         interface.returned.map(|position| format!("arg{position}:returned")),
     ];
     let facts: Vec<String> = facts.into_iter().flatten().collect();
-    let clobbers = if interface.has_own_mask { mask } else { RegSet::CALLER_SAVED };
     vec![
         format!("facts: {}", if facts.is_empty() { "none".to_owned() } else { facts.join(" ") }),
-        format!("clobbers: {clobbers}"),
+        format!("clobbers: {mask}"),
     ]
 }

@@ -124,7 +124,7 @@ impl Builder<'_> {
         }
         let depth_of = |truth| if let Some(Test::Joined(.., depth)) = self.test_of(truth) { depth } else { 0 };
         let depth = 1 + depth_of(first) + depth_of(second);
-        self.freeze(second);
+        self.distrust(second);
         let truth = self.bitwise(logic, first, second);
         if depth <= DEEPEST_JOIN && truth != first && truth != second {
             self.remember(truth, Test::Joined(logic, first, second, depth));

@@ -1,6 +1,6 @@
 //! Which bits of each word are known, so that an extension appears only where it changes something.
 
-use super::{Builder, Sign};
+use super::{Builder, Note, Sign, Test};
 use crate::mir::{AluOp, BinaryOp, Op, Operand, Reg, Shift, UnaryOp, Width};
 
 #[derive(Clone, Copy, Default)]
@@ -76,9 +76,22 @@ impl Builder<'_> {
 
     /// Forgets what is known about `reg`, which may be poison, so that all later code reads the same number in it.
     pub fn freeze(&mut self, reg: Reg) {
-        if self.function.integer(reg).is_none() && self.notes[reg.id()].test.is_none() {
-            self.notes[reg.id()].known = Known::default();
+        if !self.is_never_stray(reg) {
+            self.notes[reg.id()] = Note::default();
         }
+    }
+
+    /// Forgets which bits of `reg` are known. If it is poison, the promises that they rest on do not hold.
+    pub(super) fn distrust(&mut self, reg: Reg) {
+        if !self.is_never_stray(reg) {
+            self.notes[reg.id()] = Note { test: self.notes[reg.id()].test, ..Note::default() };
+        }
+    }
+
+    /// Whether `reg` is a constant, or a 0 or 1 that was made from the flags.
+    fn is_never_stray(&self, reg: Reg) -> bool {
+        let test = self.notes[reg.id()].test.map(|index| self.tests[index as usize]);
+        self.function.integer(reg).is_some() || test.is_some_and(|test| !matches!(test, Test::Joined(..)))
     }
 
     fn known_operand(&self, operand: Operand) -> Known {

@@ -51,6 +51,18 @@ impl Builder<'_> {
         self.add_int(pointer.base, pointer.offset)
     }
 
+    /// `base + index * stride`, which is shared with a neighbouring access that has computed it.
+    pub fn element(&mut self, base: Reg, index: Reg, stride: u32) -> Reg {
+        let key = (base, index, stride);
+        if let Some(&(_, address)) = self.elements.iter().rev().take(8).find(|known| known.0 == key) {
+            return address;
+        }
+        let distance = self.mul_int(index, stride);
+        let address = self.add(base, distance);
+        self.elements.push((key, address));
+        address
+    }
+
     fn addressing_mode(&mut self, pointer: Pointer, width: Width) -> Address {
         let plus = |more: i32| pointer.offset.cast_signed().wrapping_add(more);
         match self.function.constant(pointer.base).copied() {
@@ -179,7 +191,7 @@ impl Builder<'_> {
     /// Takes `size` bytes from the stack. The outgoing arguments move down, to stay at sp.
     pub fn allocate(&mut self, size: Reg, align: u32) -> Reg {
         let outgoing = self.define(Class::Core, |dst| Op::Const { dst, value: u32::MAX });
-        self.freeze(outgoing);
+        self.notes[outgoing.id()].known = Default::default();
         self.outgoing_sizes.push(outgoing);
         let old = self.stack_pointer();
         let end = self.add(old, outgoing);

@@ -80,6 +80,8 @@ pub struct Builder<'a> {
     first_local_test: usize,
     constants: FxHashMap<Op, Reg>,
     divisions: Vec<divide::Done>,
+    /// The last few element addresses in this block: base, index and stride, then the address.
+    elements: Vec<((Reg, Reg, u32), Reg)>,
     entry: entry::Entry,
     /// The constants that are to hold the size of the outgoing arguments, once that is known.
     outgoing_sizes: Vec<Reg>,
@@ -99,6 +101,7 @@ impl<'a> Builder<'a> {
             first_local_test: 0,
             constants: FxHashMap::default(),
             divisions: Vec::new(),
+            elements: Vec::new(),
             entry: entry::Entry::default(),
             outgoing_sizes: Vec::new(),
         }
@@ -132,6 +135,7 @@ impl<'a> Builder<'a> {
         self.block = label;
         self.first_local_test = self.tests.len();
         self.divisions.clear();
+        self.elements.clear();
     }
 
     /// Adds a parameter to the block `label`.

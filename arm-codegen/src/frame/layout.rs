@@ -120,6 +120,11 @@ impl Frame {
         if demands.written.intersects(reserved) {
             return Err(Error::new(format!("inline assembly overwrites {reserved}, which the frame needs")));
         }
+        if function.sites.values().iter().any(|site| (site.input_regs() | site.output_regs()).intersects(scratch)) {
+            return Err(Error::new(format!(
+                "inline assembly has an operand in {scratch}, which this large frame needs"
+            )));
+        }
         let must_keep = match needs.kind {
             FrameKind::Exception { .. } => (RegSet::CORE - Reg::SP.units()) | RegSet::CALLEE_SAVED,
             _ if !demands.leaves && !may_unwind && !frame.has_frame_pointer => RegSet::EMPTY,

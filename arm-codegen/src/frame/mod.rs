@@ -15,8 +15,8 @@ mod prologue;
 mod wrap;
 
 pub use layout::{Frame, reserved_registers};
+pub use offsets::SCRATCH;
 
-use crate::Error;
 use crate::flow::Cfg;
 use crate::mir::{FrameStep, Function, Label, Op, RegSet};
 
@@ -30,10 +30,10 @@ pub struct Outcome {
 }
 
 /// Inserts the prologue and epilogues, and turns slots into offsets.
-pub fn insert(function: &mut Function, cfg: Cfg, frame: &Frame) -> Result<Outcome, Error> {
+pub fn insert(function: &mut Function, cfg: Cfg, frame: &Frame) -> Outcome {
     let (prologue, steps) = frame.prologue(function.isa);
     let region = wrap::region(function, &cfg, frame);
-    offsets::resolve(function, &cfg, frame)?;
+    offsets::resolve(function, &cfg, frame);
     for label in region.blocks {
         let block = &function.blocks[label];
         if let Op::Site(site) = block.terminator()
@@ -48,5 +48,5 @@ pub fn insert(function: &mut Function, cfg: Cfg, frame: &Frame) -> Result<Outcom
         function.blocks[label].insts.splice(start..start, prologue.iter().copied());
     }
     let cfg = if function.blocks.len() == cfg.rank.len() { cfg } else { Cfg::of(function) };
-    Ok(Outcome { steps, restored: frame.restored() - region.written_outside, cfg })
+    Outcome { steps, restored: frame.restored() - region.written_outside, cfg }
 }

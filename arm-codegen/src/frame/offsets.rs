@@ -4,12 +4,11 @@
 //! share that base until a call or another write ends it. The allocator leaves lr alone only in functions that need it.
 
 use super::layout::Frame;
-use crate::Error;
 use crate::flow::Cfg;
-use crate::mir::{Address, AluOp, Class, Function, Inst, Op, Operand, Reg, Width};
+use crate::mir::{Address, AluOp, Function, Inst, Op, Operand, Reg, Width};
 use crate::target::Isa;
 
-const SCRATCH: Reg = Reg::LR;
+pub const SCRATCH: Reg = Reg::LR;
 
 /// Appends instructions for `dst = src + amount` that need no other register and leave the flags alone.
 pub fn add_constant(isa: Isa, dst: Reg, mut src: Reg, amount: i32, code: &mut Vec<Inst>) {
@@ -34,13 +33,12 @@ impl Frame {
 
     /// Whether some access is out of range, so that lr must be kept free.
     pub fn needs_scratch(&self, function: &Function, cfg: &Cfg) -> bool {
-        let accesses =
-            cfg.order.iter().flat_map(|&label| &function.blocks[label].insts).filter_map(|inst| self.access(inst));
-        self.size() > 0 && accesses.into_iter().any(|(width, _, offset)| !function.isa.fits_offset(width, offset))
+        let insts = cfg.order.iter().flat_map(|&label| &function.blocks[label].insts);
+        insts.filter_map(|inst| self.access(inst)).any(|(width, _, offset)| !function.isa.fits_offset(width, offset))
     }
 }
 
-pub fn resolve(function: &mut Function, cfg: &Cfg, frame: &Frame) -> Result<(), Error> {
+pub fn resolve(function: &mut Function, cfg: &Cfg, frame: &Frame) {
     let (isa, mut code) = (function.isa, Vec::new());
     for &label in &cfg.order {
         if function.blocks[label].insts.iter().all(|inst| super::layout::slot_of(inst).is_none()) {
@@ -48,7 +46,7 @@ pub fn resolve(function: &mut Function, cfg: &Cfg, frame: &Frame) -> Result<(), 
         }
         // The base and offset that the scratch register holds.
         let mut shared: Option<(Reg, i32)> = None;
-        for (index, &(mut inst)) in function.blocks[label].insts.iter().enumerate() {
+        for &(mut inst) in &function.blocks[label].insts {
             if let Op::SlotAddress { dst, slot, offset } = inst.op {
                 let (base, start) = frame.locate(slot);
                 add_constant(isa, dst, base, start.wrapping_add(offset), &mut code);
@@ -59,19 +57,13 @@ pub fn resolve(function: &mut Function, cfg: &Cfg, frame: &Frame) -> Result<(), 
                 if !isa.fits_offset(width, offset) {
                     let is_near =
                         |&(from, at): &(Reg, i32)| from == base && isa.fits_offset(width, offset.wrapping_sub(at));
-                    let (mut via, mut at) = (SCRATCH, offset.wrapping_sub(isa.low_offset(width, offset)));
-                    if let Some((_, known)) = shared.filter(is_near) {
-                        at = known;
-                    } else {
-                        if is_scratch_in_use(function, &function.blocks[label].insts[index..]) {
-                            let own = inst.op.result().filter(|dst| dst.class() == Class::Core);
-                            via =
-                                own.ok_or_else(|| Error::new("inline assembly uses lr, which this large frame needs"))?;
-                        }
-                        add_constant(isa, via, base, at, &mut code);
-                        shared = (via == SCRATCH).then_some((base, at));
+                    let known = shared.filter(is_near).map(|(_, at)| at);
+                    let at = known.unwrap_or_else(|| offset.wrapping_sub(isa.low_offset(width, offset)));
+                    if known.is_none() {
+                        add_constant(isa, SCRATCH, base, at, &mut code);
+                        shared = Some((base, at));
                     }
-                    (base, offset) = (via, offset.wrapping_sub(at));
+                    (base, offset) = (SCRATCH, offset.wrapping_sub(at));
                 }
                 if let Op::Load { address, .. } | Op::Store { address, .. } = &mut inst.op {
                     *address = Address::Offset { base, offset };
@@ -85,11 +77,4 @@ pub fn resolve(function: &mut Function, cfg: &Cfg, frame: &Frame) -> Result<(), 
         insts.clear();
         insts.append(&mut code);
     }
-    Ok(())
-}
-
-/// Whether `rest` of a block reads the scratch register's present value. Only the moves around a site can do that.
-fn is_scratch_in_use(function: &Function, rest: &[Inst]) -> bool {
-    let mut effects = rest.iter().take(4 * crate::mir::RegSet::UNIT_COUNT).map(|inst| function.effects(inst));
-    effects.find(|each| (each.reads | each.kills).contains(SCRATCH)).is_some_and(|first| first.reads.contains(SCRATCH))
 }

@@ -46,9 +46,11 @@ impl Survey {
                 Constant::DsoLocalEquivalent(global) | Constant::NoCfi(global) => {
                     survey.expose(Operand::Global(global).into())
                 }
+                Constant::Asm(ref asm) => survey.expose_names(module, &asm.template),
                 ref other => other.operands().for_each(|value| survey.expose(value)),
             }
         }
+        survey.expose_names(module, module.asm());
         let scan = |index| {
             let id = GlobalId::new(index);
             let mentioned = match &module[id].kind {
@@ -78,6 +80,14 @@ impl Survey {
             && !self.is_exposed(global)
         {
             self.mentions[global].is_exposed.store(true, Ordering::Relaxed);
+        }
+    }
+
+    /// Assembly can call a function that the IR does not say it uses.
+    fn expose_names(&self, module: &Module, assembly: &[u8]) {
+        let words = assembly.split(|&byte| byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b"_.$".contains(&byte));
+        for global in words.filter_map(|word| module.global_named(word)) {
+            self.expose(Operand::Global(global).into());
         }
     }
 

@@ -85,7 +85,7 @@ impl Work {
                 let Allocated { function, cfg, frame, .. } = &allocated;
                 let (summary, reliance) =
                     (Summary::of(function, cfg).also_writing(frame.fillers), Reliance::of(function, cfg));
-                let finished = allocated.finish(unit)?;
+                let finished = allocated.finish(unit);
                 Box::new(Trial { summary: summary.restoring(finished.restored), finished, reliance })
             }
         };
@@ -95,7 +95,7 @@ impl Work {
     fn finish(mut self, unit: &Unit, masks: &Masks) -> Result<Finished, Error> {
         match self.trial.filter(|trial| trial.reliance.holds(masks)) {
             Some(trial) => Ok(trial.finished),
-            None => self.selected.allocate(unit, masks)?.finish(unit),
+            None => Ok(self.selected.allocate(unit, masks)?.finish(unit)),
         }
     }
 }
@@ -181,8 +181,9 @@ pub fn finish_all<T: Send>(
     let member = |index| Ok(select(GlobalId::new(index))?.map(Member::new));
     let members: Vec<Result<_, Error>> = (0..unit.module.globals().len()).into_par_iter().map(member).collect();
     let functions: IdVec<GlobalId, _> = members.into_iter().collect::<Result<_, _>>()?;
-    // Assembly shows every mask.
-    let mut is_consulted = IdVec::filled(unit.options.format == Format::Assembly, functions.len());
+    // Assembly shows every mask that a caller could use.
+    let is_shown = |id| unit.options.format == Format::Assembly && unit.interfaces[id].has_own_mask;
+    let mut is_consulted: IdVec<GlobalId, bool> = functions.ids().map(is_shown).collect();
     for &callee in functions.values().iter().flatten().flat_map(|member| &member.consulted) {
         is_consulted[callee] = true;
     }

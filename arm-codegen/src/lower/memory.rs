@@ -1,11 +1,16 @@
 //! Allocas, loads, stores and address arithmetic.
 
-use attributor_ir::{Access, Align, BlockId, InstFlags, InstId, IntRange, Ordering, Type, TypeId, Value};
+use attributor_ir::{
+    Access, Align, BinaryOp, BlockId, Constant, Inst, InstFlags, InstId, IntRange, Op, Operand, Ordering, Type, TypeId,
+    Value,
+};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Lowerer, Result, unsupported};
 use crate::build::{Parts, Pointer, Sign};
 
+/// How many elements apart two accesses may be and still share a base.
+const NEIGHBOURHOOD: u32 = 63;
 /// Offsets in a frame are 32-bit signed numbers.
 const LARGEST_LOCAL: u64 = 1 << 30;
 
@@ -87,26 +92,42 @@ impl Lowerer<'_> {
                 }
                 _ => return unsupported("an index into a type of no fixed size"),
             };
+            let (stride, (index, distance)) = (self.size_of(element)? as u32, self.split_index(index));
+            fixed_offset = fixed_offset.wrapping_add(distance.wrapping_mul(stride));
             operands.push(index);
-            strides.push(self.size_of(element)? as u32);
+            strides.push(stride);
             inside = Some(element);
         }
         self.lanewise(ty, &operands, |code, _, lanes| {
-            let (mut address, mut offset, mut terms) = (lanes[0].parts[0], fixed_offset, Parts::new());
+            let (mut address, mut offset, mut terms) = (lanes[0].parts[0], fixed_offset, SmallVec::<[_; 2]>::new());
             for (index, &stride) in lanes[1..].iter().zip(&strides) {
                 let index = code.extend(Sign::Signed, index.parts[0], index.scalar.bits().min(32));
                 match code.as_int(index) {
                     Some(index) => offset = offset.wrapping_add(index.wrapping_mul(stride)),
-                    None => terms.push(code.mul_int(index, stride)),
+                    None => terms.push((index, stride)),
                 }
             }
             // The offset goes where it is free: into a constant base, or last, where an access can absorb it.
             if code.is_address_constant(address) {
                 address = code.add_int(address, std::mem::take(&mut offset));
             }
-            let sum = terms.into_iter().fold(address, |sum, term| code.add(sum, term));
+            let sum = terms.into_iter().fold(address, |sum, (index, stride)| code.element(sum, index, stride));
             Ok(smallvec![code.add_int(sum, offset)])
         })
+    }
+
+    /// Takes `i + 1` apart if it is only ever an index, so that neighbouring elements can share one address.
+    fn split_index(&self, index: Value) -> (Value, u32) {
+        if let Operand::Inst(sum) = index.kind()
+            && let Inst { op: Op::Binary { op, lhs, rhs }, ty: TypeId::I32, flags, .. } = self.body[sum]
+            && (op == BinaryOp::Add || (op == BinaryOp::Or && flags.contains(InstFlags::DISJOINT)))
+            && let Some(&Constant::Int(distance)) = self.module.constant(rhs)
+            && (distance as i32).unsigned_abs() <= NEIGHBOURHOOD
+            && self.survey.usage(sum).is_index
+        {
+            return (lhs, distance as u32);
+        }
+        (index, 0)
     }
 }
 

@@ -10,6 +10,8 @@ use crate::flow::Groups;
 #[derive(Clone, Copy, Default)]
 pub struct Usage {
     pub is_single: bool,
+    /// Whether only `getelementptr` reads it.
+    pub is_index: bool,
     /// The extension that most users of a narrow integer need, if any does.
     pub wish: Option<Sign>,
 }
@@ -25,6 +27,7 @@ pub struct PhiInput {
 pub struct Survey {
     /// Counts stop at 255.
     use_counts: IdVec<InstId, u8>,
+    has_other_use: IdVec<InstId, bool>,
     pub wishes: Wishes,
     /// By source block, in the order of the phis.
     phi_inputs: Groups<BlockId, PhiInput>,
@@ -35,12 +38,14 @@ pub struct Survey {
 impl Survey {
     pub fn of(module: &Module, function: GlobalId, body: &Body) -> Survey {
         let mut use_counts = IdVec::<InstId, u8>::filled(0, body.insts().len());
+        let mut has_other_use = IdVec::<InstId, bool>::filled(false, body.insts().len());
         let (mut inputs, mut has_required_tail_call, mut computed_jumps) = (Vec::new(), false, 0);
         for target in body.blocks() {
             for inst in body.insts_of(target) {
                 body.for_each_operand(inst, |value| {
                     if let Operand::Inst(used) = value.kind() {
                         use_counts[used] = use_counts[used].saturating_add(1);
+                        has_other_use[used] |= !matches!(body[inst].op, Op::Gep { .. });
                     }
                 });
                 match body[inst].op {
@@ -56,11 +61,15 @@ impl Survey {
             }
         }
         let (wishes, phi_inputs) = (Wishes::of(module, function, body), Groups::new(body.blocks().len(), &inputs));
-        Survey { use_counts, wishes, phi_inputs, has_required_tail_call, computed_jumps }
+        Survey { use_counts, has_other_use, wishes, phi_inputs, has_required_tail_call, computed_jumps }
     }
 
     pub fn usage(&self, inst: InstId) -> Usage {
-        Usage { is_single: self.use_counts[inst] == 1, wish: self.wishes.of_inst(inst) }
+        Usage {
+            is_single: self.use_counts[inst] == 1,
+            is_index: !self.has_other_use[inst],
+            wish: self.wishes.of_inst(inst),
+        }
     }
 
     /// One input for each phi of `to`.

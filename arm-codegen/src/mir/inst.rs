@@ -273,6 +273,9 @@ pub enum Op {
     /// Ends a block that control never leaves.
     Unreachable,
 
+    /// Stands where a pass has taken an instruction out, until that pass sweeps the block.
+    Removed,
+
     // These end a block in a `Function`, and stay in a `Listing`.
     /// Jumps to the table's entry number `index`, which is in range. It changes no register.
     TableJump {
@@ -363,6 +366,8 @@ pub enum BinaryOp {
     Udiv,
     Smmul,
     Smulbb,
+    Smultb,
+    Smultt,
     Qadd,
     Qsub,
     Uadd8,
@@ -388,6 +393,9 @@ pub enum BinaryOp {
 pub enum MulAccOp {
     Mla,
     Mls,
+    Smlabb,
+    Smlatb,
+    Smlatt,
     FMla,
     Fma,
 }

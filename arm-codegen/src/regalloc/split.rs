@@ -23,6 +23,9 @@ define_id! {
     struct Node;
 }
 
+/// Bounds the search for regions in a function that has thousands of values live at once.
+const SPANS_PER_BLOCK: usize = 256;
+
 /// A division of a piece's points.
 pub struct Region {
     pub reg: Reg,
@@ -60,11 +63,19 @@ pub struct Splitter<'a> {
     junctions: IdVec<Label, [u32; 2]>,
     /// Each junction's node, while a piece that touches it is being split.
     nodes: Vec<Option<Node>>,
+    /// How many more spans may be examined for regions.
+    budget: usize,
 }
 
 impl<'a> Splitter<'a> {
     pub fn new(function: &'a Function, ranges: &'a Ranges<'a>) -> Self {
-        Splitter { function, ranges, junctions: IdVec::default(), nodes: Vec::new() }
+        Splitter {
+            function,
+            ranges,
+            junctions: IdVec::default(),
+            nodes: Vec::new(),
+            budget: SPANS_PER_BLOCK * function.blocks.len(),
+        }
     }
 
     fn find_junctions(&mut self) {
@@ -82,7 +93,11 @@ impl<'a> Splitter<'a> {
 
     /// The most profitable region of `piece` that one of `candidates` can hold, if any is profitable.
     pub fn best_region(&mut self, piece: &Piece, candidates: RegSet, occupancy: &Occupancy) -> Option<Region> {
+        if self.budget == 0 {
+            return None;
+        }
         let (spans, node_count) = self.spans(piece, occupancy);
+        self.budget = self.budget.saturating_sub(spans.len());
         let mut network = Network::new(&spans, node_count);
         // Only a register that reaches some use from a border can gain anything.
         let borders =

@@ -17,25 +17,28 @@ struct Gathered {
 
 /// The machine must allow unaligned accesses. Returns whether anything changed; the bytes' own loads are left dead.
 pub fn gather(function: &mut Function, cfg: &Cfg) -> bool {
-    let (mut known, mut has_changed) = (FxHashMap::<Reg, Gathered>::default(), false);
+    let (mut known, mut code, mut has_changed) = (FxHashMap::<Reg, Gathered>::default(), Vec::new(), false);
     for &label in &cfg.order {
-        known.clear();
-        let mut index = 0;
-        while let Some(&inst) = function.blocks[label].insts.get(index) {
+        if !function.blocks[label].insts.iter().any(|inst| matches!(inst.op, Op::Load { width: Width::U8, .. })) {
+            continue;
+        }
+        let mut insts = std::mem::take(&mut function.blocks[label].insts);
+        for inst in insts.drain(..) {
             if let Some((dst, value)) = evaluate(&inst, &known) {
                 known.insert(dst, value);
-                if let Some(code) = value.load_into(dst, function) {
-                    function.blocks[label].insts[index] = code.0.into();
-                    if let Some(reversal) = code.1 {
-                        function.blocks[label].insts.insert(index + 1, reversal.into());
-                    }
+                if let Some((load, reversal)) = value.load_into(dst, function) {
+                    code.extend([load].into_iter().chain(reversal).map(Inst::from));
                     has_changed = true;
+                    continue;
                 }
-            } else if !known.is_empty() && inst.op.may_write_memory() {
+            } else if inst.op.may_write_memory() {
                 known.clear();
             }
-            index += 1;
+            code.push(inst);
         }
+        insts.append(&mut code);
+        function.blocks[label].insts = insts;
+        known.clear();
     }
     has_changed
 }

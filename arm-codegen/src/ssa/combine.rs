@@ -21,6 +21,8 @@ struct Value {
     /// How many of the uses could add an index register for free.
     address_uses: u32,
     is_passed_on: bool,
+    /// Whether a load has extended it from a signed halfword.
+    is_halfword: bool,
 }
 
 struct Combiner<'a> {
@@ -71,6 +73,9 @@ fn count_uses(function: &Function, cfg: &Cfg) -> IdVec<VReg, Value> {
 
 impl Combiner<'_> {
     fn record(&mut self, inst: &Inst) {
+        if let Op::Load { width: Width::S16, dst, .. } = inst.op {
+            self.values[dst.id()].is_halfword = true;
+        }
         let is_simple = matches!(
             inst.op,
             Op::Alu { .. } | Op::Mov { .. } | Op::Mvn { .. } | Op::Binary { .. } | Op::BitExtract { .. }
@@ -144,6 +149,7 @@ impl Combiner<'_> {
             Op::Alu { op, dst, lhs, rhs } => self.absorb_shift(op, dst, lhs, rhs),
             Op::Mvn { dst, src: Operand::Reg(src) } => Some(Op::Mvn { dst, src: self.shifted(src)? }),
             Op::Mov { dst, src: Operand::Shifted(src, shift, amount) } => self.shift_pair(dst, src, shift, amount),
+            Op::Binary { op: BinaryOp::Mul, dst, lhs, rhs } if self.has_dsp => self.multiply_halves(dst, lhs, rhs),
             Op::BitExtract { signed, dst, src, lsb: 0, width } => self.extract(signed, dst, src, width),
             Op::Compare { op: CompareOp::Cmp, lhs, rhs: Operand::Imm(0) } if asks_only_zero_or_sign(rest) => {
                 self.test(lhs)
@@ -217,6 +223,15 @@ impl Combiner<'_> {
                 let op = if op == AluOp::Add { MulAccOp::Mla } else { MulAccOp::Mls };
                 self.sole_here(inner).and(Some(Op::MulAcc { op, dst, lhs, rhs, acc: kept }))
             }
+            (AluOp::Add, Op::Binary { op, lhs, rhs, .. }) => {
+                let op = match op {
+                    BinaryOp::Smulbb => MulAccOp::Smlabb,
+                    BinaryOp::Smultb => MulAccOp::Smlatb,
+                    BinaryOp::Smultt => MulAccOp::Smlatt,
+                    _ => return None,
+                };
+                self.sole_here(inner).and(Some(Op::MulAcc { op, dst, lhs, rhs, acc: kept }))
+            }
             (AluOp::Add, Op::Alu { op: AluOp::Rsb, lhs, rhs: Operand::Imm(0), .. }) => {
                 Some(Op::Alu { op: AluOp::Sub, dst, lhs: kept, rhs: Operand::Reg(lhs) })
             }
@@ -252,6 +267,27 @@ impl Combiner<'_> {
         let cut_last = before_cut(field, mask).and_then(before_move);
         let src = cut_last.or_else(|| before_cut(before_move(field)?, mask >> lsb))?;
         Some(Op::BitInsert { dst, base, src, lsb: lsb as u8, width: width as u8 })
+    }
+
+    /// A product of two signed halfwords, if that saves making one of them.
+    fn multiply_halves(&self, dst: Reg, lhs: Reg, rhs: Reg) -> Option<Op> {
+        // The register that has the halfword, and whether it is in the top.
+        let half = |reg: Reg| match self.definition(reg) {
+            Some(Op::Mov { src: Operand::Shifted(src, Shift::Asr, 16), .. }) => Some((src, true)),
+            Some(Op::BitExtract { signed: true, src, lsb: lsb @ (0 | 16), width: 16, .. }) => Some((src, lsb == 16)),
+            _ => {
+                let is_small =
+                    self.function.integer(reg).is_some_and(|value| i16::try_from(value.cast_signed()).is_ok());
+                (is_small || self.values[reg.id()].is_halfword).then_some((reg, false))
+            }
+        };
+        let (op, lhs, rhs) = match (half(lhs)?, half(rhs)?) {
+            ((a, _), (b, _)) if (a, b) == (lhs, rhs) => return None,
+            ((a, false), (b, false)) => (BinaryOp::Smulbb, a, b),
+            ((top, true), (bottom, false)) | ((bottom, false), (top, true)) => (BinaryOp::Smultb, top, bottom),
+            ((a, true), (b, true)) => (BinaryOp::Smultt, a, b),
+        };
+        Some(Op::Binary { op, dst, lhs, rhs })
     }
 
     fn absorb_shift(&self, op: AluOp, dst: Reg, lhs: Reg, rhs: Operand) -> Option<Op> {

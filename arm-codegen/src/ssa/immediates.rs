@@ -15,19 +15,17 @@ struct Legaliser<'a> {
 
 pub fn legalise(function: &mut Function, cfg: &Cfg) {
     let mut legaliser = Legaliser { function, constants: FxHashMap::default(), moved_base: None };
+    let mut code = Vec::new();
     for &label in &cfg.order {
         let mut insts = std::mem::take(&mut legaliser.function.blocks[label].insts);
-        let mut index = 0;
         legaliser.moved_base = None;
-        while let Some(inst) = insts.get_mut(index) {
-            match legaliser.far_access(&mut inst.op) {
-                Some(addition) => insts.insert(index, addition.into()),
-                None => {
-                    inst.op = legaliser.op(inst);
-                    index += 1;
-                }
+        for mut inst in insts.drain(..) {
+            if let Some(addition) = legaliser.far_access(&mut inst.op) {
+                code.push(legaliser.op(&addition.into()).into());
             }
+            code.push(Inst { op: legaliser.op(&inst), ..inst });
         }
+        insts.append(&mut code);
         legaliser.function.blocks[label].insts = insts;
     }
 }

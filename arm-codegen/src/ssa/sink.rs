@@ -12,7 +12,9 @@ use crate::mir::{Flags, Function, Inst, Label, Op, Operand, Reg, Role, VReg};
 #[derive(Clone, Copy, PartialEq)]
 enum Users {
     None,
-    In(Label),
+    /// Just one, in this block.
+    One(Label),
+    Several(Label),
     Scattered,
 }
 
@@ -33,10 +35,12 @@ pub fn sink(function: &mut Function, cfg: &Cfg) {
         let comparison =
             (matches!(block.terminator(), Op::Branch(_)) && block.insts.len() > 1).then(|| block.insts.len() - 2);
         for (index, inst) in block.insts.iter().enumerate() {
-            if let Some((result, _)) = movable(inst) {
+            if let Some((result, source)) = movable(inst) {
+                // Its users may sink to different blocks, so it cannot follow them.
+                due_here.extend(matches!(users[source.id()], Users::Several(_)).then_some(source));
                 sinker.waiting[result.id()] = Some(*inst);
                 let is_cheaper = |user: Label| function.blocks[user].frequency <= block.frequency;
-                if !matches!(users[result.id()], Users::In(user) if is_cheaper(user)) {
+                if !matches!(users[result.id()], Users::One(user) | Users::Several(user) if is_cheaper(user)) {
                     due_here.push(result);
                 }
                 continue;
@@ -79,8 +83,11 @@ fn find_users(function: &Function, cfg: &Cfg) -> IdVec<VReg, Users> {
     for &label in &cfg.order {
         let mut note = |value: Reg| {
             let known = &mut users[value.id()];
-            *known =
-                if *known == Users::None || *known == Users::In(label) { Users::In(label) } else { Users::Scattered };
+            *known = match *known {
+                Users::None => Users::One(label),
+                Users::One(block) | Users::Several(block) if block == label => Users::Several(label),
+                _ => Users::Scattered,
+            };
         };
         let block = &function.blocks[label];
         for inst in &block.insts {

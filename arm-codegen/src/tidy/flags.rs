@@ -20,7 +20,7 @@ pub fn simplify(function: &mut Function, cfg: &Cfg, liveness: &Liveness) {
             let inst = insts[index];
             if inst.cond == Cond::Always && matches!(inst.op, Op::Compare { .. }) {
                 if reuse_earlier(function, &mut insts[..index], inst.op, asked) {
-                    insts.remove(index);
+                    insts[index] = Op::Removed.into();
                     continue;
                 }
                 let free = ((scratch & RegSet::LOW) - live).regs(Class::Core).next();
@@ -38,6 +38,7 @@ pub fn simplify(function: &mut Function, cfg: &Cfg, liveness: &Liveness) {
             };
             live = function.effects(&inst).live_before(live);
         }
+        insts.retain(|inst| !matches!(inst.op, Op::Removed));
         function.blocks[label].insts = insts;
     }
 }

@@ -14,6 +14,7 @@ mod write_back;
 
 use crate::flow::{Cfg, Liveness};
 use crate::mir::{Function, Goal, Label};
+use crate::target::Arch;
 
 /// Runs while slots are still symbolic and saved registers are like any other.
 pub fn before_frame(function: &mut Function) -> Cfg {
@@ -32,9 +33,9 @@ pub fn before_frame(function: &mut Function) -> Cfg {
 }
 
 /// Returns the final graph, and the order of its blocks.
-pub fn after_frame(function: &mut Function, cfg: Cfg) -> (Cfg, Vec<Label>) {
+pub fn after_frame(function: &mut Function, cfg: Cfg, arch: Arch) -> (Cfg, Vec<Label>) {
     let mut cfg = branches::simplify(function, Some(cfg));
-    pairs::merge(function, &cfg);
+    pairs::merge(function, &cfg, arch);
     if predicate::convert(function, &cfg) {
         cfg = branches::simplify(function, None);
     }

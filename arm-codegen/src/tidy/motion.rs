@@ -10,6 +10,11 @@ fn is_mobile(inst: &Inst) -> bool {
     inst.op.is_pure() && inst.flags == Flags::Keep && !inst.reads_flags() && !inst.writes_flags()
 }
 
+/// Whether `inst` may run where it did not. A division by zero can be set to trap.
+fn is_harmless(inst: &Inst) -> bool {
+    is_mobile(inst) && !matches!(inst.op, Op::Binary { .. })
+}
+
 /// Sinks what only one side of a branch reads. That saves time on the other, and lets it run without a frame.
 pub fn sink(function: &mut Function, cfg: &Cfg, liveness: &mut Liveness) {
     for &label in &cfg.order {
@@ -60,7 +65,7 @@ fn hoist_side(function: &mut Function, cfg: &Cfg, liveness: &mut Liveness, label
         Goal::Speed => moves.len() as f32 * other.weight <= 0.6 * edge.weight,
         Goal::Size => moves.len() <= 4,
     };
-    if !is_worth_it || cfg.incoming[detour].len() != 1 || moves.is_empty() || !moves.iter().all(is_mobile) {
+    if !is_worth_it || cfg.incoming[detour].len() != 1 || moves.is_empty() || !moves.iter().all(is_harmless) {
         return false;
     }
     let written = moves.iter().fold(RegSet::EMPTY, |all, inst| all | function.effects(inst).writes);

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use crate::flow::Cfg;
 use crate::mir::{Access, Address, Cond, Function, Goal, Inst, Op, Reg, RegSet, Width};
-use crate::target::Isa;
+use crate::target::{Arch, Isa};
 
 /// How many instructions are searched for partners.
 const WINDOW: usize = 8;
@@ -40,24 +40,30 @@ fn as_word(inst: &Inst, index: usize) -> Option<Word> {
     }
 }
 
-pub fn merge(function: &mut Function, cfg: &Cfg) {
+pub fn merge(function: &mut Function, cfg: &Cfg, arch: Arch) {
     for &label in &cfg.order {
         let mut insts = std::mem::take(&mut function.blocks[label].insts);
-        let mut index = 0;
-        while index + 1 < insts.len() {
-            if let Some(first) = as_word(&insts[index], index) {
-                let mut run = partners(function, &insts, first);
-                if let Some((op, merged)) = best_instruction(function, &mut run, first) {
-                    merged.sort_unstable_by_key(|word| std::cmp::Reverse(word.index));
-                    // Loads move up to the first of them, and stores down to the last.
-                    let place = if first.is_load { index } else { merged[0].index };
-                    insts[place].op = op;
-                    merged.iter().filter(|word| word.index != place).for_each(|word| _ = insts.remove(word.index));
-                    continue;
+        let (mut index, mut kept) = (0, 0);
+        while index < insts.len() {
+            if let Some(first) = as_word(&insts[index], index)
+                && let mut run = partners(function, &insts, first)
+                && let Some((op, merged)) = best_instruction(function, arch, &mut run, first)
+            {
+                merged.sort_unstable_by_key(|word| word.index);
+                // Loads move up to the first of them, and stores down to the last.
+                let place = if first.is_load { index } else { merged[merged.len() - 1].index };
+                insts[place].op = op;
+                // What has merged goes to the front, and is passed over, so that a long block is never shifted.
+                for word in merged.iter().filter(|word| word.index != place) {
+                    insts[index..=word.index].rotate_right(1);
+                    index += 1;
                 }
+            } else {
+                insts[kept] = insts[index];
+                (index, kept) = (index + 1, kept + 1);
             }
-            index += 1;
         }
+        insts.truncate(kept);
         function.blocks[label].insts = insts;
     }
 }
@@ -91,7 +97,12 @@ fn partners(function: &Function, insts: &[Inst], first: Word) -> SmallVec<[Word;
 }
 
 /// The instruction that does the most of `run`, `first` included, and the accesses that it does.
-fn best_instruction<'r>(function: &Function, run: &'r mut [Word], first: Word) -> Option<(Op, &'r mut [Word])> {
+fn best_instruction<'r>(
+    function: &Function,
+    arch: Arch,
+    run: &'r mut [Word],
+    first: Word,
+) -> Option<(Op, &'r mut [Word])> {
     run.sort_unstable_by_key(|word| word.offset);
     let (base, own) = (first.base, run.iter().position(|word| word.index == first.index)?);
     let is_gain = |words: &[Word]| {
@@ -122,7 +133,9 @@ fn best_instruction<'r>(function: &Function, run: &'r mut [Word], first: Word) -
         let [low, high] = [pair[0].data.number(), pair[1].data.number()];
         let are_fit =
             if function.isa == Isa::A32 { low % 2 == 0 && high == low + 1 } else { low != high || !first.is_load };
-        adjoin(pair) && are_fit && function.isa.fits_pair_offset(pair[0].offset) && is_gain(pair)
+        // An early Cortex-M3 restarts an interrupted `ldrd` after it has overwritten its base (erratum 602117).
+        let is_risky = arch == Arch::V7M && first.is_load && pair[0].data == base;
+        adjoin(pair) && are_fit && !is_risky && function.isa.fits_pair_offset(pair[0].offset) && is_gain(pair)
     };
     let start = [own, own.wrapping_sub(1)]
         .into_iter()

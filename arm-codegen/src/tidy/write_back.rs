@@ -22,9 +22,10 @@ pub fn fold(function: &mut Function, cfg: &Cfg) {
             if merge(before.iter_mut().rev().take(WINDOW).find(touches), 0)
                 || merge(after[1..].iter_mut().take(WINDOW).find(touches), amount)
             {
-                insts.remove(index);
+                insts[index] = Op::Removed.into();
             }
         }
+        insts.retain(|inst| !matches!(inst.op, Op::Removed));
         function.blocks[label].insts = insts;
     }
 }

@@ -28,7 +28,7 @@ fn without_condition(inst: &Inst) -> Option<u32> {
         Op::Binary { op, dst, lhs, rhs } if dst.class() == Class::Core => {
             use BinaryOp::*;
             let fields = match op {
-                Mul | Sdiv | Udiv | Smmul | Smulbb => at(dst, 16) | at(rhs, 8) | at(lhs, 0),
+                Mul | Sdiv | Udiv | Smmul | Smulbb | Smultb | Smultt => at(dst, 16) | at(rhs, 8) | at(lhs, 0),
                 Qadd | Qsub => at(rhs, 16) | at(dst, 12) | at(lhs, 0),
                 _ => at(lhs, 16) | at(dst, 12) | at(rhs, 0),
             };

@@ -76,6 +76,8 @@ pub fn binary(op: BinaryOp) -> Opcode {
         BinaryOp::Udiv => core("udiv", 0x0730_f010, 0xfbb0_f0f0),
         BinaryOp::Smmul => core("smmul", 0x0750_f010, 0xfb50_f000),
         BinaryOp::Smulbb => core("smulbb", 0x0160_0080, 0xfb10_f000),
+        BinaryOp::Smultb => core("smultb", 0x0160_00a0, 0xfb10_f020),
+        BinaryOp::Smultt => core("smultt", 0x0160_00e0, 0xfb10_f030),
         BinaryOp::Qadd => core("qadd", 0x0100_0050, 0xfa80_f080),
         BinaryOp::Qsub => core("qsub", 0x0120_0050, 0xfa80_f0a0),
         BinaryOp::Uadd8 => core("uadd8", 0x0650_0f90, 0xfa80_f040),
@@ -101,6 +103,9 @@ pub fn mul_acc(op: MulAccOp) -> Opcode {
     match op {
         MulAccOp::Mla => core("mla", 0x0020_0090, 0xfb00_0000),
         MulAccOp::Mls => core("mls", 0x0060_0090, 0xfb00_0010),
+        MulAccOp::Smlabb => core("smlabb", 0x0100_0080, 0xfb10_0000),
+        MulAccOp::Smlatb => core("smlatb", 0x0100_00a0, 0xfb10_0020),
+        MulAccOp::Smlatt => core("smlatt", 0x0100_00e0, 0xfb10_0030),
         MulAccOp::FMla => shared("vmla", 0x0e00_0a00),
         MulAccOp::Fma => shared("vfma", 0x0ea0_0a00),
     }

@@ -228,9 +228,15 @@ impl Generator {
         let lanes = [Uadd8, Uadd16, Usub8, Usub16, Qadd8, Qadd16, Qsub8, Qsub16, Uqadd8, Uqadd16, Uqsub8, Uqsub16];
         let choices = [
             Op::Binary { op: Mul, dst, lhs, rhs },
-            Op::Binary { op: self.pick(&[Sdiv, Udiv, Smmul, Smulbb, Qadd, Qsub]), dst, lhs, rhs },
+            Op::Binary { op: self.pick(&[Sdiv, Udiv, Smmul, Smulbb, Smultb, Smultt, Qadd, Qsub]), dst, lhs, rhs },
             Op::Binary { op: self.pick(&lanes), dst, lhs, rhs },
-            Op::MulAcc { op: self.pick(&[MulAccOp::Mla, MulAccOp::Mls]), dst, lhs, rhs, acc },
+            Op::MulAcc {
+                op: self.pick(&[MulAccOp::Mla, MulAccOp::Mls, MulAccOp::Smlabb, MulAccOp::Smlatb, MulAccOp::Smlatt]),
+                dst,
+                lhs,
+                rhs,
+                acc,
+            },
             Op::MulLong { signed: self.dice.bool(), low: dst, high, lhs, rhs },
             Op::MulLongAcc { signed: self.dice.bool(), dst: [dst, high], acc: [dst, high], lhs, rhs },
         ];

@@ -33,6 +33,25 @@ define i64 @long_accumulate(i64 %sum, i32 %a, i32 %b) {
   ret i64 %result
 }
 
+define i32 @halfwords(i32 %sum, i32 %word, ptr %at) {
+  %top = ashr i32 %word, 16
+  %short = load i16, ptr %at
+  %factor = sext i16 %short to i32
+  %product = mul i32 %top, %factor
+  %result = add i32 %product, %sum
+  ret i32 %result
+}
+
+define float @neighbours(ptr %table, i32 %index) {
+  %next = add i32 %index, 1
+  %first = getelementptr float, ptr %table, i32 %index
+  %second = getelementptr float, ptr %table, i32 %next
+  %a = load float, ptr %first
+  %b = load float, ptr %second
+  %sum = fadd float %a, %b
+  ret float %sum
+}
+
 define i32 @not_negative(i32 %x) {
   %result = call i32 @llvm.smax.i32(i32 %x, i32 0)
   ret i32 %result
