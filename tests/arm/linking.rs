@@ -61,6 +61,17 @@ fn unusual_initialisers_and_names() {
 }
 
 #[test]
+fn a_vector_table_finds_an_interrupt_handler() {
+    for machine in [CORTEX_M3, CORTEX_M4F] {
+        let workshop = Workshop::new(machine);
+        let ir = workshop.clang(&fixture("inputs/interrupt.c"), "-Os");
+        for flags in ["", "--whole-program --keep arm_svc_isr"] {
+            assert_eq!(workshop.link_and_run(&[workshop.compile(&ir, flags)]), "338350 0\n");
+        }
+    }
+}
+
+#[test]
 fn the_linker_keeps_one_of_each_comdat() {
     let workshop = Workshop::new(THUMB_PIE);
     let [main, other] = ["-O1 -DMAIN", "-O0"].map(|flags| workshop.clang(&fixture("inputs/comdats.cpp"), flags));

@@ -64,9 +64,9 @@ fn the_bound_is_met_on_the_worst_path() {
 
 #[test]
 fn run_time_helpers_stay_within_their_allowance() {
-    for subject in [THUMB, SOFT_FLOAT, CORTEX_M3].map(Subject::new) {
+    for subject in [THUMB, SOFT_FLOAT, CORTEX_M3, CORTEX_M4F].map(Subject::new) {
         let roots = subject.roots("--root helper_*", "");
-        assert_eq!(roots.len(), 6);
+        assert_eq!(roots.len(), 8);
         check_all(&roots, |root| {
             assert_eq!(root["complete"], true);
             assert!(root["bytes"].as_u64().unwrap() >= subject.high_water(root["name"].as_str().unwrap()));

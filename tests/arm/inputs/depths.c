@@ -28,6 +28,7 @@ int unresolved(int one) { return hook(one) * one; }
 volatile long long wide = 0x123456789abcdef;
 volatile double real = 1e15 / 3;
 volatile float single = 1e10f / 3;
+volatile __fp16 half;
 char from[300], to[300];
 #define HELPER(name, statement) int helper_##name(int one) { statement; return 0; }
 HELPER(divide, sink = sink % (one + 6) + (unsigned)sink / (one + 2))
@@ -35,4 +36,6 @@ HELPER(divide_wide, wide = wide / (one + 0x123456789ll) + (unsigned long long)wi
 HELPER(arithmetic, real = (real + one) * real / (real - single))
 HELPER(compare, sink = (real < one) + (single == one))
 HELPER(convert, wide = (long long)real + (unsigned long long)single; real = wide; single = real)
+HELPER(power, real = __builtin_powi(real, -3 * one); single = __builtin_powif(single, -3 * one))
+HELPER(half, half = real; half = single; single = half)
 HELPER(copy, memcpy(to + one, from + 2, 200 * one); memmove(to + 4 * one, to + 1, 100 * one); memset(to, one, 99 * one))
