@@ -32,6 +32,8 @@ define i64 @long_accumulate(i64 %sum, i32 %a, i32 %b) {
   %result = add i64 %product, %sum
   ret i64 %result
 }
+;;   smlal r0, r1, r2, r3
+;;   bx lr
 
 define i32 @halfwords(i32 %sum, i32 %word, ptr %at) {
   %top = ashr i32 %word, 16
@@ -41,6 +43,9 @@ define i32 @halfwords(i32 %sum, i32 %word, ptr %at) {
   %result = add i32 %product, %sum
   ret i32 %result
 }
+;;   ldrsh r2, [r2]
+;;   smlatb r0, r1, r2, r0
+;;   bx lr
 
 define float @neighbours(ptr %table, i32 %index) {
   %next = add i32 %index, 1
@@ -51,11 +56,18 @@ define float @neighbours(ptr %table, i32 %index) {
   %sum = fadd float %a, %b
   ret float %sum
 }
+;;   add r0, r0, r1, lsl #2
+;;   vldr s1, [r0]
+;;   vldr s0, [r0, #4]
+;;   vadd.f32 s0, s1, s0
+;;   bx lr
 
 define i32 @not_negative(i32 %x) {
   %result = call i32 @llvm.smax.i32(i32 %x, i32 0)
   ret i32 %result
 }
+;;   bic r0, r0, r0, asr #31
+;;   bx lr
 
 declare i32 @llvm.smax.i32(i32, i32)
 

@@ -15,6 +15,12 @@ done:
   store volatile i32 %result, ptr %from
   ret i32 %result
 }
+;;   add r0, r1
+;;   cbnz r1, .LBB0_3
+;;   ldr r0, [r2]
+;; .LBB0_3:
+;;   str r0, [r2]
+;;   bx lr
 
 define i32 @guarded(i32 %x, i32 %y, ptr %from) optsize {
   %is_zero = icmp eq i32 %y, 0
@@ -30,3 +36,9 @@ done:
   store volatile i32 %result, ptr %from
   ret i32 %result
 }
+;;   cmp r1, #0
+;;   ite eq
+;;   ldreq r0, [r2]
+;;   udivne r0, r0, r1
+;;   str r0, [r2]
+;;   bx lr

@@ -9,5 +9,8 @@ define void @base_first(ptr %base) {
   tail call void @use(i32 %low, i32 %high)
   ret void
 }
+;;   ldr r1, [r0, #12]
+;;   ldr r0, [r0, #8]
+;;   b.w use
 
 declare void @use(i32, i32)
