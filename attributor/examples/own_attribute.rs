@@ -1,4 +1,4 @@
-//! A new attribute: the function never uses floating point, itself or through a callee.
+//! A new attribute: the function never computes a float, itself or through a callee.
 //!
 //! `cargo run --example own_attribute -- lib.ll`
 
@@ -41,7 +41,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             Some(last) if !facts.get::<NoFloat>(function) => {
                 println!("{name}: {} {}", module[last.function].name, last.cause.unwrap_or_default());
             }
-            _ => println!("{name}: no floating point"),
+            _ => println!("{name}: computes no float"),
         }
     }
     Ok(())

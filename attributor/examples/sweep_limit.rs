@@ -13,16 +13,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     let module = Module::parse_named(&path, std::fs::read(&path)?)?;
     println!("{:>10} {:>10} {:>10}", "iterations", "scc", "module");
     for limit in [0].into_iter().chain((0..12).map(|power| 1 << power)) {
+        let mut have_converged = true;
         let [scc, whole] = [Schedule::Scc, Schedule::Module].map(|schedule| {
-            let facts =
-                infer(&module, &Config::default().options(Options::default().max_iterations(limit).schedule(schedule)));
-            (
-                module.globals().map(|function| facts.gains(function).len()).sum::<usize>(),
-                facts.solution().has_converged(),
-            )
+            let options = Options::default().max_iterations(limit).schedule(schedule);
+            let facts = infer(&module, &Config::default().options(options));
+            have_converged &= facts.solution().has_converged();
+            module.globals().map(|function| facts.gains(function).len()).sum::<usize>()
         });
-        println!("{limit:>10} {:>10} {:>10}", scc.0, whole.0);
-        if scc.1 && whole.1 {
+        println!("{limit:>10} {scc:>10} {whole:>10}");
+        if have_converged {
             break;
         }
     }

@@ -41,7 +41,7 @@ impl Fact {
     }
 
     /// The attribute of a parameter through which memory is accessed in no other way than `access`.
-    pub(crate) fn of_access(access: ModRef) -> Option<Self> {
+    fn of_access(access: ModRef) -> Option<Self> {
         let attrs =
             [(ModRef::empty(), Attr::ReadNone), (ModRef::READ, Attr::ReadOnly), (ModRef::WRITE, Attr::WriteOnly)];
         attrs.into_iter().find(|&(allowed, _)| allowed == access).map(|(_, attr)| Self::Flag(attr))
@@ -150,15 +150,13 @@ impl<'m> List<'_, 'm> {
         self.add_flag(Kind::Returned, Attr::Returned, is_returned);
         if ir.is_pointer(ir.param_type(param)) && (ir.is_plain(param) || written.byval.is_some()) {
             let (captures, access) = (facts.captures(param), facts.access(param));
-            let is_new = captures != written.captures.unwrap_or(Captures::ALL);
-            self.add(
-                Kind::Captures,
-                Fact::Captures(captures),
-                is_new && (captures == Captures::NONE || !self.is_old_dialect()),
-            );
-            Fact::of_access(access)
-                .into_iter()
-                .for_each(|fact| self.add(Kind::Access, fact, access != allowed_by(written)));
+            if captures == Captures::NONE || !self.is_old_dialect() {
+                let is_new = captures != written.captures.unwrap_or(Captures::ALL);
+                self.add(Kind::Captures, Fact::Captures(captures), is_new);
+            }
+            if let Some(fact) = Fact::of_access(access) {
+                self.add(Kind::Access, fact, access != allowed_by(written));
+            }
             self.add_flag(Kind::NoFree, Attr::NoFree, !facts.is_nofree(param.function) && facts.is_never_freed(param));
         }
         // The alignment of an argument in memory is part of the calling convention.

@@ -153,16 +153,16 @@ fn for_each_live_successor(whole: &Live<'_, '_>, block: BlockId, mut visit: impl
     match body[terminator].op {
         Op::CondBr { condition, if_true, if_false } => {
             let values = values_of(condition);
-            [(0, if_false), (-1, if_true)]
-                .iter()
-                .filter(|(value, _)| values.contains(*value))
-                .for_each(|&(_, next)| visit(next));
+            for (outcome, next) in [(0, if_false), (-1, if_true)] {
+                if values.contains(outcome) {
+                    visit(next);
+                }
+            }
         }
         Op::Switch { value, default, cases } => {
             let (values, mut matched) = (values_of(value), 0);
-            for case in
-                body[cases].iter().filter(|case| function.integer(case.value).is_none_or(|each| values.contains(each)))
-            {
+            let may_match = |case: Value| function.integer(case).is_none_or(|each| values.contains(each));
+            for case in body[cases].iter().filter(|case| may_match(case.value)) {
                 matched += 1;
                 visit(case.target);
             }

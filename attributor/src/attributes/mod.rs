@@ -87,7 +87,7 @@ impl<'m> Source<'m> for Cx<'_, 'm> {
 
 /// A solver for the selected attributes. Each comes after those that it reads about its own function.
 pub(crate) fn solver<'p, 'm>(ir: &'p Ir<'m>) -> Solver<'p, Ir<'m>> {
-    Selection(ir, Solver::new(ir, ir.config().options))
+    Selection { ir, solver: Solver::new(ir, ir.config().options) }
         .with(&[Kind::NonNull, Kind::NoUndef, Kind::Align, Kind::Dereferenceable], Demanded)
         .with(Kind::ALL, Liveness)
         .with(&[Kind::NoReturn], NoReturn)
@@ -112,16 +112,19 @@ pub(crate) fn solver<'p, 'm>(ir: &'p Ir<'m>) -> Solver<'p, Ir<'m>> {
         .with_property::<Range>(Kind::Range)
         .with_property::<Dereferenceable>(Kind::Dereferenceable)
         .with_property::<NoUndef>(Kind::NoUndef)
-        .1
+        .solver
 }
 
-struct Selection<'p, 'm>(&'p Ir<'m>, Solver<'p, Ir<'m>>);
+struct Selection<'p, 'm> {
+    ir: &'p Ir<'m>,
+    solver: Solver<'p, Ir<'m>>,
+}
 
 impl<'m> Selection<'_, 'm> {
     /// Adds `attribute` if any of the `kinds` that need it is selected.
     fn with(self, kinds: &[Kind], attribute: impl Attribute<Ir<'m>>) -> Self {
-        let Self(ir, solver) = self;
-        Self(ir, if kinds.iter().any(|&kind| ir.config().selects(kind)) { solver.with(attribute) } else { solver })
+        let is_needed = kinds.iter().any(|&kind| self.ir.config().selects(kind));
+        if is_needed { Self { solver: self.solver.with(attribute), ..self } } else { self }
     }
 
     fn with_property<V: Property>(self, kind: Kind) -> Self {

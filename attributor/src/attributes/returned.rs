@@ -3,6 +3,9 @@
 //! The operand of each live `ret` is followed back through phis, selects, stack slots, casts that keep every bit, and
 //! calls. A callee's parameters become the call's operands, so recursion may permute them. Whatever cannot be followed
 //! further stands for itself: `undef` and the result of an unknown call are members like any other.
+//!
+//! Sets from different sweeps are intersected, which is right only if a weaker set has every member of a stronger one.
+//! So a call never stands in for a set that may yet be found: without the callee's set, the caller has none.
 
 use std::sync::Arc;
 
@@ -116,8 +119,10 @@ impl Attribute<Ir<'_>> for ReturnedValues {
             while let Some(value) = pending.pop() {
                 let is_new = !matches!(value.kind(), Operand::Inst(_)) || seen.insert(value);
                 let member = Returned { value, ret };
-                if is_new && !follow(&live, value, &mut pending) && !members[first..].contains(&member) {
-                    members.push(member);
+                match if is_new { follow(&live, value, &mut pending) } else { Coverage::Full } {
+                    Coverage::Partial if !members[first..].contains(&member) => members.push(member),
+                    Coverage::Undecided => return ReturnedSet::worst(),
+                    Coverage::Full | Coverage::Partial => {}
                 }
                 if members.len() > ReturnedSet::MAX_MEMBERS.min(first + ReturnedSet::MAX_VALUES) {
                     return live.give_up_at(ret, "may return too many different values");
@@ -130,13 +135,24 @@ impl Attribute<Ir<'_>> for ReturnedValues {
 
 pub(super) type Pending = SmallVec<[Value; 16]>;
 
-/// Adds the values that `value` may be a copy of, and says whether it is always one of them.
-fn follow(live: &Live<'_, '_>, value: Value, pending: &mut Pending) -> bool {
-    let Operand::Inst(inst) = value.kind() else { return false };
+/// How much of a value the values that it was followed to account for.
+#[derive(Clone, Copy, PartialEq)]
+enum Coverage {
+    /// It is always one of them.
+    Full,
+    /// It may be something else, and so stands for itself as well.
+    Partial,
+    /// A later sweep may find more of them.
+    Undecided,
+}
+
+/// Adds the values that `value` may be a copy of.
+fn follow(live: &Live<'_, '_>, value: Value, pending: &mut Pending) -> Coverage {
+    let Operand::Inst(inst) = value.kind() else { return Coverage::Partial };
     if let Some(sources) = live.copied_by(value) {
-        return sources.fold(true, |is_covered, (source, _)| {
+        return sources.fold(Coverage::Full, |coverage, (source, _)| {
             pending.extend(source);
-            is_covered && source.is_some()
+            if source.is_some() { coverage } else { Coverage::Partial }
         });
     }
     let function = live.function;
@@ -147,42 +163,46 @@ fn follow(live: &Live<'_, '_>, value: Value, pending: &mut Pending) -> bool {
         Op::Cast { op: CastOp::BitCast, value } => pending.push(value),
         Op::Gep { .. } => match function.step_back(value) {
             Some((base, offset)) if offset.exact() == Some(0) => pending.push(base),
-            _ => return false,
+            _ => return Coverage::Partial,
         },
-        _ => return live.call_at(inst).is_some_and(|call| follow_call(call, pending)),
+        _ => return live.call_at(inst).map_or(Coverage::Partial, |call| follow_call(call, pending)),
     }
-    true
+    Coverage::Full
 }
 
-fn follow_call(call: Call<'_, '_>, pending: &mut Pending) -> bool {
+fn follow_call(call: Call<'_, '_>, pending: &mut Pending) -> Coverage {
     if let Some(operand) = call.promised_result() {
         pending.push(operand);
-        return true;
+        return Coverage::Full;
     }
-    let Some(targets) = call.site.targets() else { return false };
-    let mut is_covered = true;
+    let Some(targets) = call.site.targets() else { return Coverage::Partial };
+    let mut coverage = Coverage::Full;
     for &target in targets {
         call.cx.at(call.caller.site(call.inst()));
         let returned = call.cx.get::<ReturnedValues>(target);
-        is_covered &= returned.members().is_some();
+        match returned.members() {
+            None if call.ir().trusted(target).is_some() => return Coverage::Undecided,
+            None => coverage = Coverage::Partial,
+            Some(_) => {}
+        }
         for &Returned { value, .. } in returned.members().unwrap_or_default() {
             match value.kind() {
                 Operand::Arg(index) if call.ir().is_plain(Param::new(target, index)) && !call.copies(index) => {
                     pending.push(call.args()[index as usize]);
                 }
                 Operand::Global(_) | Operand::Const(_) => pending.push(value),
-                Operand::Arg(_) | Operand::Inst(_) => is_covered = false,
+                Operand::Arg(_) | Operand::Inst(_) => coverage = Coverage::Partial,
             }
         }
     }
-    is_covered
+    coverage
 }
 
 impl Call<'_, '_> {
     /// The values of the caller of which the result is always one, if there are such.
     pub(super) fn returned_values(self) -> Option<Pending> {
         let mut values = Pending::new();
-        follow_call(self, &mut values).then_some(values)
+        (follow_call(self, &mut values) == Coverage::Full).then_some(values)
     }
 
     /// The operand that a written `returned` makes the result.

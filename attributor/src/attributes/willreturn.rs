@@ -9,6 +9,8 @@ use super::{Call, Cx, Live, Memory, NoUnwind, flag_bounds};
 use crate::engine::{Attribute, Bounds};
 use crate::program::{Builtin, Definition, Ir, Loop};
 
+const MAY_STOP: &str = "is a volatile write, which may stop the program";
+
 /// A call of the function returns, unwinds or is undefined.
 pub struct WillReturn;
 
@@ -36,7 +38,7 @@ impl Attribute<Ir<'_>> for WillReturn {
                 || live.give_up_at(live.function.body.terminator(latch), "closes a loop that may never end")
         };
         live.calls().all(Call::always_ends)
-            && live.avoids(volatile_writes(live.function), "is a volatile write, which may stop the program")
+            && live.avoids(volatile_writes(live.function), MAY_STOP)
             && live.function.loops().iter().all(ends)
     }
 }
@@ -71,9 +73,8 @@ impl Live<'_, '_> {
         let volatile = special.find(|&inst| is_volatile_write(self.function, inst));
         let mut calls = self.calls_in(near.start..volatile.unwrap_or(near.end));
         let blamed = |stop: Option<InstId>, reason| stop.inspect(|&inst| self.blame(inst, reason));
-        (calls.find(|call| !call.always_comes_back()).map(Call::inst))
-            .or_else(|| blamed(volatile, "is a volatile write, which may stop the program"))
-            .or_else(|| blamed(horizon, "lies behind too many calls to follow"))
+        let call = calls.find(|call| !call.always_comes_back()).map(Call::inst);
+        call.or_else(|| blamed(volatile, MAY_STOP)).or_else(|| blamed(horizon, "lies behind too many calls to follow"))
     }
 }
 
@@ -85,7 +86,7 @@ impl Call<'_, '_> {
 
     fn ends(self, will_return: impl Fn(GlobalId) -> bool) -> bool {
         if self.site.is_volatile() {
-            self.give_up("is a volatile write, which may stop the program")
+            self.give_up(MAY_STOP)
         } else if self.site.returns_twice {
             self.give_up("may return again and again")
         } else {

@@ -72,11 +72,8 @@ impl<'m> Asked<'_, 'm> {
             }
             (Claim::Dereferenceable, _) => {
                 self.property::<Dereferenceable>(false);
-                self.amount(
-                    Some(facts.dereferenceable(function, position))
-                        .filter(|&bytes| bytes > 0)
-                        .map(Fact::Dereferenceable),
-                );
+                let bytes = facts.dereferenceable(function, position);
+                self.amount((bytes > 0).then_some(Fact::Dereferenceable(bytes)));
             }
             (Claim::Range, _) => {
                 self.property::<Range>(false);

@@ -101,7 +101,7 @@ impl<'m> Facts<'m> {
             None if is_from_callers && !self.ir.knows_all_callers(function) => {
                 "has its address taken, or is never called".into()
             }
-            None => "has a signature that allows no more".into(),
+            None => "cannot have more, judging by its declaration".into(),
         }
     }
 }

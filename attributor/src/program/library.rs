@@ -27,9 +27,24 @@ use super::Ir;
 /// | `i`, `f`, `v` | integer, float, `void` | | |
 ///
 /// `.` ends a variadic list, and `*` alone fits any signature.
-struct Row(&'static str, &'static str, Effects);
+struct Row {
+    names: &'static str,
+    shape: &'static str,
+    effects: Effects,
+}
 
-struct Effects(&'static [Attr], MemoryEffects);
+struct Effects {
+    flags: &'static [Attr],
+    memory: MemoryEffects,
+}
+
+const fn row(names: &'static str, shape: &'static str, effects: Effects) -> Row {
+    Row { names, shape, effects }
+}
+
+const fn effects(flags: &'static [Attr], memory: MemoryEffects) -> Effects {
+    Effects { flags, memory }
+}
 
 const READ_WRITE: ModRef = ModRef::all();
 const fn only(location: MemoryLocation, access: ModRef) -> MemoryEffects {
@@ -37,93 +52,93 @@ const fn only(location: MemoryLocation, access: ModRef) -> MemoryEffects {
 }
 
 const LEAF: &[Attr] = &[Attr::NoUnwind, Attr::WillReturn, Attr::NoFree, Attr::NoSync, Attr::NoCallback];
-const PURE: Effects = Effects(LEAF, MemoryEffects::NONE);
-const SETS_ERRNO: Effects = Effects(LEAF, only(MemoryLocation::Errno, ModRef::WRITE));
-const READS_ARGS: Effects = Effects(LEAF, only(MemoryLocation::Argument, ModRef::READ));
-const WRITES_ARGS: Effects = Effects(LEAF, only(MemoryLocation::Argument, ModRef::WRITE));
-const USES_ARGS: Effects = Effects(LEAF, only(MemoryLocation::Argument, READ_WRITE));
-const READS_LOCALE: Effects = Effects(LEAF, MemoryEffects::everywhere(ModRef::READ));
-const USES_ANYTHING: Effects = Effects(LEAF, MemoryEffects::ALL);
-const HIDDEN_STATE: Effects = Effects(LEAF, only(MemoryLocation::Inaccessible, READ_WRITE));
+const PURE: Effects = effects(LEAF, MemoryEffects::NONE);
+const SETS_ERRNO: Effects = effects(LEAF, only(MemoryLocation::Errno, ModRef::WRITE));
+const READS_ARGS: Effects = effects(LEAF, only(MemoryLocation::Argument, ModRef::READ));
+const WRITES_ARGS: Effects = effects(LEAF, only(MemoryLocation::Argument, ModRef::WRITE));
+const USES_ARGS: Effects = effects(LEAF, only(MemoryLocation::Argument, READ_WRITE));
+const READS_LOCALE: Effects = effects(LEAF, MemoryEffects::everywhere(ModRef::READ));
+const USES_ANYTHING: Effects = effects(LEAF, MemoryEffects::ALL);
+const HIDDEN_STATE: Effects = effects(LEAF, only(MemoryLocation::Inaccessible, READ_WRITE));
 const HEAP: MemoryEffects = only(MemoryLocation::Inaccessible, READ_WRITE).with(MemoryLocation::Errno, ModRef::WRITE);
 const HEAP_AND_ARGS: MemoryEffects = HEAP.with(MemoryLocation::Argument, READ_WRITE);
-const ALLOCATES: Effects = Effects(&[Attr::NoUnwind, Attr::WillReturn, Attr::NoFree, Attr::NoCallback], HEAP);
-const DUPLICATES: Effects = Effects(ALLOCATES.0, HEAP_AND_ARGS);
-const FREES: Effects = Effects(&[Attr::NoUnwind, Attr::WillReturn, Attr::NoCallback], HEAP_AND_ARGS);
-const DOES_IO: Effects = Effects(&[Attr::NoUnwind], MemoryEffects::ALL);
-const LEAVES: Effects = Effects(&[Attr::NoReturn], MemoryEffects::ALL);
+const ALLOCATES: Effects = effects(&[Attr::NoUnwind, Attr::WillReturn, Attr::NoFree, Attr::NoCallback], HEAP);
+const DUPLICATES: Effects = effects(ALLOCATES.flags, HEAP_AND_ARGS);
+const FREES: Effects = effects(&[Attr::NoUnwind, Attr::WillReturn, Attr::NoCallback], HEAP_AND_ARGS);
+const DOES_IO: Effects = effects(&[Attr::NoUnwind], MemoryEffects::ALL);
+const LEAVES: Effects = effects(&[Attr::NoReturn], MemoryEffects::ALL);
 const TRAPS: Effects =
-    Effects(&[Attr::NoReturn, Attr::NoUnwind, Attr::NoCallback], only(MemoryLocation::Inaccessible, ModRef::WRITE));
+    effects(&[Attr::NoReturn, Attr::NoUnwind, Attr::NoCallback], only(MemoryLocation::Inaccessible, ModRef::WRITE));
 
 /// Named without `llvm.` and without the types that they are overloaded on.
 const INTRINSICS: &[Row] = &[
-    Row("abs smax smin umax umin scmp ucmp bswap bitreverse ctpop ctlz cttz fshl fshr expect ptrmask", "*", PURE),
-    Row("sadd uadd ssub usub smul umul sshl ushl fptosi fptoui vector.reduce is.fpclass objectsize", "*", PURE),
-    Row("fabs copysign sqrt fma fmuladd floor ceil trunc rint nearbyint round roundeven lround llround", "*", PURE),
-    Row("minnum maxnum minimum maximum sin cos tan pow powi exp exp2 exp10 log log2 log10 ldexp frexp", "*", PURE),
-    Row("dbg donothing threadlocal.address is.constant", "*", PURE),
-    Row("assume sideeffect experimental.noalias.scope.decl", "*", HIDDEN_STATE),
-    Row("memcpy memmove", "v(wrii)", USES_ARGS),
-    Row("memset", "v(wiii)", WRITES_ARGS),
-    Row("lifetime", "v(m)", USES_ARGS),
-    Row("lifetime", "v(im)", USES_ARGS),
-    Row("masked.load masked.expandload", "*", READS_ARGS),
-    Row("masked.store masked.compressstore", "*", WRITES_ARGS),
-    Row("masked.gather", "*", READS_LOCALE),
-    Row("masked.scatter", "*", Effects(LEAF, MemoryEffects::everywhere(ModRef::WRITE))),
-    Row("va_start va_end va_copy stacksave stackrestore", "*", USES_ANYTHING),
-    Row("trap ubsantrap", "*", TRAPS),
+    row("abs smax smin umax umin scmp ucmp bswap bitreverse ctpop ctlz cttz fshl fshr expect ptrmask", "*", PURE),
+    row("sadd uadd ssub usub smul umul sshl ushl fptosi fptoui vector.reduce is.fpclass objectsize", "*", PURE),
+    row("fabs copysign sqrt fma fmuladd floor ceil trunc rint nearbyint round roundeven lround llround", "*", PURE),
+    row("minnum maxnum minimum maximum sin cos tan pow powi exp exp2 exp10 log log2 log10 ldexp frexp", "*", PURE),
+    row("dbg donothing threadlocal.address is.constant", "*", PURE),
+    row("assume sideeffect experimental.noalias.scope.decl", "*", HIDDEN_STATE),
+    row("memcpy memmove", "v(wrii)", USES_ARGS),
+    row("memset", "v(wiii)", WRITES_ARGS),
+    row("lifetime", "v(m)", USES_ARGS),
+    row("lifetime", "v(im)", USES_ARGS),
+    row("masked.load masked.expandload", "*", READS_ARGS),
+    row("masked.store masked.compressstore", "*", WRITES_ARGS),
+    row("masked.gather", "*", READS_LOCALE),
+    row("masked.scatter", "*", effects(LEAF, MemoryEffects::everywhere(ModRef::WRITE))),
+    row("va_start va_end va_copy stacksave stackrestore", "*", USES_ANYTHING),
+    row("trap ubsantrap", "*", TRAPS),
 ];
 
 const C_LIBRARY: &[Row] = &[
-    Row("strlen", "i(r)", READS_ARGS),
-    Row("strnlen", "i(ri)", READS_ARGS),
-    Row("strcmp strspn strcspn", "i(rr)", READS_ARGS),
-    Row("strncmp memcmp bcmp", "i(rri)", READS_ARGS),
-    Row("strchr strrchr", "p(Ri)", READS_ARGS),
-    Row("memchr memrchr", "p(Rii)", READS_ARGS),
-    Row("strstr strpbrk", "p(Rr)", READS_ARGS),
-    Row("strcpy", "p(=r)", USES_ARGS),
-    Row("strncpy memcpy memmove", "p(=ri)", USES_ARGS),
-    Row("stpcpy", "p(Wr)", USES_ARGS),
-    Row("strcat", "p(pr)", USES_ARGS),
-    Row("strncat", "p(pri)", USES_ARGS),
-    Row("memset", "p(=ii)", WRITES_ARGS),
-    Row("strcasecmp", "i(rr)", READS_LOCALE),
-    Row("strncasecmp", "i(rri)", READS_LOCALE),
-    Row("toupper tolower isalpha isalnum isspace isupper islower isxdigit isprint ispunct", "i(i)", READS_LOCALE),
-    Row("atoi atol atoll", "i(r)", USES_ANYTHING),
-    Row("strtol strtoul strtoll strtoull", "i(pwi)", USES_ANYTHING),
-    Row("strtod strtof", "f(pw)", USES_ANYTHING),
-    Row("__errno_location", "p()", PURE),
-    Row("abs labs llabs isdigit", "i(i)", PURE),
-    Row("fabs fabsf floor floorf ceil ceilf trunc truncf round roundf", "f(f)", PURE),
-    Row("fmin fminf fmax fmaxf copysign copysignf", "f(ff)", PURE),
-    Row("sqrt sqrtf cbrt sin sinf cos cosf tan tanf asin acos atan sinh cosh tanh", "f(f)", SETS_ERRNO),
-    Row("exp expf exp2 expm1 log logf log2 log10 log1p", "f(f)", SETS_ERRNO),
-    Row("pow powf fmod fmodf atan2 atan2f hypot", "f(ff)", SETS_ERRNO),
-    Row("ldexp ldexpf", "f(fi)", SETS_ERRNO),
-    Row("frexp frexpf modf modff", "f(fw)", WRITES_ARGS),
-    Row("malloc", "a(i)", ALLOCATES),
-    Row("calloc aligned_alloc", "a(ii)", ALLOCATES),
-    Row("strdup", "a(r)", DUPLICATES),
-    Row("strndup", "a(ri)", DUPLICATES),
-    Row("realloc", "a(mi)", FREES),
-    Row("free", "v(m)", FREES),
-    Row("puts remove", "i(r)", DOES_IO),
-    Row("putchar", "i(i)", DOES_IO),
-    Row("printf", "i(r.)", DOES_IO),
-    Row("fprintf", "i(mr.)", DOES_IO),
-    Row("sprintf", "i(wr.)", DOES_IO),
-    Row("snprintf", "i(wir.)", DOES_IO),
-    Row("fputs", "i(rm)", DOES_IO),
-    Row("fputc putc", "i(im)", DOES_IO),
-    Row("fgetc getc fflush fclose feof ferror ftell", "i(m)", DOES_IO),
-    Row("fread", "i(wiim)", DOES_IO),
-    Row("fwrite", "i(riim)", DOES_IO),
-    Row("fopen", "p(rr)", DOES_IO),
-    Row("abort", "v()", LEAVES),
-    Row("exit _exit _Exit", "v(i)", LEAVES),
+    row("strlen", "i(r)", READS_ARGS),
+    row("strnlen", "i(ri)", READS_ARGS),
+    row("strcmp strspn strcspn", "i(rr)", READS_ARGS),
+    row("strncmp memcmp bcmp", "i(rri)", READS_ARGS),
+    row("strchr strrchr", "p(Ri)", READS_ARGS),
+    row("memchr memrchr", "p(Rii)", READS_ARGS),
+    row("strstr strpbrk", "p(Rr)", READS_ARGS),
+    row("strcpy", "p(=r)", USES_ARGS),
+    row("strncpy memcpy memmove", "p(=ri)", USES_ARGS),
+    row("stpcpy", "p(Wr)", USES_ARGS),
+    row("strcat", "p(pr)", USES_ARGS),
+    row("strncat", "p(pri)", USES_ARGS),
+    row("memset", "p(=ii)", WRITES_ARGS),
+    row("strcasecmp", "i(rr)", READS_LOCALE),
+    row("strncasecmp", "i(rri)", READS_LOCALE),
+    row("toupper tolower isalpha isalnum isspace isupper islower isxdigit isprint ispunct", "i(i)", READS_LOCALE),
+    row("atoi atol atoll", "i(r)", USES_ANYTHING),
+    row("strtol strtoul strtoll strtoull", "i(pwi)", USES_ANYTHING),
+    row("strtod strtof", "f(pw)", USES_ANYTHING),
+    row("__errno_location", "p()", PURE),
+    row("abs labs llabs isdigit", "i(i)", PURE),
+    row("fabs fabsf floor floorf ceil ceilf trunc truncf round roundf", "f(f)", PURE),
+    row("fmin fminf fmax fmaxf copysign copysignf", "f(ff)", PURE),
+    row("sqrt sqrtf cbrt sin sinf cos cosf tan tanf asin acos atan sinh cosh tanh", "f(f)", SETS_ERRNO),
+    row("exp expf exp2 expm1 log logf log2 log10 log1p", "f(f)", SETS_ERRNO),
+    row("pow powf fmod fmodf atan2 atan2f hypot", "f(ff)", SETS_ERRNO),
+    row("ldexp ldexpf", "f(fi)", SETS_ERRNO),
+    row("frexp frexpf modf modff", "f(fw)", WRITES_ARGS),
+    row("malloc", "a(i)", ALLOCATES),
+    row("calloc aligned_alloc", "a(ii)", ALLOCATES),
+    row("strdup", "a(r)", DUPLICATES),
+    row("strndup", "a(ri)", DUPLICATES),
+    row("realloc", "a(mi)", FREES),
+    row("free", "v(m)", FREES),
+    row("puts remove", "i(r)", DOES_IO),
+    row("putchar", "i(i)", DOES_IO),
+    row("printf", "i(r.)", DOES_IO),
+    row("fprintf", "i(mr.)", DOES_IO),
+    row("sprintf", "i(wr.)", DOES_IO),
+    row("snprintf", "i(wir.)", DOES_IO),
+    row("fputs", "i(rm)", DOES_IO),
+    row("fputc putc", "i(im)", DOES_IO),
+    row("fgetc getc fflush fclose feof ferror ftell", "i(m)", DOES_IO),
+    row("fread", "i(wiim)", DOES_IO),
+    row("fwrite", "i(riim)", DOES_IO),
+    row("fopen", "p(rr)", DOES_IO),
+    row("abort", "v()", LEAVES),
+    row("exit _exit _Exit", "v(i)", LEAVES),
 ];
 
 /// A declaration's attributes, with those of its row added.
@@ -155,8 +170,9 @@ pub(super) fn known_declarations(ir: &Ir<'_>) -> IdVec<GlobalId, Option<Box<Know
             Some(rest) => rest.is_empty() || is_intrinsic && rest.starts_with('.') && !rest.contains("atomic"),
             None => false,
         };
-        let mut named = rows.iter().filter(|row| row.0.contains(&stem[..stem.find('.').unwrap_or(stem.len())]));
-        let row = named.find(|row| row.0.split(' ').any(is_named) && row.fits(ir.module, global))?;
+        // Few rows hold even the name's first word.
+        let mut named = rows.iter().filter(|row| row.names.contains(&stem[..stem.find('.').unwrap_or(stem.len())]));
+        let row = named.find(|row| row.names.split(' ').any(is_named) && row.fits(ir.module, global))?;
         (is_intrinsic || !refusals.cover(ir, global, name, row)).then(|| Box::new(row.applied_to(ir, global)))
     };
     ir.module.globals().map(known).collect()
@@ -192,15 +208,15 @@ impl<'m> Refusals<'m> {
         self.called_nobuiltin.contains(function.index())
             || ir.written(function, AttrPosition::Function).has(Attr::NoBuiltin)
             || self.callers.iter().any(|attrs| attrs.string("no-builtins").or(attrs.string(&by_name)).is_some())
-            || row.1.contains('f') && self.callers.iter().any(|attrs| attrs.has(Attr::StrictFp))
-            || self.has_own_heap && [HEAP, HEAP_AND_ARGS].contains(&row.2.1)
+            || row.shape.contains('f') && self.callers.iter().any(|attrs| attrs.has(Attr::StrictFp))
+            || self.has_own_heap && [HEAP, HEAP_AND_ARGS].contains(&row.effects.memory)
     }
 }
 
 impl Row {
     /// The letters of the result and of each fixed parameter.
     fn letters(&self) -> impl Iterator<Item = u8> {
-        self.1.bytes().filter(|letter| !b"().*".contains(letter))
+        self.shape.bytes().filter(|letter| !b"().*".contains(letter))
     }
 
     fn fits(&self, module: &Module, function: GlobalId) -> bool {
@@ -211,14 +227,14 @@ impl Row {
             b'f' => matches!(module[ty], Type::Float(_)),
             _ => matches!(module[ty], Type::Ptr { .. }),
         };
-        self.1 == "*"
-            || signature.variadic == self.1.contains('.')
+        self.shape == "*"
+            || signature.variadic == self.shape.contains('.')
                 && self.letters().count() == 1 + signature.params.len()
                 && self.letters().zip([&signature.ret].into_iter().chain(&signature.params)).all(letter_fits)
     }
 
     fn applied_to(&self, ir: &Ir<'_>, global: GlobalId) -> Known {
-        let Effects(flags, memory) = self.2;
+        let Effects { flags, memory } = self.effects;
         let mut function = ir.written(global, AttrPosition::Function).clone();
         // A convergent operation may talk to other threads without touching memory.
         let is_convergent = function.has(Attr::Convergent);

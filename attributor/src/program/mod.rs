@@ -12,6 +12,7 @@ mod library;
 pub(crate) mod linkage;
 mod loops;
 mod slots;
+mod summary;
 mod targets;
 mod users;
 
@@ -25,11 +26,11 @@ pub(crate) use address::{Loaded, Offset};
 pub(crate) use calls::Builtin;
 pub use calls::CallSite;
 pub use definition::Definition;
-use definition::Summary;
 pub use keys::Param;
 use library::Known;
 pub use linkage::Distrust;
 pub(crate) use loops::Loop;
+use summary::Summary;
 pub(crate) use users::User;
 
 use crate::Config;

@@ -18,7 +18,7 @@ use attributor_ir::{
 use fixedbitset::FixedBitSet;
 
 use super::Builtin;
-use super::definition::Summary;
+use super::summary::Summary;
 
 /// Beyond these sizes slots stay ordinary memory, which keeps time and space linear.
 const MAX_BITS: usize = 1 << 27;

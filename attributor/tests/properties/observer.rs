@@ -77,7 +77,9 @@ impl<'a> Observer<'a> {
         let (claims, number, args, first_object) = (*claims, *number, args.clone(), *first_object);
         self.refute_top("nounwind", claims.nounwind && result.is_none());
         for (index, param) in claims.params.iter().enumerate() {
-            let holds_it = |value: &Value| value.has_tag((number, index)) && value.bits() != Some(0);
+            // What is computed from null gives access to nothing.
+            let has_object = |value: &Value| value.as_pointer().is_some_and(|pointer| pointer.object != 0);
+            let holds_it = |value: &Value| value.has_tag((number, index)) && has_object(value);
             let keeps = |parts: CaptureParts| parts.contains(CaptureParts::PROVENANCE);
             self.refute_top("captures", !keeps(param.captures.other) && memory.contents().any(holds_it));
             self.refute_top("captures", !keeps(param.captures.ret) && result.is_some_and(holds_it));
@@ -144,7 +146,9 @@ impl<'a> Observer<'a> {
         let is_hidden = |frame: &Frame<'_>, index: usize| {
             !frame.claims.params[index].captures.other.contains(CaptureParts::ADDRESS)
         };
-        self.refute("captures", |frame| frame.tags_of(pointer).any(|(_, index)| is_hidden(frame, index)));
+        self.refute("captures", |frame| {
+            pointer.object != 0 && frame.tags_of(pointer).any(|(_, index)| is_hidden(frame, index))
+        });
     }
 
     pub fn use_hidden_state(&mut self) {

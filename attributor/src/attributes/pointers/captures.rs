@@ -32,12 +32,8 @@ impl Attribute<Ir<'_>> for Captured {
 
     fn initial(&self, ir: &Ir<'_>, param: Param) -> Bounds<Captures> {
         let by_effects = left_by(ir.promised(param.function, AttrPosition::Function), ir.result_type(param.function));
-        pointer_bounds(
-            ir,
-            param,
-            written(ir.promised(param.function, param.position())).meet(&by_effects),
-            Captures::NONE,
-        )
+        let known = written(ir.promised(param.function, param.position())).meet(&by_effects);
+        pointer_bounds(ir, param, known, Captures::NONE)
     }
 
     fn update(&self, cx: &Cx<'_, '_>, param: Param) -> Captures {

@@ -115,11 +115,8 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
             Op::ICmp { predicate: IntPredicate::Eq | IntPredicate::Ne, lhs, rhs }
                 if function.is_null(function.resolve(if is(lhs) { rhs } else { lhs })) =>
             {
-                return self.report(
-                    inst,
-                    Use::Leak(self.betrayed_by_null_test(value)),
-                    "tests whether the pointer is null",
-                );
+                let leak = Use::Leak(self.betrayed_by_null_test(value));
+                return self.report(inst, leak, "tests whether the pointer is null");
             }
             Op::ICmp { .. } => return self.report(inst, Use::Leak(CaptureParts::ADDRESS), "compares the pointer"),
             Op::Cast { op: CastOp::PtrToInt | CastOp::PtrToAddr, .. } if self.only_measures_distances(inst) => {

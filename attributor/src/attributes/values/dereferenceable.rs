@@ -113,16 +113,12 @@ impl Property for Dereferenceable {
         };
         // The use that proves an object to exist may be the call that frees it. A result exists when its call ends.
         let start = from.map_or(InstId::new(0), |from| if value == from.into() { next(from) } else { from });
+        let first = || from.map_or(BlockId::ENTRY, |from| function.body.block_of(from));
         stays_until_return
             || match (from, function.body[to].op) {
                 (Some(from), Op::Phi(_)) => frees_nothing(live, start..next(from)),
                 (Some(from), _) if from == to => true,
-                _ => frees_nothing_on_the_way(
-                    live,
-                    from.map_or(BlockId::ENTRY, |from| function.body.block_of(from)),
-                    start,
-                    to,
-                ),
+                _ => frees_nothing_on_the_way(live, first(), start, to),
             }
     }
 }
