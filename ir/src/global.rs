@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Align, AttrListId, Body, SourceOffset, TypeId, Value, define_id};
+use crate::{Align, AttrListId, AttrSetId, Body, SourceOffset, TypeId, Value, define_id};
 
 define_id! {
     /// A function, variable, alias or ifunc in a [`Module`](crate::Module), numbered in the order of the text.
@@ -193,6 +193,8 @@ pub struct Variable {
     pub is_constant: bool,
     /// Whether other code may replace the initialiser before the program starts.
     pub is_externally_initialized: bool,
+    /// Its string attributes, such as the sections that a pragma chose.
+    pub attrs: AttrSetId,
 }
 
 /// How a linker treats a global.

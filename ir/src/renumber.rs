@@ -110,7 +110,8 @@ impl Renumbering {
                 function.body.iter_mut().for_each(|body| self.apply_to_body(body));
             }
             GlobalKind::Variable(variable) => {
-                variable.initializer.iter_mut().for_each(|value| self.apply_to_value(value))
+                self.attr_sets.apply(&mut variable.attrs);
+                variable.initializer.iter_mut().for_each(|value| self.apply_to_value(value));
             }
             GlobalKind::Alias { target } | GlobalKind::IFunc { resolver: target } => self.apply_to_value(target),
         }

@@ -98,6 +98,18 @@ fn own_sections_let_the_linker_drop_what_is_unused() {
 }
 
 #[test]
+fn a_pragma_chooses_a_section_for_each_kind_of_contents() {
+    let workshop = Workshop::new(PIE);
+    let source = "#pragma clang section bss=\"B\" data=\"D\" rodata=\"R\" relro=\"P\" text=\"T\"
+                  int b, d = 1; const int r = 2; int *const p = &b; void t(void) {}";
+    for object in both_objects(&workshop, &workshop.clang(&workshop.write("pragma.c", source), "-O1"), "") {
+        let table = stdout(command("llvm-nm-22 --format=sysv --extern-only --defined-only").arg(object));
+        let places: Vec<_> = table.lines().filter_map(|row| Some(row.rsplit_once('|')?.1)).collect();
+        assert_eq!(places, ["B", "D", "P", "R", "T"]);
+    }
+}
+
+#[test]
 fn more_sections_than_a_symbol_can_number() {
     let workshop = Workshop::new(THUMB);
     let mut text: String = (0..66_000).map(|number| format!("@v{number} = global i32 {number}\n")).collect();

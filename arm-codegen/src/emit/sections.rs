@@ -1,6 +1,8 @@
 //! Decides which section each function and variable goes into.
 
-use attributor_ir::{Body, ComdatId, ComdatKind, Constant, Global, GlobalId, Id, IdVec, Linkage, Module, define_id};
+use attributor_ir::{
+    Body, ComdatId, ComdatKind, Constant, Global, GlobalId, GlobalKind, Id, IdVec, Linkage, Module, define_id,
+};
 use indexmap::IndexMap;
 use object::elf::{self, SectionFlags, SectionType};
 use rayon::prelude::*;
@@ -118,6 +120,7 @@ impl Sections {
         let is_alone = wants_own || is_retained || global.comdat.is_some();
         let mut section = match (&global.section, kind) {
             (Some(name), _) => Section::named(name.as_bytes(), kind),
+            (None, _) if let Some(section) = chosen_by_pragma(module, global, kind) => section,
             (None, Kind::Strings) if is_alone => Section::of(Kind::ReadOnly).suffixed(global),
             (None, _) if is_alone => Section::of(kind).suffixed(global),
             (None, _) => Section::of(kind),
@@ -128,6 +131,23 @@ impl Sections {
         }
         section
     }
+}
+
+/// The section that `#pragma clang section` gave to contents of `kind`.
+fn chosen_by_pragma(module: &Module, global: &Global, kind: Kind) -> Option<Section> {
+    let attrs = match &global.kind {
+        GlobalKind::Variable(variable) => variable.attrs,
+        _ => module[global.as_function()?.attrs].function,
+    };
+    let (key, kind) = match kind {
+        Kind::Code => ("implicit-section-name", kind),
+        Kind::ReadOnly | Kind::Strings => ("rodata-section", Kind::ReadOnly),
+        Kind::Relocated => ("relro-section", kind),
+        Kind::Data => ("data-section", kind),
+        Kind::Zero => ("bss-section", kind),
+        Kind::ThreadData | Kind::ThreadZero => return None,
+    };
+    Some(Section { name: module[attrs].string(key).filter(|name| !name.is_empty())?.into(), ..Section::of(kind) })
 }
 
 fn emitted_body(module: &Module, function: GlobalId) -> Option<&Body> {

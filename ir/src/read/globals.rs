@@ -80,7 +80,10 @@ impl<'a> Parser<'a> {
             }
         }
         if matches!(self.text.peek(), b'#' | b'"') {
-            self.attrs(Place::Function)?;
+            let attrs = self.attrs(Place::Function)?;
+            if let GlobalKind::Variable(variable) = &mut global.kind {
+                variable.attrs = attrs;
+            }
         }
         Ok(())
     }
@@ -95,7 +98,7 @@ impl<'a> Parser<'a> {
         }
         global.value_type = if is_declaration { self.value_type()? } else { self.sized_type()? };
         let initializer = if is_declaration { None } else { Some(self.constant(global.value_type)?) };
-        Ok(Variable { initializer, is_constant, is_externally_initialized })
+        Ok(Variable { initializer, is_constant, is_externally_initialized, attrs: AttrSetId::EMPTY })
     }
 
     fn alias_target(&mut self, global: &mut Global) -> Result<Value> {

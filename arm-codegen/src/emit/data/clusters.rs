@@ -1,6 +1,6 @@
 //! Packs small variables into clusters, so that code reaches all of a cluster from one base register.
 
-use attributor_ir::{Constant, GlobalId, GlobalKind, IdVec, Linkage, Module, Variable};
+use attributor_ir::{AttrSetId, Constant, GlobalId, GlobalKind, IdVec, Linkage, Module, Variable};
 
 use super::{Kind, retained};
 use crate::Options;
@@ -42,7 +42,10 @@ pub fn plan(module: &Module, target: &Target, options: &Options) -> IdVec<Global
 /// The kind, size and alignment of a small, writable variable whose place is ours to choose.
 fn as_candidate(module: &Module, target: &Target, id: GlobalId) -> Option<(Kind, u64, u64)> {
     let global = &module[id];
-    let GlobalKind::Variable(Variable { initializer: Some(value), is_constant: false, .. }) = global.kind else {
+    let GlobalKind::Variable(Variable {
+        initializer: Some(value), is_constant: false, attrs: AttrSetId::EMPTY, ..
+    }) = global.kind
+    else {
         return None;
     };
     // A program may take over a shared library's variable, even a protected one, by copying it.
