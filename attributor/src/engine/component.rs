@@ -16,7 +16,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::context::Trace;
-use super::ledger::{Ledger, Progress, Weakening};
+use super::ledger::{Ledger, Progress};
 use super::rule::{Change, Target};
 use super::sweep::Sweep;
 use super::table::{FactId, Scratch};
@@ -224,10 +224,6 @@ impl<P: Program> Run<'_, P> {
         } else {
             entry.first_weakening = ledger.weakenings.len() as u32;
         }
-        let blame = worker.trace.blame.take();
-        if change != Change::None {
-            ledger.weakenings.push(Weakening { fact: entry.fact, blame });
-        }
 
         // The new reads take the place of the old where they fit, so that many rounds cost no more memory than one.
         if reads.len() <= entry.reads.len() {
@@ -242,6 +238,10 @@ impl<P: Program> Run<'_, P> {
         entry.updates += 1;
         entry.rounds = entry.rounds.max(round);
 
+        let (fact, blame) = (entry.fact, worker.trace.blame.take());
+        if change != Change::None {
+            ledger.add_weakening(fact, blame);
+        }
         while let Some(read) = worker.trace.assumptions.get_mut().pop() {
             worker.add_reader(read, index);
         }

@@ -3,11 +3,10 @@
 //! The reads decide which facts a later sweep must solve again. Both lists serve explanations.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
-use super::context::Blame;
+use super::context::{Blame, Culprit};
 use super::table::FactId;
-use super::{Direction, Unit};
+use super::{Site, Unit};
 
 /// A fact that an update read, and whether it saw the current sweep's state or an earlier sweep's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,6 +26,12 @@ impl Read {
     #[inline]
     pub fn fact(self) -> FactId {
         FactId(self.0 >> 1)
+    }
+
+    /// Below twice the number of facts.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
     }
 
     #[inline]
@@ -81,11 +86,24 @@ impl Entry {
     }
 }
 
-/// One step of a fact away from its optimistic bound.
+/// One step of a fact away from its optimistic bound. There is about one for each fact, so its [`Blame`] is packed.
 #[derive(Clone, Copy)]
 pub(super) struct Weakening {
     pub fact: FactId,
-    pub blame: Blame,
+    /// [`NOWHERE`] if there is none.
+    site: Site,
+    culprit: PackedCulprit,
+}
+
+const NOWHERE: Site = Site { unit: Unit::new(u32::MAX as usize), index: 0 };
+
+/// A [`Culprit`] whose text is in [`Ledger::phrases`].
+#[derive(Clone, Copy)]
+enum PackedCulprit {
+    Unstated,
+    Reason(u32),
+    Fact(FactId),
+    Absent(u32),
 }
 
 /// One component's records for one direction.
@@ -96,12 +114,43 @@ pub(super) struct Ledger {
     pub reads: Vec<Read>,
     /// In the order in which they happened.
     pub weakenings: Vec<Weakening>,
+    /// The distinct texts of their culprits.
+    phrases: Vec<&'static str>,
 }
 
 impl Ledger {
     #[inline]
     pub fn reads_of(&self, entry: &Entry) -> &[Read] {
         &self.reads[entry.reads.start as usize..entry.reads.end as usize]
+    }
+
+    pub fn add_weakening(&mut self, fact: FactId, Blame { site, culprit }: Blame) {
+        let mut number = |phrase: &'static str| {
+            let known = self.phrases.iter().position(|&each| std::ptr::eq(each, phrase));
+            known.unwrap_or_else(|| {
+                self.phrases.push(phrase);
+                self.phrases.len() - 1
+            }) as u32
+        };
+        let culprit = match culprit {
+            Culprit::Unstated => PackedCulprit::Unstated,
+            Culprit::Reason(reason) => PackedCulprit::Reason(number(reason)),
+            Culprit::Fact(fact) => PackedCulprit::Fact(fact),
+            Culprit::Absent(name) => PackedCulprit::Absent(number(name)),
+        };
+        self.weakenings.push(Weakening { fact, site: site.unwrap_or(NOWHERE), culprit });
+    }
+
+    /// The blame for the weakening at `position`.
+    pub fn blame(&self, position: usize) -> Blame {
+        let Weakening { site, culprit, .. } = self.weakenings[position];
+        let culprit = match culprit {
+            PackedCulprit::Unstated => Culprit::Unstated,
+            PackedCulprit::Reason(number) => Culprit::Reason(self.phrases[number as usize]),
+            PackedCulprit::Fact(fact) => Culprit::Fact(fact),
+            PackedCulprit::Absent(number) => Culprit::Absent(self.phrases[number as usize]),
+        };
+        Blame { site: (site != NOWHERE).then_some(site), culprit }
     }
 
     pub fn retry_cut_facts(&mut self) {
@@ -114,67 +163,9 @@ impl Ledger {
         self.entries.clone_from(&other.entries);
         self.reads.clone_from(&other.reads);
         self.weakenings.clone_from(&other.weakenings);
+        self.phrases.clone_from(&other.phrases);
     }
 }
 
-/// What all components need to know about each fact, whatever its type.
-pub(super) struct Marks {
-    /// Its index in its component's ledger, or `u32::MAX`.
-    entries: Vec<AtomicU32>,
-    /// For each possible [`Read`], whether it would now see something better than in the last sweep of its direction.
-    is_outdated: Vec<AtomicBool>,
-    /// What the last sweep of each direction improved.
-    improved: [Vec<FactId>; 2],
-}
-
-impl Marks {
-    pub fn new(fact_count: usize) -> Self {
-        Self {
-            entries: (0..fact_count).map(|_| AtomicU32::new(u32::MAX)).collect(),
-            is_outdated: (0..2 * fact_count).map(|_| AtomicBool::new(false)).collect(),
-            improved: Default::default(),
-        }
-    }
-
-    /// The index of `fact` in the ledger of its component, which must have been started.
-    #[inline]
-    pub fn entry_of(&self, fact: FactId) -> Option<u32> {
-        Some(self.entries[fact.index()].load(Ordering::Relaxed)).filter(|&entry| entry != u32::MAX)
-    }
-
-    #[inline]
-    pub fn set_entry(&self, fact: FactId, entry: u32) {
-        self.entries[fact.index()].store(entry, Ordering::Relaxed);
-    }
-
-    /// Whether `entry` was never solved, or would now read something better than it last did.
-    #[inline]
-    pub fn is_stale(&self, ledger: &Ledger, entry: &Entry) -> bool {
-        let is_outdated = |read: &Read| self.is_outdated[read.0 as usize].load(Ordering::Relaxed);
-        match entry.progress {
-            Progress::Unsolved => true,
-            Progress::Settled | Progress::Cut => ledger.reads_of(entry).iter().any(is_outdated),
-            Progress::Best => false,
-        }
-    }
-
-    #[inline]
-    pub fn note_improved(&self, fact: FactId) {
-        self.set_outdated(Read::current(fact), true);
-    }
-
-    /// Current reads have seen what the sweep improved. Frozen ones will in the next two.
-    pub fn end_sweep(&mut self, direction: Direction, improved: Vec<FactId>) {
-        self.improved[direction as usize].iter().for_each(|&fact| self.set_outdated(Read::frozen(fact), false));
-        for &fact in &improved {
-            self.set_outdated(Read::current(fact), false);
-            self.set_outdated(Read::frozen(fact), true);
-        }
-        self.improved[direction as usize] = improved;
-    }
-
-    #[inline]
-    fn set_outdated(&self, read: Read, is_outdated: bool) {
-        self.is_outdated[read.0 as usize].store(is_outdated, Ordering::Relaxed);
-    }
-}
+// Most of the solver's memory is in these.
+const _: () = assert!(size_of::<Entry>() == 32 && size_of::<Weakening>() == 20);

@@ -58,6 +58,7 @@ mod context;
 mod graph;
 mod lattice;
 mod ledger;
+mod marks;
 mod options;
 mod provenance;
 mod rule;

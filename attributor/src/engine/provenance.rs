@@ -107,7 +107,7 @@ impl<P: Program> Solution<P> {
             let (site, cause, next) = match (entry, position) {
                 (Some(entry), _) if entry.progress == Progress::Cut => (None, Cause::Limit, None),
                 (_, Some(position)) => {
-                    let blame = ledger.weakenings[position].blame;
+                    let blame = ledger.blame(position);
                     match blame.culprit {
                         Culprit::Fact(next) => (blame.site, Cause::Next, Some((next, position))),
                         Culprit::Reason(reason) => (blame.site, Cause::Reason(reason), None),

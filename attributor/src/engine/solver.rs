@@ -5,7 +5,8 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use super::ledger::{Ledger, Marks};
+use super::ledger::Ledger;
+use super::marks::Marks;
 use super::rule::Rule;
 use super::sweep::{Sweep, lock};
 use super::table::Store;

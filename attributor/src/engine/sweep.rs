@@ -9,7 +9,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rayon::prelude::*;
 
 use super::component::Worker;
-use super::ledger::{Entry, Ledger, Marks};
+use super::ledger::{Entry, Ledger};
+use super::marks::Marks;
 use super::rule::Rule;
 use super::table::{Column, FactId, Store};
 use super::{Components, Direction, Options, Program};

@@ -166,6 +166,8 @@ impl<'a> Observer<'a> {
 
     /// The recursion is too deep to follow. Only `mustprogress` could prove that it ends.
     pub fn overflow(&mut self) {
+        // Undefined behaviour may be certain to follow in the part that is not run.
+        self.suspected.clear();
         self.frames.truncate(self.frames.len() / 2);
         self.diverge();
     }

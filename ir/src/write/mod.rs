@@ -10,6 +10,7 @@ mod dialect;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::ops::Range;
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 use rayon::prelude::*;
@@ -53,7 +54,12 @@ pub enum AttrPosition {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, Default)]
-pub struct AttrEdits(BTreeMap<GlobalId, Vec<(AttrPosition, AttrSet)>>);
+pub struct AttrEdits {
+    functions: BTreeMap<GlobalId, Vec<(AttrPosition, Arc<AttrSet>)>>,
+    /// Sets are large and few are distinct, so each is shared once the next has been asked for.
+    distinct: IndexSet<Arc<AttrSet>, FxBuildHasher>,
+    last_lent: Option<(GlobalId, usize)>,
+}
 
 impl AttrEdits {
     /// No edits.
@@ -63,12 +69,17 @@ impl AttrEdits {
 
     /// The attributes to add at `position` of `function`; empty at first.
     pub fn at(&mut self, function: GlobalId, position: AttrPosition) -> &mut AttrSet {
-        let sets = self.0.entry(function).or_default();
+        if let Some((_, set)) = self.last_lent.and_then(|(last, index)| self.functions.get_mut(&last)?.get_mut(index)) {
+            let (index, _) = self.distinct.insert_full(set.clone());
+            *set = self.distinct[index].clone();
+        }
+        let sets = self.functions.entry(function).or_default();
         let index = sets.binary_search_by_key(&position, |entry| entry.0).unwrap_or_else(|index| {
-            sets.insert(index, (position, AttrSet::default()));
+            sets.insert(index, (position, Arc::default()));
             index
         });
-        &mut sets[index].1
+        self.last_lent = Some((function, index));
+        Arc::make_mut(&mut sets[index].1)
     }
 }
 
@@ -124,16 +135,16 @@ impl Module {
 
     /// In the order of the text.
     fn splices(&self, edits: &AttrEdits) -> io::Result<impl Iterator<Item = Splice>> {
-        let functions: Vec<_> = edits.0.iter().collect();
+        let functions: Vec<_> = edits.functions.iter().collect();
         let splices = functions.into_par_iter().map(|(&function, sets)| self.function_splices(function, sets));
         let splices: Option<Vec<_>> = splices.collect();
         Ok(splices.ok_or_else(|| invalid("an edit is not to a position of a defined function"))?.into_iter().flatten())
     }
 
-    fn function_splices(&self, function: GlobalId, sets: &[(AttrPosition, AttrSet)]) -> Option<Vec<Splice>> {
+    fn function_splices(&self, function: GlobalId, sets: &[(AttrPosition, Arc<AttrSet>)]) -> Option<Vec<Splice>> {
         let definition = self.globals.values().get(function.index())?.as_function()?;
         let (spelling, written) = (&definition.body.as_ref()?.spelling, &self[definition.attrs]);
-        let added = |position| sets.binary_search_by_key(&position, |entry| entry.0).ok().map(|index| &sets[index].1);
+        let added = |position| sets.binary_search_by_key(&position, |entry| entry.0).ok().map(|index| &*sets[index].1);
         let is_missing =
             |position| matches!(position, AttrPosition::Param(index) if index as usize >= spelling.params.len());
         if sets.iter().any(|entry| is_missing(entry.0)) {
