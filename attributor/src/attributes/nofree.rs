@@ -40,18 +40,14 @@ impl Attribute<Ir<'_>> for NeverFreed {
 
     fn update(&self, cx: &Cx<'_, '_>, param: Param) -> bool {
         let spares = |live: Live<'_, '_>| {
-            let mut vouched_for = None;
+            // Once the pointer is out of sight, anything that frees may free it.
+            let frees_nothing_after = |inst| cx.aside(|| live.all_calls_after(inst, Call::never_frees));
             live.all_uses_at(param.value(), &mut |inst, each| match each {
-                Use::Passed(call, index) => {
-                    vouched_for = Some(inst);
-                    call.never_frees_operand(index)
+                Use::Passed(call, index) => call.never_frees_operand(index),
+                Use::Kept(_) if each.lets_write() => frees_nothing_after(inst),
+                Use::Leak(_) if each.lets_write() => {
+                    cx.aside(|| live.call_at(inst).is_none_or(Call::never_frees)) && frees_nothing_after(inst)
                 }
-                Use::Exposed => true,
-                // From here on, anything that frees may free it.
-                leak if leak.lets_write() => cx.aside(|| {
-                    (vouched_for == Some(inst) || live.call_at(inst).is_none_or(Call::never_frees))
-                        && live.all_calls_after(inst, Call::never_frees)
-                }),
                 _ => true,
             })
         };

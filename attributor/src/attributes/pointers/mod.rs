@@ -26,9 +26,11 @@ use crate::program::{Builtin, Ir, Param};
 #[derive(Clone, Copy)]
 pub(super) enum Use<'a, 'm> {
     Access(ModRef),
-    /// It is this operand of a call. What the call captures follows as a leak.
+    /// It is this operand of a call. What the call captures follows as [`Use::Kept`].
     Passed(Call<'a, 'm>, u32),
-    /// These parts of it get out of sight.
+    /// These parts of it are out of sight once the call that it was passed to has ended.
+    Kept(CaptureParts),
+    /// These parts of it get out of sight at once.
     Leak(CaptureParts),
     /// It is the address of a volatile access. That captures all of it, but hands it to no code.
     Exposed,
@@ -48,7 +50,7 @@ impl Use<'_, '_> {
 
     pub fn leaked(self) -> CaptureParts {
         match self {
-            Self::Leak(parts) => parts,
+            Self::Kept(parts) | Self::Leak(parts) => parts,
             Self::Exposed => CaptureParts::all(),
             Self::Access(_) | Self::Passed(..) | Self::Return => CaptureParts::empty(),
         }
@@ -201,7 +203,7 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
         if leaked.contains(CaptureParts::ADDRESS_IS_NULL) && !leaked.contains(CaptureParts::ADDRESS) {
             leaked = (leaked & CaptureParts::PROVENANCE) | self.betrayed_by_null_test(value);
         }
-        (leaked.is_empty() || (self.accept)(inst, Use::Leak(leaked)))
+        (leaked.is_empty() || (self.accept)(inst, Use::Kept(leaked)))
             && (captures.ret.is_empty() || !is_traceable || self.merge_into(inst))
     }
 

@@ -10,7 +10,7 @@ use super::dereferenceable::points_into_object;
 use super::{Aligned, Demand, Interval, NonNull, Property, Query, Range};
 use crate::attributes::Live;
 use crate::engine::Lattice;
-use crate::program::{Builtin, Ir};
+use crate::program::{Builtin, Definition, Ir};
 
 const POISONING_FLAGS: InstFlags = InstFlags::NUW
     .union(InstFlags::NSW)
@@ -99,6 +99,12 @@ fn is_defined(query: &mut Query<'_, '_, '_, NoUndef>, constant: &Constant, value
 
 fn is_promised(attrs: &AttrSet) -> bool {
     attrs.has(Attr::NoUndef) || attrs.dereferenceable > 0
+}
+
+/// Whether flags or metadata turn some results of `inst` into poison, and no attribute forbids that.
+pub(super) fn has_poisoning_flags(function: Definition<'_>, inst: InstId) -> bool {
+    function.body[inst].flags.intersects(POISONING_FLAGS)
+        && !function.call_at(inst).is_some_and(|call| is_promised(function.call_attrs(call, AttrPosition::Return)))
 }
 
 /// Whether `attrs` turn some well-defined values into poison.

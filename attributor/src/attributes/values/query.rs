@@ -115,6 +115,11 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
             Operand::Arg(index) => (state_at::<V>(live.cx, function.id, AttrPosition::Param(index)), None),
             Operand::Inst(inst) => {
                 let state = match function.body[inst].op {
+                    Op::Phi(_) | Op::Call(_) | Op::Invoke { .. }
+                        if V::EXCLUDES_POISON && noundef::has_poisoning_flags(function, inst) =>
+                    {
+                        live.give_up_at(inst, "has a flag that may turn the value into poison")
+                    }
                     Op::Phi(_) => self.merge(inst),
                     Op::Load { .. } if function.stores_read_by(inst).is_some() => self.merge(inst),
                     Op::Load { .. } if let Some(state) = self.table_entry(inst, at) => return state,
