@@ -1,6 +1,6 @@
 //! One call, as an update sees it. Each attribute's file adds the questions that it answers.
 
-use attributor_ir::{Attr, AttrPosition, AttrSet, GlobalId, InstId, Value};
+use attributor_ir::{Attr, AttrPosition, AttrSet, GlobalId, InstId, TailKind, Value};
 
 use super::Cx;
 use crate::engine::Lattice;
@@ -70,6 +70,12 @@ impl<'a, 'm> Call<'a, 'm> {
     pub(super) fn give_up<S: Lattice>(self, reason: &'static str) -> S {
         self.cx.at(self.caller.site(self.inst()));
         self.cx.give_up(reason)
+    }
+
+    /// Whether the callee also gets the caller's variadic arguments, which are not among the operands.
+    pub(super) fn forwards_variadic_tail(self) -> bool {
+        let call = &self.caller.body[self.site.call];
+        call.tail == TailKind::MustTail && self.caller.module.signature(call.signature).variadic
     }
 
     pub(super) fn is_recursive(self) -> bool {

@@ -113,6 +113,9 @@ impl Live<'_, '_> {
         let callee = call.memory();
         // What the callee reaches by itself may be a parameter of ours that has escaped.
         let mut effects = callee.with(MemoryLocation::Argument, callee.at(MemoryLocation::Other));
+        if call.forwards_variadic_tail() {
+            effects = effects.union(callee.intersection(ARGUMENT));
+        }
         for (index, &operand) in (0..).zip(call.args()) {
             if REACHABLE.implies(&effects) {
                 break;

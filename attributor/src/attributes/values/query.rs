@@ -10,6 +10,7 @@ use attributor_ir::{AttrPosition, Constant, Id, InstId, Op, Operand, Ordering, T
 use smallvec::SmallVec;
 
 use super::{Goal, Property, noundef, state_at};
+use crate::attributes::returned::Pending;
 use crate::attributes::{Call, Live};
 use crate::engine::Lattice;
 use crate::program::Loaded;
@@ -163,7 +164,8 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
 
     fn result_of(&mut self, call: Call<'a, 'm>, at: InstId) -> V::State {
         let (live, function, attrs) = (self.live, self.live.function, call.attrs(AttrPosition::Return));
-        let written = V::written(function.ir, function.id, attrs, function.body[call.inst()].ty);
+        let ty = function.body[call.inst()].ty;
+        let written = V::written(function.ir, function.id, attrs, ty);
         if written == V::BEST || V::EXCLUDES_POISON && noundef::may_poison(attrs) {
             live.blame(call.inst(), "has an attribute that may turn the value into poison");
             return written;
@@ -172,7 +174,10 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
         if state == V::BEST {
             return state;
         }
-        let by_operands = live.cx.aside(|| match (!V::EXCLUDES_POISON).then(|| call.returned_values()).flatten() {
+        // Behind a `bitcast`, what is said of a vector's elements says nothing of the result.
+        let keep_type = |values: &Pending| values.iter().all(|&value| function.type_of(value) == ty);
+        let returned = || (!V::EXCLUDES_POISON).then(|| call.returned_values()).flatten().filter(keep_type);
+        let by_operands = live.cx.aside(|| match returned() {
             Some(values) if values.iter().any(|&value| call.args().contains(&value)) || values.is_empty() => {
                 live.cx.join_all(V::BEST, values.into_iter().map(|value| self.of(value, at)))
             }
