@@ -12,6 +12,9 @@ use crate::mir::{
     Access, Address, Class, Function, Inst, Op, Origin, Reg, RegSet, Slot, SlotId, SlotKind, VReg, Width,
 };
 
+/// Groups with more moves than this are ordered by following their chains.
+const LONG_GROUP: usize = 32;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Place {
     Reg(Reg),
@@ -73,14 +76,20 @@ impl<'a> Shuffler<'a> {
         // Stores first, which frees registers; constants last, where they do not stand between a load and its use.
         pending.sort_by_key(|each| (matches!(each.to, Place::Reg(_)), matches!(each.from, Place::Constant(_))));
         self.group += 1;
+        let mut vacated = None;
         while !pending.is_empty() {
             let free = |pending: &[Transfer], class| {
                 let sources = pending.iter().fold(filled, |all, each| all | each.from.units());
                 (spare() - sources).regs(class).next()
             };
             let is_ready = |each: &Transfer| !pending.iter().any(|other| other.from.overlaps(each.to));
-            if let Some(ready) = pending.iter().position(is_ready) {
+            // Following a long chain link by link spares a search of all pairs for each move.
+            let next_link = vacated
+                .filter(|_| pending.len() > LONG_GROUP)
+                .and_then(|place| pending.iter().position(|each| each.to == place && is_ready(each)));
+            if let Some(ready) = next_link.or_else(|| pending.iter().position(is_ready)) {
                 let each = pending[ready];
+                vacated = Some(each.from);
                 match (each.from, each.to) {
                     (Place::Reg(_), _) | (_, Place::Reg(_)) => out.push(self.inst(each.from, each.to)),
                     _ => self.through_register(each, free(&pending, each.class), out),
