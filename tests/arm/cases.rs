@@ -1,7 +1,7 @@
 //! Small self-checking programs, each aimed at one way in which a back end can go wrong.
 //!
 //! A case is a folder: we compile `subject.c` or `subject.ll`, GCC compiles any `partner.*`, and the program that
-//! they link to with any `ldflags` must print `expected`.
+//! they link to with any `ldflags` must print `expected`, whether we wrote an object or assembly.
 
 use std::path::{Path, PathBuf};
 
@@ -18,20 +18,20 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
 
 fn run_case(case: &Path, machine: Machine, clang_flags: &str, flags: &str) {
     let workshop = Workshop::new(machine);
-    let mut objects = Vec::new();
-    for file in entries(case) {
-        objects.push(match file.file_name().unwrap().to_str().unwrap() {
-            "subject.c" => workshop.compile(&workshop.clang(&file, clang_flags), flags),
-            "subject.ll" => {
-                let model = if machine.link.is_empty() { "pie" } else { "static" };
-                workshop.compile(&file, &format!("{} --relocation-model {model} {flags}", workshop.target_flag()))
-            }
-            "partner.c" | "partner.s" => workshop.gcc(&file, "-O2"),
-            _ => continue,
-        });
-    }
+    let (ir, flags) = match case.join("subject.c") {
+        source if source.exists() => (workshop.clang(&source, clang_flags), flags.to_owned()),
+        _ => {
+            let model = if machine.link.is_empty() { "pie" } else { "static" };
+            (case.join("subject.ll"), format!("{} --relocation-model {model} {flags}", workshop.target_flag()))
+        }
+    };
+    let partners = ["partner.c", "partner.s"].map(|name| case.join(name)).into_iter().filter(|file| file.exists());
+    let partners: Vec<_> = partners.map(|file| workshop.gcc(&file, "-O2")).collect();
     let link_flags = std::fs::read_to_string(case.join("ldflags")).unwrap_or_default();
-    assert_eq!(workshop.run(&workshop.link(&objects, &link_flags)), read(case.join("expected")));
+    for subject in [workshop.compile(&ir, &flags), workshop.gcc(&workshop.compile_to_assembly(&ir, &flags), "")] {
+        let objects = Vec::from_iter(partners.iter().chain([&subject]));
+        assert_eq!(workshop.run(&workshop.link(&objects, &link_flags)), read(case.join("expected")));
+    }
 }
 
 fn run_cases(machine: Machine, clang_flags: &str, flags: &str, is_wanted: fn(&Path) -> bool) {

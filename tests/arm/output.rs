@@ -72,6 +72,18 @@ fn odd_names_stay_names_in_assembly() {
 }
 
 #[test]
+fn firmware_needs_the_unwinder_only_weakly() {
+    let workshop = Workshop::new(CORTEX_M3);
+    let module = workshop.write("unwinds.ll", "declare void @g() define void @f() { call void @g() ret void }");
+    let flags = workshop.target_flag();
+    for object in [workshop.compile(&module, &flags), workshop.gcc(&workshop.compile_to_assembly(&module, &flags), "")]
+    {
+        let symbols = stdout(command("llvm-nm-22").arg(object));
+        assert!(symbols.contains(" w __aeabi_unwind_cpp_pr0\n"), "{symbols}");
+    }
+}
+
+#[test]
 fn assembly_shows_each_functions_facts_and_mask() {
     let workshop = Workshop::new(THUMB);
     let module = workshop.write("facts.ll", &format!("{HEADER}define i32 @same(i32 %x) {{ ret i32 %x }}"));

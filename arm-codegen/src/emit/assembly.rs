@@ -81,7 +81,11 @@ pub fn write(
     if unwind::is_unwinder_optional(target) {
         let is_outside = |name: &&str| module.global_named(name).is_none();
         let routines = unwind::STANDARD_PERSONALITIES.into_iter().filter(is_outside);
-        routines.for_each(|name| directive!(out, ".weak\t{name}"));
+        for name in routines {
+            directive!(out, ".weak\t{name}");
+            // GNU `as` drops a weak symbol that only its own unwind tables use, and then fails to find it.
+            directive!(out, ".set\t.Lkeep{name}, {name}");
+        }
     }
     if target.os == Os::Linux {
         directive!(out, ".section\t.note.GNU-stack, \"\", %progbits");
