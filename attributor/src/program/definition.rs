@@ -189,7 +189,7 @@ impl<'a> Definition<'a> {
     /// The instructions that use `value`, in reverse postorder. See [`Users`].
     #[inline]
     pub(crate) fn users(self, value: Value) -> &'a [User] {
-        self.summary.users.get_or_init(|| Users::new(self)).of(self, value)
+        self.summary.users.get_or_init(|| Users::new(self.body, self.summary)).of(self.body, value)
     }
 
     /// The stores that `inst` may read, if it loads from a stack slot that nothing else can touch.

@@ -72,7 +72,7 @@ impl<'m> Ir<'m> {
     pub(crate) fn new(module: &'m Module, config: &Config) -> Self {
         let _span = tracing::debug_span!("summarise").entered();
         let count = module.globals().len();
-        let summarise = |index| Summary::new(module, GlobalId::new(index), config.reads_source).map(Box::new);
+        let summarise = |index| Summary::new(module, GlobalId::new(index), config).map(Box::new);
         let summaries: Vec<_> = (0..count).into_par_iter().map(summarise).collect();
         let mut ir = Self {
             module,
@@ -91,12 +91,10 @@ impl<'m> Ir<'m> {
 
     /// Frees the largest of what updates make on first use. Queries need none of it.
     pub(crate) fn drop_indexes(&mut self) {
-        for function in self.module.globals() {
-            if let Some(summary) = &mut self.summaries[function] {
-                summary.users.take();
-                summary.dominators.take();
-            }
-        }
+        self.summaries.values_mut().par_iter_mut().flatten().for_each(|summary| {
+            summary.users.take();
+            summary.dominators.take();
+        });
     }
 
     /// The module.

@@ -9,10 +9,12 @@ use super::loops::Loops;
 use super::slots::Slots;
 use super::users::Users;
 use super::{CallSite, Distrust};
+use crate::{Config, Kind};
 
 /// What updates need to know about a body. The parts that few need are made on first use.
 pub(super) struct Summary {
     pub distrust: Option<Distrust>,
+    pub param_count: usize,
     /// In the order of the text, like the other lists.
     pub calls: Vec<CallSite>,
     pub returns: Vec<InstId>,
@@ -32,10 +34,11 @@ pub(super) struct Summary {
 }
 
 impl Summary {
-    pub fn new(module: &Module, id: GlobalId, reads_source: bool) -> Option<Self> {
+    pub fn new(module: &Module, id: GlobalId, config: &Config) -> Option<Self> {
         let body = module[id].as_function()?.body.as_deref()?;
         let mut summary = Self {
-            distrust: Distrust::of(module, id, reads_source),
+            distrust: Distrust::of(module, id, config.reads_source),
+            param_count: module.signature(module[id].value_type).params.len(),
             calls: Vec::new(),
             returns: Vec::new(),
             rethrows: Vec::new(),
@@ -52,6 +55,10 @@ impl Summary {
         body.insts().for_each(|inst| summary.scan(module, body, inst));
         if !summary.allocas.is_empty() && !summary.distrust.is_some_and(Distrust::is_opaque) {
             summary.slots = Slots::new(module, id, body, &summary);
+        }
+        // Nearly every body will need these. Now it is still in the cache, and no component is waiting for it.
+        if config.selects(Kind::Captures) && summary.distrust.is_none() {
+            summary.users = Users::new(body, &summary).into();
         }
         Some(summary)
     }

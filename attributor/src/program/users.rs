@@ -3,9 +3,9 @@
 //! Stack slots are seen through: a store into one is no user, the loads that it reaches are, and a load that resolves
 //! to a single value hands its own users to that value. Unreachable blocks use nothing.
 
-use attributor_ir::{BlockId, Id, InstId, Op, Operand, Value};
+use attributor_ir::{BlockId, Body, Id, InstId, Op, Operand, Value};
 
-use super::Definition;
+use super::summary::Summary;
 
 #[derive(Clone, Copy)]
 pub(crate) struct User {
@@ -21,25 +21,25 @@ pub(super) struct Users {
 }
 
 impl Users {
-    pub fn new(function: Definition<'_>) -> Self {
-        let (body, slots) = (function.body, &function.summary.slots);
+    pub fn new(body: &Body, summary: &Summary) -> Self {
+        let slots = &summary.slots;
         let mut uses = Vec::with_capacity(body.insts().len());
-        let mut ends = vec![0u32; body.insts().len() + function.ir.param_types(function.id).len() + 1];
+        let mut ends = vec![0u32; body.insts().len() + summary.param_count + 1];
         let mut last_user = vec![None; ends.len()];
         let in_block = |&block| body.insts_of(block).map(move |inst| User { inst, block });
-        for user @ User { inst, .. } in function.flow().order().iter().flat_map(in_block) {
+        for user @ User { inst, .. } in summary.flow.order().iter().flat_map(in_block) {
             let mut add = |operand: Value| {
-                let operand = function.resolve(operand);
-                if let Some(number) = number(function, operand)
+                let operand = slots.resolve(operand);
+                if let Some(number) = number(body, operand)
                     && last_user[number].replace(inst) != Some(inst)
                 {
                     ends[number] += 1;
                     uses.push((number as u32, user));
                 }
             };
-            match (&body[inst].op, function.stores_read_by(inst)) {
+            match (&body[inst].op, slots.stores_read_by(inst)) {
                 (&Op::Store { ptr, .. }, _) if slots.is_slot(ptr) => {}
-                (_, Some(_)) if function.resolve(inst.into()) != inst.into() => {}
+                (_, Some(_)) if slots.resolve(inst.into()) != inst.into() => {}
                 (_, Some(stores)) => stores.iter().filter_map(|stored| stored.value).for_each(add),
                 (_, None) => body.for_each_operand(inst, &mut add),
             }
@@ -54,17 +54,17 @@ impl Users {
     }
 
     #[inline]
-    pub fn of(&self, function: Definition<'_>, value: Value) -> &[User] {
+    pub fn of(&self, body: &Body, value: Value) -> &[User] {
         let range = |number: usize| self.starts[number] as usize..self.starts[number + 1] as usize;
-        number(function, value).map_or(&[], |number| &self.users[range(number)])
+        number(body, value).map_or(&[], |number| &self.users[range(number)])
     }
 }
 
 #[inline]
-fn number(function: Definition<'_>, value: Value) -> Option<usize> {
+fn number(body: &Body, value: Value) -> Option<usize> {
     match value.kind() {
         Operand::Inst(inst) => Some(inst.index()),
-        Operand::Arg(index) => Some(function.body.insts().len() + index as usize),
+        Operand::Arg(index) => Some(body.insts().len() + index as usize),
         Operand::Global(_) | Operand::Const(_) => None,
     }
 }
