@@ -49,7 +49,7 @@ pub struct Args {
     /// What to write.
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
-    /// List every root, cause and inlined call, rather than the first few.
+    /// List every root, cause and call, rather than the first few.
     #[arg(long)]
     all: bool,
     #[command(flatten)]

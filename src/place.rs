@@ -47,7 +47,11 @@ impl Place {
 /// Shows `file:line`. Line 0 marks code that the compiler merged from several lines.
 impl fmt::Display for Place {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&names::one_line(&self.file))?;
+        // The folder that holds Rust's own sources, or a registry's crates, is named by a long hash.
+        let hashed =
+            self.file.strip_prefix("/rustc/").or_else(|| Some(self.file.split_once(".cargo/registry/src/")?.1));
+        let file = hashed.and_then(|rest| rest.split_once('/')).map_or(&*self.file, |(_, file)| file);
+        out.write_str(&names::one_line(file))?;
         if self.line == 0 { Ok(()) } else { write!(out, ":{}", self.line) }
     }
 }

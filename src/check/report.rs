@@ -21,13 +21,13 @@ pub struct Detail {
     causes: usize,
     /// The causes that get their chain of calls.
     chains: usize,
-    /// The outer functions that one call was inlined through.
-    inlined: usize,
+    /// The lines of one chain.
+    lines: usize,
 }
 
 impl Detail {
-    pub const PAGE: Self = Self { roots: 8, causes: 15, chains: 4, inlined: 3 };
-    pub const ALL: Self = Self { roots: usize::MAX, causes: usize::MAX, chains: usize::MAX, inlined: usize::MAX };
+    pub const PAGE: Self = Self { roots: 8, causes: 12, chains: 3, lines: 8 };
+    pub const ALL: Self = Self { roots: usize::MAX, causes: usize::MAX, chains: usize::MAX, lines: usize::MAX };
 }
 
 #[derive(Serialize)]
@@ -205,11 +205,9 @@ impl EffectReport {
             let calls = if cause.calls > 1 { format!(" ({} calls)", cause.calls) } else { String::new() };
             let gap = if number <= detail.chains { "\n" } else { "" };
             writeln!(out, "{gap}  {verb} {}{calls}", one_line(&cause.description))?;
-            cause
-                .chain
-                .iter()
-                .filter(|_| number < detail.chains)
-                .try_for_each(|call| call.write(detail.inlined, out))?;
+            if number < detail.chains {
+                write_chain(&cause.chain, detail.lines, out)?;
+            }
         }
         write_rest(self.causes.len().saturating_sub(detail.causes), "causes", out)
     }
@@ -226,22 +224,28 @@ impl EffectReport {
 }
 
 impl CallReport {
-    /// A line for the call, after one for each of the outermost calls that it was inlined through.
-    fn write(&self, shown: usize, out: &mut dyn Write) -> io::Result<()> {
-        let hidden = Some((self.frames.len() - 1).saturating_sub(shown)).filter(|&count| count > 1).unwrap_or(0);
-        for (depth, frame) in self.frames.iter().enumerate().rev().filter(|(depth, _)| !(1..=hidden).contains(depth)) {
-            if depth == 0 && hidden > 0 {
-                writeln!(out, "      ... {hidden} more inlined calls")?;
-            }
+    /// A line for each call that this one was inlined through, outermost first, and then one for itself.
+    fn lines(&self) -> impl Iterator<Item = String> {
+        self.frames.iter().enumerate().rev().map(|(depth, frame)| {
             let caller = if depth + 1 == self.frames.len() { &self.caller } else { &frame.function };
             let action = match depth.checked_sub(1) {
                 Some(inner) => format!("inlines {}", self.frames[inner].function),
                 None => self.callee.as_ref().map_or("makes that call".into(), |callee| format!("calls {callee}")),
             };
-            writeln!(out, "    {frame}: {} {}", one_line(caller), one_line(&action))?;
-        }
-        Ok(())
+            format!("{frame}: {} {}", one_line(caller), one_line(&action))
+        })
     }
+}
+
+/// Writes at most `shown` lines. A long chain keeps its start, which is the user's own code, and its end.
+fn write_chain(chain: &[CallReport], shown: usize, out: &mut dyn Write) -> io::Result<()> {
+    const LAST: usize = 2;
+    let mut lines: Vec<_> = chain.iter().flat_map(CallReport::lines).collect();
+    if lines.len() > shown {
+        let middle = shown - LAST - 1..lines.len() - LAST;
+        lines.splice(middle.clone(), [format!("  ... {} more calls", middle.len())]);
+    }
+    lines.iter().try_for_each(|line| writeln!(out, "    {line}"))
 }
 
 fn write_rest(count: usize, what: &str, out: &mut dyn Write) -> io::Result<()> {

@@ -101,6 +101,19 @@ void root(int n) { far(n);
 }
 
 #[test]
+fn a_long_chain_keeps_its_ends_and_drops_hashed_folders() {
+    let links: String = (1..=20).map(|link| format!("void f{link}(void) {{ f{}(); }}\n", link - 1)).collect();
+    let source = format!("#line 1 \"/rustc/59807616e1/library/a.c\"\nvoid abort(void), f0(void);\n{links}");
+    let sandbox = Sandbox::with(&[("a.c", &format!("{source}void f0(void) {{ abort(); }}"))]);
+    let check = "clang-22 -g -S -emit-llvm a.c; attributor check a.ll --deny panic --root f20";
+    let page = sandbox.attempt(check).stdout;
+    let end =
+        "f16 calls f15\n      ... 14 more calls\n    library/a.c:2: f1 calls f0\n    library/a.c:22: f0 calls abort\n";
+    assert!(page.ends_with(end), "{page}");
+    assert_eq!(sandbox.attempt(&format!("{check} --all")).stdout.matches(" calls ").count(), 21);
+}
+
+#[test]
 fn a_wildcard_assumption_hides_no_known_source() {
     let sandbox = compiled_c("-O1");
     sandbox.write("attributor.toml", "\u{feff}version = 1\r\n[[assume]]\r\nfunctions = ['*']\r\nnever = ['alloc']\r\n");
