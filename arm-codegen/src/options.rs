@@ -105,6 +105,15 @@ impl Options {
 
     /// The GNU assembler that makes the object of a module with inline or module assembly. By default, the first of
     /// the usual cross assemblers that is on the path.
+    ///
+    /// ```
+    /// use attributor_arm::{Options, compile};
+    ///
+    /// let module = attributor_ir::Module::parse(r#"target triple = "thumbv7m-none-eabi"  module asm "nop""#)?;
+    /// let error = compile(&module, &Options::default().assembler("no-such-as")).unwrap_err();
+    /// assert!(error.to_string().contains("no-such-as"));
+    /// # Ok::<(), attributor_ir::ParseError>(())
+    /// ```
     #[must_use]
     pub fn assembler(self, program: impl Into<PathBuf>) -> Self {
         Self { assembler: Some(program.into()), ..self }
@@ -142,6 +151,20 @@ impl Options {
 
     /// A test mode: after each call, the code overwrites every register that the call's mask gives up, and traps if
     /// one that the mask keeps has changed.
+    ///
+    /// ```
+    /// use attributor_arm::{Options, measure};
+    ///
+    /// let module = attributor_ir::Module::parse(
+    ///     r#"target triple = "thumbv7m-none-eabi"
+    ///     define i8 @one() { ret i8 1 }
+    ///     define i8 @more(i8 %x) { %one = call i8 @one()  %sum = add i8 %x, %one  ret i8 %sum }"#,
+    /// )?;
+    /// let plain = Options::default().engine(attributor::engine::Options::default().max_iterations(4));
+    /// let bytes = |options: &Options| measure(&module, options).map(|footprints| footprints[1].code_bytes);
+    /// assert!(bytes(&plain)? < bytes(&plain.audit_calls(true))?);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[must_use]
     pub fn audit_calls(self, audit_calls: bool) -> Self {
         Self { audit_calls, ..self }

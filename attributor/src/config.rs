@@ -118,6 +118,17 @@ impl Config {
     /// Asks how the source behaves, and so learns from ODR, `available_externally` and `optnone` bodies too.
     ///
     /// Such facts need not hold for the copy that the linker picks, so [`Facts::gains`](crate::Facts::gains) is empty.
+    ///
+    /// ```
+    /// use attributor::{Config, Kind, infer};
+    ///
+    /// let module = attributor_ir::Module::parse("define linkonce_odr void @inline() { ret void }")?;
+    /// let inline = module.global_named("inline").unwrap();
+    /// let config = Config::default().skip([Kind::Range]).entry_points([inline]);
+    /// assert!(!infer(&module, &config).is_nounwind(inline));
+    /// assert!(infer(&module, &config.about_source()).is_nounwind(inline));
+    /// # Ok::<(), attributor_ir::ParseError>(())
+    /// ```
     #[must_use]
     pub fn about_source(self) -> Self {
         Self { reads_source: true, ..self }

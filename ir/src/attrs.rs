@@ -201,6 +201,15 @@ impl AttrSet {
     }
 
     /// Takes `attr` away.
+    ///
+    /// ```
+    /// use attributor_ir::{Attr, AttrSet};
+    ///
+    /// let mut attrs = AttrSet::default();
+    /// attrs.insert(Attr::NoUnwind);
+    /// attrs.remove(Attr::NoUnwind);
+    /// assert!(!attrs.has(Attr::NoUnwind), "{} is gone", Attr::NoUnwind.keyword());
+    /// ```
     #[inline]
     pub fn remove(&mut self, attr: Attr) {
         self.flags &= !(1 << attr as u32);
@@ -346,6 +355,13 @@ impl MemoryEffects {
     }
 
     /// What either allows.
+    ///
+    /// ```
+    /// use attributor_ir::{MemoryEffects, ModRef};
+    ///
+    /// let [reads, writes] = [ModRef::READ, ModRef::WRITE].map(MemoryEffects::everywhere);
+    /// assert_eq!((reads.union(writes), reads.intersection(writes)), (MemoryEffects::ALL, MemoryEffects::NONE));
+    /// ```
     #[inline]
     #[must_use]
     pub const fn union(self, other: Self) -> Self {

@@ -108,6 +108,22 @@ impl Body {
     }
 
     /// Visits each operand of `inst`, repeats included. A call's are its callee, arguments and bundle operands.
+    ///
+    /// ```
+    /// use attributor_ir::{BlockId, Module};
+    ///
+    /// let module = Module::parse("define i8 @next(i8 %x) { %y = add i8 %x, 1  ret i8 %y }")?;
+    /// let next = module.global_named("next").unwrap();
+    /// let body = module.body(next).unwrap();
+    /// let ret = body.terminator(BlockId::ENTRY);
+    /// assert!(body[ret].op.is_terminator() && body.block_of(ret) == BlockId::ENTRY);
+    /// assert_eq!(module.inst_text(body, ret), "ret i8 %y");
+    ///
+    /// let mut types = Vec::new();
+    /// body.for_each_operand(ret, |operand| types.push(module.type_name(module.type_of(next, operand))));
+    /// assert_eq!(types, ["i8"]);
+    /// # Ok::<(), attributor_ir::ParseError>(())
+    /// ```
     #[inline]
     pub fn for_each_operand(&self, inst: InstId, mut visit: impl FnMut(Value)) {
         let mut all = |values: &[Value]| values.iter().for_each(|&value| visit(value));

@@ -146,6 +146,14 @@ impl Constant {
     }
 
     /// The values that this constant is directly made of, or whose address it takes.
+    ///
+    /// ```
+    /// let module = attributor_ir::Module::parse("@pair = constant { i8, ptr } { i8 1, ptr @pair }")?;
+    /// let pair = module.global_named("pair").unwrap();
+    /// let parts = module.constant(module[pair].initializer().unwrap()).unwrap().operands();
+    /// assert!(parts.map(|part| module.value_name(pair, part)).eq(["1", "@pair"]));
+    /// # Ok::<(), attributor_ir::ParseError>(())
+    /// ```
     pub fn operands(&self) -> impl Iterator<Item = Value> {
         let (few, many): ([Option<Value>; 2], &[Value]) = match *self {
             Self::Aggregate(ref operands) | Self::Other { ref operands, .. } => ([None; 2], operands),

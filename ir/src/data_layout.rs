@@ -41,6 +41,15 @@ struct Pointer {
 }
 
 /// A parsed `target datalayout`. The default is that of a module without one.
+///
+/// ```
+/// use attributor_ir::{DataLayout, Module};
+///
+/// let module = Module::parse_with_layout("a.ll", "@a = global ptr null", &DataLayout::arm())?;
+/// let layout = module.data_layout();
+/// assert_eq!((layout.pointer_bits(0), layout.index_bits(0), layout.is_big_endian()), (32, 32, false));
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DataLayout {
     is_big_endian: bool,

@@ -18,6 +18,7 @@ const LONGEST_CHAIN: usize = 1024;
 /// let body = module.body(module.global_named("f").unwrap()).unwrap();
 /// let frames = module.source_frames(body, body.insts().next().unwrap());
 /// assert_eq!((frames[0].function.as_deref(), frames[0].line), (Some("f"), 4));
+/// assert_eq!(module.source_frame_of(module.global_named("f").unwrap()).unwrap().line, 3);
 /// # Ok::<(), attributor_ir::ParseError>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]

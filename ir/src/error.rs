@@ -11,6 +11,7 @@ use crate::{Excerpt, Position};
 /// ```
 /// let error = attributor_ir::Module::parse("define i32 @f() {\n  ret i32 %x\n}").unwrap_err();
 /// assert_eq!(error.to_string(), "<input>:2:11: `%x` is not defined");
+/// assert_eq!((error.position().line, error.cause()), (2, "`%x` is not defined"));
 /// assert_eq!(error.excerpt().to_string(), "  ret i32 %x\n          ^");
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]

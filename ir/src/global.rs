@@ -116,6 +116,13 @@ impl Global {
     }
 
     /// Whether this is a function whose name starts with `llvm.`.
+    ///
+    /// ```
+    /// let module = attributor_ir::Module::parse("declare void @llvm.trap()")?;
+    /// let trap = &module[module.globals().next().unwrap()];
+    /// assert!(trap.is_intrinsic() && trap.name.as_bytes() == b"llvm.trap");
+    /// # Ok::<(), attributor_ir::ParseError>(())
+    /// ```
     #[inline]
     pub fn is_intrinsic(&self) -> bool {
         self.name.0.starts_with(b"llvm.") && self.as_function().is_some()

@@ -98,6 +98,19 @@ impl<I: Id, T> IdVec<I, T> {
     }
 
     /// Appends an entry and returns its id.
+    ///
+    /// ```
+    /// use attributor_ir::{BlockId, Id, IdVec};
+    ///
+    /// let mut costs = IdVec::<BlockId, u32>::default();
+    /// let (expected, block) = (costs.next_id(), costs.push(3));
+    /// assert!(block == expected && block.index() == 0 && costs.ids().contains(block));
+    /// costs.values_mut().fill(5);
+    /// assert!(costs.iter().eq([(block, &5)]));
+    /// assert_eq!(costs.clone().into_values(), [5]);
+    /// costs.clear();
+    /// assert!(costs.is_empty());
+    /// ```
     #[inline]
     pub fn push(&mut self, value: T) -> I {
         self.0.push(value);

@@ -1,6 +1,13 @@
 //! Sizes and alignments of types under a module's `target datalayout`.
 
 /// A power-of-two alignment.
+///
+/// ```
+/// use attributor_ir::Align;
+///
+/// assert_eq!(Align::from_bytes(16).unwrap().at_offset(-12).bytes(), 4);
+/// assert_eq!(Align::from_bytes(12), None);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Align(u8);
 

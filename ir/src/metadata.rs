@@ -155,6 +155,35 @@ impl SourceFile {
 /// Metadata. Each call reads the text again, so test [`InstFlags`](crate::InstFlags) first where it has a bit.
 impl Module {
     /// The node attached to `inst` as `!kind`.
+    ///
+    /// ```
+    /// let module = attributor_ir::Module::parse(
+    ///     r#"define void @poll(ptr %p) !section_prefix !0 {
+    ///       br label %again
+    ///     again:
+    ///       %port = load ptr, ptr %p, !align !{i64 8}
+    ///       %state = load i8, ptr %port, !range !{i8 0, i8 3}
+    ///       %is_busy = trunc i8 %state to i1
+    ///       br i1 %is_busy, label %again, label %done, !prof !1, !llvm.loop !2
+    ///     done:
+    ///       ret void
+    ///     }
+    ///     !0 = !{!"function_section_prefix", !"hot"}
+    ///     !1 = !{!"branch_weights", i32 9, i32 1}
+    ///     !2 = distinct !{!2, !{!"llvm.loop.mustprogress"}}"#,
+    /// )?;
+    /// let poll = module.global_named("poll").unwrap();
+    /// let body = module.body(poll).unwrap();
+    /// let [port, state, branch] = [1, 2, 4].map(|position| body.insts().nth(position).unwrap());
+    /// assert_eq!(module.metadata_int(body, port, "align"), Some(8));
+    /// assert_eq!(module.metadata_ranges(body, state).unwrap()[0].end, 3);
+    /// assert_eq!(module.branch_weights(body, branch), Some(vec![9, 1]));
+    /// assert!(module.loop_must_progress(body, branch) && module.function_metadata(poll, "section_prefix").is_some());
+    ///
+    /// let operand = |kind| module.inst_metadata(body, branch, kind).unwrap().operands().nth(1).unwrap();
+    /// assert!(operand("prof").as_int() == Some(9) && operand("llvm.loop").as_node().is_some());
+    /// # Ok::<(), attributor_ir::ParseError>(())
+    /// ```
     pub fn inst_metadata(&self, body: &Body, inst: InstId, kind: &str) -> Option<Node<'_>> {
         let (file, range) = self.inst_extent(body, inst);
         file.attachment(range.start, range.end, kind)
@@ -175,6 +204,12 @@ impl Module {
     /// The integer value of a module flag, such as `PIC Level` or `wchar_size`.
     ///
     /// Where linked files disagree this is the largest value, or the smallest if the flag asks for that.
+    ///
+    /// ```
+    /// let module = attributor_ir::Module::parse(r#"!llvm.module.flags = !{!0} !0 = !{i32 8, !"PIC Level", i32 2}"#)?;
+    /// assert_eq!(module.module_flag("PIC Level"), Some(2));
+    /// # Ok::<(), attributor_ir::ParseError>(())
+    /// ```
     pub fn module_flag(&self, name: &str) -> Option<u64> {
         const TAKE_MINIMUM: u64 = 8;
         let values = self.named_metadata("llvm.module.flags").filter_map(|flag| {

@@ -13,6 +13,23 @@ use crate::{
 };
 
 /// An LLVM module. Index it with any id that it hands out.
+///
+/// ```
+/// use attributor_ir::{Dialect, Module};
+///
+/// let module = Module::parse(
+///     r#"source_filename = "log.c"
+///     module asm "nop"
+///     @level = global i8 3
+///     declare void @log(ptr captures(none), ...)"#,
+/// )?;
+/// assert_eq!((module.source_filename(), module.asm()), (Some("log.c"), &b"nop\n"[..]));
+/// assert!(module.dialect() > Dialect::Llvm19 && !module.has_semantic_interposition());
+/// assert!(module.signature(module[module.global_named("log").unwrap()].value_type).variadic);
+/// assert!(module.types().any(|ty| module.type_name(ty) == "void (ptr, ...)"));
+/// assert!(module.constants().any(|constant| module[constant] == attributor_ir::Constant::Int(3)));
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
 #[derive(Debug)]
 pub struct Module {
     /// In the order of their offsets; never empty.

@@ -116,6 +116,10 @@ pub enum FloatKind {
 
 impl FloatKind {
     /// The width of the format.
+    ///
+    /// ```
+    /// assert_eq!(attributor_ir::FloatKind::Half.bits(), 16);
+    /// ```
     pub fn bits(self) -> u32 {
         match self {
             Self::Half | Self::BFloat => 16,

@@ -8,7 +8,46 @@ use crate::program::{Builtin, CallSite, Definition, Ir};
 
 /// A call. Its answers combine what is written on it with the facts about every function that it may reach.
 ///
-/// [`Live`](super::Live) has an example.
+/// ```
+/// use attributor::attributes::{Call, Cx};
+/// use attributor::engine::{Attribute, Bounds};
+/// use attributor::program::Ir;
+/// use attributor_ir::{Attr, AttrPosition, GlobalId, ModRef, Module};
+///
+/// /// Each call comes back quietly, and leaves what its operands point to as it was.
+/// struct Gentle;
+///
+/// fn is_gentle(call: Call<'_, '_>) -> bool {
+///     let spares = |index| call.copies(index) || !call.access_to(index).contains(ModRef::WRITE);
+///     let comes_back = call.always_ends() && !call.never_returns();
+///     let is_quiet = call.never_frees() && call.never_synchronises() && !call.allocates();
+///     let is_usual = !call.attrs(AttrPosition::Function).has(Attr::Cold);
+///     comes_back && is_quiet && is_usual && (0..call.args().len() as u32).all(spares)
+/// }
+///
+/// impl Attribute<Ir<'_>> for Gentle {
+///     const NAME: &'static str = "gentle";
+///     type Key = GlobalId;
+///     type State = bool;
+///
+///     fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<bool> {
+///         Bounds::new(false, ir.trusted(function).is_some())
+///     }
+///
+///     fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> bool {
+///         cx.live(function).is_some_and(|live| live.calls().all(is_gentle))
+///     }
+/// }
+///
+/// let module = Module::parse(
+///     "declare i32 @strlen(ptr)  declare void @free(ptr)
+///      define void @measure(ptr %p) { call i32 @strlen(ptr %p)  ret void }
+///      define void @drop(ptr %p) { call void @free(ptr %p)  ret void }",
+/// )?;
+/// let facts = attributor::infer_with(&module, &Default::default(), |solver| solver.with(Gentle));
+/// assert_eq!(["measure", "drop"].map(|name| facts.get::<Gentle>(module.global_named(name).unwrap())), [true, false]);
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct Call<'a, 'm> {
     pub(super) cx: &'a Cx<'a, 'm>,

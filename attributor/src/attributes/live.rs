@@ -60,6 +60,42 @@ impl<'a, 'm> Cx<'a, 'm> {
     }
 
     /// The live calls of `function`, each with its caller, if all are known; and otherwise none.
+    ///
+    /// ```
+    /// use attributor::attributes::Cx;
+    /// use attributor::engine::{Attribute, Bounds, Direction};
+    /// use attributor::program::{Ir, Param};
+    ///
+    /// /// No caller passes zero.
+    /// struct NonZero;
+    ///
+    /// impl Attribute<Ir<'_>> for NonZero {
+    ///     const NAME: &'static str = "nonzero";
+    ///     const DIRECTION: Direction = Direction::TopDown;
+    ///     type Key = Param;
+    ///     type State = bool;
+    ///
+    ///     fn initial(&self, ir: &Ir<'_>, param: Param) -> Bounds<bool> {
+    ///         Bounds::new(false, ir.knows_all_callers(param.function))
+    ///     }
+    ///
+    ///     fn update(&self, cx: &Cx<'_, '_>, param: Param) -> bool {
+    ///         cx.live_callers(param.function).all(|(caller, call)| {
+    ///             let bounds = caller.bounds(call.args()[param.index as usize], call.inst());
+    ///             bounds.is_some_and(|bounds| !bounds.contains(&0)) || caller.give_up_at(call.inst(), "may pass zero")
+    ///         })
+    ///     }
+    /// }
+    ///
+    /// let module = attributor_ir::Module::parse(
+    ///     "define internal void @f(i8 %x, i8 %y) { ret void }
+    ///      define void @main(i8 %any) { call void @f(i8 1, i8 %any)  ret void }",
+    /// )?;
+    /// let facts = attributor::infer_with(&module, &Default::default(), |solver| solver.with(NonZero));
+    /// let f = module.global_named("f").unwrap();
+    /// assert_eq!([0, 1].map(|index| facts.get::<NonZero>(Param::new(f, index))), [true, false]);
+    /// # Ok::<(), attributor_ir::ParseError>(())
+    /// ```
     pub fn live_callers(&'a self, function: GlobalId) -> impl Iterator<Item = (Live<'a, 'm>, Call<'a, 'm>)> {
         self.program().callers(function).filter_map(move |(caller, site)| {
             let live = Live::new(self, caller);
@@ -143,6 +179,48 @@ impl<'a, 'm> Live<'a, 'm> {
     }
 
     /// The `ret` instructions, with their operands.
+    ///
+    /// ```
+    /// use attributor::attributes::Cx;
+    /// use attributor::engine::{Attribute, Bounds};
+    /// use attributor::program::Ir;
+    /// use attributor_ir::{GlobalId, Module, Operand};
+    ///
+    /// /// The function returns only constants, or the results of others that do, and it never branches backwards.
+    /// struct Lookup;
+    ///
+    /// impl Attribute<Ir<'_>> for Lookup {
+    ///     const NAME: &'static str = "lookup";
+    ///     type Key = GlobalId;
+    ///     type State = bool;
+    ///
+    ///     fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<bool> {
+    ///         Bounds::new(false, ir.trusted(function).is_some())
+    ///     }
+    ///
+    ///     fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> bool {
+    ///         let Some(live) = cx.live(function) else { return false };
+    ///         let (body, mut goes_back) = (live.definition().body(), false);
+    ///         for from in body.blocks() {
+    ///             body.for_each_successor(from, |to| goes_back |= to <= from && live.has_edge(from, to));
+    ///         }
+    ///         !goes_back && live.returns().all(|(ret, value)| {
+    ///             live.blame(ret, "returns what it has computed");
+    ///             match value.map(|value| value.kind()) {
+    ///                 Some(Operand::Inst(inst)) if let Some(call) = live.call_at(inst) => {
+    ///                     call.over_targets(true, |callee| cx.get::<Self>(callee))
+    ///                 }
+    ///                 operand => matches!(operand, Some(Operand::Const(_))),
+    ///             }
+    ///         })
+    ///     }
+    /// }
+    ///
+    /// let module = Module::parse("define i8 @g() { ret i8 1 }  define i8 @f() { %r = call i8 @g()  ret i8 %r }")?;
+    /// let facts = attributor::infer_with(&module, &Default::default(), |solver| solver.with(Lookup));
+    /// assert!(facts.get::<Lookup>(module.global_named("f").unwrap()));
+    /// # Ok::<(), attributor_ir::ParseError>(())
+    /// ```
     pub fn returns(&self) -> impl Iterator<Item = (InstId, Option<Value>)> {
         self.function.returns().filter(|&(inst, _)| self.contains(inst))
     }

@@ -106,6 +106,46 @@ impl<'a, P: Program> Context<'a, P> {
     /// Like [`Context::get`], but never an assumption about this unit or one on a cycle with it.
     ///
     /// Claims that something *eventually* happens, such as termination, must use this: they would prove themselves.
+    ///
+    /// ```
+    /// use attributor::engine::{Attribute, Bounds, Context, Options, Program, Solver, Unit};
+    ///
+    /// /// 0 calls 1, and 2 calls itself.
+    /// struct Calls;
+    ///
+    /// impl Program for Calls {
+    ///     fn unit_count(&self) -> usize {
+    ///         3
+    ///     }
+    ///
+    ///     fn callees(&self, unit: Unit) -> impl Iterator<Item = Unit> {
+    ///         [Some(1), None, Some(2)][unit.index()].map(Unit::new).into_iter()
+    ///     }
+    /// }
+    ///
+    /// struct Ends;
+    ///
+    /// impl Attribute<Calls> for Ends {
+    ///     const NAME: &'static str = "ends";
+    ///     type Key = Unit;
+    ///     type State = bool;
+    ///
+    ///     fn initial(&self, _: &Calls, _: Unit) -> Bounds<bool> {
+    ///         Bounds::new(false, true)
+    ///     }
+    ///
+    ///     fn update(&self, cx: &Context<'_, Calls>, unit: Unit) -> bool {
+    ///         let ends = |callee| cx.proven::<Self>(callee) || cx.on_cycle_with(callee) && cx.give_up("recurses");
+    ///         cx.join_all(true, cx.program().callees(unit).map(ends))
+    ///     }
+    /// }
+    ///
+    /// let solution = Solver::new(&Calls, Options::default()).with(Ends).solve();
+    /// assert!(solution.was_improved::<Ends>(Unit::new(0)) && !solution.get::<Ends>(Unit::new(2)));
+    ///
+    /// let hurried = Solver::new(&Calls, Options::default().max_iterations(0).max_sweeps(1)).with(Ends).solve();
+    /// assert_eq!(hurried.cut_units().len(), 3);
+    /// ```
     #[inline]
     pub fn proven<A: Attribute<P>>(&self, key: A::Key) -> A::State {
         self.read::<A>(key, !self.on_cycle_with(key.to_slot().0))
@@ -212,6 +252,28 @@ impl<'a, P: Program> Context<'a, P> {
 }
 
 /// A running join that remembers which contribution last weakened it. See [`Context::join`].
+///
+/// ```
+/// use attributor::engine::{Attribute, Context, MaySet, Program, Unit};
+///
+/// /// The union over all callees, or everything as soon as it holds `enough`.
+/// fn gather<P, A>(cx: &Context<'_, P>, unit: Unit, enough: MaySet) -> MaySet
+/// where
+///     P: Program,
+///     A: Attribute<P, Key = Unit, State = MaySet>,
+/// {
+///     let mut all = cx.join(MaySet(0));
+///     for callee in cx.program().callees(unit) {
+///         if all.is_worst() || all.state().0 & enough.0 == enough.0 {
+///             return MaySet(u64::MAX);
+///         }
+///         // Blame the call itself, and not what is wrong inside the callee.
+///         cx.because("brings in more");
+///         all.add(&cx.aside(|| cx.get::<A>(callee)));
+///     }
+///     all.finish()
+/// }
+/// ```
 pub struct Join<'a, S> {
     state: S,
     blame: Blame,

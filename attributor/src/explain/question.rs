@@ -114,6 +114,13 @@ pub(super) fn label(position: AttrPosition, word: &str) -> String {
 
 impl Facts<'_> {
     /// Every question that fits the signature of `function`.
+    ///
+    /// ```
+    /// let module = attributor_ir::Module::parse("declare void @f(ptr)")?;
+    /// let questions = attributor::infer(&module, &Default::default()).questions(module.global_named("f").unwrap());
+    /// assert!(questions.contains(&"arg0:nonnull".parse()?) && !questions.contains(&"ret:nonnull".parse()?));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn questions(&self, function: GlobalId) -> Vec<Question> {
         let params = self.ir.params(function).map(|param| param.position());
         let positions = [AttrPosition::Function, AttrPosition::Return].into_iter().chain(params);

@@ -16,7 +16,28 @@ use super::users::{User, Users};
 use super::{CallSite, Distrust, Ir, attrs_at};
 use crate::engine::Site;
 
-/// A function's body, as attributes see it. [`Ir`] has an example.
+/// A function's body, as attributes see it.
+///
+/// ```
+/// use attributor_ir::{Attr, AttrPosition, Module};
+///
+/// let module = Module::parse(
+///     "declare void @g(i8)
+///      define void @f(i8 %x) {
+///        %slot = alloca i8  store i8 %x, ptr %slot  %copy = load i8, ptr %slot
+///        call void @g(i8 noundef %copy)  ret void
+///      }",
+/// )?;
+/// let facts = attributor::infer(&module, &Default::default());
+/// let f = facts.program().definitions().next().unwrap();
+/// let inst = f.calls()[0].inst();
+/// let call = f.call_at(inst).unwrap();
+/// assert_eq!(f.named_callee(call), module.global_named("g"));
+/// assert_eq!(module.value_name(f.id(), f.resolve(f.args(call)[0])), "%x");
+/// assert!(f.call_attrs(call, AttrPosition::Param(0)).has(Attr::NoUndef) && facts.is_live(f.id(), inst));
+/// assert_eq!(f.site(inst).unit, f.id().into());
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct Definition<'a> {
     pub(crate) ir: &'a Ir<'a>,

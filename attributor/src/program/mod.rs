@@ -151,6 +151,22 @@ impl<'m> Ir<'m> {
     }
 
     /// What is known of `function` before inference: its written attributes, and those of the library table.
+    ///
+    /// ```
+    /// use attributor::program::Param;
+    /// use attributor_ir::{Attr, Module};
+    ///
+    /// let module = Module::parse("declare i32 @strlen(ptr)")?;
+    /// let facts = attributor::infer(&module, &Default::default());
+    /// let (ir, strlen) = (facts.program(), module.global_named("strlen").unwrap());
+    /// let text = Param::new(strlen, 0);
+    /// assert!(ir.promised(strlen, text.position()).has(Attr::ReadOnly));
+    /// assert!(!ir.written(strlen, text.position()).has(Attr::ReadOnly) && ir.definition(strlen).is_none());
+    ///
+    /// assert!(ir.is_plain(text) && ir.param_types(strlen) == [ir.param_type(text)]);
+    /// assert!(ir.is_pointer(ir.param_type(text)) && !ir.is_pointer(ir.result_type(strlen)));
+    /// # Ok::<(), attributor_ir::ParseError>(())
+    /// ```
     #[inline]
     pub fn promised(&self, function: GlobalId, position: AttrPosition) -> &AttrSet {
         match self.known[function].as_ref().and_then(|known| known.at(position)) {

@@ -27,6 +27,26 @@ impl Display for Block {
 ///
 /// Nothing is checked before [`ModuleBuilder::finish`](super::ModuleBuilder::finish). Memory is accessed with the
 /// alignment of its type. Displays as the function's definition.
+///
+/// ```
+/// use attributor_ir::build::{FunctionBuilder, Header, ModuleBuilder, Term, Ty};
+/// use attributor_ir::{CastOp, FloatPredicate};
+///
+/// // Returns `{ max(*value, 0), whether that changed it }`.
+/// let pair = Term::structure(&[&Term::double(0.0), &Term::int(8, 0)]);
+/// let mut body = FunctionBuilder::new(&Header::new("clamp", pair.ty().clone(), [Ty::Ptr]));
+/// let zero = Term::double(0.0);
+/// let value = body.load(zero.ty().clone(), &body.param(0));
+/// let is_negative = body.fcmp(FloatPredicate::Olt, &value, &zero);
+/// let clamped = body.select(&is_negative, &zero, &value);
+/// let flag = body.cast(CastOp::ZExt, &is_negative, Ty::Int(8));
+/// let first = body.insert_value(&Term::poison(pair.ty().clone()), &clamped, 0);
+/// let both = body.insert_value(&first, &flag, 1);
+/// assert_eq!(body.extract_value(&both, 1).ty(), &Ty::Int(8));
+/// body.ret(Some(&both));
+/// ModuleBuilder::new().define(&body).finish()?;
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct FunctionBuilder {
     header: Header,
@@ -117,6 +137,23 @@ impl FunctionBuilder {
     }
 
     /// A `phi`, to be completed by [`Self::add_incoming`].
+    ///
+    /// ```
+    /// use attributor_ir::build::{Block, FunctionBuilder, Header, ModuleBuilder, Term, Ty};
+    ///
+    /// let mut body = FunctionBuilder::new(&Header::new("is_seven", Ty::Int(1), [Ty::Int(8)]));
+    /// let (seven, end) = (body.new_block(), body.new_block());
+    /// body.switch(&body.param(0), end, [(7, seven)]);
+    /// body.switch_to(seven);
+    /// body.br(end);
+    /// body.switch_to(end);
+    /// let answer = body.phi(Ty::Int(1));
+    /// body.add_incoming(&answer, &Term::int(1, 0), Block::ENTRY);
+    /// body.add_incoming(&answer, &Term::int(1, 1), seven);
+    /// body.ret(Some(&answer));
+    /// ModuleBuilder::new().define(&body).finish()?;
+    /// # Ok::<(), attributor_ir::ParseError>(())
+    /// ```
     pub fn phi(&mut self, ty: Ty) -> Term {
         let line = self.blocks[self.current.0].len();
         let phi = self.instruction(ty.clone(), format_args!("phi {ty}"));
@@ -176,6 +213,21 @@ impl FunctionBuilder {
     }
 
     /// A `call` through a pointer to a function `like` the one described.
+    ///
+    /// ```
+    /// use attributor_ir::build::{FunctionBuilder, Header, ModuleBuilder, Term, Ty};
+    ///
+    /// let handler = Header::new("handler", Ty::Void, []);
+    /// let mut body = FunctionBuilder::new(&Header::new("dispatch", Ty::Void, []));
+    /// let table = body.alloca(&Ty::Ptr);
+    /// let entry = body.gep(&Ty::Ptr, &table, &[&Term::int(32, 0)]);
+    /// body.store(&handler.address(), &entry);
+    /// let callee = body.load(Ty::Ptr, &entry);
+    /// body.call_indirect(&handler, &callee, &[]);
+    /// body.ret(None);
+    /// ModuleBuilder::new().declare(&handler).define(&body).finish()?;
+    /// # Ok::<(), attributor_ir::ParseError>(())
+    /// ```
     pub fn call_indirect(&mut self, like: &Header, callee: &Term, args: &[&Term]) -> Term {
         self.instruction(like.ret.clone(), like.spell_call(callee, args))
     }

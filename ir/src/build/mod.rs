@@ -42,6 +42,16 @@ use crate::text::{escape, quote};
 use crate::{Linkage, Module, ParseError};
 
 /// A module under construction. Its globals may refer to each other in any order.
+///
+/// ```
+/// use attributor_ir::Linkage;
+/// use attributor_ir::build::{ModuleBuilder, Term};
+///
+/// let mut builder = ModuleBuilder::new();
+/// let module = builder.data_layout("e-p:32:32").variable("count", Linkage::Internal, &Term::int(32, 0)).finish()?;
+/// assert_eq!(module[module.global_named("count").unwrap()].linkage, Linkage::Internal);
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct ModuleBuilder {
     /// These lines come first, whenever they were given.

@@ -57,6 +57,14 @@ impl Display for Ty {
 }
 
 /// An operand to build with: a constant, a global, a parameter or a result. Displays with its type, as in `i32 7`.
+///
+/// ```
+/// use attributor_ir::build::{Term, Ty};
+///
+/// assert_eq!(Term::bytes("ok").to_string(), r#"[2 x i8] c"ok""#);
+/// assert_eq!(Term::float(1.0).ty(), &Ty::Float(attributor_ir::FloatKind::Single));
+/// assert!(Term::array(Ty::Ptr, &[&Term::global("main"), &Term::zero(Ty::Ptr)]).to_string().starts_with("[2 x ptr]"));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Term {
     pub(super) ty: Ty,
