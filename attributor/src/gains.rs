@@ -105,17 +105,24 @@ impl Facts<'_> {
     /// Every function's gains, for [`Module::write`](attributor_ir::Module::write).
     pub fn edits(&self) -> AttrEdits {
         /// All functions' lists at once would add noticeably to the peak of memory.
-        const BATCH: usize = 512;
+        const BATCH: usize = 256;
         let functions: Vec<_> = self.ir.definitions().map(|definition| definition.id()).collect();
         let list = |batch: &[GlobalId]| batch.par_iter().map(|&each| (each, self.gains(each))).collect::<Vec<_>>();
         let mut edits = AttrEdits::new();
-        for (function, gains) in functions.chunks(BATCH).flat_map(list) {
-            for same_position in gains.chunk_by(|first, second| first.position == second.position) {
-                let attrs = edits.at(function, same_position[0].position);
-                same_position.iter().for_each(|gain| gain.fact.add_to(attrs));
-            }
-        }
+        // Each batch is listed while the one before it is added.
+        let overlap = |listed, batch| rayon::join(|| add_gains(&mut edits, listed), || list(batch)).1;
+        let last = functions.chunks(BATCH).fold(Vec::new(), overlap);
+        add_gains(&mut edits, last);
         edits
+    }
+}
+
+fn add_gains(edits: &mut AttrEdits, listed: Vec<(GlobalId, Vec<Gain>)>) {
+    for (function, gains) in listed {
+        for same_position in gains.chunk_by(|first, second| first.position == second.position) {
+            let attrs = edits.at(function, same_position[0].position);
+            same_position.iter().for_each(|gain| gain.fact.add_to(attrs));
+        }
     }
 }
 

@@ -116,6 +116,8 @@ pub(super) struct Ledger {
     pub weakenings: Vec<Weakening>,
     /// The distinct texts of their culprits.
     phrases: Vec<&'static str>,
+    /// Whether entries may be unsolved although the component has been through a sweep.
+    pub is_retried: bool,
 }
 
 impl Ledger {
@@ -154,6 +156,7 @@ impl Ledger {
     }
 
     pub fn retry_cut_facts(&mut self) {
+        self.is_retried = true;
         let cut = self.entries.iter_mut().filter(|entry| entry.progress == Progress::Cut);
         cut.for_each(|entry| entry.progress = Progress::Unsolved);
     }

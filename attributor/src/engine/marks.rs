@@ -39,12 +39,22 @@ impl Marks {
     /// Whether `entry` was never solved, or would now read something better than it last did.
     #[inline]
     pub fn is_stale(&self, ledger: &Ledger, entry: &Entry) -> bool {
-        let is_outdated = |read: &Read| self.is_outdated[read.index()].load(Ordering::Relaxed);
         match entry.progress {
             Progress::Unsolved => true,
-            Progress::Settled | Progress::Cut => ledger.reads_of(entry).iter().any(is_outdated),
+            Progress::Settled | Progress::Cut => self.any_outdated(ledger.reads_of(entry)),
             Progress::Best => false,
         }
+    }
+
+    pub fn has_stale_facts(&self, ledger: &Ledger) -> bool {
+        // Late sweeps find nearly nothing, and one flat list is far quicker to rule out than each entry's part of it.
+        (ledger.is_retried || self.any_outdated(&ledger.reads))
+            && ledger.entries.iter().any(|entry| self.is_stale(ledger, entry))
+    }
+
+    #[inline]
+    fn any_outdated(&self, reads: &[Read]) -> bool {
+        reads.iter().any(|read| self.is_outdated[read.index()].load(Ordering::Relaxed))
     }
 
     #[inline]

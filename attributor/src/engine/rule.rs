@@ -58,7 +58,8 @@ impl<P: Program, A: Attribute<P>> Rule<P> for A {
         starts.push(bounds.len() as u32);
         let mut open = FixedBitSet::with_capacity(bounds.len());
         open.extend((0..bounds.len()).filter(|&row| bounds[row].known != bounds[row].assumed));
-        Column { name: A::NAME, direction: A::DIRECTION, table: Box::new(Table::new(bounds)), starts, open, first: 0 }
+        let (table, starts) = (Box::new(Table::new(bounds)), starts.into());
+        Column { name: A::NAME, direction: A::DIRECTION, table, starts, open, first: 0 }
     }
 
     fn evaluate(&self, cx: &Context<'_, P>, target: Target<'_>, result: &mut Scratch) {

@@ -45,7 +45,7 @@ impl<P: Program> Sweep<'_, P> {
         if self.is_first {
             return self.store.columns.iter().any(|column| column.direction == self.direction);
         }
-        self.ledgers.par_iter().with_min_len(LEDGERS_PER_TASK).any(|ledger| self.has_stale_facts(&lock(ledger)))
+        self.ledgers.par_iter().with_min_len(LEDGERS_PER_TASK).any(|ledger| self.marks.has_stale_facts(&lock(ledger)))
     }
 
     /// Runs the sweep, and returns the facts that it improved, with their columns.
@@ -77,14 +77,10 @@ impl<P: Program> Sweep<'_, P> {
         })
     }
 
-    fn has_stale_facts(&self, ledger: &Ledger) -> bool {
-        ledger.entries.iter().any(|entry| self.marks.is_stale(ledger, entry))
-    }
-
     /// Whether `component`, whose dependencies have finished, has anything to solve.
     fn has_work(&self, component: u32) -> bool {
         if !self.is_first {
-            return self.has_stale_facts(&lock(&self.ledgers[component as usize]));
+            return self.marks.has_stale_facts(&lock(&self.ledgers[component as usize]));
         }
         let members = self.components.members(component);
         self.columns().any(|(_, column)| members.iter().any(|&unit| column.open_rows(unit).next().is_some()))

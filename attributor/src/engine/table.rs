@@ -5,7 +5,7 @@
 
 use std::any::{Any, TypeId};
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
@@ -36,27 +36,29 @@ pub(super) fn states_mut<S: Lattice>(scratch: &mut Scratch) -> &mut Vec<S> {
     scratch.downcast_mut().expect("a scratch vector has its table's type")
 }
 
-pub(super) struct Table<S> {
+pub(super) struct Table<S>(Vec<Row<S>>);
+
+struct Row<S> {
     /// `known` is what the finished sweeps have proved.
-    bounds: Vec<Bounds<S>>,
+    bounds: Bounds<S>,
     /// What the current sweep has proved, where that is more.
-    improved: Vec<OnceLock<S>>,
+    improved: OnceLock<S>,
 }
 
 impl<S: Lattice> Table<S> {
     pub fn new(bounds: Vec<Bounds<S>>) -> Self {
-        Self { improved: bounds.iter().map(|_| OnceLock::new()).collect(), bounds }
+        Self(bounds.into_iter().map(|bounds| Row { bounds, improved: OnceLock::new() }).collect())
     }
 
     #[inline]
     pub fn proven(&self, row: usize) -> &S {
-        &self.bounds[row].known
+        &self.0[row].bounds.known
     }
 
     /// The state of a fact whose component has finished the current sweep.
     #[inline]
     pub fn latest(&self, row: usize) -> &S {
-        self.improved[row].get().unwrap_or(self.proven(row))
+        self.0[row].improved.get().unwrap_or(self.proven(row))
     }
 }
 
@@ -84,19 +86,19 @@ impl<S: Lattice> AnyTable for Table<S> {
     }
 
     fn assume(&self, row: usize, scratch: &mut Scratch) -> u32 {
-        let (copies, bounds) = (states_mut::<S>(scratch), &self.bounds[row]);
+        let (copies, bounds) = (states_mut::<S>(scratch), &self.0[row].bounds);
         copies.push(bounds.assumed.clone());
         copies.len() as u32 - 1
     }
 
     fn publish(&self, row: usize, scratch: &Scratch, copy: u32) -> bool {
-        let state = self.improved[row].get_or_init(|| states::<S>(scratch)[copy as usize].clone());
-        *state == self.bounds[row].assumed
+        let state = self.0[row].improved.get_or_init(|| states::<S>(scratch)[copy as usize].clone());
+        *state == self.0[row].bounds.assumed
     }
 
     fn commit(&mut self, row: usize) {
-        if let Some(state) = self.improved[row].take() {
-            self.bounds[row].known = state;
+        if let Some(state) = self.0[row].improved.take() {
+            self.0[row].bounds.known = state;
         }
     }
 
@@ -110,8 +112,8 @@ pub(super) struct Column {
     pub name: &'static str,
     pub direction: Direction,
     pub table: Box<dyn AnyTable>,
-    /// Each unit's first row, then the number of rows.
-    pub starts: Vec<u32>,
+    /// Each unit's first row, then the number of rows. Columns with the same keys share it, which spares the cache.
+    pub starts: Arc<[u32]>,
     /// The rows whose initial bounds leave room for solving.
     pub open: FixedBitSet,
     /// The id of the fact in row 0.
@@ -163,7 +165,9 @@ impl Store {
             store.by_type.insert(attribute, store.columns.len());
             let first = store.fact_count as u32;
             store.fact_count += column.row_count();
-            store.columns.push(Column { first, ..column });
+            let same_keys = store.columns.iter().find(|other| other.starts == column.starts);
+            let starts = same_keys.unwrap_or(&column).starts.clone();
+            store.columns.push(Column { first, starts, ..column });
         }
         store
     }

@@ -82,9 +82,9 @@ impl<'m> Ir<'m> {
             escaped: FixedBitSet::new(),
             callers: IdVec::default(),
         };
-        ir.escaped = linkage::escaped_globals(&ir, &config.entry_points);
+        (ir.escaped, ir.known) =
+            rayon::join(|| linkage::escaped_globals(&ir, &config.entry_points), || library::known_declarations(&ir));
         ir.callers = linkage::known_callers(&ir);
-        ir.known = library::known_declarations(&ir);
         targets::resolve_indirect_calls(&mut ir);
         ir
     }

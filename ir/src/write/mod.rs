@@ -6,10 +6,10 @@
 
 mod attrs;
 mod dialect;
+mod splice;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::ops::Range;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -18,8 +18,13 @@ use rustc_hash::FxBuildHasher;
 
 use self::attrs::Rewriter;
 pub use self::dialect::Dialect;
+use self::splice::{Splice, Splicer};
+use crate::spelling::Spelling;
 use crate::text::Span;
-use crate::{AttrSet, AttrSetId, GlobalId, Id, Module};
+use crate::{AttrList, AttrSet, AttrSetId, GlobalId, Id, Module};
+
+/// The functions whose attributes are spelled at a time.
+const BATCH: usize = 256;
 
 /// Where on a function an attribute goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -83,13 +88,6 @@ impl AttrEdits {
     }
 }
 
-/// A list of attributes to write in place of some text.
-struct Splice {
-    replaces: Range<usize>,
-    attrs: Vec<u8>,
-    is_group: bool,
-}
-
 /// Writing.
 impl Module {
     /// Writes the text that was read, with `edits` applied in its [`Dialect`].
@@ -97,62 +95,51 @@ impl Module {
     /// # Errors
     /// Besides those of `out`: [`io::ErrorKind::InvalidInput`], before anything is written, if the module was linked
     /// or internalised, or if an edit is to anything but a position of a defined function.
-    pub fn write(&self, edits: &AttrEdits, mut out: impl Write) -> io::Result<()> {
+    pub fn write(&self, edits: &AttrEdits, out: impl Write) -> io::Result<()> {
         if !self.is_as_written {
             return Err(invalid("a linked or internalised program cannot be written as one .ll file"));
         }
-        let file = &self.files[0];
-        let (mut copied, mut groups) = (0, IndexSet::<_, FxBuildHasher>::default());
-        let first_group = u64::from(file.attr_groups.next_number());
-        for Splice { replaces, attrs, is_group } in self.splices(edits)? {
-            out.write_all(&file.text[copied..replaces.start])?;
-            if !file.text[replaces.start - 1].is_ascii_whitespace() {
-                out.write_all(b" ")?;
-            }
-            let is_empty = attrs.is_empty();
-            if is_group {
-                write!(out, "#{}", first_group + groups.insert_full(attrs).0 as u64)?;
-            } else {
-                out.write_all(&attrs)?;
-            }
-            if !is_empty && !matches!(file.text[replaces.end], b',' | b')') {
-                out.write_all(b" ")?;
-            }
-            copied = replaces.end;
+        let functions: Option<Vec<_>> = edits.functions.iter().map(|(&id, sets)| self.edited(id, sets)).collect();
+        let functions = functions.ok_or_else(|| invalid("an edit is not to a position of a defined function"))?;
+        let mut splicer = Splicer::new(&self.files[0], out);
+        let mut ready = Vec::new();
+        // Each batch is spelled while the one before it is written.
+        for batch in functions.chunks(BATCH) {
+            let earlier = std::mem::take(&mut ready);
+            rayon::in_place_scope(|scope| {
+                scope.spawn(|_| ready = batch.par_iter().map(|function| function.splices(self)).collect());
+                splicer.write(earlier.into_iter().flatten())
+            })?;
         }
-        out.write_all(&file.text[copied..])?;
-
-        if !groups.is_empty() {
-            out.write_all(b"\n")?;
-        }
-        for (number, attrs) in (first_group..).zip(groups) {
-            write!(out, "attributes #{number} = {{ ")?;
-            out.write_all(&attrs)?;
-            out.write_all(b" }\n")?;
-        }
-        Ok(())
+        splicer.write(ready.into_iter().flatten())?;
+        splicer.finish()
     }
 
-    /// In the order of the text.
-    fn splices(&self, edits: &AttrEdits) -> io::Result<impl Iterator<Item = Splice>> {
-        let functions: Vec<_> = edits.functions.iter().collect();
-        let splices = functions.into_par_iter().map(|(&function, sets)| self.function_splices(function, sets));
-        let splices: Option<Vec<_>> = splices.collect();
-        Ok(splices.ok_or_else(|| invalid("an edit is not to a position of a defined function"))?.into_iter().flatten())
-    }
-
-    fn function_splices(&self, function: GlobalId, sets: &[(AttrPosition, Arc<AttrSet>)]) -> Option<Vec<Splice>> {
+    /// Nothing unless `function` is defined, and has every position that `sets` name.
+    fn edited<'a>(&'a self, function: GlobalId, sets: &'a [(AttrPosition, Arc<AttrSet>)]) -> Option<Edited<'a>> {
         let definition = self.globals.values().get(function.index())?.as_function()?;
         let (spelling, written) = (&definition.body.as_ref()?.spelling, &self[definition.attrs]);
-        let added = |position| sets.binary_search_by_key(&position, |entry| entry.0).ok().map(|index| &*sets[index].1);
         let is_missing =
             |position| matches!(position, AttrPosition::Param(index) if index as usize >= spelling.params.len());
-        if sets.iter().any(|entry| is_missing(entry.0)) {
-            return None;
-        }
-        let rewriter = Rewriter::new(self, &self[written.function], added(AttrPosition::Function));
+        (!sets.iter().any(|entry| is_missing(entry.0))).then_some(Edited { spelling, written, sets })
+    }
+}
+
+/// A definition, and the attributes to add to it.
+struct Edited<'a> {
+    spelling: &'a Spelling,
+    written: &'a AttrList,
+    sets: &'a [(AttrPosition, Arc<AttrSet>)],
+}
+
+impl Edited<'_> {
+    /// In the order of the text.
+    fn splices(&self, module: &Module) -> Vec<Splice> {
+        let Self { spelling, written, sets } = *self;
+        let added = |position| sets.binary_search_by_key(&position, |entry| entry.0).ok().map(|index| &*sets[index].1);
+        let rewriter = Rewriter::new(module, &module[written.function], added(AttrPosition::Function));
         let splice = |position, span: Span, old: AttrSetId| {
-            let attrs = rewriter.rewrite(position, span, &self[old], added(position))?;
+            let attrs = rewriter.rewrite(position, span, &module[old], added(position))?;
             Some(Splice { replaces: span.range(), attrs, is_group: position == AttrPosition::Function })
         };
         let params = spelling.params.iter().enumerate();
@@ -160,7 +147,7 @@ impl Module {
             params.map(|(index, param)| splice(AttrPosition::Param(index as u32), param.attrs, written.param(index)));
         let ret = splice(AttrPosition::Return, spelling.ret_attrs, written.ret);
         let own = splice(AttrPosition::Function, spelling.function_attrs, written.function);
-        Some([ret].into_iter().chain(params).chain([own]).flatten().collect())
+        [ret].into_iter().chain(params).chain([own]).flatten().collect()
     }
 }
 
