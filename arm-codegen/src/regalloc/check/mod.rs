@@ -7,15 +7,26 @@
 //! The allocator's own instructions are told from the original ones by their shape: SSA code has no copies between
 //! virtual registers, and never touches a spill slot.
 
+mod state;
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeSet;
 
 use attributor_ir::{Id, IdVec};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 
-use crate::mir::{Address, Edge, Function, Inst, Label, Op, Origin, Reg, RegSet, Role, SlotId, SlotKind, Width};
+use self::state::{Content, Place, State};
+use crate::mir::{Address, Edge, Function, Inst, Label, Op, Origin, Reg, RegSet, Role, SlotKind, Width};
 
 /// Checks that `allocated` computes what `ssa` does, and writes only `allowed` registers of its own accord.
 pub fn check(ssa: &Function, allocated: &Function, allowed: RegSet) -> Result<(), String> {
-    let checker = Checker { ssa, allocated, allowed };
+    let constants = ssa.values.values().iter().filter_map(|origin| match *origin {
+        Origin::Constant(op) => Some(in_any_register(op)),
+        _ => None,
+    });
+    let checker = Checker { ssa, allocated, allowed, constants: constants.collect() };
     let mut states: IdVec<Label, Option<State>> = IdVec::filled(None, ssa.blocks.len());
     states[Label::ENTRY] = Some(State::default());
     let mut pending = BTreeSet::from([Label::ENTRY]);
@@ -40,73 +51,11 @@ pub fn check(ssa: &Function, allocated: &Function, allowed: RegSet) -> Result<()
     Ok(())
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Place {
-    Reg(Reg),
-    Slot(SlotId),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Content {
-    Value(Reg),
-    Constant(Op),
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-struct State {
-    facts: Vec<(Place, Content)>,
-    /// Parameters that were passed an undefined argument: any place will do for them.
-    anywhere: Vec<Content>,
-}
-
-impl State {
-    fn holds(&self, place: Place, content: Content) -> bool {
-        self.anywhere.contains(&content) || self.facts.contains(&(place, content))
-    }
-
-    fn meet(&self, other: &State) -> State {
-        let kept = self.facts.iter().filter(|&&(place, content)| other.holds(place, content));
-        let pinned_down =
-            other.facts.iter().filter(|fact| self.anywhere.contains(&fact.1) && !self.facts.contains(fact));
-        State {
-            facts: kept.chain(pinned_down).copied().collect(),
-            anywhere: self.anywhere.iter().filter(|content| other.anywhere.contains(content)).copied().collect(),
-        }
-    }
-
-    fn clobber(&mut self, regs: RegSet) {
-        self.facts.retain(|(place, _)| !matches!(place, Place::Reg(reg) if regs.overlaps(*reg)));
-    }
-
-    fn overwrite(&mut self, place: Place, contents: impl IntoIterator<Item = Content>) {
-        match place {
-            Place::Reg(reg) => self.clobber(reg.units()),
-            Place::Slot(_) => self.facts.retain(|fact| fact.0 != place),
-        }
-        self.facts.extend(contents.into_iter().map(|content| (place, content)));
-    }
-
-    fn copy(&mut self, to: Place, from: Place) {
-        let contents: Vec<Content> = self.facts.iter().filter(|fact| fact.0 == from).map(|fact| fact.1).collect();
-        self.overwrite(to, contents);
-    }
-
-    /// A new run of a definition makes all copies of the last one stale.
-    fn forget(&mut self, value: Reg) {
-        self.facts.retain(|fact| fact.1 != Content::Value(value));
-        self.anywhere.retain(|&content| content != Content::Value(value));
-    }
-
-    fn define(&mut self, reg: Reg, value: Reg) {
-        self.forget(value);
-        self.overwrite(Place::Reg(reg), [Content::Value(value)]);
-    }
-}
-
 struct Checker<'a> {
     ssa: &'a Function,
     allocated: &'a Function,
     allowed: RegSet,
+    constants: IndexSet<Op, FxBuildHasher>,
 }
 
 impl Checker<'_> {
@@ -181,7 +130,7 @@ impl Checker<'_> {
                 state.copy(slot, Place::Reg(src));
             }
             // Only an instruction that is some constant's origin can ever satisfy a use.
-            op if let Some(dst) = op.result() => state.overwrite(Place::Reg(dst), [constant(op)]),
+            op if let Some(dst) = op.result() => state.overwrite(Place::Reg(dst), self.constant(op)),
             op => return Err(format!("{op:?} was not in the function")),
         }
         Ok(())
@@ -204,10 +153,9 @@ impl Checker<'_> {
             state.forget(param);
             match self.content(arg).filter(|content| !before.anywhere.contains(content)) {
                 Some(content) => {
-                    let places = before.facts.iter().filter(|fact| fact.1 == content);
-                    state.facts.extend(places.map(|fact| (fact.0, Content::Value(param))));
+                    before.places_of(content).into_iter().for_each(|place| state.insert(place, Content::Value(param)));
                 }
-                None => state.anywhere.push(Content::Value(param)),
+                None => _ = state.anywhere.insert(Content::Value(param)),
             }
         }
         Ok(state)
@@ -216,9 +164,13 @@ impl Checker<'_> {
     fn content(&self, value: Reg) -> Option<Content> {
         match self.ssa.values[value.id()] {
             Origin::Computed => Some(Content::Value(value)),
-            Origin::Constant(op) => Some(constant(op)),
+            Origin::Constant(op) => self.constant(op),
             Origin::Undefined => None,
         }
+    }
+
+    fn constant(&self, op: Op) -> Option<Content> {
+        self.constants.get_index_of(&in_any_register(op)).map(Content::Constant)
     }
 
     fn expect(&self, state: &State, reg: Reg, value: Reg) -> Result<(), String> {
@@ -233,9 +185,9 @@ impl Checker<'_> {
     }
 }
 
-fn constant(op: Op) -> Content {
+fn in_any_register(op: Op) -> Op {
     let class = op.result().map_or(Reg::R0.class(), Reg::class);
-    Content::Constant(op.with_result(Reg::physical(class, 0)))
+    op.with_result(Reg::physical(class, 0))
 }
 
 fn registers(inst: &Inst) -> smallvec::SmallVec<[(Reg, Role); 6]> {
