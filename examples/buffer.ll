@@ -1,5 +1,5 @@
 ; Appends bytes to a buffer. `put` returns its first argument, though nothing here says so, and it needs few registers.
-; `greet` can therefore keep the buffer in r0, and `letter` in r3 or r12, across its calls.
+; `greet` can therefore keep the buffer in r0, and `letter` in r12, across its calls.
 target triple = "thumbv7m-none-eabi"
 
 %buffer = type { ptr, ptr }
