@@ -74,6 +74,9 @@ impl<'a> Lowerer<'a> {
                 None => parts.extend(value),
             }
         }
+        let site = &self.code.function.sites[id];
+        ensure_apart(&site.inputs)?;
+        ensure_apart(&site.outputs)?;
         Ok(parts)
     }
 
@@ -234,6 +237,18 @@ impl<'a> Lowerer<'a> {
         }
         Ok(())
     }
+}
+
+/// Named registers can collide, and so can a wide value and the register after its first.
+fn ensure_apart(operands: &[Fixed]) -> Result<()> {
+    let mut taken = RegSet::EMPTY;
+    for (index, operand) in operands.iter().enumerate() {
+        if taken.overlaps(operand.reg) && !operands[..index].contains(operand) {
+            return Err(Error::new(format!("two operands of this inline assembly both need {}", operand.reg)));
+        }
+        taken |= operand.reg.units();
+    }
+    Ok(())
 }
 
 fn field_of(shape: &Shape) -> Result<Field> {
