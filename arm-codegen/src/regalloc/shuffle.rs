@@ -3,7 +3,7 @@
 //! A move runs once nothing still reads its destination. A cycle is broken by parking one source in a spare register,
 //! or failing that in the frame. Moves into memory that do not come from a register borrow one in the same way.
 
-use attributor_ir::IdVec;
+use attributor_ir::{Id, IdVec};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -11,9 +11,6 @@ use super::resolve::{Location, Move};
 use crate::mir::{
     Access, Address, Class, Function, Inst, Op, Origin, Reg, RegSet, Slot, SlotId, SlotKind, VReg, Width,
 };
-
-/// Groups with more moves than this are ordered by following their chains.
-const LONG_GROUP: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Place {
@@ -44,9 +41,10 @@ pub struct Shuffler<'a> {
     /// The function's slots, and the spill slots made so far.
     pub slots: IdVec<SlotId, Slot>,
     slot_of_web: FxHashMap<VReg, SlotId>,
-    /// Slots for parking, with the number of the last group that used each.
-    parking: Vec<(SlotId, u32)>,
-    group: u32,
+    /// The slots in which a value can wait while a cycle is broken.
+    parking: Vec<SlotId>,
+    /// For each slot, how many pending moves read it. That spares a search of all pairs.
+    readers: Vec<i32>,
 }
 
 impl<'a> Shuffler<'a> {
@@ -56,7 +54,7 @@ impl<'a> Shuffler<'a> {
             slots: function.slots.clone(),
             slot_of_web: FxHashMap::default(),
             parking: Vec::new(),
-            group: 0,
+            readers: Vec::new(),
         }
     }
 
@@ -75,37 +73,39 @@ impl<'a> Shuffler<'a> {
         }
         // Stores first, which frees registers; constants last, where they do not stand between a load and its use.
         pending.sort_by_key(|each| (matches!(each.to, Place::Reg(_)), matches!(each.from, Place::Constant(_))));
-        self.group += 1;
-        let mut vacated = None;
+        pending.iter().for_each(|each| self.count_readers(each.from, 1));
         while !pending.is_empty() {
-            let free = |pending: &[Transfer], class| {
-                let sources = pending.iter().fold(filled, |all, each| all | each.from.units());
-                (spare() - sources).regs(class).next()
+            let sources = pending.iter().fold(RegSet::EMPTY, |all, each| all | each.from.units());
+            let free = |class| (spare() - sources - filled).regs(class).next();
+            let is_ready = |each: &Transfer| match each.to {
+                Place::Slot(slot) => !self.is_awaited(slot),
+                to => !sources.intersects(to.units()),
             };
-            let is_ready = |each: &Transfer| !pending.iter().any(|other| other.from.overlaps(each.to));
-            // Following a long chain link by link spares a search of all pairs for each move.
-            let next_link = vacated
-                .filter(|_| pending.len() > LONG_GROUP)
-                .and_then(|place| pending.iter().position(|each| each.to == place && is_ready(each)));
-            if let Some(ready) = next_link.or_else(|| pending.iter().position(is_ready)) {
-                let each = pending[ready];
-                vacated = Some(each.from);
+            if let Some(ready) = pending.iter().position(is_ready) {
+                let each = pending.remove(ready);
                 match (each.from, each.to) {
                     (Place::Reg(_), _) | (_, Place::Reg(_)) => out.push(self.inst(each.from, each.to)),
-                    _ => self.through_register(each, free(&pending, each.class), out),
+                    _ => self.through_register(each, free(each.class), out),
                 }
-                filled |= pending.remove(ready).to.units();
+                self.count_readers(each.from, -1);
+                filled |= each.to.units();
             } else {
                 let is_in_the_way = |each: &&Transfer| pending.iter().any(|other| other.to.overlaps(each.from));
                 let Transfer { from, class, .. } = *pending.iter().find(is_in_the_way).unwrap_or(&pending[0]);
                 let destinations = pending.iter().fold(RegSet::EMPTY, |all, each| all | each.to.units());
-                let spare_reg = free(&pending, class).filter(|&reg| !destinations.overlaps(reg));
+                let spare_reg = free(class).filter(|&reg| !destinations.overlaps(reg));
                 let to = spare_reg.map_or_else(|| Place::Slot(self.parking_slot(class)), Place::Reg);
+                for each in pending.iter_mut().filter(|each| each.from == from) {
+                    each.from = to;
+                    self.count_readers(to, 1);
+                }
                 match (from, to) {
                     (Place::Slot(_), Place::Slot(_)) => self.through_register(Transfer { from, to, class }, None, out),
                     _ => out.push(self.inst(from, to)),
                 }
-                pending.iter_mut().filter(|each| each.from == from).for_each(|each| each.from = to);
+                if let Place::Slot(slot) = from {
+                    self.readers[slot.index()] = 0;
+                }
             }
         }
     }
@@ -130,13 +130,23 @@ impl<'a> Shuffler<'a> {
     }
 
     fn parking_slot(&mut self, class: Class) -> SlotId {
-        let fits = |&(slot, group): &(SlotId, u32)| group != self.group && self.slots[slot].size == class.bytes();
-        let index = self.parking.iter().position(fits).unwrap_or_else(|| {
-            self.parking.push((self.slots.push(spill_slot(class)), 0));
-            self.parking.len() - 1
-        });
-        self.parking[index].1 = self.group;
-        self.parking[index].0
+        let fits = |&slot: &SlotId| !self.is_awaited(slot) && self.slots[slot].size == class.bytes();
+        self.parking.iter().copied().find(fits).unwrap_or_else(|| {
+            let slot = self.slots.push(spill_slot(class));
+            self.parking.push(slot);
+            slot
+        })
+    }
+
+    fn is_awaited(&self, slot: SlotId) -> bool {
+        self.readers.get(slot.index()).is_some_and(|&count| count > 0)
+    }
+
+    fn count_readers(&mut self, place: Place, change: i32) {
+        if let Place::Slot(slot) = place {
+            self.readers.resize(self.slots.len(), 0);
+            self.readers[slot.index()] += change;
+        }
     }
 
     /// The instruction for a move to or from a register.

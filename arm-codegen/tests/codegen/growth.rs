@@ -16,3 +16,25 @@ fn no_shape_needs_a_deep_stack() {
         assert!((size as u64..64 * size as u64).contains(&bytes), "{}: {bytes} bytes", shape.name);
     }
 }
+
+#[test]
+fn many_cycles_of_moves_share_the_slots_that_break_them() {
+    let module = Module::parse(
+        r#"target triple = "thumbv7m-none-eabi"
+        define void @swap(ptr %p, ptr %q, i1 %again) {
+        entry:
+          %first = load [1000 x i32], ptr %p
+          %second = load [1000 x i32], ptr %q
+          br label %loop
+        loop:
+          %a = phi [1000 x i32] [%first, %entry], [%b, %loop]
+          %b = phi [1000 x i32] [%second, %entry], [%a, %loop]
+          br i1 %again, label %loop, label %done
+        done:
+          store [1000 x i32] %a, ptr %p
+          ret void
+        }"#,
+    );
+    let frame_bytes = measure(&module.unwrap(), &Options::default().verify(true)).unwrap()[0].frame_bytes;
+    assert!(frame_bytes < 4 * 2100, "{frame_bytes}");
+}
