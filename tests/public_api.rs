@@ -77,7 +77,8 @@ fn every_function_is_named_in_an_example() {
             };
             let function = path.rsplit(">::").next().and_then(|rest| rest.split('<').next()?.rsplit("::").next());
             let is_method = path.split('<').next().unwrap().contains(char::is_uppercase);
-            missing.extend((!(is_method && is_borrowed) && !words.contains(function.unwrap())).then_some(path));
+            let is_covered = (is_method && is_borrowed) || words.contains(function.unwrap());
+            missing.extend((!is_covered).then_some(path));
         }
         assert!(missing.is_empty(), "these have no example: {missing:?}");
     }
