@@ -23,7 +23,7 @@ fn what_is_unsupported_is_named_with_its_line() {
         ),
         ("define void @f() {\n  call void asm \"frobnicate r0\", \"\"()\n  ret void\n}", "bad.ll:2:|@f|frobnicate"),
         ("define void @f(i64 %a) { call void asm \"\", \"{r0},{r1}\"(i64 %a, i32 1) ret void }", "@f|both need r1"),
-        ("define void @f() { call { i8, i8 } asm \"\", \"={r2},={r2}\"() ret void }", "@f|both need r2"),
+        ("define void @f() { call { double, float } asm \"\", \"={d0},={s1}\"() ret void }", "@f|both need s1"),
         ("define void @f(i8 %a) { call i8 asm \"\", \"=r,0,0\"(i8 %a, i8 1) ret void }", "@f|both need r0"),
         ("define void @f() \"split-stack\" {\n  ret void\n}", "bad.ll:2:|@f|split-stack"),
         ("@a = global i32 0\n@b = global i16 ptrtoint (ptr @a to i16)", "bad.ll:3:|@b|not supported"),
