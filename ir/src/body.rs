@@ -5,6 +5,8 @@
 
 use std::ops::Index;
 
+use crate::effects::continuing;
+use crate::graph::Dominators;
 use crate::spelling::Spelling;
 use crate::{Bundle, Call, CallId, Case, Clause, Id, IdRange, IdVec, Incoming, Inst, List, Op, Value, define_id};
 
@@ -49,6 +51,7 @@ pub struct Body {
     pub(crate) clauses: Vec<Clause>,
     pub(crate) bundles: Vec<Bundle>,
     pub(crate) spelling: Spelling,
+    pub(crate) dominators: Dominators<BlockId>,
 }
 
 impl Body {
@@ -103,7 +106,7 @@ impl Body {
             }
             Op::CatchSwitch { handlers, unwind, .. } => self[handlers].iter().copied().chain(unwind).for_each(visit),
             Op::CleanupRet { unwind, .. } => unwind.into_iter().for_each(visit),
-            _ => {}
+            Op::Ret(_) | Op::Resume(_) | Op::Unreachable | continuing!() => {}
         }
     }
 
@@ -126,52 +129,13 @@ impl Body {
     /// ```
     #[inline]
     pub fn for_each_operand(&self, inst: InstId, mut visit: impl FnMut(Value)) {
-        let mut all = |values: &[Value]| values.iter().for_each(|&value| visit(value));
-        match self[inst].op {
-            Op::FNeg(a)
-            | Op::Freeze(a)
-            | Op::Cast { value: a, .. }
-            | Op::Alloca { count: a, .. }
-            | Op::Load { ptr: a, .. }
-            | Op::VaArg { list: a }
-            | Op::ExtractValue { aggregate: a, .. }
-            | Op::Ret(Some(a))
-            | Op::CondBr { condition: a, .. }
-            | Op::Switch { value: a, .. }
-            | Op::IndirectBr { address: a, .. }
-            | Op::Resume(a)
-            | Op::CatchSwitch { parent: a, .. }
-            | Op::CatchRet { pad: a, .. }
-            | Op::CleanupRet { pad: a, .. } => all(&[a]),
-            Op::Binary { lhs: a, rhs: b, .. }
-            | Op::ICmp { lhs: a, rhs: b, .. }
-            | Op::FCmp { lhs: a, rhs: b, .. }
-            | Op::Store { value: a, ptr: b, .. }
-            | Op::AtomicRmw { ptr: a, value: b, .. }
-            | Op::InsertValue { aggregate: a, element: b, .. }
-            | Op::ExtractElement { vector: a, index: b } => all(&[a, b]),
-            Op::Select { condition: a, if_true: b, if_false: c }
-            | Op::CmpXchg { ptr: a, expected: b, new: c, .. }
-            | Op::InsertElement { vector: a, element: b, index: c }
-            | Op::ShuffleVector { first: a, second: b, mask: c } => all(&[a, b, c]),
-            Op::Gep { base: first, indices: rest, .. }
-            | Op::CatchPad { parent: first, args: rest }
-            | Op::CleanupPad { parent: first, args: rest } => {
-                all(&[first]);
-                all(&self[rest]);
-            }
-            Op::Phi(incomings) => self[incomings].iter().for_each(|incoming| all(&[incoming.value])),
-            Op::LandingPad { clauses, .. } => {
-                self[clauses].iter().for_each(|&(Clause::Catch(value) | Clause::Filter(value))| all(&[value]));
-            }
-            Op::Call(call) | Op::Invoke { call, .. } | Op::CallBr { call, .. } => {
-                let call = &self[call];
-                all(&[call.callee]);
-                all(&self[call.args]);
-                self[call.bundles].iter().for_each(|bundle| all(&self[bundle.operands]));
-            }
-            Op::Fence(_) | Op::Ret(None) | Op::Br(_) | Op::Unreachable => {}
-        }
+        self.for_each_use(inst, |value, _| visit(value));
+    }
+
+    /// The dominator tree, which the reader has needed for its checks.
+    #[inline]
+    pub fn dominators(&self) -> &Dominators<BlockId> {
+        &self.dominators
     }
 }
 

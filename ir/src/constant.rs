@@ -133,6 +133,24 @@ pub enum Constant {
     },
 }
 
+/// The constants that mention no value and no type, as a pattern that keeps matches exhaustive.
+macro_rules! leaf {
+    () => {
+        Constant::Int(_)
+            | Constant::WideInt(_)
+            | Constant::Float(_)
+            | Constant::Null
+            | Constant::Zero
+            | Constant::Undef
+            | Constant::Poison
+            | Constant::Bytes(_)
+            | Constant::Asm(_)
+            | Constant::Metadata
+    };
+}
+
+pub(crate) use leaf;
+
 impl Constant {
     /// What `zeroinitializer` means for `ty`.
     pub(crate) fn zero(ty: &Type) -> Self {
@@ -163,7 +181,7 @@ impl Constant {
             Self::BlockAddress { function: global, .. } | Self::DsoLocalEquivalent(global) | Self::NoCfi(global) => {
                 ([Some(Operand::Global(global).into()), None], &[])
             }
-            _ => ([None; 2], &[]),
+            leaf!() => ([None; 2], &[]),
         };
         few.into_iter().flatten().chain(many.iter().copied())
     }

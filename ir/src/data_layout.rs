@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Align, Layout, limits};
+use crate::{Align, Layout, limits, triple};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Alignments {
@@ -40,7 +40,7 @@ struct Pointer {
     alignments: Alignments,
 }
 
-/// A parsed `target datalayout`. The default is that of a module without one.
+/// A parsed `target datalayout`. The default stands in where the target is unknown, and has LLVM's 64-bit pointers.
 ///
 /// ```
 /// use attributor_ir::{DataLayout, Module};
@@ -52,6 +52,7 @@ struct Pointer {
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DataLayout {
+    is_known: bool,
     is_big_endian: bool,
     /// Whether symbols in object files have an underscore before the name.
     pub(crate) prefixes_underscore: bool,
@@ -73,6 +74,7 @@ impl Default for DataLayout {
         let eight = Alignments::natural(64);
         let long = (64, Alignments { abi: Alignments::natural(32).abi, ..eight });
         Self {
+            is_known: false,
             is_big_endian: false,
             prefixes_underscore: false,
             integers: [natural(1), natural(8), natural(16), natural(32), long].into(),
@@ -93,11 +95,15 @@ impl DataLayout {
         Self::parse("e-m:e-p:32:32-Fi8-i64:64-v128:64:128-a:0:32-n32-S64").expect("this layout is valid")
     }
 
-    /// The layout for a module that states only its `triple`, where that is not the default.
-    pub(crate) fn implied_by(triple: &str) -> Option<Self> {
-        let architecture = triple.split('-').next()?;
-        let version = architecture.strip_prefix("arm").or(architecture.strip_prefix("thumb"))?;
-        (version.is_empty() || version.starts_with('v') && !version.ends_with("eb")).then(Self::arm)
+    /// The layout that a target triple implies, for the common architectures.
+    pub fn of_triple(triple: &str) -> Option<Self> {
+        Self::parse(&triple::layout_of(triple)?).ok()
+    }
+
+    /// Whether this is the target's own layout. If not, only [`Module::certain_layout`](crate::Module::certain_layout)
+    /// holds wherever the code may come to run.
+    pub fn is_known(&self) -> bool {
+        self.is_known
     }
 
     /// Whether the most significant byte comes first.
@@ -117,7 +123,7 @@ impl DataLayout {
 
     /// The layout that `text` describes, or else its first malformed part.
     pub(crate) fn parse(text: &str) -> Result<Self, &str> {
-        let mut layout = Self::default();
+        let mut layout = Self { is_known: true, ..Self::default() };
         for part in text.split('-').filter(|part| !part.is_empty()) {
             layout.apply(part).ok_or(part)?;
         }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Align, AttrListId, AttrSetId, Body, SourceOffset, TypeId, Value, define_id};
+use crate::{Align, AttrListId, AttrSetId, Body, Intrinsic, SourceOffset, TypeId, Value, define_id};
 
 define_id! {
     /// A function, variable, alias or ifunc in a [`Module`](crate::Module), numbered in the order of the text.
@@ -128,6 +128,21 @@ impl Global {
         self.name.0.starts_with(b"llvm.") && self.as_function().is_some()
     }
 
+    /// The constants that it mentions outside any body: its initialiser, target, personality, prefix or prologue.
+    pub fn operands(&self) -> impl Iterator<Item = Value> + use<> {
+        let operands = match &self.kind {
+            GlobalKind::Function(function) => [function.personality, function.prefix, function.prologue],
+            GlobalKind::Variable(variable) => [variable.initializer, None, None],
+            GlobalKind::Alias { target } | GlobalKind::IFunc { resolver: target } => [Some(*target), None, None],
+        };
+        operands.into_iter().flatten()
+    }
+
+    /// Whether an object file made of the module would define it. An `available_externally` body is only a copy.
+    pub fn is_defined_here(&self) -> bool {
+        !self.is_declaration() && self.linkage != Linkage::AvailableExternally
+    }
+
     /// Whether the module gives neither a body, an initialiser nor a target.
     pub fn is_declaration(&self) -> bool {
         match &self.kind {
@@ -176,6 +191,7 @@ pub struct Function {
     pub gc: Option<Name>,
     /// Absent from a declaration.
     pub body: Option<Box<Body>>,
+    pub(crate) intrinsic: Option<Intrinsic>,
 }
 
 impl Function {
@@ -187,6 +203,7 @@ impl Function {
         prologue: None,
         gc: None,
         body: None,
+        intrinsic: None,
     };
 }
 

@@ -178,42 +178,11 @@ pub enum Op {
     Unreachable,
 }
 
-impl Op {
-    /// Whether the instruction ends its block.
-    pub fn is_terminator(&self) -> bool {
-        use Op::*;
-        matches!(
-            self,
-            Ret(_)
-                | Br(_)
-                | CondBr { .. }
-                | Switch { .. }
-                | IndirectBr { .. }
-                | Invoke { .. }
-                | CallBr { .. }
-                | Resume(_)
-                | CatchSwitch { .. }
-                | CatchRet { .. }
-                | CleanupRet { .. }
-                | Unreachable
-        )
-    }
-
-    /// The call that a `call`, `invoke` or `callbr` makes.
-    #[inline]
-    pub fn call(&self) -> Option<CallId> {
-        match *self {
-            Op::Call(call) | Op::Invoke { call, .. } | Op::CallBr { call, .. } => Some(call),
-            _ => None,
-        }
-    }
-}
-
 /// How an instruction touches memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Access {
-    /// As written, or else the type's ABI alignment.
+    /// As written, or else the type's ABI alignment; 1 if the data layout is unknown too.
     pub align: Align,
     /// Whether, and how, it is atomic.
     pub ordering: Ordering,

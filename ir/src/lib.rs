@@ -6,6 +6,7 @@
 //! | --- | --- |
 //! | Read and check a `.ll` file | [`Module::parse`], [`ParseError`] |
 //! | Look inside | [`Global`], [`Body`], [`Op`], [`Value`], [`Type`], [`AttrSet`] |
+//! | Ask what it means | [`Binding`], [`GlobalUses`], [`Intrinsic`], [`MemoryUse`], [`OperandRole`], [`graph`] |
 //! | Say where something came from | [`Module::position`], [`Module::source_frames`], [`Node`] |
 //! | Write it back with new attributes | [`Module::write`], [`AttrEdits`] |
 //! | Make a module in code | [`build`] |
@@ -33,15 +34,20 @@
 //! An id means something only in the module or body that it came from. With another's, indexing may panic.
 
 mod attrs;
+mod binding;
 mod body;
 pub mod build;
 mod constant;
 mod data_layout;
 mod debug_info;
+mod effects;
 mod error;
 mod global;
+mod global_uses;
+pub mod graph;
 mod index;
 mod inst;
+mod intrinsic;
 mod layout;
 mod limits;
 mod link;
@@ -54,6 +60,7 @@ mod source;
 mod spelling;
 mod tables;
 mod text;
+mod triple;
 mod types;
 mod verify;
 mod write;
@@ -62,17 +69,21 @@ pub use attrs::{
     Attr, AttrList, AttrListId, AttrSet, AttrSetId, CaptureParts, Captures, IntRange, MemoryEffects, MemoryLocation,
     ModRef,
 };
+pub use binding::Binding;
 pub use body::{BlockId, Body, InstId};
 pub use constant::{ConstId, Constant, InlineAsm, Operand, Value};
 pub use data_layout::DataLayout;
 pub use debug_info::SourceFrame;
+pub use effects::{MemoryUse, OperandRole};
 pub use error::ParseError;
 pub use global::{
     CallingConv, Comdat, ComdatId, ComdatKind, Function, Global, GlobalId, GlobalKind, Linkage, Name, TlsModel,
     UnnamedAddr, Variable, Visibility,
 };
+pub use global_uses::GlobalUses;
 pub use index::{Id, IdRange, IdVec, List};
 pub use inst::{Access, Bundle, Call, CallId, Case, Clause, Incoming, Inst, Op, TailKind};
+pub use intrinsic::{Intrinsic, IntrinsicKind};
 pub use layout::{Align, Layout};
 pub use link::LinkError;
 pub use metadata::{Metadata, Node};

@@ -38,6 +38,8 @@ pub struct Module {
     pub(crate) is_as_written: bool,
     pub(crate) dialect: Dialect,
     pub(crate) data_layout: DataLayout,
+    /// Whether the text has a `target datalayout`, and not an empty one.
+    pub(crate) states_layout: bool,
     pub(crate) triple: Option<String>,
     pub(crate) asm: Vec<u8>,
     pub(crate) types: IdVec<TypeId, Type>,
@@ -61,6 +63,7 @@ impl Module {
             is_as_written: true,
             dialect: Dialect::Llvm19,
             data_layout,
+            states_layout: true,
             triple: None,
             asm: Vec::new(),
             types: tables.types.values.into(),
@@ -81,7 +84,7 @@ impl Module {
         self.files[0].source_filename.as_deref()
     }
 
-    /// The `target datalayout`.
+    /// The `target datalayout`; where that is missing or empty, the triple's.
     pub fn data_layout(&self) -> &DataLayout {
         &self.data_layout
     }
@@ -163,6 +166,24 @@ impl Module {
     #[inline]
     pub fn layout(&self, ty: TypeId) -> Option<&Layout> {
         self.shapes[ty].layout.as_ref()
+    }
+
+    /// As [`Module::layout`], but only if the sizes and offsets are sure to be those on the target.
+    ///
+    /// Where the data layout is not [known](DataLayout::is_known), that leaves the integers and floats of 1, 2, 4 and 8
+    /// bytes, and their aggregates that need no padding. Even their alignments are then a guess.
+    ///
+    /// ```
+    /// use attributor_ir::{Module, TypeId};
+    ///
+    /// let size = |text, ty| Module::parse(text).unwrap().certain_layout(ty).map(|layout| layout.size);
+    /// assert_eq!(size(r#"target triple = "riscv32-none-elf""#, TypeId::PTR), Some(4));
+    /// assert_eq!(size(r#"target triple = "novel-none-elf""#, TypeId::PTR), None);
+    /// assert_eq!(size(r#"target triple = "novel-none-elf""#, TypeId::I32), Some(4));
+    /// ```
+    #[inline]
+    pub fn certain_layout(&self, ty: TypeId) -> Option<&Layout> {
+        self.layout(ty).filter(|_| self.data_layout.is_known() || self.shapes[ty].portable_align.is_some())
     }
 
     /// The signature that `ty` is.

@@ -1,5 +1,9 @@
 //! Rewrites every id in a piece of IR, after its tables have been merged into others.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
+use crate::constant::leaf;
+use crate::effects::continuing;
 use crate::{
     AttrList, AttrListId, AttrSet, AttrSetId, BlockId, Body, Clause, ConstId, Constant, Global, GlobalId, GlobalKind,
     Id, InstId, Op, Operand, Type, TypeId, Value,
@@ -72,7 +76,8 @@ impl Renumbering {
             Type::Array { element, .. } | Type::Vector { element, .. } => self.types.apply(element),
             Type::Struct(ty) => ty.fields.iter_mut().for_each(|field| self.types.apply(field)),
             Type::Function(ty) => ty.params.iter_mut().chain([&mut ty.ret]).for_each(|part| self.types.apply(part)),
-            _ => {}
+            Type::Void | Type::Int(_) | Type::Float(_) | Type::Ptr { .. } | Type::Opaque(_) => {}
+            Type::Label | Type::Metadata | Type::Token | Type::Target(_) => {}
         }
     }
 
@@ -83,7 +88,8 @@ impl Renumbering {
             Constant::BlockAddress { function: global, .. }
             | Constant::DsoLocalEquivalent(global)
             | Constant::NoCfi(global) => self.globals.apply(global),
-            _ => {}
+            Constant::Aggregate(_) | Constant::Splat(_) | Constant::Cast { .. } | Constant::Binary { .. } => {}
+            Constant::Other { .. } | leaf!() => {}
         }
     }
 
@@ -143,7 +149,7 @@ impl Constant {
             Self::Splat(value) | Self::Cast { value, .. } => rewrite(value),
             Self::Binary { lhs, rhs, .. } => [lhs, rhs].into_iter().for_each(rewrite),
             Self::Gep { base, indices, .. } => indices.iter_mut().chain([base]).for_each(rewrite),
-            _ => {}
+            Self::BlockAddress { .. } | Self::DsoLocalEquivalent(_) | Self::NoCfi(_) | leaf!() => {}
         }
     }
 }
@@ -214,8 +220,10 @@ impl Body {
                     rewrite(a);
                     rewrite(b);
                 }
-                Op::CatchSwitch { unwind: Some(a), .. } | Op::CleanupRet { unwind: Some(a), .. } => rewrite(a),
-                _ => {}
+                Op::CatchSwitch { unwind, .. } | Op::CleanupRet { unwind, .. } => {
+                    unwind.iter_mut().for_each(&mut rewrite)
+                }
+                Op::IndirectBr { .. } | Op::Ret(_) | Op::Resume(_) | Op::Unreachable | continuing!() => {}
             }
         }
         self.incomings.iter_mut().for_each(|incoming| rewrite(&mut incoming.block));

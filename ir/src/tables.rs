@@ -17,8 +17,8 @@ use rustc_hash::FxBuildHasher;
 use crate::renumber::{IdMap, Renumbering};
 use crate::types::PREDEFINED_TYPES;
 use crate::{
-    Attr, AttrList, AttrListId, AttrSet, AttrSetId, ConstId, Constant, DataLayout, Dialect, GlobalId, Id, Layout,
-    Operand, Type, TypeId, Value, limits,
+    Align, Attr, AttrList, AttrListId, AttrSet, AttrSetId, ConstId, Constant, DataLayout, Dialect, GlobalId, Id,
+    Layout, Operand, Type, TypeId, Value, limits,
 };
 
 pub(crate) struct Interner<'root, I, T> {
@@ -87,6 +87,8 @@ pub(crate) struct Shape {
     pub(crate) layout: Option<Layout>,
     /// Scalable and target types are sized, yet have no layout.
     pub(crate) is_sized: bool,
+    /// If the sizes and offsets are the same on every target, the strictest alignment that any gives the type.
+    pub(crate) portable_align: Option<Align>,
     depth: u32,
 }
 
@@ -260,7 +262,33 @@ impl<'root> Tables<'root> {
             Type::Target(_) => true,
             _ => layout.is_some(),
         };
-        Ok(Shape { layout, is_sized, depth })
+        let portable_align = layout.as_ref().and_then(|layout| self.portable_align(ty, layout));
+        Ok(Shape { layout, is_sized, portable_align, depth })
+    }
+
+    fn portable_align(&self, ty: &Type, layout: &Layout) -> Option<Align> {
+        match ty {
+            Type::Int(1 | 8 | 16 | 32 | 64) | Type::Float(_) if layout.store_size <= 8 => {
+                Align::from_bytes(layout.store_size)
+            }
+            &Type::Array { element, .. } => self.shape(element).portable_align,
+            Type::Struct(record) => {
+                let (mut end, mut strictest) = (0u64, Align::ONE);
+                for &field in &record.fields {
+                    let Shape { layout, portable_align, .. } = self.shape(field);
+                    let align = portable_align.map(|align| if record.packed { Align::ONE } else { align });
+                    strictest = strictest.max(align.filter(|align| end.is_multiple_of(align.bytes()))?);
+                    end += layout.as_ref()?.size;
+                }
+                end.is_multiple_of(strictest.bytes()).then_some(strictest)
+            }
+            _ => None,
+        }
+    }
+
+    /// The layout that gives an access or an `alloca` its alignment, where the text has none.
+    pub(crate) fn known_layout(&self, ty: TypeId) -> Option<&Layout> {
+        self.shape(ty).layout.as_ref().filter(|_| self.data_layout.is_known())
     }
 }
 

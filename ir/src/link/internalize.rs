@@ -6,6 +6,7 @@
 use rustc_hash::FxHashSet;
 
 use super::LinkError;
+use crate::global_uses::AssemblyNames;
 use crate::{Constant, Global, GlobalId, IdVec, Linkage, Module, Name, Visibility};
 
 /// What a C library or generated code calls although the IR shows no call, and what a program may replace.
@@ -39,7 +40,7 @@ impl Module {
     pub fn internalize(mut self, entry_points: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<Self, LinkError> {
         let mut is_kept = self.known_outside();
         for name in entry_points {
-            let defined = self.global_named(&name).filter(|&global| is_defined_here(&self[global]));
+            let defined = self.global_named(&name).filter(|&global| self[global].is_defined_here());
             is_kept[defined.ok_or_else(|| LinkError::Undefined(Name(name.as_ref().into())))?] = true;
         }
         for (global, &is_kept) in self.globals.values_mut().iter_mut().zip(is_kept.values()) {
@@ -50,7 +51,7 @@ impl Module {
                     Linkage::LinkOnceOdr => Linkage::WeakOdr,
                     other => other,
                 };
-            } else if is_defined_here(global) {
+            } else if global.is_defined_here() {
                 global.linkage = if global.linkage.is_local() { global.linkage } else { Linkage::Internal };
                 (global.visibility, global.is_dso_local, global.comdat) = (Visibility::Default, true, None);
             }
@@ -60,8 +61,8 @@ impl Module {
     }
 
     fn known_outside(&self) -> IdVec<GlobalId, bool> {
-        let mut names = self.assembly_words();
-        names.extend(RUNTIME_SYMBOLS.split(' ').map(str::as_bytes));
+        let assembly = AssemblyNames::of(self);
+        let names: FxHashSet<_> = RUNTIME_SYMBOLS.split(' ').map(str::as_bytes).collect();
         // An intrinsic such as `llvm.sin.f32` may become a call to `sin`, `sinf` or `sinl`.
         let intrinsics = self.globals.values().iter().filter(|global| global.is_intrinsic());
         let stems: FxHashSet<_> =
@@ -76,9 +77,9 @@ impl Module {
                 || stems.contains(name)
                 || name.split_last().is_some_and(|(last, stem)| b"fl".contains(last) && stems.contains(stem));
             let is_discardable = matches!(global.linkage, Linkage::LinkOnce | Linkage::LinkOnceOdr);
-            is_defined_here(global)
+            global.is_defined_here()
                 && !global.linkage.is_local()
-                && (names.contains(name) || is_public_and_known && !is_discardable)
+                && (names.contains(name) || assembly.may_name(global) || is_public_and_known && !is_discardable)
         };
         let mut is_kept: IdVec<_, _> = self.globals.values().iter().map(is_known).collect();
         self.used_globals().for_each(|global| is_kept[global] = true);
@@ -91,18 +92,4 @@ impl Module {
         let lists = self.globals.values().iter().filter(is_list).filter_map(|list| self.constant(list.initializer()?));
         lists.flat_map(Constant::operands).filter_map(|member| self.base_of(member))
     }
-
-    /// Everything in module-level and inline assembly that could be a symbol.
-    pub(super) fn assembly_words(&self) -> FxHashSet<&[u8]> {
-        let inline = self.constants.values().iter().filter_map(|constant| match constant {
-            Constant::Asm(asm) => Some(&*asm.template),
-            _ => None,
-        });
-        let is_separator = |byte: &u8| byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b"_.".contains(byte);
-        inline.chain([self.asm()]).flat_map(|text| text.split(is_separator)).collect()
-    }
-}
-
-fn is_defined_here(global: &Global) -> bool {
-    !global.is_declaration() && global.linkage != Linkage::AvailableExternally
 }

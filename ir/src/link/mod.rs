@@ -12,6 +12,8 @@ mod join;
 mod sweep;
 mod symbols;
 
+use std::cmp::Reverse;
+
 pub use self::error::LinkError;
 use self::symbols::Resolution;
 use crate::{Module, limits};
@@ -41,7 +43,8 @@ impl Module {
         if modules.iter().map(Self::text_len).sum::<usize>() >= limits::TEXT_BYTES {
             return Err(LinkError::TooLarge);
         }
-        check_targets(&modules)?;
+        check_triples(&modules)?;
+        let modules = with_one_layout(modules)?;
         let resolution = Resolution::of(&modules)?;
         let mut program = join::join(modules, &resolution)?;
         program.retain_reachable(|global| resolution.is_chosen(global));
@@ -55,22 +58,31 @@ impl Module {
     }
 }
 
-fn check_targets(modules: &[Module]) -> Result<(), LinkError> {
-    let differ = |first: &Module, second: &Module, property| LinkError::TargetsDiffer {
-        property,
-        first: first.files[0].name.clone(),
-        second: second.files[0].name.clone(),
-    };
+fn check_triples(modules: &[Module]) -> Result<(), LinkError> {
     let mut with_triples = modules.iter().filter_map(|module| Some((module, linkable_part(module.triple()?))));
     if let Some((first, target)) = with_triples.next()
         && let Some((second, _)) = with_triples.find(|(_, other)| *other != target)
     {
-        return Err(differ(first, second, "triple"));
+        let [first, second] = [first, second].map(|module| module.files[0].name.clone());
+        return Err(LinkError::TargetsDiffer { property: "triple", first, second });
     }
-    match modules.iter().find(|module| module.data_layout != modules[0].data_layout) {
-        Some(second) => Err(differ(&modules[0], second, "datalayout")),
-        None => Ok(()),
-    }
+    Ok(())
+}
+
+/// Gives the program's layout to the files that state none. Sizes are fixed while reading, so they are read again.
+fn with_one_layout(modules: Vec<Module>) -> Result<Vec<Module>, LinkError> {
+    let authority = |module: &&Module| Reverse((module.states_layout, module.data_layout.is_known()));
+    let model = modules.iter().min_by_key(authority).expect("there are modules");
+    let (layout, first) = (model.data_layout.clone(), model.files[0].name.clone());
+    let conform = |module: Module| {
+        if module.data_layout == layout {
+            return Ok(module);
+        }
+        let second = module.files[0].name.clone();
+        let conformed = (!module.states_layout && module.is_as_written).then(|| module.read_again(&layout)).flatten();
+        conformed.ok_or_else(|| LinkError::TargetsDiffer { property: "datalayout", first: first.clone(), second })
+    };
+    modules.into_iter().map(conform).collect()
 }
 
 /// The architecture and the ABI of a triple. Vendors and versions do not matter, and ARM and Thumb code mix.

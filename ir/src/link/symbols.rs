@@ -9,6 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::LinkError;
+use crate::global_uses::AssemblyNames;
 use crate::{Comdat, ComdatId, ComdatKind, Global, GlobalId, GlobalKind, Id, IdVec, Linkage, Module, Name, Type};
 
 /// How firmly a global claims its name.
@@ -169,10 +170,9 @@ pub(super) fn rename_locals(program: &mut Module) -> Result<(), LinkError> {
     let (public, local): (Vec<_>, Vec<_>) = program.globals().partition(is_public);
     // Assembly may know these by name.
     let pinned: FxHashSet<_> = program.used_globals().collect();
-    let words = program.assembly_words();
-    let (fixed, free): (Vec<_>, Vec<_>) = local
-        .into_iter()
-        .partition(|global| pinned.contains(global) && words.contains(program[*global].name.as_bytes()));
+    let assembly = AssemblyNames::of(program);
+    let (fixed, free): (Vec<_>, Vec<_>) =
+        local.into_iter().partition(|global| pinned.contains(global) && assembly.may_name(&program[*global]));
 
     let mut owners = FxHashMap::default();
     for global in public.into_iter().chain(fixed) {

@@ -10,7 +10,7 @@ use crate::{
 
 /// Where a list of attributes stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Place {
+pub(super) enum AttrSite {
     /// On a parameter, an argument or a result.
     Value,
     Function,
@@ -21,7 +21,7 @@ pub(super) enum Place {
 impl Parser<'_> {
     /// Reads the attributes at the cursor, if any.
     #[inline]
-    pub(super) fn attrs(&mut self, place: Place) -> Result<AttrSetId> {
+    pub(super) fn attrs(&mut self, site: AttrSite) -> Result<AttrSetId> {
         if !matches!(self.text.peek(), b'a'..=b'z' | b'"' | b'#') {
             return Ok(AttrSetId::EMPTY);
         }
@@ -35,18 +35,18 @@ impl Parser<'_> {
         if keywords::starts_type(self.text.peek_word()) {
             return Ok(AttrSetId::EMPTY);
         }
-        self.some_attrs(place)
+        self.some_attrs(site)
     }
 
-    fn some_attrs(&mut self, place: Place) -> Result<AttrSetId> {
+    fn some_attrs(&mut self, site: AttrSite) -> Result<AttrSetId> {
         let start = self.text.at();
         let mut set = AttrSet::default();
         let mut groups = smallvec::SmallVec::<[AttrSetId; 2]>::new();
         let mut has_own = false;
         loop {
-            if place != Place::Value && self.text.peek() == b'#' && self.text.peek_second().is_ascii_digit() {
+            if site != AttrSite::Value && self.text.peek() == b'#' && self.text.peek_second().is_ascii_digit() {
                 groups.push(self.group_reference()?);
-            } else if self.attr(&mut set, place)? {
+            } else if self.attr(&mut set, site)? {
                 has_own = true;
             } else {
                 break;
@@ -66,7 +66,7 @@ impl Parser<'_> {
     pub(super) fn attr_group(&mut self) -> Result<AttrSetId> {
         self.text.expect(b'{')?;
         let mut set = AttrSet::default();
-        while self.attr(&mut set, Place::Function)? {}
+        while self.attr(&mut set, AttrSite::Function)? {}
         self.text.expect(b'}')?;
         Ok(self.tables.attr_sets.intern(set))
     }
@@ -84,7 +84,7 @@ impl Parser<'_> {
     }
 
     /// Adds the next attribute to `set`, or returns false if there is none.
-    fn attr(&mut self, set: &mut AttrSet, place: Place) -> Result<bool> {
+    fn attr(&mut self, set: &mut AttrSet, site: AttrSite) -> Result<bool> {
         if self.text.peek() == b'"' {
             let key = self.text.text_string()?;
             let value = if self.text.eat(b'=') { self.text.text_string()? } else { Box::default() };
@@ -96,7 +96,7 @@ impl Parser<'_> {
         }
         let start = self.text;
         let word = self.text.word();
-        if place != Place::Value
+        if site != AttrSite::Value
             && let Some(effects) = old_memory_attr(word)
         {
             set.memory = Some(set.memory.unwrap_or(MemoryEffects::ALL).intersection(effects));
@@ -104,7 +104,7 @@ impl Parser<'_> {
             set.insert(attr);
             self.skip_attr_arguments()?;
         } else if !self.attr_with_value(word, set)? {
-            if keywords::ends_attrs(word) || place == Place::Call && start.starts_line() {
+            if keywords::ends_attrs(word) || site == AttrSite::Call && start.starts_line() {
                 self.text = start;
                 return Ok(false);
             }

@@ -10,8 +10,20 @@ impl<'a> Parser<'a> {
     /// Forgets the last function.
     pub(super) fn start_body(&mut self) {
         self.locals.clear();
-        let Body { block_ends, insts, calls, values, incomings, cases, targets, indices, clauses, bundles, spelling } =
-            &mut self.body;
+        let Body {
+            block_ends,
+            insts,
+            calls,
+            values,
+            incomings,
+            cases,
+            targets,
+            indices,
+            clauses,
+            bundles,
+            spelling,
+            dominators: _,
+        } = &mut self.body;
         block_ends.clear();
         insts.clear();
         calls.clear();
@@ -41,8 +53,8 @@ impl<'a> Parser<'a> {
         self.body.spelling.braces = self.text.span_from(start);
         self.text.advance(1);
         self.resolve_locals()?;
-        self.verifier.check(&self.body, self.outline.text, has_personality)?;
-        Ok(Box::new(self.body.clone()))
+        let dominators = self.verifier.check(&self.body, self.outline.text, has_personality)?;
+        Ok(Box::new(Body { dominators, ..self.body.clone() }))
     }
 
     /// The order of a value's uses means nothing to us.

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::attrs::Place;
+use super::attrs::AttrSite;
 use super::insts::Parsed;
 use super::merge::Role;
 use super::parser::Parser;
@@ -72,7 +72,7 @@ impl Parser<'_> {
 
     fn call_site(&mut self, tail: TailKind) -> Result<(CallId, TypeId)> {
         let convention = self.calling_convention()?;
-        let ret_attrs = self.attrs(Place::Value)?;
+        let ret_attrs = self.attrs(AttrSite::Value)?;
         let space = self.address_space()?.unwrap_or(self.tables.data_layout.program_address_space);
         let written = self.ty()?;
         let at = self.text.at();
@@ -84,7 +84,7 @@ impl Parser<'_> {
         let (signature, result) = self.signature(written, &arguments.types, at)?;
         let typed_attrs = arguments.types.iter().copied().zip(arguments.attrs.iter().copied());
         check_attrs(&self.tables, (result, ret_attrs), typed_attrs, at)?;
-        let function_attrs = self.attrs(Place::Call)?;
+        let function_attrs = self.attrs(AttrSite::Call)?;
         let attrs = self.attr_list(function_attrs, ret_attrs, &arguments.attrs);
         let bundles = self.bundles()?;
         let callee = match callee {
@@ -141,7 +141,11 @@ impl Parser<'_> {
         let forwards_rest = self.params(|parser| {
             let ty = parser.param_type()?;
             arguments.types.push(ty);
-            arguments.attrs.push(if ty == TypeId::METADATA { AttrSetId::EMPTY } else { parser.attrs(Place::Value)? });
+            arguments.attrs.push(if ty == TypeId::METADATA {
+                AttrSetId::EMPTY
+            } else {
+                parser.attrs(AttrSite::Value)?
+            });
             parser.push_operand(ty)
         })?;
         ensure!(!forwards_rest || tail == TailKind::MustTail, at, "only a `musttail` call can pass on `...`");

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::attrs::Place;
+use super::attrs::AttrSite;
 use super::locals::Local;
 use super::parser::Parser;
 use super::rules::Class;
@@ -80,7 +80,7 @@ impl<'a> Parser<'a> {
             }
         }
         if matches!(self.text.peek(), b'#' | b'"') {
-            let attrs = self.attrs(Place::Function)?;
+            let attrs = self.attrs(AttrSite::Function)?;
             if let GlobalKind::Variable(variable) = &mut global.kind {
                 variable.attrs = attrs;
             }
@@ -154,7 +154,7 @@ impl<'a> Parser<'a> {
         let mut function = Function { convention: self.calling_convention()?, ..Function::UNKNOWN };
 
         let start = self.text.at();
-        let ret_attrs = self.attrs(Place::Value)?;
+        let ret_attrs = self.attrs(AttrSite::Value)?;
         self.body.spelling.ret_attrs = self.text.span_from(start);
         let at = self.text.at();
         self.result_type = self.ty()?;
@@ -168,7 +168,7 @@ impl<'a> Parser<'a> {
         global.pointer_type = self.pointer_type(space)?;
 
         let start = self.text.at();
-        let function_attrs = self.attrs(Place::Function)?;
+        let function_attrs = self.attrs(AttrSite::Function)?;
         self.body.spelling.function_attrs = self.text.span_from(start);
         global.align = self.tables.attr_sets[function_attrs].align;
         function.attrs = self.attr_list(function_attrs, ret_attrs, &param_attrs);
@@ -190,7 +190,7 @@ impl<'a> Parser<'a> {
         let variadic = self.params(|parser| {
             let ty = parser.param_type()?;
             let start = parser.text.at();
-            attrs.push(parser.attrs(Place::Value)?);
+            attrs.push(parser.attrs(AttrSite::Value)?);
             let (span, at) = (parser.text.span_from(start), parser.text.at());
             let name = if parser.text.peek() == b'%' { Some(parser.text.symbol(b'%')?) } else { None };
             let value = Operand::Arg(params.len() as u32).into();

@@ -25,7 +25,7 @@ impl Parser<'_> {
             }
         }
         let count = count.unwrap_or_else(|| self.tables.intern_constant(TypeId::I32, Constant::Int(1)));
-        let layout = self.tables.shape(allocated).layout.as_ref();
+        let layout = self.tables.known_layout(allocated);
         let align = align.unwrap_or_else(|| layout.map_or(Align::ONE, |layout| layout.preferred_align));
         Ok((Op::Alloca { allocated, count, align }, self.pointer_type(space.unwrap_or(0))?))
     }
@@ -127,7 +127,7 @@ impl Parser<'_> {
             self.text.expect_word("align")?;
             self.alignment()?
         } else {
-            self.tables.shape(ty).layout.as_ref().map_or(Align::ONE, |layout| match ordering {
+            self.tables.known_layout(ty).map_or(Align::ONE, |layout| match ordering {
                 Ordering::NotAtomic => layout.align,
                 _ => Align::from_bytes(layout.store_size).unwrap_or(layout.align),
             })

@@ -37,7 +37,7 @@ use self::outline::Outline;
 use self::parser::Parser;
 use crate::source::SourceFile;
 use crate::text::{Result, ensure};
-use crate::verify::check_globals;
+use crate::verify::{check_globals, identify_intrinsics};
 use crate::{DataLayout, Dialect, Module, ParseError, limits};
 
 /// Enough text to make a layer's own cost negligible, and little enough to share the work out evenly.
@@ -65,6 +65,8 @@ impl Module {
     }
 
     /// As [`Module::parse_named`], with the layout for a file that has neither a `target datalayout` nor an ARM triple.
+    ///
+    /// That is for compiling a file for another target. With the default layout, every triple implies its own.
     pub fn parse_with_layout(
         file: impl Into<String>,
         text: impl Into<Vec<u8>>,
@@ -75,6 +77,12 @@ impl Module {
         let module = Self { files: vec![file], ..module };
         Ok(Self { dialect: module.detect_dialect(spelled), ..module })
     }
+
+    /// The module's one file, which states no layout, as it reads with `layout`.
+    pub(crate) fn read_again(mut self, layout: &DataLayout) -> Option<Self> {
+        let SourceFile { name, text, .. } = self.files.pop()?;
+        Self::parse_with_layout(name, text, layout).ok().filter(|module| module.data_layout == *layout)
+    }
 }
 
 /// The module without its file, and the dialect that its attributes show.
@@ -82,7 +90,9 @@ fn read(file: &mut SourceFile, fallback: &DataLayout) -> Result<(Module, Option<
     ensure!(file.text.len() < limits::TEXT_BYTES, 0, "the file is 2 GiB or larger");
     let outline = Outline::scan(&file.text, file.first_byte())?;
     tracing::debug!(globals = outline.globals.len(), "outlined");
-    let implied = || DataLayout::implied_by(outline.triple.as_deref()?);
+    let prevails = |implied: &DataLayout| !fallback.is_known() || *implied == DataLayout::arm();
+    let implied = || DataLayout::of_triple(outline.triple.as_deref()?).filter(prevails);
+    let states_layout = outline.data_layout.is_some();
     let data_layout = outline.data_layout.clone().or_else(implied).unwrap_or_else(|| fallback.clone());
     let root = preamble::read(&outline, &data_layout)?;
     let parse_run = |items| Parser::new(&outline, root.layer()).run(items);
@@ -98,8 +108,9 @@ fn read(file: &mut SourceFile, fallback: &DataLayout) -> Result<(Module, Option<
     file.source_filename = source_filename;
     file.metadata = metadata;
     file.attr_groups = attr_group_spans;
-    let module = Module { triple, asm, comdats, globals, ..module };
+    let mut module = Module { states_layout, triple, asm, comdats, globals, ..module };
     check_globals(&module)?;
+    identify_intrinsics(&mut module)?;
     Ok((module, dialect))
 }
 

@@ -73,11 +73,14 @@ impl<'t> Outline<'t> {
                 self.asm.extend_from_slice(&text.string()?);
                 self.asm.push(b'\n');
             }
-            _ if text.eat_word("triple") => self.triple = Some(assigned_string(text)?),
+            _ if text.eat_word("triple") => {
+                self.triple = Some(assigned_string(text)?).filter(|triple| !triple.is_empty())
+            }
             _ if text.eat_word("datalayout") => {
-                let layout = DataLayout::parse(&assigned_string(text)?)
+                let written = assigned_string(text)?;
+                let layout = DataLayout::parse(&written)
                     .or_else(|part| fail!(start, "`{}` is not valid in a datalayout", abbreviate(part.as_bytes())))?;
-                self.data_layout = Some(layout);
+                self.data_layout = (!written.is_empty()).then_some(layout);
             }
             _ => return Err(text.expected("`triple` or `datalayout`")),
         }

@@ -2,8 +2,8 @@
 //!
 //! As in LLVM, a block that the entry cannot reach is exempt from dominance: an instruction there may even use itself.
 
-use super::dominators::Dominators;
 use super::edges::Edges;
+use crate::graph::{DominatorSearch, Dominators};
 use crate::text::{Cursor, Result, ensure, fail};
 use crate::{BlockId, Body, CastOp, Id, Incoming, InstId, Op, Operand, TailKind, TypeId, Value};
 
@@ -11,7 +11,8 @@ use crate::{BlockId, Body, CastOp, Id, Incoming, InstId, Op, Operand, TailKind, 
 #[derive(Default)]
 pub(crate) struct BodyVerifier {
     edges: Edges,
-    dominators: Dominators,
+    search: DominatorSearch,
+    dominators: Dominators<BlockId>,
     /// For each instruction, the first block that may use its result, if any may.
     homes: Vec<Option<BlockId>>,
     sorted_incomings: Vec<Incoming>,
@@ -42,13 +43,14 @@ impl Subject<'_> {
 }
 
 impl BodyVerifier {
-    pub(crate) fn check(&mut self, body: &Body, text: &[u8], has_personality: bool) -> Result<()> {
+    /// Checks `body`, and returns its dominator tree.
+    pub(crate) fn check(&mut self, body: &Body, text: &[u8], has_personality: bool) -> Result<Dominators<BlockId>> {
         let subject = Subject { body, text };
         self.edges.compute(body);
         if let Some(&from) = self.edges.predecessors(BlockId::ENTRY).first() {
             fail!(subject.at(body.terminator(from)), "nothing can branch to the entry block");
         }
-        self.dominators.compute(&self.edges);
+        self.dominators = self.search.run(body);
         self.find_homes(body);
         for block in body.blocks() {
             let mut is_after_phis = false;
@@ -61,12 +63,18 @@ impl BodyVerifier {
                 if !is_after_phis {
                     self.check_ways_in(subject, block, inst)?;
                 }
-                check_place(subject, inst, is_after_phis, has_personality)?;
+                check_position(subject, inst, is_after_phis, has_personality)?;
                 self.check_operands(subject, block, inst)?;
                 is_after_phis = true;
             }
         }
-        Ok(())
+        Ok(std::mem::take(&mut self.dominators))
+    }
+
+    /// Whether every path to `block` passes `dominator`, as it does if there is no path.
+    #[inline]
+    fn is_behind(&self, dominator: BlockId, block: BlockId) -> bool {
+        self.dominators.dominates(dominator, block) || !self.dominators.is_reachable(block)
     }
 
     fn find_homes(&mut self, body: &Body) {
@@ -78,7 +86,7 @@ impl BodyVerifier {
                 // The result exists only along the normal edge, so that must be the one way into its target.
                 Op::Invoke { normal, .. } if body[terminator].ty != TypeId::VOID => {
                     let mut others = self.edges.predecessors(normal).iter().filter(|&&from| from != block);
-                    others.all(|&from| self.dominators.dominates(normal, from)).then_some(normal)
+                    others.all(|&from| self.is_behind(normal, from)).then_some(normal)
                 }
                 _ => Some(block),
             });
@@ -89,7 +97,7 @@ impl BodyVerifier {
     #[inline]
     fn reaches(&self, definition: InstId, block: BlockId) -> bool {
         match self.homes[definition.index()] {
-            Some(home) => self.dominators.dominates(home, block),
+            Some(home) => self.is_behind(home, block),
             None => !self.dominators.is_reachable(block),
         }
     }
@@ -180,7 +188,7 @@ fn is_pad(op: &Op) -> bool {
 
 /// Some instructions cannot stand just anywhere.
 #[inline]
-fn check_place(subject: Subject<'_>, inst: InstId, follows_others: bool, has_personality: bool) -> Result<()> {
+fn check_position(subject: Subject<'_>, inst: InstId, follows_others: bool, has_personality: bool) -> Result<()> {
     let (body, at) = (subject.body, subject.at(inst));
     match body[inst].op {
         Op::Call(call) if body[call].tail == TailKind::MustTail => {

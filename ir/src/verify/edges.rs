@@ -1,4 +1,4 @@
-//! A body's control-flow edges, in both directions.
+//! The control-flow edges into each block of a body.
 
 use crate::{BlockId, Body, Id};
 
@@ -52,15 +52,6 @@ impl Edges {
                 predecessors.blocks[*start as usize] = block;
             }
         }
-    }
-
-    pub(super) fn block_count(&self) -> usize {
-        self.successors.starts.len() - 1
-    }
-
-    #[inline]
-    pub(super) fn successors(&self, block: BlockId) -> &[BlockId] {
-        self.successors.of(block)
     }
 
     /// In ascending order.

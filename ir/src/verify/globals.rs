@@ -1,7 +1,6 @@
 //! The rules that relate one global to others.
 
-use super::intrinsics::fits_intrinsic;
-use crate::text::{Result, abbreviate, ensure, fail};
+use crate::text::{Result, ensure, fail};
 use crate::{
     Constant, Function, Global, GlobalId, GlobalKind, Id, Linkage, Module, Operand, Type, TypeId, Value, Visibility,
     limits,
@@ -44,11 +43,6 @@ fn check_function(module: &Module, global: &Global, function: &Function) -> Resu
     let has_sret = module[function.attrs].params.iter().any(|&param| module[param].sret.is_some());
     let has_result = module.signature(global.value_type).ret != TypeId::VOID;
     ensure!(!has_sret || !has_result, at, "with `sret`, the result must be `void`");
-    if global.is_intrinsic() {
-        ensure!(function.body.is_none(), at, "an intrinsic cannot be defined");
-        let fits = fits_intrinsic(module, global.name.as_bytes(), global.value_type);
-        ensure!(fits, at, "this is not the signature of `@{}`", abbreviate(global.name.as_bytes()));
-    }
     Ok(())
 }
 

@@ -1,75 +1,45 @@
-//! The signatures of the intrinsics that analyses and code generators commonly look inside.
+//! Tells which intrinsic each declaration is, and checks the signatures of those that are commonly looked inside.
 //!
-//! An intrinsic that is not listed may have any signature, so that those of a newer LLVM still load.
+//! A signature has one letter for the result, then one for each parameter, and `|` separates alternatives. `v` is void,
+//! `b` is `i1`, `n` any integer, `p` any pointer, and `?` any value. `I` and `F` are integers and floats, alone or in a
+//! vector, and are one and the same type wherever they stand in a signature; `P` is so for pointers. `O` is a structure
+//! of an `I` and its overflow bits.
 
-use crate::{Module, Type, TypeId};
+use std::cell::OnceCell;
 
-/// One letter for the result, then one for each parameter.
-///
-/// `v` is void, `b` is `i1`, `n` any integer, `p` any pointer, and `?` any value. `I` and `F` are integers and floats,
-/// alone or in a vector, and are one and the same type wherever they stand in a signature; `P` is so for pointers.
-/// `O` is a structure of an `I` and its overflow bits.
-fn patterns(base: &str) -> Option<&'static [&'static str]> {
-    Some(match base {
-        "memcpy" | "memmove" | "memcpy.inline" => &["vppnb"],
-        "memset" | "memset.inline" => &["vpnnb"],
-        // LLVM 22 dropped the size.
-        "lifetime.start" | "lifetime.end" => &["vp", "vnp"],
-        "va_start" | "va_end" | "stackrestore" => &["vp"],
-        "va_copy" | "clear_cache" => &["vpp"],
-        "stacksave" | "thread.pointer" => &["p"],
-        "returnaddress" | "frameaddress" => &["pn"],
-        "threadlocal.address" | "launder.invariant.group" | "strip.invariant.group" => &["PP"],
-        "ptrmask" => &["PP?"],
-        "prefetch" => &["vpnnn"],
-        "trap" | "debugtrap" | "donothing" | "sideeffect" => &["v"],
-        "ubsantrap" => &["vn"],
-        "assume" => &["vb"],
-        "eh.typeid.for" => &["np"],
-        "is.constant" => &["b?"],
-        "objectsize" => &["npbbb"],
-        "expect.with.probability" => &["III?"],
-        "bswap" | "bitreverse" | "ctpop" => &["II"],
-        "abs" | "ctlz" | "cttz" => &["IIb"],
-        "smax" | "smin" | "umax" | "umin" | "expect" => &["III"],
-        "sadd.sat" | "uadd.sat" | "ssub.sat" | "usub.sat" | "sshl.sat" | "ushl.sat" => &["III"],
-        "scmp" | "ucmp" => &["?II"],
-        "fshl" | "fshr" => &["IIII"],
-        "sadd.with.overflow" | "ssub.with.overflow" | "smul.with.overflow" => &["OII"],
-        "uadd.with.overflow" | "usub.with.overflow" | "umul.with.overflow" => &["OII"],
-        "fabs" | "sqrt" | "floor" | "ceil" | "trunc" | "rint" | "nearbyint" | "round" | "roundeven" => &["FF"],
-        "sin" | "cos" | "tan" | "asin" | "acos" | "atan" | "sinh" | "cosh" | "tanh" => &["FF"],
-        "exp" | "exp2" | "exp10" | "log" | "log2" | "log10" | "canonicalize" => &["FF"],
-        "pow" | "atan2" | "copysign" | "minnum" | "maxnum" | "minimum" | "maximum" => &["FFF"],
-        "fma" | "fmuladd" => &["FFFF"],
-        "powi" | "ldexp" | "is.fpclass" => &["?F?"],
-        "lround" | "llround" | "lrint" | "llrint" | "fptosi.sat" | "fptoui.sat" => &["IF"],
-        _ => return None,
-    })
+use crate::text::{Result, abbreviate, ensure};
+use crate::{GlobalKind, GlobalUses, Intrinsic, Module, Type, TypeId};
+
+pub(crate) fn identify_intrinsics(module: &mut Module) -> Result<()> {
+    let uses = OnceCell::new();
+    for id in module.globals() {
+        let global = &module[id];
+        let Some(mut intrinsic) = global.intrinsic_name().map(Intrinsic::named) else { continue };
+        let at = global.offset.0 as usize;
+        ensure!(global.is_declaration(), at, "an intrinsic cannot be defined");
+        if !fits(module, intrinsic, global.value_type) {
+            // When LLVM upgrades the calls of an outdated intrinsic, it may leave the old declaration behind.
+            let is_unused = uses.get_or_init(|| module.global_uses())[id] == GlobalUses::PUBLIC;
+            ensure!(is_unused, at, "this is not the signature of `@{}`", abbreviate(global.name.as_bytes()));
+            intrinsic = Intrinsic::Unknown;
+        }
+        if let GlobalKind::Function(function) = &mut module.globals[id].kind {
+            function.intrinsic = Some(intrinsic);
+        }
+    }
+    Ok(())
 }
 
-/// Whether a function called `name` may have the type `signature`.
-pub(super) fn fits_intrinsic(module: &Module, name: &[u8], signature: TypeId) -> bool {
-    let Some(patterns) = base_name(name).and_then(patterns) else { return true };
+fn fits(module: &Module, intrinsic: Intrinsic, signature: TypeId) -> bool {
     let signature = module.signature(signature);
     let types = || [&signature.ret].into_iter().chain(&signature.params);
-    patterns.iter().any(|pattern| {
+    let is_match = |pattern: &str| {
         let mut matcher = Matcher { module, bound: [None; 3] };
         !signature.variadic
             && pattern.len() == types().count()
             && pattern.bytes().zip(types()).all(|(letter, &ty)| matcher.matches(letter, ty))
-    })
-}
-
-/// The name of an intrinsic without `llvm.` and without the types that it is overloaded on.
-fn base_name(name: &[u8]) -> Option<&str> {
-    let name = str::from_utf8(name.strip_prefix(b"llvm.")?).ok()?;
-    let is_type = |rest: &str| {
-        let mut numbers = ["i", "f", "p", "v", "bf", "nxv", "ppcf"].iter().filter_map(|kind| rest.strip_prefix(kind));
-        numbers.any(|number| number.starts_with(|digit: char| digit.is_ascii_digit()))
     };
-    let first_type = name.match_indices('.').find(|&(dot, _)| is_type(&name[dot + 1..]));
-    Some(first_type.map_or(name, |(dot, _)| &name[..dot]))
+    intrinsic.signatures().is_empty() || intrinsic.signatures().split('|').any(is_match)
 }
 
 struct Matcher<'m> {

@@ -6,7 +6,6 @@
 mod asm;
 mod attrs;
 mod body;
-mod dominators;
 mod edges;
 mod globals;
 mod intrinsics;
@@ -15,3 +14,4 @@ pub(crate) use asm::check_asm;
 pub(crate) use attrs::check_attrs;
 pub(crate) use body::BodyVerifier;
 pub(crate) use globals::check_globals;
+pub(crate) use intrinsics::identify_intrinsics;

@@ -70,7 +70,10 @@ fn conflicts_name_both_files() {
         error(&["target triple = \"armv7-linux-gnueabi\"", "target triple = \"armv7-linux-gnueabihf\""]),
         "a and b differ in their `target triple`"
     );
-    assert_eq!(error(&["target datalayout = \"E\"", ";"]), "a and b differ in their `target datalayout`");
+    assert_eq!(
+        error(&["target datalayout = \"E\"", "target datalayout = \"e\""]),
+        "a and b differ in their `target datalayout`"
+    );
     assert_eq!(error(&[]), "there are no modules to link");
     link(&["target triple = \"armv7a-linux-gnueabihf\"", "target triple = \"thumbv7-unknown-linux-gnueabihf\""]);
 }

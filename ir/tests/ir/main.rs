@@ -3,9 +3,11 @@
 mod build;
 mod errors;
 mod grammar;
+mod layouts;
 mod limits;
 mod link;
 mod llvm;
+mod meaning;
 mod metadata;
 mod support;
 mod variants;
