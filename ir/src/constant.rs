@@ -80,7 +80,6 @@ impl fmt::Debug for Value {
 
 /// A constant. The values inside one are globals or constants, never instructions or arguments.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "the variants and fields are the LangRef's")]
 pub enum Constant {
     /// An integer of at most 128 bits, zero-extended. A scalar integer `zeroinitializer` reads as this.

@@ -72,6 +72,8 @@ pub struct Global {
     pub comdat: Option<ComdatId>,
     /// As written.
     pub align: Option<Align>,
+    /// Whether it has `!absolute_symbol`: its address is then just a number, which may be zero, and no object is there.
+    pub is_absolute: bool,
     /// Where the global's text starts.
     pub offset: SourceOffset,
 }
@@ -93,6 +95,7 @@ impl Global {
             section: None,
             comdat: None,
             align: None,
+            is_absolute: false,
             offset,
         }
     }

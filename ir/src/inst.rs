@@ -26,7 +26,6 @@ pub struct Inst {
 
 /// What an instruction does. Index the [`Body`](crate::Body) with a [`List`] or a [`CallId`] to see inside it.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "the variants and fields are the LangRef's")]
 pub enum Op {
     Binary {

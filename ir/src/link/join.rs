@@ -113,6 +113,7 @@ fn give_way(other: &mut Global, chosen: &mut Global) {
         chosen.visibility = other.visibility;
     }
     chosen.is_dso_local |= chosen.visibility != Visibility::Default && chosen.linkage != Linkage::ExternWeak;
+    chosen.is_absolute |= other.is_absolute && chosen.is_declaration();
     chosen.unnamed_addr = chosen.unnamed_addr.min(other.unnamed_addr);
     if let (GlobalKind::Variable(other_variable), GlobalKind::Variable(variable)) = (&other.kind, &mut chosen.kind) {
         if variable.initializer.is_none() {

@@ -28,6 +28,12 @@ impl<'a> Parser<'a> {
         Ok(global)
     }
 
+    fn global_attachment(&mut self, global: &mut Global) -> Result<()> {
+        let mut ahead = self.text;
+        global.is_absolute |= *ahead.metadata_name()? == *b"absolute_symbol";
+        self.attachment().map(drop)
+    }
+
     fn own_name(&mut self, global: &mut Global) -> Result<Symbol<'a>> {
         let name = self.text.symbol(b'@')?;
         global.name = name.to_name();
@@ -71,7 +77,7 @@ impl<'a> Parser<'a> {
         };
         while self.text.eat(b',') {
             if self.text.peek() == b'!' {
-                self.attachment()?;
+                self.global_attachment(global)?;
             } else if self.text.eat_word("code_model") {
                 self.text.string()?;
             } else if !self.placement(global, &name)? {
@@ -148,7 +154,7 @@ impl<'a> Parser<'a> {
         let is_definition = self.text.word() == b"define";
         self.start_body();
         while !is_definition && self.text.peek() == b'!' {
-            self.attachment()?;
+            self.global_attachment(global)?;
         }
         self.symbol_properties(global);
         let mut function = Function { convention: self.calling_convention()?, ..Function::UNKNOWN };
@@ -176,7 +182,7 @@ impl<'a> Parser<'a> {
 
         if is_definition {
             while self.text.peek() == b'!' {
-                self.attachment()?;
+                self.global_attachment(global)?;
             }
             function.body = Some(self.function_body(function.personality.is_some())?);
         }

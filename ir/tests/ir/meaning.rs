@@ -168,3 +168,12 @@ fn effects_and_roles_of_operations() {
     let MemoryUse::At { kind, access, .. } = insts[0].op.memory_use() else { panic!("a cmpxchg has an address") };
     assert_eq!((kind, access.ordering), (ModRef::all(), Ordering::Acquire));
 }
+
+#[test]
+fn an_absolute_symbol_stays_one_through_a_link() {
+    let marked =
+        "@v = external global i8, !absolute_symbol !0 declare !absolute_symbol !0 void @f() !0 = !{i64 0, i64 9}";
+    let plain = "@v = external global i8 declare void @f() @other = external global i8";
+    let program = attributor_ir::Module::link([parse(plain), parse(marked)]).unwrap();
+    assert_eq!(["v", "f", "other"].map(|name| global(&program, name).is_absolute), [true, true, false]);
+}
