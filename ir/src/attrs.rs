@@ -1,7 +1,7 @@
 //! Attributes of functions, results and parameters, in one form for every dialect.
 //!
 //! `nocapture` reads as `captures(none)`, and the old function attributes `readnone`, `argmemonly` and their kin as
-//! `memory(...)`. An attribute that is not modelled here lives on in the text.
+//! `memory(...)`. Of an attribute that is not modelled here, only the keyword is kept; the rest lives on in the text.
 
 use crate::{Align, TypeId, define_id};
 
@@ -185,6 +185,8 @@ pub struct AttrSet {
     /// Absent too for integers wider than 128 bits.
     pub range: Option<IntRange>,
     pub(crate) strings: Vec<(Box<str>, Box<str>)>,
+    /// The keywords that are neither an [`Attr`] nor a field, in order.
+    pub(crate) other_keywords: Vec<Box<str>>,
 }
 
 impl AttrSet {
@@ -220,6 +222,30 @@ impl AttrSet {
         self.strings.iter().find(|(name, _)| **name == *key).map(|(_, value)| &**value)
     }
 
+    /// The key and value of each string attribute.
+    pub fn strings(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.strings.iter().map(|(key, value)| (&**key, &**value))
+    }
+
+    /// The keyword of each attribute that has no field of its own here, whether or not it is an [`Attr`].
+    ///
+    /// ```
+    /// let module = attributor_ir::Module::parse(r#"declare void @f() cold safestack memory(none) "a"="b""#)?;
+    /// let attrs = module.attr_sets().map(|id| &module[id]).find(|attrs| attrs.strings().eq([("a", "b")])).unwrap();
+    /// assert!(attrs.keywords().eq(["cold", "safestack"]));
+    /// # Ok::<(), attributor_ir::ParseError>(())
+    /// ```
+    pub fn keywords(&self) -> impl Iterator<Item = &str> {
+        let modelled = Attr::ALL.iter().filter(|&&attr| self.has(attr)).map(|attr| attr.keyword());
+        modelled.chain(self.other_keywords.iter().map(|keyword| &**keyword))
+    }
+
+    pub(crate) fn add_other_keyword(&mut self, keyword: &str) {
+        if let Err(index) = self.other_keywords.binary_search_by(|other| (**other).cmp(keyword)) {
+            self.other_keywords.insert(index, keyword.into());
+        }
+    }
+
     pub(crate) fn set_string(&mut self, key: Box<str>, value: Box<str>) {
         match self.strings.binary_search_by(|(name, _)| name.cmp(&key)) {
             Ok(index) => self.strings[index].1 = value,
@@ -242,6 +268,7 @@ impl AttrSet {
         self.memory = other.memory.or(self.memory);
         self.range = other.range.or(self.range);
         other.strings.iter().for_each(|(key, value)| self.set_string(key.clone(), value.clone()));
+        other.other_keywords.iter().for_each(|keyword| self.add_other_keyword(keyword));
     }
 }
 

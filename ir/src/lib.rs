@@ -85,7 +85,7 @@ pub use index::{Id, IdRange, IdVec, List};
 pub use inst::{Access, Bundle, Call, CallId, Case, Clause, Incoming, Inst, Op, TailKind};
 pub use intrinsic::{Intrinsic, IntrinsicKind};
 pub use layout::{Align, Layout};
-pub use link::LinkError;
+pub use link::{HiddenName, LinkError};
 pub use metadata::{Metadata, Node};
 pub use module::Module;
 pub use operators::{AtomicOp, BinaryOp, CastOp, FloatPredicate, InstFlags, IntPredicate, Ordering};

@@ -102,6 +102,11 @@ impl<'m> Node<'m> {
         str::from_utf8(self.file.cursor(self.at + 1).peek_word()).unwrap_or_default()
     }
 
+    /// Where the node is written.
+    pub fn offset(self) -> crate::SourceOffset {
+        crate::SourceOffset(self.file.start + self.at as u32)
+    }
+
     /// The operands of a tuple.
     pub fn operands(self) -> impl Iterator<Item = Metadata<'m>> {
         self.entries().map(move |text| Metadata::read(self.file, text).unwrap_or(Metadata::Other))
@@ -187,6 +192,33 @@ impl Module {
     pub fn inst_metadata(&self, body: &Body, inst: InstId, kind: &str) -> Option<Node<'_>> {
         let (file, range) = self.inst_extent(body, inst);
         file.attachment(range.start, range.end, kind)
+    }
+
+    /// The node that is the first `metadata` argument of the call `inst`.
+    ///
+    /// ```
+    /// let module = attributor_ir::Module::parse(
+    ///     r#"declare i32 @llvm.read_register.i32(metadata)
+    ///     define void @f() { call i32 @llvm.read_register.i32(metadata !0) ret void }
+    ///     !0 = !{!"sp"}"#,
+    /// )?;
+    /// let body = module.body(module.global_named("f").unwrap()).unwrap();
+    /// let register = module.metadata_argument(body, body.insts().next().unwrap()).unwrap();
+    /// assert_eq!(register.operands().next().unwrap().as_str().unwrap(), "sp");
+    /// assert_eq!(module.position(register.offset()).line, 3);
+    /// # Ok::<(), attributor_ir::ParseError>(())
+    /// ```
+    pub fn metadata_argument(&self, body: &Body, inst: InstId) -> Option<Node<'_>> {
+        let (file, range) = self.inst_extent(body, inst);
+        let mut text = file.cursor(range.start);
+        while text.at() < range.end {
+            if !text.eat_word("metadata") {
+                text.skip_token();
+            } else if text.peek() == b'!' {
+                return Node::read(file, text);
+            }
+        }
+        None
     }
 
     /// The node attached to the defined function `function` as `!kind`.

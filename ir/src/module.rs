@@ -50,6 +50,7 @@ pub struct Module {
     pub(crate) attr_lists: IdVec<AttrListId, AttrList>,
     pub(crate) comdats: IdVec<ComdatId, Comdat>,
     pub(crate) globals: IdVec<GlobalId, Global>,
+    pub(crate) hidden_names: Vec<crate::HiddenName>,
     pub(crate) by_name: OnceLock<FxHashMap<Box<[u8]>, GlobalId>>,
     pub(crate) semantic_interposition: OnceLock<bool>,
 }
@@ -74,6 +75,7 @@ impl Module {
             attr_lists: tables.attr_lists.values.into(),
             comdats: IdVec::default(),
             globals: IdVec::default(),
+            hidden_names: Vec::new(),
             by_name: OnceLock::new(),
             semantic_interposition: OnceLock::new(),
         }
@@ -155,6 +157,11 @@ impl Module {
     /// Whether the loader may bind a symbol that is not `dso_local` to a definition that behaves differently.
     pub fn has_semantic_interposition(&self) -> bool {
         *self.semantic_interposition.get_or_init(|| self.module_flag("SemanticInterposition").unwrap_or(0) != 0)
+    }
+
+    /// Every set of attributes.
+    pub fn attr_sets(&self) -> IdRange<AttrSetId> {
+        self.attr_sets.ids()
     }
 
     /// Every type.

@@ -16,6 +16,16 @@ const RUNTIME_SYMBOLS: &str = "memcpy memmove memset memcmp bcmp fmod fmodf fmod
 /// The mangled starts of C++'s `operator new`, `new[]`, `delete` and `delete[]`.
 const REPLACEABLE_OPERATORS: [&[u8]; 4] = [b"_Znw", b"_Zna", b"_Zdl", b"_Zda"];
 
+/// The name of a definition that other objects could use until [`Module::internalize`] made it local or dropped it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct HiddenName {
+    /// The name that was public.
+    pub name: Name,
+    /// Whether it named a thread-local variable.
+    pub is_thread_local: bool,
+}
+
 /// Whole programs.
 impl Module {
     /// Makes every definition but the `entry_points` local, and drops what they cannot reach.
@@ -35,6 +45,7 @@ impl Module {
     /// let program = module.internalize(["main"])?;
     /// assert_eq!(program[program.global_named("used").unwrap()].linkage, Linkage::Internal);
     /// assert_eq!(program.global_named("unused"), None);
+    /// assert!(program.hidden_names().iter().map(|hidden| hidden.name.to_string()).eq(["unused", "used"]));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn internalize(mut self, entry_points: impl IntoIterator<Item: AsRef<[u8]>>) -> Result<Self, LinkError> {
@@ -52,12 +63,23 @@ impl Module {
                     other => other,
                 };
             } else if global.is_defined_here() {
+                if is_the_only_copy(global) {
+                    let is_thread_local = global.thread_local.is_some();
+                    self.hidden_names.push(HiddenName { name: global.name.clone(), is_thread_local });
+                }
                 global.linkage = if global.linkage.is_local() { global.linkage } else { Linkage::Internal };
                 (global.visibility, global.is_dso_local, global.comdat) = (Visibility::Default, true, None);
             }
         }
+        self.hidden_names.sort_unstable_by(|first, second| first.name.cmp(&second.name));
         self.retain_reachable(|global| is_kept[global]);
         Ok(self)
+    }
+
+    /// The names that [`Module::internalize`] has hidden, sorted. If another object uses one of them, the program was
+    /// not whole. Inline functions and templates are not among them, as each object that uses one has a copy.
+    pub fn hidden_names(&self) -> &[HiddenName] {
+        &self.hidden_names
     }
 
     fn known_outside(&self) -> IdVec<GlobalId, bool> {
@@ -83,6 +105,8 @@ impl Module {
         };
         let mut is_kept: IdVec<_, _> = self.globals.values().iter().map(is_known).collect();
         self.used_globals().for_each(|global| is_kept[global] = true);
+        let trap_functions = self.attr_sets.values().iter().filter_map(|attrs| attrs.string("trap-func-name"));
+        trap_functions.filter_map(|name| self.global_named(name)).for_each(|global| is_kept[global] = true);
         is_kept
     }
 
@@ -92,4 +116,10 @@ impl Module {
         let lists = self.globals.values().iter().filter(is_list).filter_map(|list| self.constant(list.initializer()?));
         lists.flat_map(Constant::operands).filter_map(|member| self.base_of(member))
     }
+}
+
+/// Whether another object that has the name of the definition `global` must mean this very one, or replace it.
+fn is_the_only_copy(global: &Global) -> bool {
+    let is_public = matches!(global.linkage, Linkage::External | Linkage::Weak | Linkage::Common);
+    is_public && !global.is_unnamed && global.comdat.is_none()
 }

@@ -15,6 +15,7 @@ mod symbols;
 use std::cmp::Reverse;
 
 pub use self::error::LinkError;
+pub use self::internalize::HiddenName;
 use self::symbols::Resolution;
 use crate::{Module, limits};
 

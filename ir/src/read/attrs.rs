@@ -108,6 +108,7 @@ impl Parser<'_> {
                 self.text = start;
                 return Ok(false);
             }
+            set.add_other_keyword(&String::from_utf8_lossy(word));
             self.skip_attr_arguments()?;
         }
         Ok(true)
