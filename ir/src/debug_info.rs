@@ -5,7 +5,7 @@ use std::iter::successors;
 use crate::{Body, GlobalId, InstId, Module, Node};
 
 /// Chains of scopes and of inlined calls end here, so that a cycle cannot hang us.
-const LONGEST_CHAIN: usize = 1024;
+pub(crate) const LONGEST_CHAIN: usize = 1024;
 
 /// A place in a function of the original source.
 ///
@@ -41,9 +41,8 @@ pub struct SourceFrame {
 impl SourceFrame {
     /// The frame of `place`, which has a line and lies in `scope`.
     fn new(place: Node<'_>, scope: Option<Node<'_>>) -> Self {
-        let scopes = || successors(scope, |&scope| child(scope, "scope")).take(LONGEST_CHAIN);
-        let function = scopes().find(|scope| scope.kind() == "DISubprogram");
-        let file = scopes().find_map(|scope| child(scope, "file"));
+        let function = scope.and_then(enclosing_subprogram);
+        let file = scope.into_iter().flat_map(scopes_from).find_map(|scope| child(scope, "file"));
         let text = |node: Option<Node<'_>>, name| Some(node?.field(name)?.as_str()?.into_owned());
         let number = |name| place.field(name).and_then(|field| field.as_int()?.try_into().ok()).unwrap_or(0);
         Self {
@@ -57,7 +56,15 @@ impl SourceFrame {
     }
 }
 
-fn child<'m>(node: Node<'m>, field: &str) -> Option<Node<'m>> {
+fn scopes_from(scope: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    successors(Some(scope), |&scope| child(scope, "scope")).take(LONGEST_CHAIN)
+}
+
+pub(crate) fn enclosing_subprogram(scope: Node<'_>) -> Option<Node<'_>> {
+    scopes_from(scope).find(|scope| scope.kind() == "DISubprogram")
+}
+
+pub(crate) fn child<'m>(node: Node<'m>, field: &str) -> Option<Node<'m>> {
     node.field(field)?.as_node()
 }
 

@@ -195,6 +195,10 @@ pub struct Function {
     /// Absent from a declaration.
     pub body: Option<Box<Body>>,
     pub(crate) intrinsic: Option<Intrinsic>,
+    /// Whether another of the linked files defines it with other code, which a linker might take instead.
+    pub has_differing_copies: bool,
+    /// Those other definitions, if they were kept.
+    pub(crate) copies: Vec<Value>,
 }
 
 impl Function {
@@ -207,6 +211,8 @@ impl Function {
         gc: None,
         body: None,
         intrinsic: None,
+        has_differing_copies: false,
+        copies: Vec::new(),
     };
 }
 

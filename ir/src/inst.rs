@@ -25,7 +25,7 @@ pub struct Inst {
 }
 
 /// What an instruction does. Index the [`Body`](crate::Body) with a [`List`] or a [`CallId`] to see inside it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the variants and fields are the LangRef's")]
 pub enum Op {
     Binary {
@@ -227,7 +227,7 @@ pub enum TailKind {
 }
 
 /// What `call`, `invoke` and `callbr` have in common.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Call {
     /// A function, any other pointer, or inline assembly.

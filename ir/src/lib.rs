@@ -33,6 +33,7 @@
 //!
 //! An id means something only in the module or body that it came from. With another's, indexing may panic.
 
+mod assembly;
 mod attrs;
 mod binding;
 mod body;
@@ -46,9 +47,12 @@ mod global;
 mod global_uses;
 pub mod graph;
 mod index;
+mod inlining;
+mod input_file;
 mod inst;
 mod intrinsic;
 mod layout;
+pub mod library;
 mod limits;
 mod link;
 mod metadata;
@@ -65,6 +69,7 @@ mod types;
 mod verify;
 mod write;
 
+pub use assembly::{AsmBehaviour, AsmReader};
 pub use attrs::{
     Attr, AttrList, AttrListId, AttrSet, AttrSetId, CaptureParts, Captures, IntRange, MemoryEffects, MemoryLocation,
     ModRef,
@@ -82,6 +87,8 @@ pub use global::{
 };
 pub use global_uses::GlobalUses;
 pub use index::{Id, IdRange, IdVec, List};
+pub use inlining::{InlinedCall, InlinedId, Inlining, Origin, Subprogram};
+pub use input_file::FileId;
 pub use inst::{Access, Bundle, Call, CallId, Case, Clause, Incoming, Inst, Op, TailKind};
 pub use intrinsic::{Intrinsic, IntrinsicKind};
 pub use layout::{Align, Layout};

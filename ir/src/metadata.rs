@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use crate::source::SourceFile;
 use crate::text::{Cursor, Numbered};
@@ -114,8 +115,21 @@ impl<'m> Node<'m> {
 
     /// The field of a specialised node that is called `name`.
     pub fn field(self, name: &str) -> Option<Metadata<'m>> {
-        let value = self.entries().find_map(|mut text| (text.eat_word(name) && text.eat(b':')).then_some(text))?;
-        Some(Metadata::read(self.file, value).unwrap_or(Metadata::Other))
+        Some(Metadata::read(self.file, self.value_of(name)?).unwrap_or(Metadata::Other))
+    }
+
+    /// A field that holds keywords, as it is written; empty if there is none.
+    pub(crate) fn field_text(self, name: &str) -> &'m str {
+        let text = self.value_of(name).and_then(|mut value| {
+            let start = value.at();
+            value.skip_operand().ok()?;
+            str::from_utf8(&self.file.text[start..value.at()]).ok()
+        });
+        text.unwrap_or_default().trim()
+    }
+
+    fn value_of(self, name: &str) -> Option<Cursor<'m>> {
+        self.entries().find_map(|mut text| (text.eat_word(name) && text.eat(b':')).then_some(text))
     }
 
     /// A cursor at the start of each comma-separated entry.
@@ -125,6 +139,21 @@ impl<'m> Node<'m> {
         let is_open = text.eat(b'{') || text.eat(b'(');
         let first = (is_open && !matches!(text.peek(), b'}' | b')')).then_some(text);
         std::iter::successors(first, |&(mut text)| (text.skip_operand().is_ok() && text.eat(b',')).then_some(text))
+    }
+}
+
+/// Nodes are equal if they are the same one, not if they only say the same.
+impl PartialEq for Node<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.file, other.file) && self.at == other.at
+    }
+}
+
+impl Eq for Node<'_> {}
+
+impl Hash for Node<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.file.start as usize + self.at).hash(state);
     }
 }
 

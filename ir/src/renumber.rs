@@ -112,7 +112,7 @@ impl Renumbering {
             GlobalKind::Function(function) => {
                 self.attr_lists.apply(&mut function.attrs);
                 let extras = [&mut function.personality, &mut function.prefix, &mut function.prologue];
-                extras.into_iter().flatten().for_each(|value| self.apply_to_value(value));
+                extras.into_iter().flatten().chain(&mut function.copies).for_each(|value| self.apply_to_value(value));
                 function.body.iter_mut().for_each(|body| self.apply_to_body(body));
             }
             GlobalKind::Variable(variable) => {

@@ -7,14 +7,14 @@ use rustc_hash::FxHashSet;
 
 use super::LinkError;
 use crate::global_uses::AssemblyNames;
-use crate::{Constant, Global, GlobalId, IdVec, Linkage, Module, Name, Visibility};
+use crate::{Constant, Global, GlobalId, IdVec, Linkage, Module, Name, Visibility, library};
 
-/// What a C library or generated code calls although the IR shows no call, and what a program may replace.
-const RUNTIME_SYMBOLS: &str = "memcpy memmove memset memcmp bcmp fmod fmodf fmodl abort raise \
-    malloc calloc realloc free aligned_alloc memalign posix_memalign valloc pvalloc malloc_usable_size \
-    stdin stdout stderr rust_eh_personality";
-/// The mangled starts of C++'s `operator new`, `new[]`, `delete` and `delete[]`.
-const REPLACEABLE_OPERATORS: [&[u8]; 4] = [b"_Znw", b"_Zna", b"_Zdl", b"_Zda"];
+/// What a library uses by name, beside the functions of its [families](crate::library).
+const RUNTIME_SYMBOLS: &str = "abort raise stdin stdout stderr rust_eh_personality";
+/// The mangled starts of C++'s `operator new`, `new[]`, `delete` and `delete[]`, and of the functions in `std`.
+const REPLACEABLE_IN_CPP: [&[u8]; 5] = [b"_Znw", b"_Zna", b"_Zdl", b"_Zda", b"_ZSt"];
+/// In the symbols of the allocator and the panic handler, which Rust's own libraries call.
+const RUST_RUNTIME: &[u8] = b"7___rustc";
 
 /// The name of a definition that other objects could use until [`Module::internalize`] made it local or dropped it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,7 +32,7 @@ impl Module {
     ///
     /// These stay too, because code that is not IR may know them: members of `llvm.used` and `llvm.compiler.used`,
     /// names that occur in assembly, globals with a `section`, unmangled names that start with `_`, and replacements
-    /// for the allocator and for library functions that generated code calls.
+    /// for [library functions](crate::library), which the rest of the library or generated code may call.
     ///
     /// ```
     /// use attributor_ir::{Linkage, Module};
@@ -85,19 +85,15 @@ impl Module {
     fn known_outside(&self) -> IdVec<GlobalId, bool> {
         let assembly = AssemblyNames::of(self);
         let names: FxHashSet<_> = RUNTIME_SYMBOLS.split(' ').map(str::as_bytes).collect();
-        // An intrinsic such as `llvm.sin.f32` may become a call to `sin`, `sinf` or `sinl`.
-        let intrinsics = self.globals.values().iter().filter(|global| global.is_intrinsic());
-        let stems: FxHashSet<_> =
-            intrinsics.filter_map(|global| global.name.0.split(|&byte| byte == b'.').nth(1)).collect();
         let is_known = |global: &Global| {
             let name = global.name.as_bytes();
             let is_reserved = name.starts_with(b"_") && !name.starts_with(b"_Z") && !name.starts_with(b"_R");
             let is_public_and_known = is_reserved
                 || global.section.is_some()
                 || global.linkage == Linkage::Appending
-                || REPLACEABLE_OPERATORS.iter().any(|operator| name.starts_with(operator))
-                || stems.contains(name)
-                || name.split_last().is_some_and(|(last, stem)| b"fl".contains(last) && stems.contains(stem));
+                || REPLACEABLE_IN_CPP.iter().any(|start| name.starts_with(start))
+                || name.windows(RUST_RUNTIME.len()).any(|part| part == RUST_RUNTIME)
+                || library::replaced_family(self, global).is_some();
             let is_discardable = matches!(global.linkage, Linkage::LinkOnce | Linkage::LinkOnceOdr);
             global.is_defined_here()
                 && !global.linkage.is_local()

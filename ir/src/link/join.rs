@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 
 use super::LinkError;
+use super::copies::{self, Unchosen};
 use super::symbols::Resolution;
 use crate::renumber::{IdMap, Renumbering};
 use crate::tables::{Additions, Tables};
@@ -17,7 +18,7 @@ use crate::{
 };
 
 /// A module with every global of `modules`, in order. Those that were not chosen become private.
-pub(super) fn join(mut modules: Vec<Module>, resolution: &Resolution) -> Result<Module, LinkError> {
+pub(super) fn join(mut modules: Vec<Module>, resolution: &Resolution, unchosen: Unchosen) -> Result<Module, LinkError> {
     let data_layout = modules[0].data_layout.clone();
     let mut tables = Tables::new(&data_layout);
     let (mut first_global, mut text_shift) = (0, 0);
@@ -44,6 +45,7 @@ pub(super) fn join(mut modules: Vec<Module>, resolution: &Resolution) -> Result<
     }
     append_arrays(&mut globals, &mut tables, resolution)?;
     allow_callbacks(&mut globals, &mut tables);
+    copies::note_differences(&mut globals, resolution, unchosen);
     for (id, &chosen) in resolution.choices.iter().filter(|&(id, &chosen)| id != chosen) {
         let [other, chosen] = globals.values_mut().get_disjoint_mut([id.index(), chosen.index()]).expect("they differ");
         give_way(other, chosen);

@@ -6,6 +6,7 @@
 //!
 //! The files keep their text, so positions and debug information still work, but there is no one text to write.
 
+mod copies;
 mod error;
 mod internalize;
 mod join;
@@ -14,6 +15,7 @@ mod symbols;
 
 use std::cmp::Reverse;
 
+use self::copies::Unchosen;
 pub use self::error::LinkError;
 pub use self::internalize::HiddenName;
 use self::symbols::Resolution;
@@ -37,7 +39,25 @@ impl Module {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn link(modules: impl IntoIterator<Item = Self>) -> Result<Self, LinkError> {
-        let mut modules: Vec<_> = modules.into_iter().collect();
+        Self::link_with(modules.into_iter().collect(), Unchosen::Dropped)
+    }
+
+    /// Like [`Module::link`], but the copies of an inline or weak function that differ from the chosen one stay, as
+    /// private functions. An analysis can then cover whichever copy a linker takes.
+    ///
+    /// ```
+    /// use attributor_ir::Module;
+    ///
+    /// let file = |result| Module::parse(format!("define linkonce_odr i8 @f() {{ ret i8 {result} }}"));
+    /// let program = Module::link_keeping_copies([file(1)?, file(1)?, file(2)?])?;
+    /// assert_eq!(program.copies(program.global_named("f").unwrap()).count(), 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn link_keeping_copies(modules: impl IntoIterator<Item = Self>) -> Result<Self, LinkError> {
+        Self::link_with(modules.into_iter().collect(), Unchosen::Kept)
+    }
+
+    fn link_with(mut modules: Vec<Self>, unchosen: Unchosen) -> Result<Self, LinkError> {
         if modules.len() < 2 {
             return modules.pop().ok_or(LinkError::NoModules);
         }
@@ -47,7 +67,7 @@ impl Module {
         check_triples(&modules)?;
         let modules = with_one_layout(modules)?;
         let resolution = Resolution::of(&modules)?;
-        let mut program = join::join(modules, &resolution)?;
+        let mut program = join::join(modules, &resolution, unchosen)?;
         program.retain_reachable(|global| resolution.is_chosen(global));
         symbols::rename_locals(&mut program)?;
         Ok(program)

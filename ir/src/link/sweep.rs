@@ -65,6 +65,7 @@ impl Module {
         match &self[global].kind {
             GlobalKind::Function(function) => {
                 [function.personality, function.prefix, function.prologue].into_iter().flatten().for_each(&mut visit);
+                function.copies.iter().copied().for_each(&mut visit);
                 if let Some(body) = &function.body {
                     body.insts().for_each(|inst| body.for_each_operand(inst, &mut visit));
                     body.cases.iter().for_each(|case| visit(case.value));
