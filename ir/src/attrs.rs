@@ -138,6 +138,7 @@ attrs! {
     Writable = b"writable",
     WriteOnly = b"writeonly",
     ZeroExt = b"zeroext",
+    NoIpa = b"noipa",
 }
 
 impl Attr {

@@ -154,8 +154,8 @@ impl Constant {
     /// What `zeroinitializer` means for `ty`.
     pub(crate) fn zero(ty: &Type) -> Self {
         match *ty {
-            Type::Int(..=128) => Self::Int(0),
-            Type::Int(bits) => Self::WideInt(vec![0; bits.div_ceil(64) as usize].into()),
+            Type::Int(..=128) | Type::Byte(..=128) => Self::Int(0),
+            Type::Int(bits) | Type::Byte(bits) => Self::WideInt(vec![0; bits.div_ceil(64) as usize].into()),
             Type::Float(_) => Self::Float(0),
             Type::Ptr { .. } => Self::Null,
             _ => Self::Zero,

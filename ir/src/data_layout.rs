@@ -134,7 +134,7 @@ impl DataLayout {
         let (letter, rest) = part.split_at_checked(1)?;
         let fields = || -> Option<Vec<u32>> {
             // A pointer's flags and the name of its address space do not affect its layout.
-            let number = |field: &str| match field.split('(').next()?.trim_start_matches(['u', 'e']) {
+            let number = |field: &str| match field.split('(').next()?.trim_start_matches(['u', 'e', 'z']) {
                 "" => Some(0),
                 digits => digits.parse().ok(),
             };

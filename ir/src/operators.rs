@@ -66,7 +66,7 @@ pub enum BinaryOp {
     FRem,
 }
 
-/// A conversion.
+/// A conversion. A `bitcast` between pointers and bytes reads as `PtrToInt` or `IntToPtr`, which promise less.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum CastOp {
@@ -147,6 +147,8 @@ pub enum AtomicOp {
     UDecWrap,
     USubCond,
     USubSat,
+    FMaximumNum,
+    FMinimumNum,
 }
 
 /// An atomic ordering. Everything above `Monotonic` synchronises.

@@ -77,7 +77,7 @@ impl Renumbering {
             Type::Struct(ty) => ty.fields.iter_mut().for_each(|field| self.types.apply(field)),
             Type::Function(ty) => ty.params.iter_mut().chain([&mut ty.ret]).for_each(|part| self.types.apply(part)),
             Type::Void | Type::Int(_) | Type::Float(_) | Type::Ptr { .. } | Type::Opaque(_) => {}
-            Type::Label | Type::Metadata | Type::Token | Type::Target(_) => {}
+            Type::Label | Type::Metadata | Type::Token | Type::Target(_) | Type::Byte(_) => {}
         }
     }
 

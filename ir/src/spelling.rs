@@ -133,7 +133,9 @@ impl Module {
 fn constant_name(constant: &Constant, ty: &Type) -> String {
     match (constant, ty) {
         (Constant::Int(value), Type::Int(1)) => (*value != 0).to_string(),
-        (Constant::Int(value), Type::Int(bits)) => ((value << (128 - bits)).cast_signed() >> (128 - bits)).to_string(),
+        (Constant::Int(value), Type::Int(bits) | Type::Byte(bits)) => {
+            ((value << (128 - bits)).cast_signed() >> (128 - bits)).to_string()
+        }
         (Constant::Float(bits), _) => format!("{bits:#X}"),
         (Constant::Null, _) => "null".into(),
         (Constant::Zero, _) => "zeroinitializer".into(),
@@ -171,6 +173,7 @@ fn write_type(out: &mut String, types: &impl Index<TypeId, Output = Type>, ty: T
         Type::Token => out.write_str("token"),
         Type::Target(text) => out.write_str(text),
         Type::Int(bits) => write!(out, "i{bits}"),
+        Type::Byte(bits) => write!(out, "b{bits}"),
         Type::Float(kind) => out.write_str(kind.keyword()),
         Type::Ptr { address_space: 0 } => out.write_str("ptr"),
         Type::Ptr { address_space } => write!(out, "ptr addrspace({address_space})"),

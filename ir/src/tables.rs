@@ -231,7 +231,7 @@ impl<'root> Tables<'root> {
     /// The width of an integer, float or pointer.
     pub(crate) fn scalar_bits(&self, ty: TypeId) -> Option<u32> {
         match self[ty] {
-            Type::Int(bits) => Some(bits),
+            Type::Int(bits) | Type::Byte(bits) => Some(bits),
             Type::Float(kind) => Some(kind.bits()),
             Type::Ptr { address_space } => Some(self.data_layout.pointer_bits(address_space)),
             _ => None,
@@ -247,7 +247,7 @@ impl<'root> Tables<'root> {
         let part_layouts: Option<Vec<_>> = parts().map(|part| part.layout.as_ref()).collect();
         let rules = self.data_layout;
         let layout = match (ty, part_layouts) {
-            (&Type::Int(bits), _) => Some(rules.of_integer(bits)),
+            (&(Type::Int(bits) | Type::Byte(bits)), _) => Some(rules.of_integer(bits)),
             (&Type::Float(kind), _) => Some(rules.of_float(kind.bits())),
             (&Type::Ptr { address_space }, _) => Some(rules.of_pointer(address_space)),
             (&Type::Vector { len, element, scalable: false }, _) => {

@@ -85,6 +85,8 @@ pub enum Type {
     Token,
     /// `x86_amx`, `x86_mmx` or `target(...)`, as written.
     Target(Box<str>),
+    /// This many bits of raw memory, which may hold a pointer. Its constants are those of an integer.
+    Byte(u32),
 }
 
 impl Type {

@@ -101,7 +101,10 @@ impl Parser<'_> {
         {
             set.memory = Some(set.memory.unwrap_or(MemoryEffects::ALL).intersection(effects));
         } else if let Some(attr) = Attr::from_keyword(word) {
-            set.insert(attr);
+            // With a size, `dead_on_return` speaks of only so many bytes.
+            if attr != Attr::DeadOnReturn || self.text.peek() != b'(' {
+                set.insert(attr);
+            }
             self.skip_attr_arguments()?;
         } else if !self.attr_with_value(word, set)? {
             if keywords::ends_attrs(word) || site == AttrSite::Call && start.starts_line() {

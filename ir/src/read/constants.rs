@@ -70,7 +70,7 @@ impl Parser<'_> {
     pub(super) fn number(&mut self, ty: TypeId) -> Result<Constant> {
         let start = self.text;
         let constant = match self.tables[ty] {
-            Type::Int(bits) => {
+            Type::Int(bits) | Type::Byte(bits) => {
                 let is_negative = self.text.peek() == b'-';
                 if bits <= 128
                     && let Some(magnitude) = self.text.eat_digits(is_negative.into())
@@ -88,7 +88,13 @@ impl Parser<'_> {
 
     fn float_literal(&mut self) -> &[u8] {
         let rest = self.text.rest();
-        let len = rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count();
+        let span =
+            |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count();
+        let mut len = span(rest);
+        if rest[..len].ends_with(b"nan") && rest.get(len) == Some(&b'(') {
+            // The payload, with both its parentheses.
+            len = rest.len().min(len + span(&rest[len + 1..]) + 2);
+        }
         self.text.advance(len);
         &rest[..len]
     }
@@ -104,7 +110,7 @@ impl Parser<'_> {
             (b"false", Type::Int(1)) => Constant::Int(0),
             (b"undef", _) => Constant::Undef,
             (b"poison", _) => Constant::Poison,
-            (b"c", &Type::Array { len, element: TypeId::I8 }) => {
+            (b"c", &Type::Array { len, element }) if matches!(self.tables[element], Type::Int(8) | Type::Byte(8)) => {
                 let bytes = self.text.string()?;
                 ensure!(bytes.len() as u64 == len, start.at(), "the string has {} bytes, not {len}", bytes.len());
                 Constant::Bytes(bytes.into())
@@ -112,7 +118,7 @@ impl Parser<'_> {
             (b"null" | b"true" | b"false" | b"none" | b"c", _) => {
                 fail!(start.at(), "`{}` cannot start a value of type `{}`", abbreviate(word), self.show(ty))
             }
-            ([b'u' | b's', b'0', b'x', ..], _) => {
+            ([b'u' | b's' | b'f', b'0', b'x', ..], _) => {
                 self.text = start;
                 self.number(ty)?
             }

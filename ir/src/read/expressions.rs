@@ -64,7 +64,7 @@ impl Parser<'_> {
         self.text.expect_word("to")?;
         let to = self.value_type()?;
         self.text.expect(b')')?;
-        self.check_cast(op, from, to, at)?;
+        let op = self.checked_cast(op, from, to, at)?;
         Ok((to, Constant::Cast { op, value }))
     }
 

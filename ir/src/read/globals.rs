@@ -125,6 +125,8 @@ impl<'a> Parser<'a> {
             global.align = Some(self.alignment()?);
         } else if self.text.eat_word("section") {
             global.section = Some(Name(self.text.string()?.into())).filter(|name| !name.0.is_empty());
+        } else if self.text.eat_word("prefalign") {
+            self.text.number_in_parentheses::<u64>()?;
         } else if self.text.eat_word("partition") {
             self.text.string()?;
         } else if self.text.eat_word("comdat") {

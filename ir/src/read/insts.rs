@@ -108,7 +108,7 @@ impl Parser<'_> {
         let (from, value) = self.typed_value()?;
         self.text.expect_word("to")?;
         let to = self.value_type()?;
-        self.check_cast(op, from, to, at)?;
+        let op = self.checked_cast(op, from, to, at)?;
         Ok((Op::Cast { op, value }, to))
     }
 

@@ -94,6 +94,8 @@ impl Parser<'_> {
     pub(super) fn atomic_update(&mut self) -> Parsed {
         use AtomicOp::*;
         let is_volatile = self.text.eat_word("volatile");
+        // To update a whole vector at once is one way to update each element.
+        self.text.eat_word("elementwise");
         let op = self.text.keyword("an atomic operation", keywords::atomic_op)?;
         let (_, ptr) = self.scalar_operand(Class::Ptr)?;
         self.text.expect(b',')?;
@@ -101,8 +103,10 @@ impl Parser<'_> {
         let (ty, value) = self.stored_operand()?;
         match op {
             Xchg => {}
-            FAdd | FSub | FMax | FMin | FMaximum | FMinimum => self.check_class(ty, Class::Float, at)?,
-            _ => self.check_scalar(ty, Class::Int, at)?,
+            FAdd | FSub | FMax | FMin | FMaximum | FMinimum | FMaximumNum | FMinimumNum => {
+                self.check_class(ty, Class::Float, at)?
+            }
+            _ => self.check_class(ty, Class::Int, at)?,
         }
         let ordering = self.atomic_ordering(ty, &[Ordering::Unordered])?;
         Ok((Op::AtomicRmw { op, ptr, value, access: self.access(ty, ordering, is_volatile)? }, ty))

@@ -1,5 +1,7 @@
 //! Integer and floating-point literals.
 
+use rustc_apfloat::{Float, Round, Status, ieee, ppc};
+
 use crate::{Constant, FloatKind};
 
 /// The integer `word`, wrapped to `bits` as LLVM wraps it.
@@ -50,26 +52,72 @@ fn extend_top_bit(words: &mut [u64]) {
     }
 }
 
-/// The bits of the literal `word` in the format `kind`, if that holds it exactly.
+/// The bits of the literal `word` in the format `kind`. A decimal is rounded, but must neither overflow nor vanish.
 pub(super) fn float(word: &[u8], kind: FloatKind) -> Option<u128> {
     let word = str::from_utf8(word).ok()?;
-    let Some(hex) = word.strip_prefix("0x") else {
-        let is_decimal =
-            word.contains('.') && word.trim_start_matches(['-', '+']).starts_with(|c: char| c.is_ascii_digit());
-        return from_double(word.parse::<f64>().ok().filter(|_| is_decimal)?.to_bits(), kind);
-    };
-    let digits = |digits: &str, len| u128::from_str_radix(digits, 16).ok().filter(|_| digits.len() == len);
-    match (hex.split_at_checked(1)?, kind) {
+    if let Some(digits) = word.strip_prefix("f0x") {
+        return hexadecimal(digits, kind.bits());
+    } else if let Some(digits) = word.strip_prefix("0x").filter(|digits| !digits.contains('.')) {
+        return old_hexadecimal(digits, kind);
+    }
+    match kind {
+        FloatKind::Double if is_decimal(word) => Some(word.parse::<f64>().ok()?.to_bits().into()),
+        FloatKind::Half => spelled_out::<ieee::Half>(word),
+        FloatKind::BFloat => spelled_out::<ieee::BFloat>(word),
+        FloatKind::Single => spelled_out::<ieee::Single>(word),
+        FloatKind::Double => spelled_out::<ieee::Double>(word),
+        FloatKind::X86Fp80 => spelled_out::<ieee::X87DoubleExtended>(word),
+        FloatKind::Fp128 => spelled_out::<ieee::Quad>(word),
+        FloatKind::PpcFp128 => spelled_out::<ppc::DoubleDouble>(word),
+    }
+}
+
+/// Just the digits that `bits` bits take.
+fn hexadecimal(digits: &str, bits: u32) -> Option<u128> {
+    u128::from_str_radix(digits, 16).ok().filter(|_| digits.len() == bits as usize / 4 && !digits.starts_with('+'))
+}
+
+/// What follows `0x` up to LLVM 22: a letter for the format and its bits, or the bits of a double.
+fn old_hexadecimal(digits: &str, kind: FloatKind) -> Option<u128> {
+    match (digits.split_at_checked(1)?, kind) {
         (("H", rest), FloatKind::Half) | (("R", rest), FloatKind::BFloat) => {
             u16::from_str_radix(rest, 16).ok().map(u128::from)
         }
-        (("K", rest), FloatKind::X86Fp80) => digits(rest, 20),
+        (("K", rest), FloatKind::X86Fp80) => hexadecimal(rest, 80),
         // These two are written with their low word first.
         (("L", rest), FloatKind::Fp128) | (("M", rest), FloatKind::PpcFp128) => {
-            digits(rest, 32).map(|bits| bits.rotate_left(64))
+            hexadecimal(rest, 128).map(|bits| bits.rotate_left(64))
         }
-        _ => from_double(u64::from_str_radix(hex, 16).ok()?, kind),
+        _ => from_double(u64::from_str_radix(digits, 16).ok()?, kind),
     }
+}
+
+fn is_decimal(word: &str) -> bool {
+    has_point(word) && !word.contains('x')
+}
+
+fn has_point(word: &str) -> bool {
+    word.contains('.') && word.trim_start_matches(['-', '+']).starts_with(|first: char| first.is_ascii_digit())
+}
+
+/// A number with a point, in decimal or as C writes it in hexadecimal, or a signed infinity or NaN.
+fn spelled_out<F: Float>(word: &str) -> Option<u128> {
+    /// More digits than the exact value of any `fp128` has. Rounding takes time quadratic in their number.
+    const LONGEST: usize = 17_000;
+    if has_point(word) {
+        let rounded = F::from_str_r(Some(word).filter(|word| word.len() <= LONGEST)?, Round::NearestTiesToEven).ok()?;
+        let is_lost =
+            rounded.status.contains(Status::OVERFLOW) || rounded.status != Status::OK && rounded.value.is_zero();
+        return (!is_lost).then(|| rounded.value.to_bits());
+    }
+    let payload = |text: &str| u128::from_str_radix(text.strip_prefix("(0x")?.strip_suffix(')')?, 16).ok();
+    let magnitude = match word.strip_prefix(['+', '-'])? {
+        "inf" => F::INFINITY,
+        "qnan" => F::qnan(None),
+        name if let Some(rest) = name.strip_prefix("snan") => F::snan(Some(payload(rest)?)),
+        name => F::qnan(Some(payload(name.strip_prefix("nan")?)?)),
+    };
+    Some(if word.starts_with('-') { -magnitude } else { magnitude }.to_bits())
 }
 
 /// Literals of the narrower formats are written as doubles.

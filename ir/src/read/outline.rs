@@ -68,11 +68,7 @@ impl<'t> Outline<'t> {
         let start = text.at();
         match text.word() {
             b"source_filename" => self.source_filename = Some(assigned_string(text)?),
-            b"module" => {
-                text.expect_word("asm")?;
-                self.asm.extend_from_slice(&text.string()?);
-                self.asm.push(b'\n');
-            }
+            b"module" => self.module_asm(text)?,
             _ if text.eat_word("triple") => {
                 self.triple = Some(assigned_string(text)?).filter(|triple| !triple.is_empty())
             }
@@ -85,6 +81,21 @@ impl<'t> Outline<'t> {
             _ => return Err(text.expected("`triple` or `datalayout`")),
         }
         Ok(())
+    }
+
+    fn module_asm(&mut self, text: &mut Cursor<'t>) -> Result<()> {
+        text.expect_word("asm")?;
+        // The processor and the features to assemble it for, which are those of the module's functions.
+        if text.peek() == b'(' {
+            text.skip_tree()?;
+        }
+        loop {
+            self.asm.extend_from_slice(&text.string()?);
+            self.asm.push(b'\n');
+            if text.peek() != b'"' {
+                return Ok(());
+            }
+        }
     }
 
     fn global(&mut self, mut text: Cursor<'t>, item: Range<usize>) -> Result<()> {

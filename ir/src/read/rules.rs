@@ -12,6 +12,7 @@ pub(super) enum Class {
     Int,
     Float,
     Ptr,
+    Byte,
     Other,
 }
 
@@ -50,6 +51,7 @@ impl Tables<'_> {
             Type::Int(_) => Class::Int,
             Type::Float(_) => Class::Float,
             Type::Ptr { .. } => Class::Ptr,
+            Type::Byte(_) => Class::Byte,
             _ => Class::Other,
         }
     }
@@ -86,7 +88,7 @@ impl Tables<'_> {
     }
 
     fn can_cast(&self, op: CastOp, from: TypeId, to: TypeId) -> bool {
-        use Class::{Float, Int, Ptr};
+        use Class::{Byte, Float, Int, Ptr};
         let classes = (self.class(from), self.class(to));
         let bits = |ty| self.scalar_bits(self.scalar(ty));
         let is_allowed_per_lane = match op {
@@ -107,7 +109,8 @@ impl Tables<'_> {
                 let is_target = |ty| matches!(self[ty], Type::Target(_));
                 return match classes {
                     (Ptr, Ptr) => self.scalar(from) == self.scalar(to) && size(from) == size(to),
-                    (Int | Float, Int | Float) => size(from) == size(to),
+                    (Int | Float | Byte, Int | Float | Byte) => size(from) == size(to),
+                    (Ptr, Byte) | (Byte, Ptr) => true,
                     (Ptr, _) | (_, Ptr) => false,
                     _ => is_target(from) || is_target(to),
                 };
@@ -133,8 +136,9 @@ pub(super) fn binary_flags(op: BinaryOp) -> InstFlags {
 pub(super) fn cast_flags(op: CastOp) -> InstFlags {
     match op {
         CastOp::Trunc => InstFlags::NUW | InstFlags::NSW,
-        CastOp::ZExt | CastOp::UiToFp => InstFlags::NNEG,
-        CastOp::FpTrunc | CastOp::FpExt => FAST_MATH,
+        CastOp::ZExt => InstFlags::NNEG,
+        CastOp::UiToFp => InstFlags::NNEG | FAST_MATH,
+        CastOp::FpTrunc | CastOp::FpExt | CastOp::SiToFp => FAST_MATH,
         _ => InstFlags::empty(),
     }
 }
@@ -167,7 +171,7 @@ impl Parser<'_> {
             Class::Int => "an integer",
             Class::Float => "a floating-point",
             Class::Ptr => "a pointer",
-            Class::Other => "another",
+            Class::Byte | Class::Other => "another",
         };
         fail!(at, "expected {what} type, found `{}`", self.show(ty))
     }
@@ -183,10 +187,15 @@ impl Parser<'_> {
         self.check_class(ty, if binary_flags(op) == FAST_MATH { Class::Float } else { Class::Int }, at)
     }
 
-    pub(super) fn check_cast(&self, op: CastOp, from: TypeId, to: TypeId, at: usize) -> Result<()> {
+    /// Checks a cast, and returns what it reads as.
+    pub(super) fn checked_cast(&self, op: CastOp, from: TypeId, to: TypeId, at: usize) -> Result<CastOp> {
         let is_allowed = self.tables.can_cast(op, from, to);
         ensure!(is_allowed, at, "this cast cannot turn `{}` into `{}`", self.show(from), self.show(to));
-        Ok(())
+        Ok(match (self.tables.class(from), self.tables.class(to)) {
+            (Class::Ptr, Class::Byte) => CastOp::PtrToInt,
+            (Class::Byte, Class::Ptr) => CastOp::IntToPtr,
+            _ => op,
+        })
     }
 
     #[inline]

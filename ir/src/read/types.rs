@@ -108,8 +108,14 @@ impl Parser<'_> {
     fn rare_type(&mut self) -> Result<TypeId> {
         let start = self.text;
         let ty = match self.text.peek() {
-            b'i' => match self.text.eat_digits(1) {
-                Some(bits) if (1..=limits::INTEGER_BITS.into()).contains(&bits) => Type::Int(bits as u32),
+            letter @ (b'i' | b'b') if self.text.peek_second().is_ascii_digit() => match self.text.eat_digits(1) {
+                Some(bits) if (1..=limits::INTEGER_BITS.into()).contains(&bits) => {
+                    if letter == b'i' {
+                        Type::Int(bits as u32)
+                    } else {
+                        Type::Byte(bits as u32)
+                    }
+                }
                 Some(_) => fail!(start.at(), "an integer must have from 1 to {} bits", limits::INTEGER_BITS),
                 None => return Err(start.expected("a type")),
             },

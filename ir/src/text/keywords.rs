@@ -63,6 +63,7 @@ keywords! {
         b"xchg" Xchg, b"add" Add, b"sub" Sub, b"and" And, b"nand" Nand, b"or" Or, b"xor" Xor, b"max" Max, b"min" Min,
         b"umax" UMax, b"umin" UMin, b"fadd" FAdd, b"fsub" FSub, b"fmax" FMax, b"fmin" FMin, b"fmaximum" FMaximum,
         b"fminimum" FMinimum, b"uinc_wrap" UIncWrap, b"udec_wrap" UDecWrap, b"usub_cond" USubCond, b"usub_sat" USubSat,
+        b"fmaximumnum" FMaximumNum, b"fminimumnum" FMinimumNum,
     }
     ordering -> Ordering {
         b"unordered" Unordered, b"monotonic" Monotonic, b"acquire" Acquire, b"release" Release, b"acq_rel" AcqRel,
@@ -178,7 +179,7 @@ pub(crate) fn calling_convention(word: &[u8]) -> Option<CallingConv> {
 pub(crate) fn starts_type(word: &[u8]) -> bool {
     matches!(
         word,
-        [b'i', b'0'..=b'9', ..]
+        [b'i' | b'b', b'0'..=b'9', ..]
             | b"ptr"
             | b"void"
             | b"label"
@@ -205,13 +206,13 @@ pub(crate) fn ends_attrs(word: &[u8]) -> bool {
         select phi extractvalue insertvalue extractelement insertelement shufflevector tail musttail notail call \
         landingpad catchpad cleanuppad ret br switch indirectbr invoke callbr resume catchswitch catchret cleanupret \
         unreachable";
-    const CLAUSES: &str = "to addrspace section partition comdat gc prefix prologue personality";
+    const CLAUSES: &str = "to addrspace section partition comdat prefalign gc prefix prologue personality";
     static WORDS: LazyLock<FxHashSet<&[u8]>> = LazyLock::new(|| {
         [CONSTANTS, INSTRUCTIONS, CLAUSES].into_iter().flat_map(str::split_whitespace).map(str::as_bytes).collect()
     });
     starts_type(word)
         || WORDS.contains(word)
-        || matches!(word, [b'u' | b's', b'0', b'x', ..])
+        || matches!(word, [b'u' | b's' | b'f', b'0', b'x', ..])
         || starts_item(word)
         || binary_op(word).is_some()
         || cast_op(word).is_some()

@@ -7,6 +7,7 @@ mod layouts;
 mod limits;
 mod link;
 mod llvm;
+mod llvm23;
 mod meaning;
 mod metadata;
 mod support;
