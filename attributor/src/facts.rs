@@ -6,7 +6,9 @@ use attributor_ir::{
 
 use crate::Config;
 use crate::attributes::pointers::{FreshResult, Unaliased, allowed_by};
-use crate::attributes::values::{Aligned, Dereferenceable, Interval, NoUndef, NonNull, Property, Range, state_at};
+use crate::attributes::values::{
+    Aligned, Dereferenceable, Interval, NoUndef, NonNull, Property, Range, lasting_bytes, state_at,
+};
 use crate::attributes::{
     self, Captured, Liveness, Memory, NeverFreed, NeverRead, NeverWritten, NoFree, NoRecurse, NoRecurseFromCallers,
     NoReturn, NoSync, NoUnwind, ReturnedValues, Source, WillReturn, memory,
@@ -161,9 +163,9 @@ impl<'m> Facts<'m> {
         self.state::<Aligned>(function, position)
     }
 
-    /// How many bytes can be loaded through the parameter or result at `position` when it is handed over.
+    /// How many bytes can be loaded through the parameter or result at `position`, for as long as it is in use.
     pub fn dereferenceable(&self, function: GlobalId, position: AttrPosition) -> u64 {
-        self.state::<Dereferenceable>(function, position).0
+        lasting_bytes(self, function, position, self.state::<Dereferenceable>(function, position)).0
     }
 
     /// A range that holds the integer parameter or result at `position`, unless that is poison.

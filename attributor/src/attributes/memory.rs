@@ -5,8 +5,7 @@
 //! other. A callee's argument memory becomes the location of whatever the call passes.
 
 use attributor_ir::{
-    AttrPosition, AttrSet, GlobalId, GlobalKind, InstId, MemoryEffects, MemoryLocation, ModRef, Op, Operand, Ordering,
-    Value,
+    AttrPosition, AttrSet, GlobalId, InstId, MemoryEffects, MemoryLocation, ModRef, Op, Operand, Ordering, Value,
 };
 
 use super::{Call, Cx, Live};
@@ -154,8 +153,8 @@ impl Live<'_, '_> {
 fn location_of(function: Definition<'_>, object: Value) -> MemoryEffects {
     match object.kind() {
         Operand::Arg(_) if function.ir.is_pointer(function.type_of(object)) => ARGUMENT,
-        Operand::Global(global) => match &function.module[global].kind {
-            GlobalKind::Variable(variable) if variable.is_constant => MemoryEffects::NONE,
+        Operand::Global(global) => match function.ir.as_variable(global) {
+            Some(variable) if variable.is_constant => MemoryEffects::NONE,
             _ => GLOBAL,
         },
         Operand::Const(_) if function.is_null(object) => GLOBAL,

@@ -57,7 +57,9 @@ pub use nounwind::NoUnwind;
 pub use pointers::{Captured, NeverRead, NeverWritten};
 use pointers::{FreshResult, Unaliased};
 pub use returned::{Returned, ReturnedSet, ReturnedValues};
-use values::{Aligned, Demanded, Dereferenceable, NoUndef, NonNull, OfResult, Passed, Property, Range, Storage};
+use values::{
+    Aligned, Demanded, Dereferenceable, LastingResult, NoUndef, NonNull, OfResult, Passed, Property, Range, Storage,
+};
 pub use willreturn::WillReturn;
 
 use crate::Kind;
@@ -96,8 +98,8 @@ pub(crate) fn solver<'p, 'm>(ir: &'p Ir<'m>) -> Solver<'p, Ir<'m>> {
         .with(&[Kind::NoRecurse], Contained)
         .with(&[Kind::NoRecurse], NoRecurse)
         .with(&[Kind::NoRecurse], NoRecurseFromCallers)
-        .with(&[Kind::NoSync], NoSync)
-        .with(&[Kind::NoFree], NoFree)
+        .with(&[Kind::NoSync, Kind::Dereferenceable], NoSync)
+        .with(&[Kind::NoFree, Kind::Dereferenceable], NoFree)
         .with(&[Kind::Memory], Memory)
         .with(&[Kind::WillReturn], WillReturn)
         .with(&[Kind::Captures], Captured)
@@ -106,11 +108,17 @@ pub(crate) fn solver<'p, 'm>(ir: &'p Ir<'m>) -> Solver<'p, Ir<'m>> {
         .with(&[Kind::NoFree], NeverFreed)
         .with(&[Kind::NoAlias], FreshResult)
         .with(&[Kind::NoAlias], Unaliased)
-        .with(&[Kind::NoFree, Kind::Captures, Kind::Access, Kind::Range], Passed::<Storage>(PhantomData))
+        .with(
+            &[Kind::NoFree, Kind::Captures, Kind::Access, Kind::Range, Kind::Dereferenceable],
+            Passed::<Storage>(PhantomData),
+        )
         .with_property::<NonNull>(Kind::NonNull)
         .with_property::<Aligned>(Kind::Align)
         .with_property::<Range>(Kind::Range)
         .with_property::<Dereferenceable>(Kind::Dereferenceable)
+        .with(&[Kind::Dereferenceable], LastingResult)
+        .with(&[Kind::Dereferenceable], OfResult::<NonNull>(PhantomData))
+        .with(&[Kind::Dereferenceable], Passed::<NonNull>(PhantomData))
         .with_property::<NoUndef>(Kind::NoUndef)
         .solver
 }

@@ -69,7 +69,11 @@ impl ReturnedSet {
         let (first, rest) = self.members()?.split_first()?;
         let Operand::Arg(index) = first.value.kind() else { return None };
         let param = Param::new(function, index);
-        let fits = ir.param_type(param) == ir.result_type(function) && ir.is_plain(param);
+        // Code generators take a first parameter that is `returned` to arrive in the register of the result.
+        let is_elsewhere = |attr| ir.written(function, param.position()).has(attr);
+        let fits = ir.param_type(param) == ir.result_type(function)
+            && ir.is_plain(param)
+            && ![Attr::Nest, Attr::SwiftAsync].into_iter().any(is_elsewhere);
         (fits && rest.iter().all(|other| other.value == first.value)).then_some(index)
     }
 }

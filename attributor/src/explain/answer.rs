@@ -7,7 +7,8 @@ use super::within::Within;
 use super::{Explanation, Link, Premise, Question, name_of};
 use crate::attributes::pointers::{FreshResult, Unaliased};
 use crate::attributes::values::{
-    Aligned, Demanded, Dereferenceable, NoUndef, NonNull, OfResult, Passed, Property, Range,
+    Aligned, Demanded, Dereferenceable, LastingResult, NoUndef, NonNull, OfResult, Passed, Property, Range,
+    outlasts_its_uses,
 };
 use crate::attributes::{
     self, Captured, Memory, NeverFreed, NeverRead, NeverWritten, NoFree, NoRecurse, NoRecurseFromCallers, NoReturn,
@@ -72,6 +73,12 @@ impl<'m> Asked<'_, 'm> {
             }
             (Claim::Dereferenceable, _) => {
                 self.property::<Dereferenceable>(false);
+                match position {
+                    _ if outlasts_its_uses(facts, function, position) => {}
+                    AttrPosition::Return => self.proved_by::<LastingResult>(function),
+                    _ if facts.is_nofree(function) => self.proved_by::<NoSync>(function),
+                    _ => self.proved_by::<NoFree>(function),
+                }
                 let bytes = facts.dereferenceable(function, position);
                 self.amount((bytes > 0).then_some(Fact::Dereferenceable(bytes)));
             }

@@ -1,6 +1,6 @@
 //! Pointer arithmetic, and loads from tables that never change.
 
-use attributor_ir::{Align, Constant, GlobalKind, InstFlags, Module, Op, Operand, Type, TypeId, Value};
+use attributor_ir::{Align, Constant, InstFlags, Module, Op, Operand, Type, TypeId, Value};
 use smallvec::SmallVec;
 
 use super::Definition;
@@ -138,7 +138,7 @@ impl Definition<'_> {
     pub(crate) fn table_entries(self, pointer: Value, ty: TypeId) -> Option<SmallVec<[Loaded; 4]>> {
         const MAX_ENTRIES: u64 = 128;
         let Operand::Global(global) = self.strip_offsets(pointer).kind() else { return None };
-        let GlobalKind::Variable(variable) = &self.module[global].kind else { return None };
+        let variable = self.ir.as_variable(global)?;
         // A section may be reached through the linker's start and stop symbols.
         let never_written = variable.is_constant || self.ir.is_private(global) && self.module[global].section.is_none();
         if !never_written || variable.is_externally_initialized || is_interposable(self.module, global) {

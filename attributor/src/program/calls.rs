@@ -71,7 +71,8 @@ impl CallSite {
         let anywhere = |position, test: fn(&AttrSet) -> bool| {
             lists.iter().flatten().any(|&list| test(attrs_at(module, list, position)))
         };
-        let returns_twice = anywhere(AttrPosition::Function, |attrs| attrs.has(Attr::ReturnsTwice));
+        let returns_twice = anywhere(AttrPosition::Function, |attrs| attrs.has(Attr::ReturnsTwice))
+            || callee.is_some_and(|callee| module[callee].name.as_bytes() == b"llvm.eh.sjlj.setjmp");
         let has_byval = (0..call.args.len() as u32)
             .any(|index| anywhere(AttrPosition::Param(index), |attrs| attrs.byval.is_some()));
         Self { inst, call: id, attrs: call.attrs, builtin, returns_twice, has_byval, targets }

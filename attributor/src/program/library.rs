@@ -159,6 +159,13 @@ impl Known {
     }
 }
 
+/// Whether `name` is one of the C library's.
+pub(super) fn lists(name: &[u8]) -> bool {
+    static NAMES: std::sync::LazyLock<FxHashSet<&[u8]>> =
+        std::sync::LazyLock::new(|| C_LIBRARY.iter().flat_map(|row| row.names.split(' ')).map(str::as_bytes).collect());
+    NAMES.contains(name)
+}
+
 pub(super) fn known_declarations(ir: &Ir<'_>) -> IdVec<GlobalId, Option<Box<Known>>> {
     let refusals = Refusals::new(ir);
     let known = |global: GlobalId| {

@@ -2,10 +2,12 @@
 
 use std::fmt;
 
-use attributor_ir::{Attr, AttrPosition, Constant, GlobalId, GlobalKind, Id, IdVec, Linkage, Module, Operand, Value};
+use attributor_ir::{
+    Attr, AttrPosition, Constant, GlobalId, GlobalKind, Id, IdVec, Linkage, Module, Operand, Value, Variable,
+};
 use fixedbitset::FixedBitSet;
 
-use super::{Ir, attrs_at};
+use super::{Ir, attrs_at, library};
 
 /// Why nothing is learnt from a function's body.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +27,8 @@ pub enum Distrust {
     Coroutine,
     /// It is `optnone`.
     OptNone,
+    /// LLVM has yet to add the calls of `-finstrument-functions` to it.
+    Instrumented,
 }
 
 impl Distrust {
@@ -36,6 +40,7 @@ impl Distrust {
         let attrs = attrs_at(module, defined.attrs, AttrPosition::Function);
         let is_equivalent =
             matches!(module[function].linkage, Linkage::AvailableExternally | Linkage::LinkOnceOdr | Linkage::WeakOdr);
+        let hooks = ["instrument-function-entry", "instrument-function-exit"];
         let reasons = [
             (attrs.has(Attr::Naked), Self::Naked),
             (attrs.has(Attr::PresplitCoroutine), Self::Coroutine),
@@ -43,6 +48,7 @@ impl Distrust {
             (is_interposable(module, function), Self::Interposable),
             (is_equivalent && !reads_source, Self::Equivalent),
             (attrs.has(Attr::NoBuiltin) && !reads_source, Self::NoBuiltin),
+            (hooks.into_iter().any(|key| attrs.string(key).is_some()) && !reads_source, Self::Instrumented),
         ];
         reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
     }
@@ -64,6 +70,7 @@ impl fmt::Display for Distrust {
             Self::Naked => "is naked",
             Self::Coroutine => "is a coroutine that has not been split",
             Self::OptNone => "is optnone",
+            Self::Instrumented => "will be given calls to instrumentation hooks",
         })
     }
 }
@@ -148,7 +155,16 @@ pub(super) fn escaped_globals(ir: &Ir<'_>, entry_points: &[GlobalId]) -> FixedBi
     }
     let in_bodies = ir.definitions().flat_map(|definition| &definition.summary.escaping_globals);
     escaped.extend(in_bodies.chain(entry_points).map(|global| global.index()));
+    escaped.extend(module.globals().filter(|&global| may_gain_callers(ir, global)).map(Id::index));
     escaped
+}
+
+/// Whether LLVM may add calls that the text lacks: of a run-time routine, or by moving one out of its condition.
+fn may_gain_callers(ir: &Ir<'_>, function: GlobalId) -> bool {
+    let name = ir.module[function].name.as_bytes();
+    let is_runtime = || name.starts_with(b"__") || name.starts_with(b"_Unwind_") || library::lists(name);
+    ir.module[function].linkage.is_local()
+        && ir.definition(function).is_some_and(|body| body.has(Attr::Speculatable) || is_runtime())
 }
 
 /// For each local function that has not escaped, its calls.
@@ -172,8 +188,22 @@ impl Ir<'_> {
         self.module[global].linkage.is_local() && !self.escaped.contains(global.index())
     }
 
+    /// Whether the symbol itself names a function or a variable. An absolute symbol is a mere number, perhaps zero.
+    pub(crate) fn is_object(&self, global: GlobalId) -> bool {
+        matches!(self.module[global].kind, GlobalKind::Function(_) | GlobalKind::Variable(_))
+            && !self.module[global].is_absolute
+    }
+
+    /// The variable that the symbol names.
+    pub(crate) fn as_variable(&self, global: GlobalId) -> Option<&Variable> {
+        match &self.module[global].kind {
+            GlobalKind::Variable(variable) if self.is_object(global) => Some(variable),
+            _ => None,
+        }
+    }
+
     /// Whether the variable's type gives the size of the object that the symbol will be bound to.
     pub(crate) fn has_fixed_size(&self, global: GlobalId) -> bool {
-        matches!(self.module[global].kind, GlobalKind::Variable(_)) && !is_interposable(self.module, global)
+        self.as_variable(global).is_some() && !is_interposable(self.module, global)
     }
 }

@@ -4,7 +4,7 @@
 ; has: @after_access arg0 dereferenceable=4
 ; has: @after_free arg0 align=4
 ; lacks: @after_free arg0 dereferenceable=1
-declare void @show(ptr)
+declare void @show(ptr) nofree nosync
 declare void @free(ptr)
 define internal void @after_test(ptr %p) {
   call void @show(ptr %p)

@@ -143,7 +143,7 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
                 // In a wider type, the difference would show whether an offset has wrapped.
                 let size = |value| function.module.layout(function.type_of(value)).map(|layout| layout.store_size);
                 function.type_of(value) == TypeId::PTR
-                    && size(operand) <= size(value)
+                    && size(operand).zip(size(value)).is_some_and(|(integer, pointer)| integer <= pointer)
                     && live.all_objects(value, |object| object == self.root)
             }
             _ => false,

@@ -1,6 +1,6 @@
 //! `align`: the address is a multiple of a power of two, or the pointer is poison.
 
-use attributor_ir::{Align, AttrSet, Constant, GlobalId, GlobalKind, InstFlags, InstId, Op, Operand, TypeId, Value};
+use attributor_ir::{Align, AttrSet, Constant, GlobalId, InstFlags, InstId, Op, Operand, TypeId, Value};
 
 use super::{Demand, Property, Query};
 use crate::engine::Lattice;
@@ -51,7 +51,7 @@ impl Property for Aligned {
         }
         let align = match value.kind() {
             // A function's address may carry a mode bit, as Thumb's does.
-            Operand::Global(global) if matches!(module[global].kind, GlobalKind::Variable(_)) => module[global].align,
+            Operand::Global(global) if function.ir.as_variable(global).is_some() => module[global].align,
             Operand::Const(constant) => (module[constant] == Constant::Null).then_some(Self::ZERO),
             Operand::Inst(inst) => match function.body[inst].op {
                 Op::Alloca { align, .. } => Some(align),

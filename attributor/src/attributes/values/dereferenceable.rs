@@ -2,19 +2,27 @@
 //!
 //! Unlike the other properties this one can be lost: to a call that may free, to another thread that is told to, and to
 //! the end of the frame that holds the object.
+//!
+//! LLVM reads the attribute as holding for as long as the value is in use, and moves loads over calls that free. So the
+//! property is only a step: [`lasting_bytes`] is what may be written.
 
 use std::ops::Range;
 
-use attributor_ir::{AttrSet, BlockId, GlobalId, Id, InstFlags, InstId, Op, Operand, TypeId, Value};
+use attributor_ir::{
+    Attr, AttrPosition, AttrSet, BlockId, GlobalId, Id, InstFlags, InstId, Op, Operand, TypeId, Value,
+};
 use smallvec::SmallVec;
 
-use super::{Demand, NoUndef, Property, Query};
-use crate::attributes::{Live, NoFree, NoSync, nosync};
-use crate::engine::Lattice;
+use super::{Demand, NoUndef, Passed, Property, Query, Storage};
+use crate::Facts;
+use crate::attributes::{Cx, Live, NoFree, NoSync, nosync};
+use crate::engine::{Attribute, Bounds, Lattice};
 use crate::program::{Builtin, Ir, Param};
 
 /// The blocks that may lie between the point where an object is known to exist and the point where that is needed.
 const MAX_BLOCKS: usize = 32;
+
+const MAY_BE_FREED: &str = "may return a pointer to an object that is freed while the caller still has it";
 
 pub(crate) struct Dereferenceable;
 
@@ -121,6 +129,64 @@ impl Property for Dereferenceable {
                 _ => frees_nothing_on_the_way(live, first(), start, to),
             }
     }
+}
+
+/// The result points into a global, or is one that a callee's attribute already promises to last.
+pub(crate) struct LastingResult;
+
+impl Attribute<Ir<'_>> for LastingResult {
+    const NAME: &'static str = "result-lasting";
+    type Key = GlobalId;
+    type State = bool;
+
+    fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<bool> {
+        let may_hold = ir.trusted(function).is_some() && ir.is_pointer(ir.result_type(function));
+        Bounds::new(ir.promised(function, AttrPosition::Return).dereferenceable > 0, may_hold)
+    }
+
+    fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> bool {
+        let Some(live) = cx.live(function) else { return false };
+        live.returns().all(|(ret, value)| {
+            let lasts = |object: Value| match object.kind() {
+                Operand::Global(global) if cx.program().is_object(global) => true,
+                Operand::Inst(inst) if let Some(call) = live.call_at(inst) => {
+                    call.attrs(AttrPosition::Return).dereferenceable > 0
+                        || call.over_targets(true, |target| cx.get::<Self>(target))
+                }
+                _ => live.give_up_at(ret, MAY_BE_FREED),
+            };
+            live.blame(ret, MAY_BE_FREED);
+            value.is_some_and(|value| live.all_objects(value, lasts))
+        })
+    }
+}
+
+/// Whether the object behind a parameter or result stays for as long as LLVM may use the value.
+pub(crate) fn outlasts_its_uses(facts: &Facts<'_>, function: GlobalId, position: AttrPosition) -> bool {
+    match position {
+        AttrPosition::Param(index) => {
+            facts.is_nofree(function) && facts.is_nosync(function)
+                || facts.get::<Passed<Storage>>(Param::new(function, index)) <= Storage::Fixed
+        }
+        AttrPosition::Return | AttrPosition::Function => facts.get::<LastingResult>(function),
+    }
+}
+
+/// How many of the `bytes` that exist when the pointer is handed over the attribute may claim.
+pub(crate) fn lasting_bytes(facts: &Facts<'_>, function: GlobalId, position: AttrPosition, bytes: Bytes) -> Bytes {
+    let (ir, ty) = (facts.program(), facts.type_at(function, position));
+    let attrs = ir.promised(function, position);
+    // The attribute implies `nonnull` to its reader, though the bytes may have been seen where null is valid.
+    let admits_null = position != AttrPosition::Return && !ir.null_is_invalid(function, ty) || ty != TypeId::PTR;
+    let is_safe = outlasts_its_uses(facts, function, position) && (admits_null || facts.is_nonnull(function, position));
+    // `writable` covers as many bytes as are dereferenceable, and those that were only read may be shared or constant.
+    let result_size = || attrs.sret.and_then(|ty| ir.module().layout(ty)).map_or(0, |layout| layout.store_size);
+    let limit = match is_safe {
+        true if attrs.has(Attr::Writable) => Bytes(result_size()),
+        true => bytes,
+        false => Bytes(0),
+    };
+    bytes.min(limit.max(Dereferenceable::written(ir, function, attrs, ty)))
 }
 
 /// Whether any byte can be loaded through `pointer`, which is then neither null nor poison.

@@ -24,7 +24,7 @@ use attributor_ir::{AttrPosition, AttrSet, GlobalId, InstId, TypeId, Value};
 
 pub(crate) use align::Aligned;
 pub(crate) use demand::Demand;
-pub(crate) use dereferenceable::{Bytes, Dereferenceable};
+pub(crate) use dereferenceable::{Bytes, Dereferenceable, LastingResult, lasting_bytes, outlasts_its_uses};
 pub(crate) use interval::Interval;
 pub(crate) use must_execute::Demanded;
 pub(crate) use nonnull::NonNull;

@@ -1,8 +1,7 @@
 //! `nonnull`: the pointer is not null, or is poison.
 
 use attributor_ir::{
-    Attr, AttrSet, CastOp, Constant, GlobalId, GlobalKind, InstFlags, InstId, IntPredicate, Linkage, Op, Operand,
-    TypeId, Value,
+    Attr, AttrSet, CastOp, Constant, GlobalId, InstFlags, InstId, IntPredicate, Linkage, Op, Operand, TypeId, Value,
 };
 
 use super::conditions::for_each_comparison;
@@ -55,9 +54,9 @@ impl Property for NonNull {
         }
         match value.kind() {
             Operand::Global(global) => {
-                let global = &function.module[global];
-                let is_object = matches!(global.kind, GlobalKind::Function(_) | GlobalKind::Variable(_));
-                null_is_invalid && is_object && global.linkage != Linkage::ExternWeak
+                null_is_invalid
+                    && function.ir.is_object(global)
+                    && function.module[global].linkage != Linkage::ExternWeak
             }
             Operand::Const(constant) => match function.module[constant] {
                 Constant::Cast { op: CastOp::IntToPtr, value } => {

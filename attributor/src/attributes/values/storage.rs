@@ -1,7 +1,7 @@
 //! Where a pointer's object lives. LLVM has no attribute for this, but others follow from it: an object that is not on
 //! the heap, or that a caller promises not to write, cannot be freed; and null cannot be accessed or captured.
 
-use attributor_ir::{AttrSet, GlobalId, GlobalKind, InstId, Op, Operand, TypeId, Value};
+use attributor_ir::{AttrSet, GlobalId, InstId, Op, Operand, TypeId, Value};
 
 use super::{Demand, Goal, Passed, Property, Query};
 use crate::attributes::{Cx, Live, nofree};
@@ -13,7 +13,9 @@ use crate::program::{Ir, Param};
 pub(crate) enum Storage {
     /// The pointer is null, where no object can be.
     Null,
-    /// Freeing it would be undefined while this function runs: it points into a frame or a global, or is `readonly`.
+    /// It points into a global or into the frame of a running function, so the object outlives this call.
+    Fixed,
+    /// Freeing the object through this pointer would be undefined, as for a `readonly` one. Another pointer may do it.
     Pinned,
     Anywhere,
 }
@@ -22,7 +24,7 @@ impl Cx<'_, '_> {
     /// Where the objects live that the callers pass for `param`.
     pub(in crate::attributes) fn storage_of(&self, param: Param) -> Storage {
         let storage = self.aside(|| self.get::<Passed<Storage>>(param));
-        if self.program().null_is_invalid(param.function, TypeId::PTR) { storage } else { storage.max(Storage::Pinned) }
+        if self.program().null_is_invalid(param.function, TypeId::PTR) { storage } else { storage.max(Storage::Fixed) }
     }
 }
 
@@ -44,7 +46,7 @@ impl Property for Storage {
     type State = Self;
 
     const BEST: Self = Self::Null;
-    const ZERO: Self = Self::Pinned;
+    const ZERO: Self = Self::Fixed;
     const NAMES: [&'static str; 2] = ["result-storage", "passed-storage"];
     const OBSTACLE: &'static str = "gives a pointer that may point into the heap";
 
@@ -53,7 +55,11 @@ impl Property for Storage {
     }
 
     fn written(_: &Ir<'_>, _: GlobalId, attrs: &AttrSet, _: TypeId) -> Self {
-        if attrs.byval.is_some() || nofree::is_kept(attrs) { Self::Pinned } else { Self::Anywhere }
+        match attrs.byval {
+            Some(_) => Self::Fixed,
+            None if nofree::is_kept(attrs) => Self::Pinned,
+            None => Self::Anywhere,
+        }
     }
 
     fn demanded(_: Demand) -> Self {
@@ -68,13 +74,9 @@ impl Property for Storage {
                 true => Self::Null,
                 false => Self::Anywhere,
             },
-            _ if object != value => query.of(object, at).max(Self::Pinned),
-            (Operand::Global(global), _)
-                if matches!(function.module[global].kind, GlobalKind::Variable(_) | GlobalKind::Function(_)) =>
-            {
-                Self::Pinned
-            }
-            (_, Some(Op::Alloca { .. })) => Self::Pinned,
+            _ if object != value => query.of(object, at).max(Self::Fixed),
+            (Operand::Global(global), _) if function.ir.is_object(global) => Self::Fixed,
+            (_, Some(Op::Alloca { .. })) => Self::Fixed,
             (_, Some(&Op::Select { if_true, if_false, .. })) => query.either(if_true, if_false, at),
             _ => Self::Anywhere,
         }
