@@ -146,7 +146,7 @@ intrinsics! {
         MaskedExpandload "masked.expandload" "", MaskedCompressstore "masked.compressstore" "",
         LoadRelative "load.relative" "ppn", Prefetch "prefetch" "vpnnn", ClearCache "clear_cache" "vpp",
         InvariantStart "invariant.start" "", VaStart "va_start" "vp", VaCopy "va_copy" "vpp", VaEnd "va_end" "vp",
-        Stacksave "stacksave" "p", Stackrestore "stackrestore" "vp",
+        Stacksave "stacksave" "p", Stackrestore "stackrestore" "vp", EhSjljSetjmp "eh.sjlj.setjmp" "np",
     }
     Trap {
         Trap "trap" "v", Ubsantrap "ubsantrap" "vn", Debugtrap "debugtrap" "v",

@@ -5,7 +5,8 @@
 //! other. A callee's argument memory becomes the location of whatever the call passes.
 
 use attributor_ir::{
-    AttrPosition, AttrSet, GlobalId, InstId, MemoryEffects, MemoryLocation, ModRef, Op, Operand, Ordering, Value,
+    AttrPosition, AttrSet, GlobalId, InstId, MemoryEffects, MemoryLocation, MemoryUse, ModRef, Op, Operand, Ordering,
+    Value,
 };
 
 use super::{Call, Cx, Live};
@@ -79,18 +80,10 @@ impl Live<'_, '_> {
     /// What the instruction does to memory, unless it is a call. Effects within `covered` may be left out.
     #[inline]
     pub(crate) fn effects_of_access(&self, inst: InstId, covered: MemoryEffects) -> MemoryEffects {
-        let (pointer, kind, access) = match self.function.body[inst].op {
-            Op::Load { ptr, access } => (ptr, ModRef::READ, access),
-            Op::Store { ptr, access, .. } => (ptr, ModRef::WRITE, access),
-            Op::AtomicRmw { ptr, access, .. } => (ptr, READ_WRITE, access),
-            Op::CmpXchg { ptr, mut access, failure, .. } => {
-                access.ordering = access.ordering.max(failure);
-                (ptr, READ_WRITE, access)
-            }
-            Op::Fence(_) | Op::VaArg { .. } | Op::CatchPad { .. } | Op::CatchRet { .. } => {
-                return self.give_up_at(inst, "may touch any memory");
-            }
-            _ => return MemoryEffects::NONE,
+        let (pointer, kind, access) = match self.function.body[inst].op.memory_use() {
+            MemoryUse::At { ptr, kind, access } => (ptr, kind, access),
+            MemoryUse::Any => return self.give_up_at(inst, "may touch any memory"),
+            MemoryUse::None | MemoryUse::Call(_) => return MemoryEffects::NONE,
         };
         let (effects, reason) = if access.ordering > Ordering::Monotonic {
             (MemoryEffects::ALL, "synchronises, so other threads may touch any memory meanwhile")

@@ -1,6 +1,6 @@
 //! `nosync`: nothing live is volatile, convergent, or atomic with an ordering above `monotonic`.
 
-use attributor_ir::{Attr, AttrPosition, AttrSet, GlobalId, Inst, InstFlags, Op, Ordering};
+use attributor_ir::{Attr, AttrPosition, AttrSet, GlobalId};
 
 use super::memory::only_reads;
 use super::{Call, Cx};
@@ -22,7 +22,7 @@ impl Attribute<Ir<'_>> for NoSync {
     fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> bool {
         cx.live(function).is_some_and(|live| {
             let accesses = live.function.special_accesses().iter().copied();
-            live.avoids(accesses.filter(|&inst| synchronises(&live.function.body[inst])), "is volatile or synchronises")
+            live.avoids(accesses.filter(|&inst| live.function.body[inst].synchronises()), "is volatile or synchronises")
                 && live.calls().all(Call::never_synchronises)
         })
     }
@@ -31,18 +31,6 @@ impl Attribute<Ir<'_>> for NoSync {
 /// Synchronising through memory counts as writing it, so only a convergent operation can do so without.
 fn implies_nosync(attrs: &AttrSet) -> bool {
     attrs.has(Attr::NoSync) || only_reads(attrs) && !attrs.has(Attr::Convergent)
-}
-
-pub(super) fn synchronises(inst: &Inst) -> bool {
-    let (is_volatile, ordering) = match inst.op {
-        Op::Load { access, .. } | Op::Store { access, .. } | Op::AtomicRmw { access, .. } => {
-            (access.is_volatile, access.ordering)
-        }
-        Op::CmpXchg { access, failure, .. } => (access.is_volatile, access.ordering.max(failure)),
-        Op::Fence(_) => return !inst.flags.contains(InstFlags::SINGLE_THREAD),
-        _ => return false,
-    };
-    is_volatile || ordering > Ordering::Monotonic
 }
 
 impl Call<'_, '_> {

@@ -3,7 +3,7 @@
 //! Termination is proved by induction, so a callee on the same cycle is never assumed to return. The one exception is
 //! `mustprogress`: a cycle of such functions that only reads memory is undefined if it does not end.
 
-use attributor_ir::{Attr, BlockId, GlobalId, InstId, ModRef, Op};
+use attributor_ir::{Attr, BlockId, GlobalId, InstId, MemoryUse, ModRef};
 
 use super::{Call, Cx, Live, Memory, NoUnwind, flag_bounds};
 use crate::engine::{Attribute, Bounds};
@@ -48,9 +48,9 @@ fn volatile_writes(function: Definition<'_>) -> impl Iterator<Item = InstId> {
 }
 
 fn is_volatile_write(function: Definition<'_>, inst: InstId) -> bool {
-    match function.body[inst].op {
-        Op::Store { access, .. } | Op::CmpXchg { access, .. } | Op::AtomicRmw { access, .. } => access.is_volatile,
-        _ => false,
+    match function.body[inst].op.memory_use() {
+        MemoryUse::At { kind, access, .. } => access.is_volatile && kind.contains(ModRef::WRITE),
+        MemoryUse::None | MemoryUse::Call(_) | MemoryUse::Any => false,
     }
 }
 
@@ -62,7 +62,7 @@ impl Live<'_, '_> {
             let insts = self.function.span_of(block);
             self.function.special_accesses_in(insts.clone()).is_empty() && self.calls_in(insts).all(Call::is_silent)
         };
-        cycle.is_counted || cycle.must_progress && cycle.blocks.iter().all(is_silent)
+        cycle.is_counted || cycle.must_progress && self.function.loops().blocks(cycle).iter().all(is_silent)
     }
 
     /// The first of `insts`, which lie in one block, after which control may fail to go on. It is blamed.

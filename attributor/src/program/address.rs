@@ -1,10 +1,12 @@
 //! Pointer arithmetic, and loads from tables that never change.
 
-use attributor_ir::{Align, Constant, InstFlags, Module, Op, Operand, Type, TypeId, Value};
+use attributor_ir::{Align, Binding, Constant, InstFlags, Module, Op, Operand, Type, TypeId, Value};
 use smallvec::SmallVec;
 
 use super::Definition;
-use super::linkage::is_interposable;
+
+/// In bytes, for a target that is not known.
+const NARROWEST_POINTER: u64 = 2;
 
 /// A distance in bytes: `constant` plus any multiple of `stride`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,8 +68,8 @@ impl Definition<'_> {
             }
             _ => return None,
         };
-        let ty = self.type_of(value);
-        let pointer_bytes = self.module.layout(ty).filter(|_| self.ir.is_pointer(ty))?.size;
+        let ty = Some(self.type_of(value)).filter(|&ty| self.ir.is_pointer(ty))?;
+        let pointer_bytes = self.module.certain_layout(ty).map_or(NARROWEST_POINTER, |layout| layout.size);
         // Distances are kept far below the point at which the target's arithmetic would wrap.
         let limit = 1 << (8 * pointer_bytes.clamp(1, 4) - 2);
         let (constant, stride) = self.distance(source, indices, limit).unwrap_or((0, 1));
@@ -84,7 +86,7 @@ impl Definition<'_> {
             let step = match &self.module[ty] {
                 Type::Struct(record) if position > 0 => {
                     let field = usize::try_from(index?).ok()?;
-                    let offset = *self.module.layout(ty)?.field_offsets.get(field)?;
+                    let offset = *self.module.certain_layout(ty)?.field_offsets.get(field)?;
                     ty = record.fields[field];
                     i64::try_from(offset).ok()?
                 }
@@ -94,7 +96,7 @@ impl Definition<'_> {
                         Type::Array { element, .. } => element,
                         _ => return None,
                     };
-                    let size = self.module.layout(ty)?.size;
+                    let size = self.module.certain_layout(ty)?.size;
                     stride = if index.is_some() { stride } else { gcd(stride, size) };
                     index.unwrap_or(0).checked_mul(i64::try_from(size).ok()?)?
                 }
@@ -139,14 +141,13 @@ impl Definition<'_> {
         const MAX_ENTRIES: u64 = 128;
         let Operand::Global(global) = self.strip_offsets(pointer).kind() else { return None };
         let variable = self.ir.as_variable(global)?;
-        // A section may be reached through the linker's start and stop symbols.
-        let never_written = variable.is_constant || self.ir.is_private(global) && self.module[global].section.is_none();
-        if !never_written || variable.is_externally_initialized || is_interposable(self.module, global) {
+        let never_changes = variable.is_constant || self.ir.is_never_written(global);
+        if !never_changes || variable.is_externally_initialized || self.module.binding(global) < Binding::Equivalent {
             return None;
         }
         let (base, offset) = self.base_of(pointer);
-        let size = self.module.layout(self.module[global].value_type)?.size;
-        let last = size.checked_sub(self.module.layout(ty)?.store_size)?;
+        let size = self.module.certain_layout(self.module[global].value_type)?.size;
+        let last = size.checked_sub(self.module.certain_layout(ty)?.store_size)?;
         let (first, count) = match offset.stride {
             0 => (u64::try_from(offset.constant).ok().filter(|&first| first <= last)?, 1),
             stride => {
@@ -167,7 +168,7 @@ fn part_at(module: &Module, (mut value, mut ty): (Value, TypeId), mut offset: u6
         let parts = match module.constant(value)? {
             Constant::Aggregate(parts) => parts,
             Constant::Zero => {
-                let fits = offset + module.layout(wanted)?.store_size <= module.layout(ty)?.store_size;
+                let fits = offset + module.certain_layout(wanted)?.store_size <= module.certain_layout(ty)?.store_size;
                 return fits.then_some(Loaded::Zero);
             }
             _ => return None,
@@ -175,11 +176,11 @@ fn part_at(module: &Module, (mut value, mut ty): (Value, TypeId), mut offset: u6
         let index;
         (index, offset, ty) = match &module[ty] {
             &Type::Array { element, .. } => {
-                let size = module.layout(element)?.size;
+                let size = module.certain_layout(element)?.size;
                 (offset.checked_div(size)? as usize, offset % size, element)
             }
             Type::Struct(record) => {
-                let offsets = &module.layout(ty)?.field_offsets;
+                let offsets = &module.certain_layout(ty)?.field_offsets;
                 let field = offsets.partition_point(|&start| start <= offset).checked_sub(1)?;
                 (field, offset - offsets[field], record.fields[field])
             }

@@ -1,27 +1,12 @@
 //! Calls, and what is known about each before any fact is.
 
 use attributor_ir::{
-    Attr, AttrListId, AttrPosition, AttrSet, Body, Call, CallId, Constant, GlobalId, InstId, Module, Value,
+    Attr, AttrListId, AttrPosition, AttrSet, Body, Bundle, Call, CallId, Constant, GlobalId, InstId, Intrinsic, Module,
+    Value,
 };
 use smallvec::SmallVec;
 
 use super::attrs_at;
-use super::linkage::function_named_by;
-
-const TOTAL_INTRINSICS: [&str; 12] = [
-    "smax.",
-    "smin.",
-    "umax.",
-    "umin.",
-    "ctpop.",
-    "bswap.",
-    "bitreverse.",
-    "fshl.",
-    "fshr.",
-    "expect.",
-    "fabs.",
-    "fmuladd.",
-];
 
 /// A `call`, `invoke` or `callbr`. [`Ir`](super::Ir) has an example.
 #[derive(Clone, Debug)]
@@ -64,7 +49,7 @@ pub(crate) enum Builtin {
 impl CallSite {
     pub(super) fn new(module: &Module, body: &Body, inst: InstId, id: CallId) -> Self {
         let call = &body[id];
-        let callee = function_named_by(module, call.callee).filter(|&callee| fits(module, call, callee));
+        let callee = module.direct_callee(call);
         let builtin = Builtin::of(module, body, call, callee);
         let targets = callee.filter(|_| builtin != Builtin::Bundled).into_iter().collect();
         let lists = [Some(call.attrs), callee.and_then(|callee| Some(module[callee].as_function()?.attrs))];
@@ -72,7 +57,7 @@ impl CallSite {
             lists.iter().flatten().any(|&list| test(attrs_at(module, list, position)))
         };
         let returns_twice = anywhere(AttrPosition::Function, |attrs| attrs.has(Attr::ReturnsTwice))
-            || callee.is_some_and(|callee| module[callee].name.as_bytes() == b"llvm.eh.sjlj.setjmp");
+            || callee.is_some_and(|callee| module[callee].intrinsic() == Some(Intrinsic::EhSjljSetjmp));
         let has_byval = (0..call.args.len() as u32)
             .any(|index| anywhere(AttrPosition::Param(index), |attrs| attrs.byval.is_some()));
         Self { inst, call: id, attrs: call.attrs, builtin, returns_twice, has_byval, targets }
@@ -107,34 +92,28 @@ impl CallSite {
     }
 }
 
-/// Whether `call` uses `callee` with its own type and convention, so that operands are parameters.
-pub(super) fn fits(module: &Module, call: &Call, callee: GlobalId) -> bool {
-    let same_convention = module[callee].as_function().is_some_and(|function| function.convention == call.convention);
-    same_convention && module[callee].value_type == call.signature
-}
-
 impl Builtin {
     fn of(module: &Module, body: &Body, call: &Call, callee: Option<GlobalId>) -> Self {
-        let intrinsic = callee.and_then(|callee| module[callee].name.as_bytes().strip_prefix(b"llvm."));
-        let is = |stem: &str| intrinsic.is_some_and(|name| name.starts_with(stem.as_bytes()));
-        let is_inert = |tag: &str| matches!(tag, "funclet" | "kcfi" | "convergencectrl");
-        if is("assume") || is("dbg.") || is("experimental.noalias.scope.decl") {
+        use Intrinsic::*;
+        let intrinsic = callee.and_then(|callee| module[callee].intrinsic());
+        if let Some(Assume | DbgDeclare | DbgValue | DbgAssign | DbgLabel | NoaliasScopeDecl) = intrinsic {
             return Self::Hint;
-        } else if !body[call.bundles].iter().all(|bundle| is_inert(&bundle.tag)) {
+        } else if !body[call.bundles].iter().all(Bundle::is_inert) {
             return Self::Bundled;
         } else if let Some(Constant::Asm(asm)) = module.constant(call.callee) {
             return Self::Asm { may_unwind: asm.may_unwind };
         }
+        let Some(intrinsic) = intrinsic else { return Self::None };
         let is_set = |flag: Value| module.constant(flag) != Some(&Constant::Int(0));
         let memory = |pointers, flag| Self::Memory { pointers, is_volatile: is_set(flag) };
-        match body[call.args] {
-            _ if intrinsic.is_none() => Self::None,
-            [.., _] if is("lifetime.") => Self::Lifetime,
-            [_, _, _, flag] if is("memset.p") || is("memset.inline.") => memory(1, flag),
-            [_, _, _, flag] if is("memcpy.p") || is("memcpy.inline.") || is("memmove.p") => memory(2, flag),
-            [_, poisons] if !is_set(poisons) && (is("ctlz.") || is("cttz.") || is("abs.")) => Self::Total,
-            _ if is("stackrestore") => Self::PopsStack,
-            _ if TOTAL_INTRINSICS.into_iter().any(is) => Self::Total,
+        match (intrinsic, &body[call.args]) {
+            (LifetimeStart | LifetimeEnd, _) => Self::Lifetime,
+            (Memset | MemsetInline, &[.., flag]) => memory(1, flag),
+            (Memcpy | MemcpyInline | Memmove, &[.., flag]) => memory(2, flag),
+            (Stackrestore, _) => Self::PopsStack,
+            (Ctlz | Cttz | Abs, &[_, poisons]) if !is_set(poisons) => Self::Total,
+            (Smax | Smin | Umax | Umin | Ctpop | Bswap | Bitreverse | Fshl | Fshr, _) => Self::Total,
+            (Expect | ExpectWithProbability | Fabs | Fmuladd, _) => Self::Total,
             _ => Self::None,
         }
     }

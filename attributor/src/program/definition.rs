@@ -7,8 +7,7 @@ use attributor_ir::{
     TypeId, Value,
 };
 
-use super::flow::{Dominators, Flow};
-use super::linkage::function_named_by;
+use super::flow::Flow;
 use super::loops::Loops;
 use super::slots::{Stored, refines_load};
 use super::summary::Summary;
@@ -80,7 +79,7 @@ impl<'a> Definition<'a> {
 
     /// The function that one of its calls names, even where [`CallSite::targets`] cannot be relied on.
     pub fn named_callee(self, call: &CallSite) -> Option<GlobalId> {
-        function_named_by(self.module, self.body[call.call].callee)
+        self.ir.function_behind(self.body[call.call].callee)
     }
 
     /// The attributes written on one of its calls.
@@ -199,10 +198,6 @@ impl<'a> Definition<'a> {
         &self.summary.flow
     }
 
-    pub(crate) fn dominators(self) -> &'a Dominators {
-        self.summary.dominators.get_or_init(|| Dominators::new(self.flow()))
-    }
-
     pub(crate) fn loops(self) -> &'a Loops {
         self.summary.loops.get_or_init(|| Loops::new(self))
     }
@@ -268,6 +263,11 @@ impl<'a> Definition<'a> {
 }
 
 impl Ir<'_> {
+    /// The function that `value` is certain to be.
+    pub(super) fn function_behind(&self, value: Value) -> Option<GlobalId> {
+        self.module.global_behind(value).filter(|&global| self.function(global).is_some())
+    }
+
     #[inline]
     pub(crate) fn int_width(&self, ty: TypeId) -> Option<u32> {
         match self.module[ty] {

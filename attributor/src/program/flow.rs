@@ -1,4 +1,4 @@
-//! A body's control-flow graph, its reverse postorder and its dominators.
+//! A body's control-flow graph, with numbered edges, and its reverse postorder.
 
 use std::ops::Range;
 
@@ -86,12 +86,6 @@ impl Flow {
         &self.order
     }
 
-    /// The position of `block` in [`Flow::order`]; past the end if it is unreachable.
-    #[inline]
-    pub fn rank(&self, block: BlockId) -> usize {
-        self.ranks[block] as usize
-    }
-
     /// Whether `accept` accepts every block that at least one edge leads to from `start`. A long search answers no.
     pub fn all_after(&self, start: BlockId, mut accept: impl FnMut(BlockId) -> bool) -> bool {
         const MAX_BLOCKS: usize = 128;
@@ -149,59 +143,5 @@ impl Flow {
     #[inline]
     pub fn edge(&self, from: BlockId, to: BlockId) -> Option<usize> {
         self.successors(from).binary_search(&to).ok().map(|position| self.edges(from).start + position)
-    }
-}
-
-/// The dominator tree, numbered so that each subtree is an interval.
-pub(crate) struct Dominators {
-    subtrees: IdVec<BlockId, Range<u32>>,
-    /// The entry, for itself and for unreachable blocks.
-    parents: IdVec<BlockId, BlockId>,
-}
-
-impl Dominators {
-    /// Iterates over reverse postorder, intersecting the predecessors' paths to the root. Blocks go by their ranks.
-    pub fn new(flow: &Flow) -> Self {
-        let mut parents = vec![usize::MAX; flow.order.len()];
-        parents[0] = 0;
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for (rank, &block) in flow.order.iter().enumerate().skip(1) {
-                let predecessors = flow.predecessors(block).iter().map(|&predecessor| flow.rank(predecessor));
-                let common =
-                    predecessors.filter(|&each| parents[each] != usize::MAX).reduce(|mut first, mut second| {
-                        while first != second {
-                            if first > second { first = parents[first] } else { second = parents[second] }
-                        }
-                        first
-                    });
-                let parent = common.unwrap_or(0);
-                changed |= std::mem::replace(&mut parents[rank], parent) != parent;
-            }
-        }
-
-        let mut sizes = vec![1; parents.len()];
-        (1..parents.len()).rev().for_each(|rank| sizes[parents[rank]] += sizes[rank]);
-        let mut next_free = vec![0; parents.len()];
-        let mut subtrees = IdVec::filled(UNREACHABLE..UNREACHABLE, flow.ranks.len());
-        for (rank, &block) in flow.order.iter().enumerate() {
-            let start = next_free[parents[rank]];
-            next_free[parents[rank]] += sizes[rank];
-            next_free[rank] = start + 1;
-            subtrees[block] = start..start + sizes[rank];
-        }
-        let parent = |&rank: &u32| parents.get(rank as usize).map_or(BlockId::ENTRY, |&parent| flow.order[parent]);
-        Self { subtrees, parents: flow.ranks.values().iter().map(parent).collect() }
-    }
-
-    /// `block` and its dominators, nearest first.
-    pub fn chain(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
-        std::iter::successors(Some(block), |&block| (block != BlockId::ENTRY).then(|| self.parents[block]))
-    }
-
-    /// Whether both are reachable, and every path to `block` passes through or ends at `dominator`.
-    #[inline]
-    pub fn dominates(&self, dominator: BlockId, block: BlockId) -> bool {
-        self.subtrees[dominator].contains(&self.subtrees[block].start)
     }
 }

@@ -2,10 +2,7 @@
 
 use std::fmt;
 
-use attributor_ir::{
-    Attr, AttrPosition, Constant, GlobalId, GlobalKind, Id, IdVec, Linkage, Module, Operand, Value, Variable,
-};
-use fixedbitset::FixedBitSet;
+use attributor_ir::{Attr, AttrPosition, Binding, GlobalId, GlobalKind, GlobalUses, IdVec, Linkage, Module, Variable};
 
 use super::{Ir, attrs_at, library};
 
@@ -38,15 +35,14 @@ impl Distrust {
             return Some(Self::Declaration);
         };
         let attrs = attrs_at(module, defined.attrs, AttrPosition::Function);
-        let is_equivalent =
-            matches!(module[function].linkage, Linkage::AvailableExternally | Linkage::LinkOnceOdr | Linkage::WeakOdr);
+        let binding = module.binding(function);
         let hooks = ["instrument-function-entry", "instrument-function-exit"];
         let reasons = [
             (attrs.has(Attr::Naked), Self::Naked),
             (attrs.has(Attr::PresplitCoroutine), Self::Coroutine),
             (attrs.has(Attr::OptNone) && !reads_source, Self::OptNone),
-            (is_interposable(module, function), Self::Interposable),
-            (is_equivalent && !reads_source, Self::Equivalent),
+            (binding == Binding::Interposable, Self::Interposable),
+            (binding == Binding::Equivalent && !reads_source, Self::Equivalent),
             (attrs.has(Attr::NoBuiltin) && !reads_source, Self::NoBuiltin),
             (hooks.into_iter().any(|key| attrs.string(key).is_some()) && !reads_source, Self::Instrumented),
         ];
@@ -80,8 +76,8 @@ impl fmt::Display for Distrust {
 /// It is not so for a declaration, or for a weak, ODR, `available_externally`, interposable or naked definition, or for
 /// a coroutine before splitting. An `optnone` body is exact, though inference leaves it alone.
 ///
-/// As in LLVM, a definition that is not `dso_local` counts as interposable only under the module flag
-/// `SemanticInterposition`. A claim about its machine code, such as a register mask, needs `dso_local` as well.
+/// This is [`Module::binding`] for bodies. A claim about machine code in a shared library needs
+/// [`Module::binding_in_shared_library`] as well.
 ///
 /// ```
 /// let module = attributor_ir::Module::parse("define void @f() { ret void } define weak void @g() { ret void }")?;
@@ -90,73 +86,15 @@ impl fmt::Display for Distrust {
 /// # Ok::<(), attributor_ir::ParseError>(())
 /// ```
 pub fn is_exact(module: &Module, function: GlobalId) -> bool {
-    Distrust::of(module, function, true).is_none() && has_unique_definition(module, function)
+    Distrust::of(module, function, true).is_none() && module.binding(function) == Binding::Exact
 }
 
-fn has_unique_definition(module: &Module, global: GlobalId) -> bool {
-    matches!(module[global].linkage, Linkage::External | Linkage::Internal | Linkage::Private)
-        && !is_interposable(module, global)
-}
-
-/// Whether the symbol may be bound to something unrelated to this module's definition.
-pub(super) fn is_interposable(module: &Module, global: GlobalId) -> bool {
-    use Linkage::*;
-    match module[global].linkage {
-        Private | Internal => false,
-        External | AvailableExternally | LinkOnceOdr | WeakOdr => {
-            !module[global].is_dso_local && module.has_semantic_interposition()
-        }
-        _ => true,
-    }
-}
-
-/// The function that `value` certainly names, through aliases that cannot be rebound.
-pub(super) fn function_named_by(module: &Module, mut value: Value) -> Option<GlobalId> {
-    const MAX_ALIASES: usize = 8;
-    for _ in 0..MAX_ALIASES {
-        let Operand::Global(global) = value.kind() else { return None };
-        match module[global].kind {
-            GlobalKind::Function(_) => return Some(global),
-            GlobalKind::Alias { target } if has_unique_definition(module, global) => value = target,
-            _ => return None,
-        }
-    }
-    None
-}
-
-/// The globals whose address is used for more than calling or loading.
-pub(super) fn escaped_globals(ir: &Ir<'_>, entry_points: &[GlobalId]) -> FixedBitSet {
-    let module = ir.module;
-    let mut escaped = FixedBitSet::with_capacity(module.globals().len());
-    let mut mark = |value: &Value| {
-        if let Operand::Global(global) = value.kind() {
-            escaped.insert(global.index());
-        }
-    };
-    for global in module.globals() {
-        match &module[global].kind {
-            GlobalKind::Function(function) => {
-                [function.personality, function.prefix, function.prologue].iter().flatten().for_each(&mut mark);
-            }
-            GlobalKind::Variable(variable) => variable.initializer.iter().for_each(&mut mark),
-            GlobalKind::Alias { target: value } | GlobalKind::IFunc { resolver: value } => mark(value),
-            _ => {}
-        }
-    }
-    for constant in module.constants() {
-        match &module[constant] {
-            Constant::Aggregate(values) | Constant::Other { operands: values, .. } => values.iter().for_each(&mut mark),
-            Constant::Splat(value) | Constant::Cast { value, .. } => mark(value),
-            Constant::Binary { lhs, rhs, .. } => [lhs, rhs].into_iter().for_each(&mut mark),
-            Constant::Gep { base, indices, .. } => indices.iter().chain([base]).for_each(&mut mark),
-            Constant::DsoLocalEquivalent(global) | Constant::NoCfi(global) => mark(&Operand::Global(*global).into()),
-            _ => {}
-        }
-    }
-    let in_bodies = ir.definitions().flat_map(|definition| &definition.summary.escaping_globals);
-    escaped.extend(in_bodies.chain(entry_points).map(|global| global.index()));
-    escaped.extend(module.globals().filter(|&global| may_gain_callers(ir, global)).map(Id::index));
-    escaped
+/// How each global is used. One that may be called from anywhere counts as public.
+pub(super) fn global_uses(ir: &Ir<'_>, entry_points: &[GlobalId]) -> IdVec<GlobalId, GlobalUses> {
+    let mut uses = ir.module.global_uses();
+    let called_later = ir.module.globals().filter(|&global| may_gain_callers(ir, global));
+    called_later.chain(entry_points.iter().copied()).for_each(|function| uses[function] |= GlobalUses::PUBLIC);
+    uses
 }
 
 /// Whether LLVM may add calls that the text lacks: of a run-time routine, or by moving one out of its condition.
@@ -173,7 +111,7 @@ pub(super) fn known_callers(ir: &Ir<'_>) -> IdVec<GlobalId, Vec<(GlobalId, u32)>
     for caller in ir.definitions() {
         for (index, call) in (0..).zip(caller.calls()) {
             if let Some(&[callee]) = call.targets()
-                && ir.is_private(callee)
+                && !ir.uses[callee].escapes()
             {
                 callers[callee].push((caller.id, index));
             }
@@ -183,9 +121,9 @@ pub(super) fn known_callers(ir: &Ir<'_>) -> IdVec<GlobalId, Vec<(GlobalId, u32)>
 }
 
 impl Ir<'_> {
-    /// Whether nothing can touch `global` but this module's direct calls and loads.
-    pub(super) fn is_private(&self, global: GlobalId) -> bool {
-        self.module[global].linkage.is_local() && !self.escaped.contains(global.index())
+    /// Whether all that the program can do with `global` is to load from it.
+    pub(super) fn is_never_written(&self, global: GlobalId) -> bool {
+        !self.uses[global].escapes() && !self.uses[global].contains(GlobalUses::STORED_TO)
     }
 
     /// Whether the symbol itself names a function or a variable. An absolute symbol is a mere number, perhaps zero.
@@ -204,6 +142,7 @@ impl Ir<'_> {
 
     /// Whether the variable's type gives the size of the object that the symbol will be bound to.
     pub(crate) fn has_fixed_size(&self, global: GlobalId) -> bool {
-        self.as_variable(global).is_some() && !is_interposable(self.module, global)
+        let is_firm = self.module.binding(global) != Binding::Interposable;
+        self.as_variable(global).is_some() && is_firm && self.module[global].linkage != Linkage::ExternWeak
     }
 }

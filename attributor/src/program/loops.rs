@@ -1,4 +1,4 @@
-//! A body's natural loops, and which of them must end.
+//! Which of a body's loops must end.
 //!
 //! A loop is *counted* if every trip passes an exit test on a counter that changes by a constant step, and either
 //! - the step has a no-wrap flag, so that an endless loop would come to branch on poison; or
@@ -6,60 +6,59 @@
 //!
 //! A cycle with two entries is no natural loop, and is never known to end.
 
-use attributor_ir::{Attr, BinaryOp, BlockId, IdVec, InstFlags, IntPredicate, Op, Operand, Value};
+use attributor_ir::{Attr, BinaryOp, BlockId, InstFlags, IntPredicate, Op, Operand, Value, graph};
 
 use super::Definition;
 
-/// The blocks that all loops together may hold, per block of the body. It keeps deep nests linear.
+/// The blocks that all loops together may hold, per block of the body, and still be judged. It keeps deep nests linear.
 const MAX_AVERAGE_DEPTH: usize = 32;
 
 pub(crate) struct Loop {
     pub header: BlockId,
-    /// Sorted. Empty unless the loop is natural.
-    pub blocks: Vec<BlockId>,
     pub is_counted: bool,
     /// Whether running for ever is undefined unless the loop interacts with its environment.
     pub must_progress: bool,
 }
 
 /// One loop for each target of a retreating edge, sorted by header.
-pub(crate) struct Loops(Vec<Loop>);
+#[derive(Default)]
+pub(crate) struct Loops {
+    each: Vec<Loop>,
+    /// Absent if there is no natural loop.
+    nest: Option<graph::Loops<BlockId>>,
+}
 
 impl Loops {
     pub(super) fn new(function: Definition<'_>) -> Self {
-        let flow = function.flow();
-        let mut budget = MAX_AVERAGE_DEPTH * flow.order().len();
-        let mut inside = IdVec::<BlockId, _>::default();
-        let mut loops = Vec::new();
-        for header in function.body.blocks() {
-            let latches = flow.latches(header);
-            if latches.is_empty() {
-                continue;
-            }
-            let mut found = Loop { header, blocks: Vec::new(), is_counted: false, must_progress: false };
-            if budget > 0 && latches.iter().all(|&latch| function.dominators().dominates(header, latch)) {
-                if inside.is_empty() {
-                    inside = IdVec::filled(None, function.body.blocks().len());
-                }
-                found.collect_blocks(function, latches, &mut inside);
-                budget = budget.saturating_sub(found.blocks.len());
-                let is_marked = |&latch: &BlockId| {
-                    function.module.loop_must_progress(function.body, function.body.terminator(latch))
-                };
+        let (body, flow) = (function.body, function.flow());
+        let (mut loops, mut budget) = (Self::default(), MAX_AVERAGE_DEPTH * flow.order().len());
+        for header in body.blocks().filter(|&header| !flow.latches(header).is_empty()) {
+            let (latches, mut found) = (flow.latches(header), Loop { header, is_counted: false, must_progress: false });
+            if budget > 0 && latches.iter().all(|&latch| body.dominators().dominates(header, latch)) {
+                let nest = loops.nest.get_or_insert_with(|| graph::Loops::of(body));
+                budget = budget.saturating_sub(nest.members(header).len());
+                let is_marked = |&latch: &BlockId| function.module.loop_must_progress(body, body.terminator(latch));
                 found.must_progress = function.has(Attr::MustProgress) || latches.iter().all(is_marked);
-                found.is_counted = found.blocks.iter().any(|&block| found.is_bounded_at(function, latches, block));
+                let natural = NaturalLoop { header, nest };
+                found.is_counted =
+                    nest.members(header).iter().any(|&block| natural.is_bounded_at(function, latches, block));
             }
-            loops.push(found);
+            loops.each.push(found);
         }
-        Self(loops)
+        loops
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Loop> {
-        self.0.iter()
+        self.each.iter()
     }
 
     pub fn headed_by(&self, header: BlockId) -> Option<&Loop> {
-        self.0.binary_search_by_key(&header, |each| each.header).ok().map(|index| &self.0[index])
+        self.each.binary_search_by_key(&header, |each| each.header).ok().map(|index| &self.each[index])
+    }
+
+    /// The blocks of a natural loop, those of inner loops included.
+    pub fn blocks(&self, natural: &Loop) -> &[BlockId] {
+        self.nest.as_ref().map_or(&[], |nest| nest.members(natural.header))
     }
 }
 
@@ -70,27 +69,14 @@ struct Step {
     cannot_wrap: bool,
 }
 
-impl Loop {
-    fn collect_blocks(
-        &mut self,
-        function: Definition<'_>,
-        latches: &[BlockId],
-        inside: &mut IdVec<BlockId, Option<BlockId>>,
-    ) {
-        inside[self.header] = Some(self.header);
-        self.blocks.push(self.header);
-        let (mut sources, mut visited) = (latches, 1);
-        loop {
-            self.blocks
-                .extend(sources.iter().filter(|&&block| inside[block].replace(self.header) != Some(self.header)));
-            let Some(&block) = self.blocks.get(visited) else { break };
-            (sources, visited) = (function.flow().predecessors(block), visited + 1);
-        }
-        self.blocks.sort_unstable();
-    }
+struct NaturalLoop<'a> {
+    header: BlockId,
+    nest: &'a graph::Loops<BlockId>,
+}
 
+impl NaturalLoop<'_> {
     fn contains(&self, block: BlockId) -> bool {
-        self.blocks.binary_search(&block).is_ok()
+        self.nest.contains(self.header, block)
     }
 
     /// Whether `block` ends in an exit test that every trip passes and that must succeed some time.
@@ -109,7 +95,7 @@ impl Loop {
         };
         leaves_if_true == self.contains(if_false)
             && (bounds(lhs, rhs, false) || bounds(rhs, lhs, true))
-            && latches.iter().all(|&latch| function.dominators().dominates(block, latch))
+            && latches.iter().all(|&latch| function.body.dominators().dominates(block, latch))
     }
 
     /// The step of `value`, if it is a phi of the header or the value that the phi takes on the next trip.

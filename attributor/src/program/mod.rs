@@ -18,8 +18,9 @@ mod users;
 
 use std::fmt::Display;
 
-use attributor_ir::{Attr, AttrListId, AttrPosition, AttrSet, Function, GlobalId, Id, IdVec, Module, Type, TypeId};
-use fixedbitset::FixedBitSet;
+use attributor_ir::{
+    Attr, AttrListId, AttrPosition, AttrSet, Function, GlobalId, GlobalUses, Id, IdVec, Module, Type, TypeId,
+};
 use rayon::prelude::*;
 
 pub(crate) use address::{Loaded, Offset};
@@ -62,8 +63,7 @@ pub struct Ir<'m> {
     summaries: IdVec<GlobalId, Option<Box<Summary>>>,
     /// The attributes of the declarations that the library table knows, written ones included.
     known: IdVec<GlobalId, Option<Box<Known>>>,
-    /// The globals with a use other than being called or loaded from.
-    escaped: FixedBitSet,
+    uses: IdVec<GlobalId, GlobalUses>,
     /// For each function whose callers are all known, the calls: a function, and an index into its calls.
     callers: IdVec<GlobalId, Vec<(GlobalId, u32)>>,
 }
@@ -79,11 +79,11 @@ impl<'m> Ir<'m> {
             config: config.clone(),
             summaries: summaries.into(),
             known: IdVec::default(),
-            escaped: FixedBitSet::new(),
+            uses: IdVec::default(),
             callers: IdVec::default(),
         };
-        (ir.escaped, ir.known) =
-            rayon::join(|| linkage::escaped_globals(&ir, &config.entry_points), || library::known_declarations(&ir));
+        (ir.uses, ir.known) =
+            rayon::join(|| linkage::global_uses(&ir, &config.entry_points), || library::known_declarations(&ir));
         ir.callers = linkage::known_callers(&ir);
         targets::resolve_indirect_calls(&mut ir);
         ir
@@ -93,7 +93,6 @@ impl<'m> Ir<'m> {
     pub(crate) fn drop_indexes(&mut self) {
         self.summaries.values_mut().par_iter_mut().flatten().for_each(|summary| {
             summary.users.take();
-            summary.dominators.take();
         });
     }
 

@@ -2,9 +2,9 @@
 
 use std::sync::OnceLock;
 
-use attributor_ir::{Body, GlobalId, InstId, Module, Op, Operand, Ordering};
+use attributor_ir::{Body, GlobalId, InstId, MemoryUse, Module, Op, Ordering};
 
-use super::flow::{Dominators, Flow};
+use super::flow::Flow;
 use super::loops::Loops;
 use super::slots::Slots;
 use super::users::Users;
@@ -20,16 +20,13 @@ pub(super) struct Summary {
     pub returns: Vec<InstId>,
     /// The instructions other than calls that unwind to the caller.
     pub rethrows: Vec<InstId>,
-    /// Fences, and volatile or atomic accesses other than `unordered` ones.
+    /// Volatile accesses, atomic ones other than `unordered`, and whatever else synchronises or is a fence.
     pub special_accesses: Vec<InstId>,
-    /// The globals that the body does more with than call or load.
-    pub escaping_globals: Vec<GlobalId>,
     pub allocas: Vec<InstId>,
     pub returns_twice: bool,
     pub flow: Flow,
     pub slots: Slots,
     pub users: OnceLock<Users>,
-    pub dominators: OnceLock<Dominators>,
     pub loops: OnceLock<Loops>,
 }
 
@@ -43,13 +40,11 @@ impl Summary {
             returns: Vec::new(),
             rethrows: Vec::new(),
             special_accesses: Vec::new(),
-            escaping_globals: Vec::new(),
             allocas: Vec::new(),
             returns_twice: false,
             flow: Flow::new(body),
             slots: Slots::default(),
             users: OnceLock::new(),
-            dominators: OnceLock::new(),
             loops: OnceLock::new(),
         };
         body.insts().for_each(|inst| summary.scan(module, body, inst));
@@ -64,38 +59,32 @@ impl Summary {
     }
 
     fn scan(&mut self, module: &Module, body: &Body, inst: InstId) {
-        let mut first_operand_stays = false;
-        match body[inst].op {
-            Op::Call(call) | Op::Invoke { call, .. } | Op::CallBr { call, .. } => {
+        let op = &body[inst].op;
+        match op.memory_use() {
+            MemoryUse::Call(call) => {
                 let site = CallSite::new(module, body, inst, call);
-                first_operand_stays = site.targets().is_some();
                 self.returns_twice |= site.returns_twice;
                 self.calls.push(site);
             }
-            Op::Load { access, .. }
-            | Op::Store { access, .. }
-            | Op::CmpXchg { access, .. }
-            | Op::AtomicRmw { access, .. } => {
+            MemoryUse::At { access, .. } => {
                 if access.is_volatile || access.ordering > Ordering::Unordered {
                     self.special_accesses.push(inst);
-                } else {
-                    first_operand_stays = matches!(body[inst].op, Op::Load { .. });
                 }
             }
-            Op::Fence(_) => self.special_accesses.push(inst),
-            Op::Ret(_) => self.returns.push(inst),
-            // The search for a handler goes past a cleanup before the cleanup runs.
-            Op::Resume(_) | Op::CatchSwitch { unwind: None, .. } | Op::CleanupPad { .. } => {
-                self.rethrows.push(inst);
+            MemoryUse::Any => {
+                if matches!(op, Op::Fence(_)) || body[inst].synchronises() {
+                    self.special_accesses.push(inst);
+                }
             }
-            Op::Alloca { .. } => self.allocas.push(inst),
-            _ => {}
+            MemoryUse::None => {}
         }
-        body.for_each_operand(inst, |operand| {
-            if let (false, Operand::Global(global)) = (std::mem::take(&mut first_operand_stays), operand.kind()) {
-                self.escaping_globals.push(global);
-            }
-        });
+        if op.rethrows() {
+            self.rethrows.push(inst);
+        } else if let Op::Ret(_) = op {
+            self.returns.push(inst);
+        } else if let Op::Alloca { .. } = op {
+            self.allocas.push(inst);
+        }
     }
 
     pub fn call_at(&self, inst: InstId) -> Option<&CallSite> {

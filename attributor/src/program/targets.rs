@@ -8,8 +8,6 @@ use attributor_ir::{Attr, AttrPosition, Constant, GlobalId, InstId, Op, Operand,
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::calls::fits;
-use super::linkage::function_named_by;
 use super::{Builtin, CallSite, Definition, Ir, Loaded, Param};
 
 /// The values that one search may visit.
@@ -58,7 +56,7 @@ impl<'a> Search<'a> {
         };
         self.found
             .iter()
-            .all(|&target| fits(caller.module, call, target) && is_plain(target))
+            .all(|&target| caller.module.call_fits(call, target) && is_plain(target))
             .then(|| self.found.clone())
     }
 
@@ -72,7 +70,7 @@ impl<'a> Search<'a> {
     fn visit(&mut self, function: Definition<'a>, value: Value, null_is_invalid: bool) -> Option<()> {
         let ir = function.ir;
         match value.kind() {
-            Operand::Global(_) => self.found.push(function_named_by(function.module, value)?),
+            Operand::Global(_) => self.found.push(ir.function_behind(value)?),
             Operand::Const(constant) => match function.module[constant] {
                 Constant::Null if null_is_invalid => {}
                 Constant::Undef | Constant::Poison => {}

@@ -5,6 +5,7 @@
 ; has: @next arg0 captures=ret:address,provenance
 ; has: @distance arg0 nocapture
 ; lacks: @between arg0 nocapture
+target triple = "x86_64-unknown-linux-gnu"
 declare void @newer_dialect(ptr captures(none))
 define i1 @is_null(ptr %p) {
   %z = icmp eq ptr %p, null

@@ -4,6 +4,7 @@
 ; has: @by_argument fn nounwind
 ; lacks: @by_variable fn nounwind
 ; lacks: @by_mixed_table fn nounwind
+target triple = "x86_64-unknown-linux-gnu"
 @table = constant [2 x ptr] [ptr @one, ptr @two]
 @mixed = constant [2 x ptr] [ptr @one, ptr @risky]
 @variable = global [2 x ptr] [ptr @one, ptr @two]

@@ -141,7 +141,8 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
         let is_in_object = |operand| match function.op_of(function.resolve(operand)) {
             Some(&Op::Cast { op: CastOp::PtrToInt | CastOp::PtrToAddr, value }) => {
                 // In a wider type, the difference would show whether an offset has wrapped.
-                let size = |value| function.module.layout(function.type_of(value)).map(|layout| layout.store_size);
+                let size =
+                    |value| function.module.certain_layout(function.type_of(value)).map(|layout| layout.store_size);
                 function.type_of(value) == TypeId::PTR
                     && size(operand).zip(size(value)).is_some_and(|(integer, pointer)| integer <= pointer)
                     && live.all_objects(value, |object| object == self.root)

@@ -128,8 +128,9 @@ impl Live<'_, '_> {
     pub(super) fn demand_of(&self, Demander { user, operand, offset }: Demander) -> Demand {
         let (function, inst) = (self.function, &self.function.body[user.inst]);
         let (is, ty) = (|other| function.resolve(other) == operand, function.type_of(operand));
-        let accessed = |accessed: TypeId, align| match function.module.layout(accessed) {
+        let accessed = |accessed: TypeId, align| match function.module.certain_layout(accessed) {
             Some(layout) => self.access(ty, layout.store_size, align),
+            None if function.ir.is_pointer(accessed) => self.access(ty, 1, align),
             None => Demand::worst(),
         };
         let demand = match inst.op {
@@ -204,7 +205,7 @@ impl Live<'_, '_> {
     pub(super) fn refine_by_uses<V: Property>(&self, value: Value, at: InstId, goal: Goal<V>) -> V::State {
         const MAX_USES: usize = 64;
         let (function, mut state) = (self.function, goal.so_far);
-        let (block, dominators) = (function.body.block_of(at), function.dominators());
+        let (block, dominators) = (function.body.block_of(at), function.body.dominators());
         for demander in self.demanders(value, |other| dominators.dominates(other, block)).into_iter().take(MAX_USES) {
             let User { inst, block: other } = demander.user;
             let demand = if self.contains(inst) { self.demand_of(demander) } else { Demand::BEST };

@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 
 use super::{Demand, NoUndef, Passed, Property, Query, Storage};
 use crate::Facts;
-use crate::attributes::{Cx, Live, NoFree, NoSync, nosync};
+use crate::attributes::{Cx, Live, NoFree, NoSync};
 use crate::engine::{Attribute, Bounds, Lattice};
 use crate::program::{Builtin, Ir, Param};
 
@@ -58,7 +58,7 @@ impl Property for Dereferenceable {
     }
 
     fn written(ir: &Ir<'_>, _: GlobalId, attrs: &AttrSet, _: TypeId) -> Bytes {
-        let copied = attrs.byval.and_then(|ty| ir.module().layout(ty)).map_or(0, |layout| layout.store_size);
+        let copied = attrs.byval.and_then(|ty| ir.module().certain_layout(ty)).map_or(0, |layout| layout.store_size);
         Bytes(attrs.dereferenceable.max(copied))
     }
 
@@ -68,7 +68,7 @@ impl Property for Dereferenceable {
 
     fn derive(query: &mut Query<'_, '_, '_, Self>, value: Value, at: InstId) -> Bytes {
         let (live, function, module) = (query.live, query.live.function, query.live.function.module);
-        let size_of = |ty| Bytes(module.layout(ty).map_or(0, |layout| layout.store_size));
+        let size_of = |ty| Bytes(module.certain_layout(ty).map_or(0, |layout| layout.store_size));
         if let Some((base, offset)) = function.step_back(value) {
             return match offset.exact().and_then(|distance| u64::try_from(distance).ok()) {
                 Some(0) => query.of(base, at),
@@ -180,7 +180,7 @@ pub(crate) fn lasting_bytes(facts: &Facts<'_>, function: GlobalId, position: Att
     let admits_null = position != AttrPosition::Return && !ir.null_is_invalid(function, ty) || ty != TypeId::PTR;
     let is_safe = outlasts_its_uses(facts, function, position) && (admits_null || facts.is_nonnull(function, position));
     // `writable` covers as many bytes as are dereferenceable, and those that were only read may be shared or constant.
-    let result_size = || attrs.sret.and_then(|ty| ir.module().layout(ty)).map_or(0, |layout| layout.store_size);
+    let result_size = || attrs.sret.and_then(|ty| ir.module().certain_layout(ty)).map_or(0, |layout| layout.store_size);
     let limit = match is_safe {
         true if attrs.has(Attr::Writable) => Bytes(result_size()),
         true => bytes,
@@ -244,7 +244,7 @@ fn frees_nothing(live: &Live<'_, '_>, insts: Range<InstId>) -> bool {
         return live.give_up_at(horizon, "lies too far from where the object is known to exist");
     }
     let special = live.function.special_accesses_in(insts.clone()).iter().copied();
-    let synchronising = special.filter(|&inst| nosync::synchronises(&live.function.body[inst]));
+    let synchronising = special.filter(|&inst| live.function.body[inst].synchronises());
     live.avoids(synchronising, "may let another thread free the object")
         && live.calls_in(insts).filter(|call| live.contains(call.inst())).all(|call| match call.builtin() {
             Builtin::PopsStack => call.give_up("may end the object's life"),
