@@ -1,27 +1,15 @@
-//! `attributor check`: proves that some functions never have some effects.
-//!
-//! Inference finds the live calls ([`graph`]). Each effect says which functions have it, or are free of it, whatever
-//! they call ([`effects`]). One attribute per effect spreads that along the calls, and searches of the graph then find
-//! the shortest chain to each cause ([`verdicts`]).
+//! `attributor check`.
 
-mod effects;
-mod graph;
 mod report;
-mod verdicts;
 
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use attributor::{Config, Kind};
-use indexmap::IndexSet;
+use attributor::effects::Check;
 
-use self::effects::Effect;
-use self::graph::CallGraph;
-use self::report::{Detail, Report};
-use self::verdicts::Outcome;
+use self::report::Detail;
 use crate::cli::{self, Inputs, Output};
 use crate::infer::{Limits, warn_of_limits};
-use crate::names::Names;
 use crate::project::ProjectPath;
 
 const NOT_PROVED: u8 = 1;
@@ -69,39 +57,26 @@ enum Format {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
+    args.output.spare(&args.inputs.paths)?;
     let project = args.project.load()?;
-    let or_default = |given: &Vec<String>, default: &Vec<String>| {
-        IndexSet::<String>::from_iter(if given.is_empty() { default } else { given }.clone())
-    };
-    let (denied, patterns) =
-        (or_default(&args.deny, &project.check.deny), or_default(&args.root, &project.check.roots));
+    let denied = if args.deny.is_empty() { &project.check.deny } else { &args.deny };
+    let roots = if args.root.is_empty() { &project.check.roots } else { &args.root };
     ensure!(!denied.is_empty(), "nothing to check: give --deny EFFECT, or `deny` under [check] in attributor.toml");
-    ensure!(
-        !patterns.is_empty(),
-        "nothing to check: give --root FUNCTION, or `roots` under [check] in attributor.toml"
-    );
-    effects::validate(&denied, &project)?;
+    ensure!(!roots.is_empty(), "nothing to check: give --root FUNCTION, or `roots` under [check] in attributor.toml");
+    let check = Check::default().options(args.limits.options());
+    let check = denied.iter().fold(check, |check, effect| check.deny(effect.clone().into()));
+    let check = roots.iter().fold(check, Check::root);
+    let check = project.effects.into_iter().fold(check, |check, (effect, own)| check.source(effect, own.functions));
+    let check = project.assumptions.into_iter().fold(check, Check::assume);
 
-    let module = args.inputs.load()?;
-    let names = Names::new(module);
-    let roots = patterns.iter().map(|pattern| names.roots(pattern)).collect::<Result<Vec<_>>>()?;
-    let roots = Vec::from_iter(IndexSet::<_>::from_iter(roots.into_iter().flatten()));
-    effects::warn_of_absent_sources(&denied, &project, &names);
-
-    cli::stage("inferring");
-    // These are the facts that make code dead.
-    let kinds = [Kind::NoReturn, Kind::NoUnwind, Kind::Returned, Kind::NonNull, Kind::Range];
-    let config = Config::default().about_source().only(kinds).entry_points(roots.iter().copied());
-    let facts = cli::keep(attributor::infer(module, &config.options(args.limits.options())));
+    let module = args.inputs.load_with_every_copy()?;
     cli::stage("checking");
-    let graph = CallGraph::new(facts);
-    let outcome = |name: &String| Outcome::new(&graph, Effect::new(name, facts, &names, &project), &roots);
-    let outcomes: Vec<_> = denied.iter().map(outcome).collect();
-    let report = Report::new(facts, &project, &outcomes, matches!(args.format, Format::Json));
+    let report = cli::keep(check.run(module)?);
+    report.unmatched.iter().for_each(cli::warn);
     args.output.write(|out| match args.format {
-        Format::Text => report.write_text(if args.all { Detail::ALL } else { Detail::PAGE }, out),
-        Format::Json => report.write_json(out),
+        Format::Text => report::write_text(report, if args.all { Detail::ALL } else { Detail::PAGE }, out),
+        Format::Json => report::write_json(report, out),
     })?;
-    warn_of_limits(facts);
+    warn_of_limits(report.facts());
     Ok(if report.is_proved() { ExitCode::SUCCESS } else { ExitCode::from(NOT_PROVED) })
 }

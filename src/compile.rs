@@ -46,7 +46,8 @@ enum FormatName {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let path = args.output.path.as_deref().filter(|&path| path != Path::new("-"));
+    args.output.spare(&args.inputs.paths)?;
+    let path = args.output.file();
     let is_for_text = |path: &Path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("s"));
     let format = match args.format {
         Some(FormatName::Object) => Format::Object,

@@ -10,8 +10,7 @@ use attributor_ir::{GlobalId, InstId, Module};
 use crate::cli::{self, Inputs, Output};
 use crate::dot;
 use crate::infer::{Settings, warn_of_limits};
-use crate::names::{self, Names};
-use crate::place::Place;
+use crate::names;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,8 +51,9 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     else {
         bail!("expected a .ll file, a function and a fact, as in: attributor explain lib.ll main nounwind");
     };
+    args.output.spare(&args.inputs.paths)?;
     let module = args.inputs.load()?;
-    let function = Names::new(module).only(&function.to_string_lossy())?;
+    let function = names::only_function(module, &function.to_string_lossy())?;
     cli::stage("inferring");
     let facts = cli::keep(attributor::infer(module, &args.settings.config()));
     let (question, explanation) = ask(facts, function, &fact.to_string_lossy())?;
@@ -153,7 +153,9 @@ impl Answer<'_> {
         let mut lines = vec![format!("{name}: {}", link.fact)];
         match link.site {
             Some((function, inst)) => {
-                let frames = Place::frames_of(self.module, function, inst);
+                let frames = Vec::from_iter(
+                    attributor::Location::frames_of(self.module, function, inst).into_iter().map(names::from_here),
+                );
                 lines.push(format!("{}: {}", frames[0], self.quote(function, inst)));
                 let inlined = frames.iter().skip(1);
                 lines.extend(
@@ -162,7 +164,7 @@ impl Answer<'_> {
                 lines.extend(link.cause.iter().map(|cause| format!("This {cause}.")));
             }
             None => {
-                let place = Place::of_function(self.module, link.function);
+                let place = names::from_here(attributor::Location::of_function(self.module, link.function));
                 lines.extend(link.cause.iter().map(|cause| format!("{place}: It {cause}.")));
             }
         }

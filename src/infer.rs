@@ -56,6 +56,9 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         args.format != Format::Ll || args.inputs.is_one_module(),
         "several files, or a --whole-program, cannot be written as one .ll file; add --format text, json or dot"
     );
+    if args.format != Format::Ll {
+        args.output.spare(&args.inputs.paths)?;
+    }
     let mut clock = Clock::start();
     let module = args.inputs.load()?;
     clock.lap("read");

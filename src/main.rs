@@ -7,7 +7,6 @@ mod dot;
 mod explain;
 mod infer;
 mod names;
-mod place;
 mod print;
 mod project;
 mod stack;

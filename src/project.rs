@@ -1,9 +1,12 @@
 //! `attributor.toml`: a project's own effects, roots and assumptions.
 
 use std::fs;
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use attributor::effects::{Assumption, Effect};
+use attributor_firmware::stack::Settings;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
@@ -26,9 +29,9 @@ pub struct Project {
     #[serde(default)]
     pub check: CheckDefaults,
     #[serde(default)]
-    pub stack: crate::stack::StackSettings,
+    pub stack: StackTable,
     #[serde(default)]
-    pub effects: IndexMap<String, EffectDefinition>,
+    pub effects: IndexMap<Effect, EffectDefinition>,
     #[serde(default, rename = "assume")]
     pub assumptions: Vec<Assumption>,
 }
@@ -48,18 +51,25 @@ pub struct EffectDefinition {
     pub functions: Vec<String>,
 }
 
-/// Something that the user vouches for.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Assumption {
-    #[serde(default)]
-    pub functions: Vec<String>,
-    /// The functions whose calls of unknown targets are meant.
-    #[serde(default)]
-    pub indirect_calls_in: Vec<String>,
-    /// The effects that they do not have.
-    pub never: Vec<String>,
-    pub reason: Option<String>,
+/// The `[stack]` table. The keys of its tables are names of functions.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct StackTable {
+    pub roots: Vec<String>,
+    pub limit: Option<u64>,
+    depth: IndexMap<String, u64>,
+    dynamic: IndexMap<String, u64>,
+    recursion: IndexMap<String, NonZeroU64>,
+    indirect: IndexMap<String, Vec<String>>,
+}
+
+impl StackTable {
+    pub fn settings(&self) -> Settings {
+        let settings = self.depth.iter().fold(Settings::default(), |all, (key, &bytes)| all.depth(key, bytes));
+        let settings = self.dynamic.iter().fold(settings, |all, (key, &bytes)| all.dynamic(key, bytes));
+        let settings = self.recursion.iter().fold(settings, |all, (key, &calls)| all.recursion(key, calls));
+        self.indirect.iter().fold(settings, |all, (key, targets)| all.indirect(key, targets))
+    }
 }
 
 impl ProjectPath {

@@ -54,11 +54,12 @@ pub fn compile(module: &Module, options: &Options) -> Result<Vec<u8>, Error> {
 pub fn measure(module: &Module, options: &Options) -> Result<Vec<Footprint>, Error> {
     let target = Target::of(module, options)?;
     let unit = Unit::new(module, &target, options);
+    let assembly = attributor_ir::AsmReader::new(module, "arm");
     ipra::finish_all(
         &unit,
         |id| select(&unit, id),
         |Finished { listing, frame, .. }, _| {
-            let footprint = Footprint::of(&listing, &frame);
+            let footprint = Footprint::of(&listing, &frame, &assembly);
             Ok(Footprint { code_bytes: emit::assemble(module, &target, &unit.sections, listing)?.size(), ..footprint })
         },
     )

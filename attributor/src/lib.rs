@@ -12,6 +12,8 @@
 pub mod attributes;
 #[cfg(feature = "ir")]
 mod config;
+#[cfg(feature = "ir")]
+pub mod effects;
 pub mod engine;
 #[cfg(feature = "ir")]
 mod explain;
@@ -19,6 +21,10 @@ mod explain;
 mod facts;
 #[cfg(feature = "ir")]
 mod gains;
+#[cfg(feature = "ir")]
+mod location;
+#[cfg(feature = "ir")]
+pub mod names;
 #[cfg(feature = "ir")]
 pub mod program;
 
@@ -28,6 +34,7 @@ pub use {
     explain::{Explanation, Link, Premise, Question, UnknownQuestion},
     facts::{Facts, infer, infer_with},
     gains::{Fact, Gain},
+    location::Location,
     program::linkage::is_exact,
 };
 

@@ -107,6 +107,7 @@ attrs! {
     NoFree = b"nofree",
     NoImplicitFloat = b"noimplicitfloat",
     NoInline = b"noinline",
+    InlineHint = b"inlinehint",
     NoMerge = b"nomerge",
     NonNull = b"nonnull",
     NoRecurse = b"norecurse",

@@ -34,10 +34,22 @@ impl Inputs {
         self.load_with_layout(&DataLayout::default())
     }
 
+    /// Keeps the differing copies of inline functions, since a linker may take any.
+    pub fn load_with_every_copy(&self) -> Result<&'static Module> {
+        self.close(Module::link_keeping_copies(self.read(&DataLayout::default())?)?)
+    }
+
     /// `fallback` is for files that do not say what their target is.
     pub fn load_with_layout(&self, fallback: &DataLayout) -> Result<&'static Module> {
+        self.close(Module::link(self.read(fallback)?)?)
+    }
+
+    fn read(&self, fallback: &DataLayout) -> Result<Vec<Module>> {
         let modules: Vec<_> = self.paths.par_iter().map(|path| read_module(path, fallback)).collect();
-        let program = Module::link(modules.into_iter().collect::<Result<Vec<_>>>()?)?;
+        modules.into_iter().collect()
+    }
+
+    fn close(&self, program: Module) -> Result<&'static Module> {
         if !self.whole_program {
             return Ok(keep(program));
         }

@@ -1,5 +1,6 @@
 //! What every subcommand shares: reading inputs, writing outputs, threads, logging and errors.
 
+mod draft;
 mod input;
 mod output;
 mod progress;

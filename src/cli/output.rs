@@ -4,8 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, IntoInnerError, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use same_file::Handle;
 
+use super::draft::Draft;
 use super::progress;
 
 /// Where a subcommand's result goes.
@@ -17,6 +19,26 @@ pub struct Output {
 }
 
 impl Output {
+    /// Refuses an output that would destroy one of the `inputs`, under whatever name.
+    pub fn spare(&self, inputs: &[PathBuf]) -> Result<()> {
+        // Opening a pipe would wait for its other end.
+        let file = |path: &Path| if path.is_file() { Handle::from_path(path).ok() } else { None };
+        let Some((path, output)) = self.file().and_then(|path| Some((path, file(path)?))) else { return Ok(()) };
+        let handle = |input: &PathBuf| if input == Path::new("-") { Handle::stdin().ok() } else { file(input) };
+        let is_an_input = inputs.iter().filter_map(handle).any(|input| input == output);
+        ensure!(
+            !is_an_input,
+            "{} is an input, and the output would replace it; choose another with -o",
+            path.display()
+        );
+        Ok(())
+    }
+
+    /// The path, unless the output is standard output.
+    pub fn file(&self) -> Option<&Path> {
+        self.path.as_deref().filter(|&path| path != Path::new("-"))
+    }
+
     pub fn write_bytes(&self, bytes: &[u8]) -> Result<()> {
         self.write(|out| out.write_all(bytes))
     }
@@ -24,7 +46,7 @@ impl Output {
     /// Lets `produce` write the result. A reader that stops reading early, as `head` does, is no error.
     pub fn write(&self, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         progress::finish();
-        let path = self.path.as_deref().filter(|&path| path != Path::new("-"));
+        let path = self.file();
         let written = match path {
             Some(path) => write_file(path, produce),
             None => write_buffered(io::stdout().lock(), produce),
@@ -52,14 +74,12 @@ fn write_file(path: &Path, produce: impl FnOnce(&mut dyn Write) -> io::Result<()
     }
     // Renaming over a symbolic link would cut it.
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-    let folder = path.parent().unwrap_or(".".as_ref());
-    let temporary = tempfile::Builder::new().prefix(".attributor-").make_in(folder, |path| File::create_new(path))?;
+    let draft = Draft::beside(&path)?;
     if let Some(existing) = existing {
-        temporary.as_file().set_permissions(existing.permissions())?;
+        draft.file().set_permissions(existing.permissions())?;
     }
-    write_buffered(temporary.as_file(), produce)?;
-    temporary.persist(path)?;
-    Ok(())
+    write_buffered(draft.file(), produce)?;
+    draft.replace(&path)
 }
 
 fn write_buffered(out: impl Write, produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {

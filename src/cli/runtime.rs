@@ -36,5 +36,7 @@ impl Runtime {
 
 fn log_up_to(level: Level) {
     let clock = tracing_subscriber::fmt::time::uptime();
-    tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).with_timer(clock).init();
+    let log = tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).with_timer(clock);
+    // A failure to log would be reported on the same stream, with a panic.
+    log.log_internal_errors(false).init();
 }

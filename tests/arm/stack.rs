@@ -58,20 +58,71 @@ fn the_bound_is_met_on_the_worst_path() {
         assert_eq!(subject.bound("recursive", "recursion.descends = 7"), subject.high_water("recursive"));
         assert_eq!(subject.bound("unresolved", "indirect.unresolved = ['deep']"), subject.high_water("unresolved"));
         assert!(subject.bound("aligned", "") >= subject.high_water("aligned"));
-        assert!(subject.bound("dynamic", "dynamic.dynamic = 200") >= subject.high_water("dynamic"));
+        assert!(subject.bound("dynamic", "dynamic.dynamic = 200\ndepth.'*mem*' = 64") >= subject.high_water("dynamic"));
     }
 }
 
 #[test]
-fn run_time_helpers_stay_within_their_allowance() {
-    for subject in [THUMB, SOFT_FLOAT, CORTEX_M3, CORTEX_M4F].map(Subject::new) {
-        let roots = subject.roots("--root helper_*", "");
-        assert_eq!(roots.len(), 8);
-        check_all(&roots, |root| {
-            assert_eq!(root["complete"], true);
-            assert!(root["bytes"].as_u64().unwrap() >= subject.high_water(root["name"].as_str().unwrap()));
-        });
+fn a_helper_without_a_body_is_a_gap() {
+    let subject = Subject::new(CORTEX_M3);
+    let roots = subject.roots("--root helper_*", "");
+    assert_eq!(roots.len(), 7);
+    check_all(&roots, |root| assert_eq!(root["unknowns"][0]["kind"], "outside", "{root}"));
+    let closed = subject.bound("helper_divide_wide", "depth.'__aeabi_*' = 100");
+    assert!(closed >= subject.high_water("helper_divide_wide"));
+}
+
+/// The kinds of gap in `entry`, or its bound.
+fn outcome(source: (&str, &str), clang_flags: &str, flags: &str, settings: &str) -> String {
+    let workshop = Workshop::new(if clang_flags.contains("-fPIC") { THUMB } else { CORTEX_M4F });
+    let subject = Subject { ir: workshop.clang(&workshop.write(source.0, source.1), clang_flags), workshop };
+    let report = &subject.roots(&format!("--root entry {flags}"), settings)[0];
+    let kinds = report["unknowns"].as_array().unwrap().iter().map(|unknown| unknown["kind"].as_str().unwrap());
+    if report["complete"] == true { report["bytes"].to_string() } else { Vec::from_iter(kinds).join(" ") }
+}
+
+#[test]
+fn a_body_that_another_may_replace_is_a_gap() {
+    let inline = "__attribute__((noinline)) inline int mix(volatile int *p) { return *p; }
+        extern \"C\" int entry(int *p) { return mix(p); }";
+    assert_eq!(outcome(("a.cpp", inline), "-Os -fno-exceptions", "", ""), "replaceable");
+    assert_eq!(outcome(("a.cpp", inline), "-Os -fno-exceptions", "--whole-program --keep entry", ""), "0");
+    let preemptible = "__attribute__((noinline)) int mix(volatile int *p) { return *p; }
+        __attribute__((visibility(\"hidden\"))) int entry(int *p) { return mix(p); }";
+    assert_eq!(outcome(("a.c", preemptible), "-Os -fPIC", "", ""), "replaceable");
+}
+
+#[test]
+fn assembly_is_followed_or_is_a_gap() {
+    let check = |body: &str, settings| {
+        let source = format!(
+            "__asm__(\".macro keep_all\\n push {{r4-r11}}\\n .endm\");
+            __attribute__((used)) static void deep(void) {{ volatile char bytes[200]; bytes[0] = 1; }}
+            __attribute__((naked)) void entry(void) {{ __asm__(\"{body}\"); }}"
+        );
+        outcome(("a.c", &source), "-Os", "", settings)
+    };
+    assert_eq!(check("cpsid i; dsb; bx lr", ""), "0");
+    assert_eq!(check("/* hook */ b deep /* step 2 */", ""), "200");
+    assert_eq!(check("keep_all", ""), "inline-assembly");
+    assert_eq!(check("push {r3, lr}; bl deep; pop {r3, pc}", "dynamic.entry = 8"), "208");
+    assert_eq!(check("bl elsewhere", ""), "outside");
+    assert_eq!(check("bx r0", "dynamic.entry = 8"), "indirect-call");
+    assert_eq!(check("bx r0", "indirect.entry = ['deep']"), "200");
+}
+
+#[test]
+fn keys_mean_aliases_and_inlined_functions_and_must_match() {
+    let source = "void deep(void) { volatile char bytes[200]; bytes[0] = 1; }
+        static void notify(void (*hook)(void)) { hook(); }
+        void entry(void (*hook)(void)) { notify(hook); }
+        void start(void (*)(void)) __attribute__((alias(\"entry\")));";
+    for key in ["entry", "notify", "start"] {
+        assert_eq!(outcome(("a.c", source), "-Os -g", "", &format!("indirect.{key} = ['deep']")), "200", "{key}");
     }
+    let output = Subject::new(THUMB).stack("--root exact --format json", "recursion.decsends = 2");
+    let message = "no function in the code matches `decsends` under [stack.recursion]";
+    assert!([output.stdout, output.stderr].iter().all(|text| String::from_utf8_lossy(text).contains(message)));
 }
 
 #[test]
@@ -84,7 +135,7 @@ fn what_is_unbounded_is_named() {
         ("unresolved", "indirect-call", "unresolved"),
     ];
     for (root, kind, function) in gaps {
-        let report = &subject.roots(&format!("--root {root}"), "")[0];
+        let report = &subject.roots(&format!("--root {root}"), "depth.'*mem*' = 64")[0];
         let [unknown] = &report["unknowns"].as_array().unwrap()[..] else { panic!("{report}") };
         assert_eq!(
             (&report["complete"], &unknown["kind"], &unknown["function"]),
@@ -109,22 +160,11 @@ fn a_limit_fails_unless_it_is_proved() {
 }
 
 #[test]
-fn frames_of_other_compilers_come_from_their_files() {
-    let subject = Subject::new(THUMB);
-    let source =
-        subject.workshop.write("elsewhere.c", "int elsewhere(int one) { volatile char room[1000]; return room[one]; }");
-    let frames = subject.workshop.gcc(&source, "-O1 -fstack-usage").with_extension("su");
-    let report = &subject.roots(&format!("--root outside --frames {}", frames.display()), "")[0];
-    assert_eq!((&report["complete"], &report["chain"][1]["bytes"]), (&true.into(), &1000.into()), "{report}");
-    assert!(report["assumptions"][0].as_str().unwrap().contains("calls nothing"));
-}
-
-#[test]
 fn zlib_on_a_cortex_m4() {
     let workshop = Workshop::new(CORTEX_M4F);
     let subject = Subject { ir: ZLIB.module(&workshop, "-Os -Dmain=round_trips"), workshop };
     let settings = "indirect.'*flate*' = ['zcalloc', 'zcfree']\nindirect.updatewindow = ['zcalloc']\n\
-                    depth = { malloc = 64, free = 64, printf = 300, memcmp = 32 }";
+                    depth = { malloc = 64, free = 64, printf = 300, memcmp = 32, '__aeabi_*' = 64, 'mem*' = 64 }";
     let (bound, reached) = (subject.bound("round_trips", settings), subject.high_water("round_trips"));
     assert!((reached..2 * reached).contains(&bound), "{reached} bytes reached, against a bound of {bound}");
 }

@@ -123,11 +123,71 @@ fn a_wildcard_assumption_hides_no_known_source() {
 }
 
 #[test]
-fn an_effect_without_functions_gets_a_warning() {
+fn a_key_that_matches_nothing_is_reported() {
     let sandbox = compiled_c("-O1");
-    sandbox.write("attributor.toml", "version = 1\n[effects.log]\nfunctions = ['log_*']");
-    let outcome = sandbox.attempt("attributor check a.ll --deny log --root tree");
-    assert!(outcome.stderr.contains("no function matches `log_*` of the effect `log`"), "{outcome:?}");
+    let settings = "[effects.log]\nfunctions = ['log_*']\n[[assume]]\nindirect-calls-in = ['calback']\nnever = ['log']";
+    sandbox.write("attributor.toml", &format!("version = 1\n{settings}"));
+    let outcome = sandbox.attempt("attributor check a.ll --deny log --root tree --format json");
+    for message in ["no function matches `log_*` of the effect `log`", "no function matches `calback` of an assumption"]
+    {
+        assert!(outcome.stderr.contains(message) && outcome.stdout.contains(message), "{outcome:?}");
+    }
+}
+
+const LOGGING: &str = "#include <stdlib.h>
+volatile int level;
+__attribute__((noinline)) static void emit(int at) { level = at; }
+static void log_info(void) { emit(1); }
+static void log_error(void) { emit(2); }
+static void *reserve(void) { return malloc(4); }
+static void notify(void (*hook)(void)) { hook(); }
+void one(void) { log_info(); }
+void either(int x) { if (x) log_info(); else log_error(); level = 0; }
+int quiet(int x) { return x + level; }
+void *setup(void (*hook)(void)) { notify(hook); return reserve(); }";
+
+#[test]
+fn rules_reach_inlined_functions() {
+    let settings = "version = 1\n[effects.log]\nfunctions = ['log_*']
+        [[assume]]\nfunctions = ['reserve']\nindirect-calls-in = ['notify']\nnever = ['alloc']";
+    let sandbox = Sandbox::with(&[("a.c", LOGGING), ("attributor.toml", settings)]);
+    sandbox.run("clang-22 -O2 -g -S -emit-llvm a.c");
+    assert_eq!(verdict(&sandbox, "log", "one"), "violated: log_info");
+    assert!(
+        sandbox.attempt("attributor check a.ll --deny log --root one").stdout.ends_with("a.c:8: one calls log_info\n")
+    );
+    assert!(verdict(&sandbox, "log", "either").starts_with("unknown: code without a line in either"));
+    assert_eq!(verdict(&sandbox, "log", "quiet"), "proved");
+    let report = sandbox.run("attributor check a.ll --deny alloc --root setup");
+    assert!(report.contains("assumed of the indirect calls in notify\n") && report.contains("assumed of reserve\n"));
+
+    sandbox.run("clang-22 -O2 -S -emit-llvm a.c");
+    let expected = "unknown: a.ll, which has no line tables to show where log_* was inlined; compile it with -g";
+    assert_eq!(verdict(&sandbox, "log", "one"), expected);
+}
+
+#[test]
+fn line_tables_alone_do_not_name_an_inlined_cpp_function() {
+    let source = "volatile int at; namespace app { inline void log() { at = 1; } } void run() { app::log(); }";
+    let settings = "version = 1\n[effects.log]\nfunctions = ['app::log']";
+    let sandbox = Sandbox::with(&[("a.cpp", source), ("attributor.toml", settings)]);
+    for (flag, expected) in [("-g", "violated: app::log()"), ("-gline-tables-only", "unknown: an inlined log, whose")] {
+        sandbox.run(&format!("clang-22 -O2 {flag} -S -emit-llvm a.cpp"));
+        assert!(verdict(&sandbox, "log", "run").starts_with(expected), "{flag}");
+    }
+}
+
+#[test]
+fn a_proof_of_a_local_root_says_that_it_holds_only_here() {
+    let source = "#[inline(never)] fn pick(a: &[u8; 4], i: usize) -> u8 { a[i] }
+        #[unsafe(no_mangle)] pub fn run(a: &[u8; 4]) -> u8 { pick(a, 2) }";
+    let sandbox = Sandbox::with(&[("a.rs", source)]);
+    sandbox.run("rustc --crate-type=lib --emit=llvm-ir -O a.rs");
+    let check = "attributor check a.ll --deny panic --root a::pick --root run";
+    assert!(sandbox.run(check).ends_with("proved    a::pick, only as this program calls it\n  proved    run\n"));
+    let report: Value = serde_json::from_str(&sandbox.run(&format!("{check} --format json"))).unwrap();
+    let scopes = [0, 1].map(|index| report["effects"][0]["roots"][index]["scope"].as_str().unwrap());
+    assert_eq!(scopes, ["this-program", "any-caller"]);
 }
 
 #[test]

@@ -99,3 +99,42 @@ fn limits_hold_within_a_gigabyte() {
         assert!(message.contains(limit) && message.len() < 400, "{message}");
     }
 }
+
+#[test]
+fn an_input_is_replaced_only_by_itself() {
+    let sandbox = Sandbox::with(&[("a.ll", MODULE)]);
+    sandbox.run("ln -s a.ll soft.ll; ln a.ll hard.ll");
+    for command in [
+        "compile a.ll -o a.ll",
+        "compile soft.ll -o ./a.ll",
+        "compile - -o hard.ll < a.ll",
+        "infer a.ll --format json -o soft.ll",
+        "explain a.ll f nounwind -o a.ll",
+        "check a.ll --deny panic --root f -o a.ll",
+        "stack a.ll --root f -o a.ll",
+    ] {
+        assert!(sandbox.refusal(&format!("attributor {command}")).contains("is an input"), "{command}");
+    }
+    assert_eq!(sandbox.run("attributor print a.ll -o a.ll; cat a.ll"), MODULE);
+    assert!(sandbox.run("attributor infer a.ll -o a.ll; cat a.ll").contains("returned"));
+}
+
+#[test]
+fn a_log_that_cannot_be_written_stops_nothing() {
+    let sandbox = Sandbox::with(&[("a.ll", MODULE)]);
+    for stream in ["2>&-", "2>/dev/full"] {
+        assert!(
+            sandbox
+                .run(&format!("rm -f b.ll; attributor infer -v a.ll -o b.ll {stream}; cat b.ll"))
+                .contains("returned")
+        );
+    }
+}
+
+#[test]
+fn a_signal_while_writing_leaves_no_file() {
+    let sandbox = Sandbox::with(&[("a.ll", &format!("{MODULE}{}", "; padding\n".repeat(1000)))]);
+    // The limit on the size of files raises a fatal signal in the middle of the write.
+    let listing = sandbox.attempt("(ulimit -c 0 -f 1; attributor print a.ll -o b.ll) || echo $?; ls -A").stdout;
+    assert_eq!(listing, "153\na.ll\n");
+}

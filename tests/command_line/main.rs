@@ -10,6 +10,7 @@ mod manual;
 mod programs;
 mod stress;
 mod text;
+mod verdicts;
 
 use std::fs;
 use std::process::Command;

@@ -131,7 +131,7 @@ impl Target {
             os: triple.os,
             fpu: hardware.fpu(),
             float_abi: triple.float_abi,
-            relocation: options.relocation.unwrap_or_else(|| relocation_of(module)),
+            relocation: options.relocation_for(module),
             default_isa,
             has_dsp: hardware.has_dsp,
             has_fused_multiply_add: hardware.fpu_version >= FpuVersion::V4,
@@ -174,6 +174,13 @@ fn check_data_layout(module: &Module) -> Result<(), Error> {
         ));
     }
     Ok(())
+}
+
+impl Options {
+    /// The relocation model that `module` is compiled for: the one that was chosen, or else that of its flags.
+    pub fn relocation_for(&self, module: &Module) -> Relocation {
+        self.relocation.unwrap_or_else(|| relocation_of(module))
+    }
 }
 
 fn relocation_of(module: &Module) -> Relocation {

@@ -3,8 +3,10 @@
 //! A row applies to a declaration with its name and shape, and only adds to what is written. The C rows hold for
 //! every conforming library, so none says more about `errno`, locales or `FILE`s than the standard does. One
 //! `nobuiltin` call, or one function compiled with `-fno-builtin`, turns a row off for the whole module. So does a
-//! `strictfp` function for the rows that take floats, and an allocator of the module's own for those that allocate.
+//! `strictfp` function for the rows that take floats, and a replacement that the function may call, such as the
+//! module's own `sbrk`.
 
+use attributor_ir::library::{Family, Replacements};
 use attributor_ir::{
     Attr, AttrPosition, AttrSet, Captures, GlobalId, Id, IdVec, MemoryEffects, MemoryLocation, ModRef, Module, Type,
     TypeId,
@@ -62,9 +64,10 @@ const USES_ANYTHING: Effects = effects(LEAF, MemoryEffects::ALL);
 const HIDDEN_STATE: Effects = effects(LEAF, only(MemoryLocation::Inaccessible, READ_WRITE));
 const HEAP: MemoryEffects = only(MemoryLocation::Inaccessible, READ_WRITE).with(MemoryLocation::Errno, ModRef::WRITE);
 const HEAP_AND_ARGS: MemoryEffects = HEAP.with(MemoryLocation::Argument, READ_WRITE);
-const ALLOCATES: Effects = effects(&[Attr::NoUnwind, Attr::WillReturn, Attr::NoFree, Attr::NoCallback], HEAP);
+// An allocator may call back, through an `sbrk` in another file.
+const ALLOCATES: Effects = effects(&[Attr::NoUnwind, Attr::WillReturn, Attr::NoFree], HEAP);
 const DUPLICATES: Effects = effects(ALLOCATES.flags, HEAP_AND_ARGS);
-const FREES: Effects = effects(&[Attr::NoUnwind, Attr::WillReturn, Attr::NoCallback], HEAP_AND_ARGS);
+const FREES: Effects = effects(&[Attr::NoUnwind, Attr::WillReturn], HEAP_AND_ARGS);
 const DOES_IO: Effects = effects(&[Attr::NoUnwind], MemoryEffects::ALL);
 const LEAVES: Effects = effects(&[Attr::NoReturn], MemoryEffects::ALL);
 const TRAPS: Effects =
@@ -149,6 +152,12 @@ pub(super) struct Known {
 }
 
 impl Known {
+    fn written(ir: &Ir<'_>, global: GlobalId) -> Self {
+        let [function, result] =
+            [AttrPosition::Function, AttrPosition::Return].map(|at| ir.written(global, at).clone());
+        Self { function, result, params: Vec::new() }
+    }
+
     #[inline]
     pub fn at(&self, position: AttrPosition) -> Option<&AttrSet> {
         match position {
@@ -167,22 +176,40 @@ pub(super) fn lists(name: &[u8]) -> bool {
 }
 
 pub(super) fn known_declarations(ir: &Ir<'_>) -> IdVec<GlobalId, Option<Box<Known>>> {
-    let refusals = Refusals::new(ir);
+    let (refusals, replacements) = (Refusals::new(ir), Replacements::new(ir.module));
     let known = |global: GlobalId| {
         ir.function(global).filter(|function| function.body.is_none())?;
-        let name = std::str::from_utf8(ir.module[global].name.as_bytes()).ok()?;
-        let (rows, stem) = name.strip_prefix("llvm.").map_or((C_LIBRARY, name), |stem| (INTRINSICS, stem));
-        let is_intrinsic = stem.len() < name.len();
-        let is_named = |listed: &str| match stem.strip_prefix(listed) {
-            Some(rest) => rest.is_empty() || is_intrinsic && rest.starts_with('.') && !rest.contains("atomic"),
-            None => false,
-        };
-        // Few rows hold even the name's first word.
-        let mut named = rows.iter().filter(|row| row.names.contains(&stem[..stem.find('.').unwrap_or(stem.len())]));
-        let row = named.find(|row| row.names.split(' ').any(is_named) && row.fits(ir.module, global))?;
-        (is_intrinsic || !refusals.cover(ir, global, name, row)).then(|| Box::new(row.applied_to(ir, global)))
+        let calls_back = |family| replacements.called_by(family).next().is_some();
+        let listed = || row_of(ir, global, &refusals).map(|row| row.applied_to(ir, global));
+        if !Family::of_function(ir.module, global).is_some_and(calls_back) {
+            return listed().map(Box::new);
+        }
+        // An intrinsic keeps its meaning whoever implements it.
+        let is_intrinsic = ir.module[global].is_intrinsic();
+        let mut known = is_intrinsic.then(listed).flatten().unwrap_or_else(|| Known::written(ir, global));
+        known.function.remove(Attr::NoCallback);
+        if !is_intrinsic {
+            // What an optimiser has written here, it has assumed of the library alone.
+            [Attr::NoFree, Attr::NoSync, Attr::WillReturn].into_iter().for_each(|attr| known.function.remove(attr));
+            known.function.memory = None;
+        }
+        Some(Box::new(known))
     };
     ir.module.globals().map(known).collect()
+}
+
+fn row_of(ir: &Ir<'_>, global: GlobalId, refusals: &Refusals<'_>) -> Option<&'static Row> {
+    let name = std::str::from_utf8(ir.module[global].name.as_bytes()).ok()?;
+    let (rows, stem) = name.strip_prefix("llvm.").map_or((C_LIBRARY, name), |stem| (INTRINSICS, stem));
+    let is_intrinsic = stem.len() < name.len();
+    let is_named = |listed: &str| match stem.strip_prefix(listed) {
+        Some(rest) => rest.is_empty() || is_intrinsic && rest.starts_with('.') && !rest.contains("atomic"),
+        None => false,
+    };
+    // Few rows hold even the name's first word.
+    let mut named = rows.iter().filter(|row| row.names.contains(&stem[..stem.find('.').unwrap_or(stem.len())]));
+    let row = named.find(|row| row.names.split(' ').any(is_named) && row.fits(ir.module, global))?;
+    (is_intrinsic || !refusals.cover(ir, global, name, row)).then_some(row)
 }
 
 /// The ways in which a module says that a name is not the C library's.
@@ -190,7 +217,6 @@ struct Refusals<'m> {
     called_nobuiltin: FixedBitSet,
     /// The distinct attribute sets of its definitions.
     callers: Vec<&'m AttrSet>,
-    has_own_heap: bool,
 }
 
 impl<'m> Refusals<'m> {
@@ -205,9 +231,7 @@ impl<'m> Refusals<'m> {
                 .filter(|call| caller.call_attrs(call, AttrPosition::Function).has(Attr::NoBuiltin));
             called_nobuiltin.extend(refusing.flat_map(|call| &call.targets).map(|callee| callee.index()));
         }
-        let is_defined = |name| ir.module.global_named(name).is_some_and(|global| ir.module.body(global).is_some());
-        let has_own_heap = ["malloc", "calloc", "realloc", "free"].into_iter().any(is_defined);
-        Self { called_nobuiltin, callers: sets.into_iter().map(|set| &ir.module[set]).collect(), has_own_heap }
+        Self { called_nobuiltin, callers: sets.into_iter().map(|set| &ir.module[set]).collect() }
     }
 
     fn cover(&self, ir: &Ir<'_>, function: GlobalId, name: &str, row: &Row) -> bool {
@@ -216,7 +240,6 @@ impl<'m> Refusals<'m> {
             || ir.written(function, AttrPosition::Function).has(Attr::NoBuiltin)
             || self.callers.iter().any(|attrs| attrs.string("no-builtins").or(attrs.string(&by_name)).is_some())
             || row.shape.contains('f') && self.callers.iter().any(|attrs| attrs.has(Attr::StrictFp))
-            || self.has_own_heap && [HEAP, HEAP_AND_ARGS].contains(&row.effects.memory)
     }
 }
 

@@ -42,7 +42,10 @@ impl Distrust {
             (attrs.has(Attr::PresplitCoroutine), Self::Coroutine),
             (attrs.has(Attr::OptNone) && !reads_source, Self::OptNone),
             (binding == Binding::Interposable, Self::Interposable),
-            (binding == Binding::Equivalent && !reads_source, Self::Equivalent),
+            (
+                if reads_source { defined.has_differing_copies } else { binding == Binding::Equivalent },
+                Self::Equivalent,
+            ),
             (attrs.has(Attr::NoBuiltin) && !reads_source, Self::NoBuiltin),
             (hooks.into_iter().any(|key| attrs.string(key).is_some()) && !reads_source, Self::Instrumented),
         ];

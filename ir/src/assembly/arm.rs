@@ -80,7 +80,6 @@ impl Class {
 }
 
 pub(super) fn read(instructions: &[&Statement<'_>], snippet: &Snippet<'_>, behaviour: &mut AsmBehaviour) {
-    let mut writes_lr = false;
     for &statement in instructions {
         let Some(class) = Class::of(&statement.mnemonic) else {
             behaviour.is_unrecognised = true;
@@ -97,7 +96,7 @@ pub(super) fn read(instructions: &[&Statement<'_>], snippet: &Snippet<'_>, behav
                 let has_high_range = operands.contains('-') && class == Class::AnyResults && (names(LR) || names(PC));
                 behaviour.uses_stack |= writes(SP) || names(SP) && operands.contains('[') || has_high_range;
                 behaviour.calls_indirectly |= writes(PC);
-                writes_lr |= writes(LR) || names(LR) && operands.contains('[');
+                behaviour.writes_return_address |= writes(LR) || names(LR) && operands.contains('[');
             }
             Class::Push => behaviour.uses_stack = true,
             Class::Pop => (behaviour.uses_stack, behaviour.returns) = (true, behaviour.returns || names(PC)),
@@ -113,7 +112,6 @@ pub(super) fn read(instructions: &[&Statement<'_>], snippet: &Snippet<'_>, behav
             Class::Trap => behaviour.traps = true,
         }
     }
-    behaviour.calls_indirectly |= behaviour.returns && writes_lr;
 }
 
 fn note_call(statement: &Statement<'_>, snippet: &Snippet<'_>, behaviour: &mut AsmBehaviour) {

@@ -28,6 +28,8 @@ pub struct AsmBehaviour {
     pub uses_stack: bool,
     /// Whether it has a statement that may do anything.
     pub is_unrecognised: bool,
+    /// Set only while reading: a return may then go anywhere.
+    writes_return_address: bool,
 }
 
 /// Reads the assembly of one module, which may have defined macros.
@@ -111,11 +113,24 @@ impl AsmReader {
 
     /// What the statements in `text` may do.
     pub fn read(&self, text: &[u8]) -> AsmBehaviour {
+        self.read_all([text])
+    }
+
+    /// What the pieces of assembly in one function may do between them.
+    pub fn read_all<'t>(&self, texts: impl IntoIterator<Item = &'t [u8]>) -> AsmBehaviour {
+        let mut behaviour = AsmBehaviour::default();
+        texts.into_iter().for_each(|text| self.add(text, &mut behaviour));
+        behaviour.calls_indirectly |= behaviour.returns && behaviour.writes_return_address;
+        behaviour.writes_return_address = false;
+        behaviour
+    }
+
+    fn add(&self, text: &[u8], behaviour: &mut AsmBehaviour) {
         let Some(code) = statements::without_comments(&String::from_utf8_lossy(text), self.isa) else {
-            return AsmBehaviour { is_unrecognised: true, ..AsmBehaviour::default() };
+            behaviour.is_unrecognised = true;
+            return;
         };
         let snippet = statements::Snippet::new(&code);
-        let mut behaviour = AsmBehaviour::default();
         let mut instructions = Vec::new();
         for statement in &snippet.statements {
             if self.may_be_redefined(statement) {
@@ -127,10 +142,9 @@ impl AsmReader {
             }
         }
         match self.isa {
-            Isa::Arm => arm::read(&instructions, &snippet, &mut behaviour),
-            isa => instructions.iter().for_each(|statement| other::read(isa, statement, &mut behaviour)),
+            Isa::Arm => arm::read(&instructions, &snippet, behaviour),
+            isa => instructions.iter().for_each(|statement| other::read(isa, statement, behaviour)),
         }
-        behaviour
     }
 
     fn may_be_redefined(&self, statement: &Statement<'_>) -> bool {

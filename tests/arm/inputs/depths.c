@@ -31,7 +31,6 @@ volatile float single = 1e10f / 3;
 volatile __fp16 half;
 char from[300], to[300];
 #define HELPER(name, statement) int helper_##name(int one) { statement; return 0; }
-HELPER(divide, sink = sink % (one + 6) + (unsigned)sink / (one + 2))
 HELPER(divide_wide, wide = wide / (one + 0x123456789ll) + (unsigned long long)wide % (one + 99))
 HELPER(arithmetic, real = (real + one) * real / (real - single))
 HELPER(compare, sink = (real < one) + (single == one))

@@ -8,10 +8,10 @@ use petgraph::graph::{DiGraph, EdgeReference, NodeIndex};
 use petgraph::visit::{DfsPostOrder, EdgeFiltered, EdgeRef};
 
 /// An edge's weight is the bytes that the caller holds during the call.
-pub type CallGraph = DiGraph<Function, u64>;
+pub type CallGraph = DiGraph<Frame, u64>;
 
 #[derive(Clone, Copy, Default)]
-pub struct Function {
+pub struct Frame {
     /// The most that it holds itself.
     pub bytes: u64,
     /// How many calls of it can be under way at once, if that is known.
@@ -156,7 +156,7 @@ mod tests {
     fn graph(functions: &[(u64, Option<u64>)], calls: &[(u32, u32, u64)]) -> CallGraph {
         let mut graph = CallGraph::default();
         for &(bytes, activations) in functions {
-            graph.add_node(Function { bytes, activations });
+            graph.add_node(Frame { bytes, activations });
         }
         graph.extend_with_edges(calls);
         graph

@@ -1,0 +1,218 @@
+//! The calls that may run, those that were inlined and those that a library makes included.
+//!
+//! Each global has the node with its index. An inlined call of a function that some rule names has a node too, which
+//! holds that part of its host's calls. So a rule means the same whether or not the optimiser has inlined.
+
+use attributor_ir::library::Family;
+use attributor_ir::{
+    AsmBehaviour, AsmReader, AttrPosition, Binding, Constant, GlobalId, GlobalKind, Id, IdVec, InlinedId, InstId,
+    Module, Operand, define_id,
+};
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::outside::Outside;
+use super::subjects::{SubjectId, Subjects};
+use crate::Facts;
+use crate::program::{Definition, Distrust};
+
+define_id! {
+    pub(super) struct NodeId;
+}
+
+impl From<GlobalId> for NodeId {
+    fn from(global: GlobalId) -> Self {
+        Self::new(global.index())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Part {
+    Whole,
+    /// One inlined call, `depth` calls deep in its host.
+    Inlined {
+        id: InlinedId,
+        within: NodeId,
+        depth: usize,
+    },
+    /// The host's calls that have no line, and so may belong to any of its inlined calls.
+    Unplaced,
+}
+
+pub(super) struct Node {
+    pub host: GlobalId,
+    pub part: Part,
+    pub subject: SubjectId,
+    pub edges: Vec<Edge>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Edge {
+    pub from: NodeId,
+    /// Absent for a call that no instruction of ours makes.
+    pub site: Option<InstId>,
+    pub target: Target,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Target {
+    Callee(NodeId),
+    /// The function behind an alias, or another file's copy.
+    Same(NodeId),
+    /// A pointer that may be any function.
+    Pointer,
+    /// Assembly that may go anywhere.
+    Assembly,
+}
+
+impl Edge {
+    pub fn to(self) -> Option<NodeId> {
+        match self.target {
+            Target::Callee(node) | Target::Same(node) => Some(node),
+            Target::Pointer | Target::Assembly => None,
+        }
+    }
+}
+
+/// The code generator calls the function that each of these attributes names.
+const IMPLICIT_CALLS: [&str; 5] = [
+    "instrument-function-entry",
+    "instrument-function-entry-inlined",
+    "instrument-function-exit",
+    "instrument-function-exit-inlined",
+    "probe-stack",
+];
+
+pub(super) type Graph = IdVec<NodeId, Node>;
+
+/// The body of `function`, if that and its known copies are all that a call may run.
+pub(super) fn readable<'f>(facts: &'f Facts<'_>, function: GlobalId) -> Option<Definition<'f>> {
+    let ir = facts.program();
+    let has_copies =
+        ir.distrust(function) == Some(Distrust::Equivalent) && ir.module().copies(function).next().is_some();
+    ir.definition(function).filter(|_| ir.trusted(function).is_some() || has_copies)
+}
+
+/// `is_named` says which inlined functions need nodes.
+pub(super) fn build<'m>(
+    facts: &Facts<'m>,
+    subjects: &Subjects<'m>,
+    outside: &Outside<'_, 'm>,
+    is_named: &IdVec<SubjectId, bool>,
+) -> Graph {
+    let module = facts.program().module();
+    let node = |host, part, subject| Node { host, part, subject, edges: Vec::new() };
+    let mut graph: Graph = module.globals().map(|global| node(global, Part::Whole, global.into())).collect();
+    let finder =
+        Finder { module, facts, outside, assembly: AsmReader::new(module, module.triple().unwrap_or_default()) };
+    let calls: Vec<_> = (0..graph.len()).into_par_iter().map(|index| finder.calls_of(GlobalId::new(index))).collect();
+
+    for (host, calls) in module.globals().zip(calls) {
+        let inlining = subjects.inlinings[host].as_ref().filter(|_| readable(facts, host).is_some());
+        let (whole, first_part) = (NodeId::from(host), graph.next_id());
+        // For each inlined call, the innermost node that holds it, and its depth.
+        let mut holders = IdVec::<InlinedId, (NodeId, usize)>::default();
+        for (id, call) in inlining.iter().flat_map(|inlining| inlining.calls.iter()) {
+            let (within, depth) = call.within.map_or((whole, 1), |outer| (holders[outer].0, holders[outer].1 + 1));
+            let (subject, part) = (subjects.callee_of(call), Part::Inlined { id, within, depth });
+            holders.push((if is_named[subject] { graph.push(node(host, part, subject)) } else { within }, depth));
+        }
+        let origin = |site: Option<InstId>| Some(inlining?.origins[site?]);
+        let holder = |site| origin(site).and_then(|origin| origin.within).map_or(whole, |call| holders[call].0);
+
+        let unplaced = (graph.next_id() != first_part).then(|| graph.push(node(host, Part::Unplaced, host.into())));
+        if let (Some(_), Some(body)) = (unplaced, module.body(host)) {
+            let mut entered = FxHashSet::default();
+            for site in body.insts().filter(|&inst| facts.is_live(host, inst)).map(Some) {
+                let mut inner = holder(site);
+                while let Part::Inlined { within, .. } = graph[inner].part
+                    && entered.insert(inner)
+                {
+                    graph[within].edges.push(Edge { from: within, site, target: Target::Callee(inner) });
+                    inner = within;
+                }
+            }
+        }
+        for (site, target) in calls {
+            let also = unplaced.filter(|_| origin(site).is_some_and(|origin| !origin.has_line));
+            for from in [holder(site)].into_iter().chain(also) {
+                graph[from].edges.push(Edge { from, site, target });
+            }
+        }
+    }
+    graph.values_mut().iter_mut().for_each(|node| node.edges.sort_by_key(|edge| edge.site));
+    graph
+}
+
+struct Finder<'a, 'm> {
+    module: &'m Module,
+    facts: &'a Facts<'m>,
+    outside: &'a Outside<'a, 'm>,
+    assembly: AsmReader,
+}
+
+impl Finder<'_, '_> {
+    fn calls_of(&self, global: GlobalId) -> Vec<(Option<InstId>, Target)> {
+        let module = self.module;
+        let Some(function) = readable(self.facts, global) else {
+            let targets = match module[global].kind {
+                GlobalKind::Alias { .. } if is_firm_alias(module, global) => {
+                    vec![Target::Same(module.aliasee(global).into())]
+                }
+                _ => self.outside.callbacks(global).into_iter().map(|callee| Target::Callee(callee.into())).collect(),
+            };
+            return targets.into_iter().map(|target| (None, target)).collect();
+        };
+        let copies = module.copies(global).map(|copy| Target::Same(copy.into()));
+        let mut calls: Vec<_> = copies.chain(self.implicit_calls(global)).map(|target| (None, target)).collect();
+        for inst in function.body().insts().filter(|&inst| self.facts.is_live(global, inst)) {
+            let helpers = Family::of_instruction(module, global, inst).into_iter();
+            let helpers = helpers.flat_map(|family| self.outside.replacements.called_by(family));
+            calls.extend(helpers.map(|helper| (Some(inst), Target::Callee(helper.into()))));
+            self.for_each_target(function, inst, |target| calls.push((Some(inst), target)));
+        }
+        calls
+    }
+
+    fn implicit_calls(&self, function: GlobalId) -> impl Iterator<Item = Target> {
+        let attrs = self.facts.program().written(function, AttrPosition::Function);
+        let symbols = IMPLICIT_CALLS.into_iter().filter_map(|key| attrs.string(key));
+        // Rust's own probes only touch the stack.
+        let symbols = symbols.filter(|symbol| *symbol != "inline-asm" && !symbol.contains("__rust_probestack"));
+        let has_prologue = self.module[function].as_function().is_some_and(|function| function.prologue.is_some());
+        symbols.map(|symbol| self.named(symbol, Target::Pointer)).chain(has_prologue.then_some(Target::Assembly))
+    }
+
+    fn named(&self, symbol: &str, otherwise: Target) -> Target {
+        self.module.global_named(symbol).map_or(otherwise, |callee| Target::Callee(callee.into()))
+    }
+
+    fn for_each_target(&self, function: Definition<'_>, inst: InstId, mut visit: impl FnMut(Target)) {
+        let body = function.body();
+        let Some(callee) = body[inst].op.call().map(|call| body[call].callee) else { return };
+        let mut visit_callee = |callee: GlobalId| {
+            [callee].into_iter().chain(self.outside.wrapper_of(callee)).for_each(|it| visit(Target::Callee(it.into())));
+        };
+        match (callee.kind(), self.module.constant(callee)) {
+            // By its own name, which may be that of an alias.
+            (Operand::Global(callee), _) => visit_callee(callee),
+            (_, Some(Constant::Asm(asm))) => {
+                let AsmBehaviour { callees, calls_indirectly, returns, traps, is_unrecognised, .. } =
+                    self.assembly.read_inline(asm);
+                callees.iter().for_each(|symbol| visit(self.named(symbol, Target::Assembly)));
+                if calls_indirectly || returns || traps || is_unrecognised {
+                    visit(Target::Assembly);
+                }
+            }
+            _ => match function.call_at(inst).and_then(|call| call.targets()) {
+                Some(targets) => targets.iter().copied().for_each(visit_callee),
+                None => visit(Target::Pointer),
+            },
+        }
+    }
+}
+
+/// Whether `global` is an alias that is certain to stand for its function.
+pub(super) fn is_firm_alias(module: &Module, global: GlobalId) -> bool {
+    module.aliasee(global) != global && module.binding(global) >= Binding::Equivalent
+}

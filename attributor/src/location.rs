@@ -1,0 +1,78 @@
+//! Where an instruction or a function was written, for reports.
+
+use std::fmt;
+use std::path::Path;
+
+use attributor_ir::{GlobalId, InstId, Module, SourceFrame, SourceOffset};
+use serde::Serialize;
+
+use crate::names;
+
+/// A line in some function's source, or in the IR where there is no debug information. Displays as `file:line`.
+///
+/// ```
+/// use attributor::Location;
+///
+/// let module = attributor_ir::Module::parse_named("/src/a.ll", "define void @f() {\n  ret void\n}")?;
+/// let f = module.global_named("f").unwrap();
+/// let frames = Location::frames_of(&module, f, module.body(f).unwrap().insts().next().unwrap());
+/// assert_eq!(frames[0].clone().relative_to("/src".as_ref()).to_string(), "a.ll:2");
+/// assert_eq!(Location::of_function(&module, f).line, 1);
+/// # Ok::<(), attributor_ir::ParseError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+pub struct Location {
+    /// The function's demangled name.
+    pub function: String,
+    /// The file's whole path, as far as it is known.
+    pub file: String,
+    /// Counted from 1; 0 for code that the compiler merged from several lines.
+    pub line: u32,
+}
+
+impl Location {
+    /// Where `inst` was written, then each call through which it was inlined into `function`. Never empty.
+    pub fn frames_of(module: &Module, function: GlobalId, inst: InstId) -> Vec<Self> {
+        let Some(body) = module.body(function) else { return vec![Self::of_function(module, function)] };
+        let frames: Vec<_> = module.source_frames(body, inst).into_iter().filter_map(Self::in_source).collect();
+        if frames.is_empty() { vec![Self::in_ir(module, function, body[inst].offset)] } else { frames }
+    }
+
+    /// Where `function` is defined or declared.
+    pub fn of_function(module: &Module, function: GlobalId) -> Self {
+        let in_source = module.source_frame_of(function).and_then(Self::in_source);
+        in_source.unwrap_or_else(|| Self::in_ir(module, function, module[function].offset))
+    }
+
+    /// With a path that starts from `folder`, if the file lies in it.
+    #[must_use]
+    pub fn relative_to(self, folder: &Path) -> Self {
+        match Path::new(&self.file).strip_prefix(folder) {
+            Ok(path) => Self { file: path.display().to_string(), ..self },
+            Err(_) => self,
+        }
+    }
+
+    fn in_ir(module: &Module, function: GlobalId, offset: SourceOffset) -> Self {
+        let position = module.position(offset);
+        Self { function: names::display(module, function), file: position.file, line: position.line }
+    }
+
+    fn in_source(frame: SourceFrame) -> Option<Self> {
+        let function = frame.linkage_name.as_deref().and_then(names::demangle).or(frame.function)?;
+        let path = Path::new(&frame.directory.unwrap_or_default()).join(frame.file?);
+        Some(Self { function, file: path.display().to_string(), line: frame.line })
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // The folder that holds Rust's own sources, or a registry's crates, is named by a long hash.
+        let hashed =
+            self.file.strip_prefix("/rustc/").or_else(|| Some(self.file.split_once(".cargo/registry/src/")?.1));
+        let file = hashed.and_then(|rest| rest.split_once('/')).map_or(&*self.file, |(_, file)| file);
+        out.write_str(&names::one_line(file))?;
+        if self.line == 0 { Ok(()) } else { write!(out, ":{}", self.line) }
+    }
+}

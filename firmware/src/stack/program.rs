@@ -1,0 +1,122 @@
+//! Machine code as far as the stack is concerned, wherever it was read from.
+
+use attributor::Location;
+use attributor_ir::{IdVec, define_id};
+use serde::Serialize;
+
+define_id! {
+    /// A function in a [`Program`].
+    pub struct FunctionId;
+}
+
+/// Frames and calls. [`Program::compiled`] describes our own code; fill one in to describe any other.
+///
+/// ```
+/// use attributor_firmware::stack::{Call, Function, Program};
+///
+/// let mut program = Program::default();
+/// let leaf = program.functions.push(Function::new("leaf", 16));
+/// let main = program.functions.push(Function::new("main", 24));
+/// program.functions[main].calls.push(Call::new(leaf, 12));
+/// assert_eq!(program.bound(["main"], &Default::default())?.bounds[0].bytes, 28);
+/// # Ok::<(), attributor_firmware::stack::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Program {
+    /// Every function that is defined or called.
+    pub functions: IdVec<FunctionId, Function>,
+}
+
+/// One function, or one more name for one.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Function {
+    /// Its symbol.
+    pub symbol: String,
+    /// The most stack that it holds itself.
+    pub frame_bytes: u64,
+    /// The calls whose targets are known.
+    pub calls: Vec<Call>,
+    /// What is not known.
+    pub gaps: Vec<Gap>,
+    /// The function that it is an alias of.
+    pub aliasee: Option<FunctionId>,
+}
+
+impl Function {
+    /// One that calls nothing.
+    pub fn new(symbol: impl Into<String>, frame_bytes: u64) -> Self {
+        Self { symbol: symbol.into(), frame_bytes, calls: Vec::new(), gaps: Vec::new(), aliasee: None }
+    }
+
+    /// One whose code is not in view.
+    pub fn outside(symbol: impl Into<String>) -> Self {
+        Self { gaps: vec![Gap::new(GapKind::Outside, None)], ..Self::new(symbol, 0) }
+    }
+
+    pub(super) fn has_gap(&self, kind: GapKind) -> bool {
+        self.gaps.iter().any(|gap| gap.kind == kind)
+    }
+}
+
+/// A call of a known function.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Call {
+    /// What is called.
+    pub callee: FunctionId,
+    /// The bytes of its frame that the caller holds meanwhile; absent for a tail call.
+    pub held_bytes: Option<u64>,
+}
+
+impl Call {
+    /// A call that returns to the caller.
+    pub fn new(callee: FunctionId, held_bytes: u64) -> Self {
+        Self { callee, held_bytes: Some(held_bytes) }
+    }
+
+    /// A call for which the caller has given up its frame.
+    pub fn tail(callee: FunctionId) -> Self {
+        Self { callee, held_bytes: None }
+    }
+}
+
+/// Something in a function that may use more stack than is known.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Gap {
+    /// What it is.
+    pub kind: GapKind,
+    /// Where it was written.
+    pub location: Option<Location>,
+    /// The symbols of the inlined functions that it is part of. A setting for any of them applies to it.
+    pub inlined_from: Vec<String>,
+    /// For an indirect call, whether the caller has given up its frame.
+    pub is_tail_call: bool,
+}
+
+impl Gap {
+    /// One that belongs to the function itself.
+    pub fn new(kind: GapKind, location: Option<Location>) -> Self {
+        Self { kind, location, inlined_from: Vec::new(), is_tail_call: false }
+    }
+}
+
+/// Why a bound is incomplete.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum GapKind {
+    /// A cycle of calls. [`Settings::recursion`](super::Settings::recursion) closes it.
+    Recursion,
+    /// An allocation whose size is known only at run time. [`Settings::dynamic`](super::Settings::dynamic) closes it.
+    DynamicAlloca,
+    /// A call whose targets are unknown. [`Settings::indirect`](super::Settings::indirect) closes it.
+    IndirectCall,
+    /// Assembly that uses the stack, or is not understood. [`Settings::dynamic`](super::Settings::dynamic) closes it.
+    InlineAssembly,
+    /// The linker or the loader may take another definition. [`Settings::depth`](super::Settings::depth) closes it.
+    Replaceable,
+    /// Its code is not in view. [`Settings::depth`](super::Settings::depth) closes it.
+    Outside,
+}
