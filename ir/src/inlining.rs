@@ -54,8 +54,8 @@ pub struct InlinedCall<'m> {
 pub struct Origin {
     /// The innermost inlined call that it is known to be part of.
     pub within: Option<InlinedId>,
-    /// Code that was merged or moved has no line, and may be part of further calls, which have left no trace.
-    pub has_line: bool,
+    /// Code that was merged or moved has no exact place, and may be part of further calls, which have left no trace.
+    pub is_exact: bool,
 }
 
 /// The inlined calls of one function, and the one that each instruction belongs to.
@@ -111,11 +111,13 @@ struct Reader<'m> {
 
 impl<'m> Reader<'m> {
     fn origin(&mut self, mut location: Node<'m>) -> Origin {
-        let mut has_line = location.field("line").and_then(|line| line.as_int()).is_some_and(|line| line != 0);
+        // Code that is merged from one line keeps that, and loses only its column.
+        let has = |field| location.field(field).and_then(|number| number.as_int()).is_some_and(|number| number != 0);
+        let mut is_exact = has("line") && has("column");
         let (mut unseen, mut within) = (Vec::new(), None);
         while let Some(site) = child(location, "inlinedAt") {
             let Some(callee) = self.subprogram(location).filter(|_| unseen.len() < LONGEST_CHAIN) else {
-                has_line = false;
+                is_exact = false;
                 break;
             };
             within = self.by_callee_and_site.get(&(callee, site)).copied();
@@ -130,7 +132,7 @@ impl<'m> Reader<'m> {
             self.by_callee_and_site.insert((callee, site), call);
             within = Some(call);
         }
-        Origin { within, has_line }
+        Origin { within, is_exact }
     }
 
     fn subprogram(&mut self, location: Node<'m>) -> Option<Subprogram<'m>> {

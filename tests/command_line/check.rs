@@ -156,7 +156,7 @@ fn rules_reach_inlined_functions() {
     assert!(
         sandbox.attempt("attributor check a.ll --deny log --root one").stdout.ends_with("a.c:8: one calls log_info\n")
     );
-    assert!(verdict(&sandbox, "log", "either").starts_with("unknown: code without a line in either"));
+    assert!(verdict(&sandbox, "log", "either").starts_with("unknown: merged code in either"));
     assert_eq!(verdict(&sandbox, "log", "quiet"), "proved");
     let report = sandbox.run("attributor check a.ll --deny alloc --root setup");
     assert!(report.contains("assumed of the indirect calls in notify\n") && report.contains("assumed of reserve\n"));
@@ -179,7 +179,7 @@ fn line_tables_alone_do_not_name_an_inlined_cpp_function() {
 
 #[test]
 fn a_proof_of_a_local_root_says_that_it_holds_only_here() {
-    let source = "#[inline(never)] fn pick(a: &[u8; 4], i: usize) -> u8 { a[i] }
+    let source = "#[inline(never)] fn pick(a: &[u8; 4], i: usize) -> u8 { a[i] ^ a[0].rotate_left(a[1].into()) }
         #[unsafe(no_mangle)] pub fn run(a: &[u8; 4]) -> u8 { pick(a, 2) }";
     let sandbox = Sandbox::with(&[("a.rs", source)]);
     sandbox.run("rustc --crate-type=lib --emit=llvm-ir -O a.rs");

@@ -35,7 +35,7 @@ pub(super) enum Part {
         within: NodeId,
         depth: usize,
     },
-    /// The host's calls that have no line, and so may belong to any of its inlined calls.
+    /// The host's calls that have no exact place, and so may belong to any of its inlined calls.
     Unplaced,
 }
 
@@ -134,7 +134,7 @@ pub(super) fn build<'m>(
             }
         }
         for (site, target) in calls {
-            let also = unplaced.filter(|_| origin(site).is_some_and(|origin| !origin.has_line));
+            let also = unplaced.filter(|_| origin(site).is_some_and(|origin| !origin.is_exact));
             for from in [holder(site)].into_iter().chain(also) {
                 graph[from].edges.push(Edge { from, site, target });
             }

@@ -247,11 +247,11 @@ impl Tracer<'_, '_> {
         };
         let may_be_of_suspect = |target| suspect.footprint.as_ref().is_none_or(|footprint| footprint.contains(&target));
         let is_stray = |&inst: &InstId| {
-            !inlining.origins[inst].has_line && self.target_of(body, inst).is_some_and(may_be_of_suspect)
+            !inlining.origins[inst].is_exact && self.target_of(body, inst).is_some_and(may_be_of_suspect)
         };
         let site = live.find(is_stray)?;
         let description = format!(
-            "code without a line in {}, which may come from {name}; make that noinline, or compile without optimisation",
+            "merged code in {}, which may come from {name}; make that noinline, or compile without optimisation",
             names::display(module, function)
         );
         Some(Doubt { description, site: Some(site) })

@@ -152,6 +152,13 @@ pub(super) struct Known {
 }
 
 impl Known {
+    /// Headers call parameters `nonnull` that programs test all the same, and an empty `llvm.memcpy` may pass null.
+    fn without_nonnull(ir: &Ir<'_>, global: GlobalId) -> Self {
+        let mut params: Vec<_> = ir.params(global).map(|param| ir.written(global, param.position()).clone()).collect();
+        params.iter_mut().for_each(|attrs| attrs.remove(Attr::NonNull));
+        Self { params, ..Self::written(ir, global) }
+    }
+
     fn written(ir: &Ir<'_>, global: GlobalId) -> Self {
         let [function, result] =
             [AttrPosition::Function, AttrPosition::Return].map(|at| ir.written(global, at).clone());
@@ -178,7 +185,11 @@ pub(super) fn lists(name: &[u8]) -> bool {
 pub(super) fn known_declarations(ir: &Ir<'_>) -> IdVec<GlobalId, Option<Box<Known>>> {
     let (refusals, replacements) = (Refusals::new(ir), Replacements::new(ir.module));
     let known = |global: GlobalId| {
-        ir.function(global).filter(|function| function.body.is_none())?;
+        if ir.function(global)?.body.is_some() {
+            let keeps_its_checks = ir.written(global, AttrPosition::Function).has(Attr::OptNone);
+            let may_get_null = ir.config().reads_source && (keeps_its_checks || replacements.contains(global));
+            return may_get_null.then(|| Box::new(Known::without_nonnull(ir, global)));
+        }
         let calls_back = |family| replacements.called_by(family).next().is_some();
         let listed = || row_of(ir, global, &refusals).map(|row| row.applied_to(ir, global));
         if !Family::of_function(ir.module, global).is_some_and(calls_back) {

@@ -179,6 +179,11 @@ impl Replacements {
         Self(module.globals().filter_map(|id| Some((replaced_family(module, &module[id])?, id))).collect())
     }
 
+    /// Whether `function` is one of them.
+    pub fn contains(&self, function: GlobalId) -> bool {
+        self.0.binary_search_by_key(&function, |&(_, each)| each).is_ok()
+    }
+
     /// Those that a member of `family` may call.
     pub fn called_by(&self, family: Family) -> impl Iterator<Item = GlobalId> {
         self.0.iter().filter(move |&&(replaced, _)| family.may_call(replaced)).map(|&(_, function)| function)
