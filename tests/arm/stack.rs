@@ -97,7 +97,7 @@ fn assembly_is_followed_or_is_a_gap() {
     let check = |body: &str, settings| {
         let source = format!(
             "__asm__(\".macro keep_all\\n push {{r4-r11}}\\n .endm\");
-            __attribute__((used)) static void deep(void) {{ volatile char bytes[200]; bytes[0] = 1; }}
+            __attribute__((used)) static void deep(void) {{ volatile char bytes[200]; bytes[bytes[0]] = 1; }}
             __attribute__((naked)) void entry(void) {{ __asm__(\"{body}\"); }}"
         );
         outcome(("a.c", &source), "-Os", "", settings)
@@ -113,7 +113,7 @@ fn assembly_is_followed_or_is_a_gap() {
 
 #[test]
 fn keys_mean_aliases_and_inlined_functions_and_must_match() {
-    let source = "void deep(void) { volatile char bytes[200]; bytes[0] = 1; }
+    let source = "void deep(void) { volatile char bytes[200]; bytes[bytes[0]] = 1; }
         static void notify(void (*hook)(void)) { hook(); }
         void entry(void (*hook)(void)) { notify(hook); }
         void start(void (*)(void)) __attribute__((alias(\"entry\")));";

@@ -144,8 +144,8 @@ impl Check {
         let sources = self.denied.iter().flat_map(|effect| {
             self.rules.sources_of(effect).iter().map(move |pattern| (pattern, format!("the effect `{effect}`")))
         });
-        let assumed =
-            self.rules.assumptions.iter().flat_map(|each| each.functions.iter().chain(&each.indirect_calls_in));
+        let used = self.rules.assumptions.iter().filter(|each| each.never.iter().any(|it| self.denied.contains(it)));
+        let assumed = used.flat_map(|each| each.functions.iter().chain(&each.indirect_calls_in));
         let all = sources.chain(assumed.map(|pattern| (pattern, "an assumption".into())));
         let unmatched = all.filter(|(pattern, _)| subjects.names.matching(pattern).is_empty());
         unmatched
