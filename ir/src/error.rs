@@ -1,4 +1,4 @@
-//! Why text is not a module.
+//! Why a file is not a module.
 
 use std::fmt;
 
@@ -6,7 +6,7 @@ use crate::source::SourceFile;
 use crate::text::Fault;
 use crate::{Excerpt, Position};
 
-/// The first fault in a module's text. Displays as `file:line:column: cause`.
+/// The first fault in a file. Displays as `file:line:column: cause`, or as `file: cause` if it lies in no text.
 ///
 /// ```
 /// let error = attributor_ir::Module::parse("define i32 @f() {\n  ret i32 %x\n}").unwrap_err();
@@ -21,6 +21,12 @@ impl ParseError {
     pub(crate) fn new(file: &SourceFile, fault: Fault) -> Self {
         let (at, cause) = *fault.0;
         Self(Box::new((file.position(at), cause, file.excerpt(at))))
+    }
+
+    /// A fault of a file that has no lines, or that lies in none of them.
+    pub(crate) fn of_file(file: impl fmt::Display, cause: impl fmt::Display) -> Self {
+        let position = Position { file: file.to_string(), line: 0, column: 0 };
+        Self(Box::new((position, cause.to_string(), Excerpt { before: String::new(), after: String::new() })))
     }
 
     /// Where the fault is.

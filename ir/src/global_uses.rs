@@ -155,6 +155,10 @@ impl<'m> AssemblyNames<'m> {
         names
     }
 
+    pub(crate) fn words(&self) -> impl Iterator<Item = &'m [u8]> {
+        self.words.iter().copied()
+    }
+
     pub(crate) fn may_name(&self, global: &Global) -> bool {
         if self.words.is_empty() || global.is_unnamed || global.is_intrinsic() {
             return false;

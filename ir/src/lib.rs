@@ -4,7 +4,8 @@
 //!
 //! | To | See |
 //! | --- | --- |
-//! | Read and check a `.ll` file | [`Module::parse`], [`ParseError`] |
+//! | Read and check text or bitcode | [`Module::parse`], [`ParseError`] |
+//! | Read a build's objects and archives | [`Loader`] |
 //! | Look inside | [`Global`], [`Body`], [`Op`], [`Value`], [`Type`], [`AttrSet`] |
 //! | Ask what it means | [`Binding`], [`GlobalUses`], [`Intrinsic`], [`MemoryUse`], [`OperandRole`], [`graph`] |
 //! | Say where something came from | [`Module::position`], [`Module::source_frames`], [`Node`] |
@@ -36,6 +37,7 @@
 mod assembly;
 mod attrs;
 mod binding;
+mod bitcode;
 mod body;
 pub mod build;
 mod constant;
@@ -55,6 +57,7 @@ mod layout;
 pub mod library;
 mod limits;
 mod link;
+mod load;
 mod metadata;
 mod module;
 mod operators;
@@ -93,6 +96,7 @@ pub use inst::{Access, Bundle, Call, CallId, Case, Clause, Incoming, Inst, Op, T
 pub use intrinsic::{Intrinsic, IntrinsicKind};
 pub use layout::{Align, Layout};
 pub use link::{HiddenName, LinkError};
+pub use load::{Loaded, Loader};
 pub use metadata::{Metadata, Node};
 pub use module::Module;
 pub use operators::{AtomicOp, BinaryOp, CastOp, FloatPredicate, InstFlags, IntPredicate, Ordering};

@@ -10,3 +10,6 @@ pub(crate) const VECTOR_ELEMENTS: u32 = 1 << 16;
 pub(crate) const TYPE_BYTES: u64 = 1 << 60;
 /// LLVM's own limit.
 pub(crate) const ALIGNMENT_BYTES: u64 = 1 << 32;
+/// Decoding bitcode may make this many bytes of records and text for each byte of the file, and so many more.
+pub(crate) const BITCODE_EXPANSION: u64 = 256;
+pub(crate) const BITCODE_ALLOWANCE: u64 = 4 << 20;

@@ -3,13 +3,13 @@
 use std::ops::Index;
 use std::sync::OnceLock;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::source::SourceFile;
 use crate::tables::{Additions, Shape};
 use crate::{
     AttrList, AttrListId, AttrSet, AttrSetId, Body, Comdat, ComdatId, ConstId, Constant, DataLayout, Dialect,
-    FunctionType, Global, GlobalId, IdRange, IdVec, Layout, Operand, Type, TypeId, Value,
+    FunctionType, Global, GlobalId, IdRange, IdVec, Layout, Name, Operand, Type, TypeId, Value,
 };
 
 /// An LLVM module. Index it with any id that it hands out.
@@ -50,6 +50,8 @@ pub struct Module {
     pub(crate) attr_lists: IdVec<AttrListId, AttrList>,
     pub(crate) comdats: IdVec<ComdatId, Comdat>,
     pub(crate) globals: IdVec<GlobalId, Global>,
+    /// The public names that objects without IR use or define.
+    pub(crate) native_names: FxHashSet<Name>,
     pub(crate) hidden_names: Vec<crate::HiddenName>,
     pub(crate) by_name: OnceLock<FxHashMap<Box<[u8]>, GlobalId>>,
     pub(crate) semantic_interposition: OnceLock<bool>,
@@ -75,6 +77,7 @@ impl Module {
             attr_lists: tables.attr_lists.values.into(),
             comdats: IdVec::default(),
             globals: IdVec::default(),
+            native_names: FxHashSet::default(),
             hidden_names: Vec::new(),
             by_name: OnceLock::new(),
             semantic_interposition: OnceLock::new(),

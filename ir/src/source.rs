@@ -18,7 +18,7 @@ pub struct SourceOffset(pub(crate) u32);
 pub struct Position {
     /// The name given to [`Module::parse_named`](crate::Module::parse_named), or `<input>`.
     pub file: String,
-    /// Counted from 1.
+    /// Counted from 1, for bitcode in the text that it decodes to. 0 stands for the file as a whole.
     pub line: u32,
     /// In characters, counted from 1.
     pub column: u32,
@@ -26,7 +26,7 @@ pub struct Position {
 
 impl fmt::Display for Position {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}:{}:{}", self.file, self.line, self.column)
+        if self.line == 0 { self.file.fmt(out) } else { write!(out, "{}:{}:{}", self.file, self.line, self.column) }
     }
 }
 

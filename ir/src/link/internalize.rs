@@ -97,7 +97,10 @@ impl Module {
             let is_discardable = matches!(global.linkage, Linkage::LinkOnce | Linkage::LinkOnceOdr);
             global.is_defined_here()
                 && !global.linkage.is_local()
-                && (names.contains(name) || assembly.may_name(global) || is_public_and_known && !is_discardable)
+                && (names.contains(name)
+                    || assembly.may_name(global)
+                    || self.is_named_by_native_code(global)
+                    || is_public_and_known && !is_discardable)
         };
         let mut is_kept: IdVec<_, _> = self.globals.values().iter().map(is_known).collect();
         self.used_globals().for_each(|global| is_kept[global] = true);

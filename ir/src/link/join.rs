@@ -55,6 +55,7 @@ pub(super) fn join(mut modules: Vec<Module>, resolution: &Resolution, unchosen: 
         dialect: modules.iter().map(Module::dialect).fold(modules[0].dialect, Ord::max),
         triple: modules.iter().find_map(|module| module.triple.clone()),
         asm: modules.iter().flat_map(Module::asm).copied().collect(),
+        native_names: modules.iter_mut().flat_map(|module| take(&mut module.native_names)).collect(),
         files: modules.iter_mut().flat_map(|module| take(&mut module.files)).collect(),
         comdats,
         globals,

@@ -74,7 +74,7 @@ impl Module {
     }
 
     /// How many source offsets the module's files take. Each has one for its end.
-    fn text_len(&self) -> usize {
+    pub(crate) fn text_len(&self) -> usize {
         self.files.iter().map(|file| file.text.len() + 1).sum()
     }
 }

@@ -28,6 +28,8 @@ mod preamble;
 mod rules;
 mod types;
 
+use std::borrow::Cow;
+use std::fmt::Display;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -35,17 +37,18 @@ use rayon::prelude::*;
 use self::merge::Run;
 use self::outline::Outline;
 use self::parser::Parser;
+use crate::load::content::Content;
 use crate::source::SourceFile;
 use crate::text::{Result, ensure};
 use crate::verify::{check_globals, identify_intrinsics};
-use crate::{DataLayout, Dialect, Module, ParseError, limits};
+use crate::{DataLayout, Dialect, Module, ParseError, bitcode, limits};
 
 /// Enough text to make a layer's own cost negligible, and little enough to share the work out evenly.
 const RUN_BYTES: usize = 256 << 10;
 
 /// Reading.
 impl Module {
-    /// Reads and checks the text of a `.ll` file, in the caller's rayon pool.
+    /// Reads and checks a `.ll` file, bitcode, or an object that embeds bitcode, in the caller's rayon pool.
     ///
     /// ```
     /// use attributor_ir::Module;
@@ -72,7 +75,29 @@ impl Module {
         text: impl Into<Vec<u8>>,
         fallback: &DataLayout,
     ) -> std::result::Result<Self, ParseError> {
-        let mut file = SourceFile::new(file.into(), text.into());
+        Self::parse_bytes(file.into(), text.into().into(), fallback)
+    }
+
+    pub(crate) fn parse_bytes(
+        file: String,
+        bytes: Cow<'_, [u8]>,
+        fallback: &DataLayout,
+    ) -> std::result::Result<Self, ParseError> {
+        let refusal = |cause: &dyn Display| ParseError::of_file(&file, cause);
+        let texts = match Content::of(&bytes).map_err(|cause| refusal(&cause))? {
+            Content::Text => return Self::parse_text(file, bytes.into_owned(), fallback),
+            Content::Bitcode(stream) => bitcode::decode(stream).map_err(|cause| refusal(&cause))?,
+            Content::Native => return Err(refusal(&"this object holds no IR")),
+            Content::Archive => return Err(refusal(&"an archive is not one module; a `Loader` reads it")),
+        };
+        drop(bytes);
+        tracing::debug!(bytes = texts.iter().map(Vec::len).sum::<usize>(), "decoded");
+        let modules = texts.into_iter().map(|text| Self::parse_text(file.clone(), text, fallback));
+        Self::link(modules.collect::<std::result::Result<Vec<_>, _>>()?).map_err(|cause| refusal(&cause))
+    }
+
+    fn parse_text(file: String, text: Vec<u8>, fallback: &DataLayout) -> std::result::Result<Self, ParseError> {
+        let mut file = SourceFile::new(file, text);
         let (module, spelled) = read(&mut file, fallback).map_err(|fault| ParseError::new(&file, fault))?;
         let module = Self { files: vec![file], ..module };
         Ok(Self { dialect: module.detect_dialect(spelled), ..module })
@@ -81,7 +106,8 @@ impl Module {
     /// The module's one file, which states no layout, as it reads with `layout`.
     pub(crate) fn read_again(mut self, layout: &DataLayout) -> Option<Self> {
         let SourceFile { name, text, .. } = self.files.pop()?;
-        Self::parse_with_layout(name, text, layout).ok().filter(|module| module.data_layout == *layout)
+        let module = Self::parse_text(name, text, layout).ok().filter(|module| module.data_layout == *layout)?;
+        Some(Self { native_names: self.native_names, ..module })
     }
 }
 

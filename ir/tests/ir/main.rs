@@ -1,5 +1,6 @@
 //! Tests of the crate's public interface. Those that compare with LLVM need its tools, which `scripts/test` installs.
 
+mod bitcode;
 mod build;
 mod errors;
 mod grammar;
@@ -8,6 +9,7 @@ mod limits;
 mod link;
 mod llvm;
 mod llvm23;
+mod load;
 mod meaning;
 mod metadata;
 mod support;

@@ -51,10 +51,16 @@ pub fn attempt(command: &str, input: &str) -> Output {
 
 /// The standard output of a command line that must succeed.
 #[track_caller]
-pub fn run(command: &str, input: &str) -> String {
+pub fn output_of(command: &str, input: &str) -> Vec<u8> {
     let output = attempt(command, input);
     assert!(output.status.success(), "{command}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8_lossy(&output.stdout).into()
+    output.stdout
+}
+
+/// As [`output_of`], for text.
+#[track_caller]
+pub fn run(command: &str, input: &str) -> String {
+    String::from_utf8_lossy(&output_of(command, input)).into()
 }
 
 pub fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {

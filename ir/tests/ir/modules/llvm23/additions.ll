@@ -32,3 +32,7 @@ define noundef b32 @bytes(ptr %p, b32 %raw) noipa denormal_fpenv(preservesign, f
 
 declare void @state() memory(read, target_mem: write)
 declare void @precise() denormal_fpenv(dynamic|positivezero) memory(argmem: read, target_mem1: readwrite)
+
+!types = !{!0}
+!0 = !DIBasicType(name: "b", file: !1, line: 9, scope: !1)
+!1 = !DIFile(filename: "a.c", directory: "/")
