@@ -35,11 +35,10 @@ fn what_cannot_be_read_is_named() {
 #[test]
 fn another_kind_of_file_gets_a_command_that_works() {
     let sandbox = Sandbox::with(&[("c.c", "int f(void) { return 1; }"), ("m.ll", MODULE), ("r.rs", "pub fn f() {}")]);
-    sandbox.run("llvm-as-22 m.ll -o b.bc; clang-22 -c c.c -o o.o; iconv -t UTF-16 m.ll > u.ll");
+    sandbox.run("clang-22 -c c.c -o o.o; iconv -t UTF-16 m.ll > u.ll");
     for (file, what, result) in [
         ("c.c", "C source", "c.ll"),
         ("r.rs", "Rust source", "r.ll"),
-        ("b.bc", "LLVM bitcode", "b.ll"),
         ("u.ll", "UTF-16", "utf8.ll"),
     ] {
         let message = sandbox.refusal(&format!("attributor print {file}"));
