@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use attributor_ir::SourceOffset;
+use attributor_ir::{Module, SourceFrame, SourceOffset};
 
 /// Why a module could not be compiled, and where.
 ///
@@ -37,10 +37,33 @@ impl Error {
         Error { cause: format!("in @{}: {}", global.name, self.cause), ..self.at(global.offset) }
     }
 
+    /// Adds the line of the original source, if the module has debug info for the error's place.
+    pub(crate) fn with_source_line(self, module: &Module) -> Self {
+        match self.offset.and_then(|offset| source_of(module, offset)) {
+            Some(SourceFrame { file: Some(file), line, .. }) => {
+                let file = file.replace(char::is_control, " ");
+                Error { cause: format!("{} (from {file}:{line})", self.cause), ..self }
+            }
+            _ => self,
+        }
+    }
+
     /// The instruction or global at fault, unless the fault is the whole module's.
     pub fn offset(&self) -> Option<SourceOffset> {
         self.offset
     }
+}
+
+/// Where the instruction at `offset` was written, or else the function that is there or around it.
+fn source_of(module: &Module, offset: SourceOffset) -> Option<SourceFrame> {
+    let function = module.globals().filter(|&id| module[id].offset <= offset).max_by_key(|&id| module[id].offset)?;
+    let body = module.body(function)?;
+    let inst = body.insts().find(|&inst| body[inst].offset == offset);
+    if inst.is_none() && module[function].offset != offset {
+        return None;
+    }
+    let frames = inst.map(|inst| module.source_frames(body, inst)).unwrap_or_default();
+    frames.into_iter().chain(module.source_frame_of(function)).find(|frame| frame.line != 0)
 }
 
 impl fmt::Display for Error {

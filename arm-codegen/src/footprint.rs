@@ -88,7 +88,7 @@ fn call_made_by(op: Op) -> Option<Call> {
     let target = match callee {
         Callee::Direct(Symbol::Global(global)) => CallTarget::Global(global),
         Callee::Direct(Symbol::Runtime(runtime)) => CallTarget::Runtime(runtime.name()),
-        Callee::Direct(Symbol::Block(..)) | Callee::Indirect(_) => CallTarget::Indirect,
+        Callee::Direct(Symbol::Block(..) | Symbol::TrapFunction(_)) | Callee::Indirect(_) => CallTarget::Indirect,
     };
     Some(Call { target, is_tail })
 }

@@ -14,6 +14,7 @@ mod mir;
 mod options;
 mod pipeline;
 mod regalloc;
+mod requests;
 mod ssa;
 mod target;
 mod tidy;

@@ -25,8 +25,12 @@ use crate::{Error, Footprint, Options, emit, flatten, lower, ssa, tidy};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn compile(module: &Module, options: &Options) -> Result<Vec<u8>, Error> {
+    write_file(module, options).map_err(|error| error.with_source_line(module))
+}
+
+fn write_file(module: &Module, options: &Options) -> Result<Vec<u8>, Error> {
     let target = Target::of(module, options)?;
-    let unit = Unit::new(module, &target, options);
+    let unit = Unit::new(module, &target, options)?;
     let functions = ipra::finish_all(
         &unit,
         |id| select(&unit, id),
@@ -53,7 +57,7 @@ pub fn compile(module: &Module, options: &Options) -> Result<Vec<u8>, Error> {
 /// ```
 pub fn measure(module: &Module, options: &Options) -> Result<Vec<Footprint>, Error> {
     let target = Target::of(module, options)?;
-    let unit = Unit::new(module, &target, options);
+    let unit = Unit::new(module, &target, options)?;
     let assembly = attributor_ir::AsmReader::new(module, "arm");
     ipra::finish_all(
         &unit,
@@ -63,6 +67,7 @@ pub fn measure(module: &Module, options: &Options) -> Result<Vec<Footprint>, Err
             Ok(Footprint { code_bytes: emit::assemble(module, &target, &unit.sections, listing)?.size(), ..footprint })
         },
     )
+    .map_err(|error| error.with_source_line(module))
 }
 
 /// A function that is ready for allocation. Up to here, no function depends on another's code.
@@ -120,7 +125,7 @@ impl Selected {
             cfg = Cfg::of(&function);
         }
         let unwind = unwind_entry(unit, ssa);
-        let frame = Frame::of(&function, &cfg, scratch, unwind.is_some())?;
+        let frame = Frame::of(&function, &cfg, unit.target, scratch, unwind.is_some())?;
         Ok(Allocated { function, cfg, frame, unwind })
     }
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use attributor_ir::{DataLayout, Module};
 use rayon::prelude::*;
+use wildmatch::WildMatch;
 
 use super::{Located, keep, stage};
 
@@ -19,7 +20,8 @@ pub struct Inputs {
     /// Assume that other code uses only `main` and the --keep names: make the rest local, and drop what is unreachable.
     #[arg(long)]
     whole_program: bool,
-    /// With --whole-program: a function or variable that other code uses. Repeat it, or separate names by commas.
+    /// With --whole-program: a function or variable that other code uses, with `*` and `?` as wildcards. Repeat it,
+    /// or separate names by commas.
     #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "whole_program")]
     keep: Vec<String>,
 }
@@ -54,10 +56,28 @@ impl Inputs {
             return Ok(keep(program));
         }
         let main = program.global_named("main").and_then(|main| program.body(main)).map(|_| "main");
-        let entry_points: Vec<_> = self.keep.iter().map(String::as_str).chain(main).collect();
+        let mut entry_points = Vec::from_iter(main.map(Vec::from));
+        for pattern in &self.keep {
+            entry_points.extend(symbols_to_keep(&program, pattern)?);
+        }
         ensure!(!entry_points.is_empty(), "the program has no `main`, so --whole-program needs --keep NAME");
         Ok(keep(program.internalize(entry_points)?))
     }
+}
+
+/// The symbol `pattern`, or else the public definitions that it matches as a wildcard, of which there must be some.
+fn symbols_to_keep(program: &Module, pattern: &str) -> Result<Vec<Vec<u8>>> {
+    if !pattern.contains(['*', '?']) || program.global_named(pattern).is_some() {
+        return Ok(vec![pattern.into()]);
+    }
+    let wildcard = WildMatch::new(pattern);
+    let symbols: Vec<_> = (program.globals().map(|id| &program[id]))
+        .filter(|global| global.is_defined_here() && !global.linkage.is_local())
+        .filter(|global| wildcard.matches(&global.name.to_string()))
+        .map(|global| global.name.as_bytes().to_vec())
+        .collect();
+    ensure!(!symbols.is_empty(), "--keep `{pattern}` matches no public symbol that the program defines");
+    Ok(symbols)
 }
 
 /// Reads one file, or standard input for `-`.

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
 
 use crate::support::*;
 
@@ -12,11 +11,6 @@ fn linkers(workshop: &Workshop) -> [String; 2] {
     ["".into(), format!("-B{} -fuse-ld=lld", workshop.folder().display())]
 }
 
-/// The object as we write it, and as GNU as makes it from our assembly.
-fn both_objects(workshop: &Workshop, ir: &Path, flags: &str) -> [PathBuf; 2] {
-    [workshop.compile(ir, flags), workshop.gcc(&workshop.compile_to_assembly(ir, flags), "")]
-}
-
 #[test]
 fn a_shared_library_lets_the_program_replace_its_symbols() {
     let lines = "7 10 20 5 -1\n130 2 41 8\n7 10 20 5 -1\n131 4 41 9\n7 10 20 5 -1\n30 2 40 8\n1 4\nlibrary ends\n";
@@ -24,7 +18,7 @@ fn a_shared_library_lets_the_program_replace_its_symbols() {
         let workshop = Workshop::new(machine);
         let library = workshop.clang(&fixture("inputs/library.c"), "-O2 -fPIC");
         let program = workshop.compile(&workshop.clang(&fixture("inputs/program.c"), "-O2"), "");
-        for (library, linker) in both_objects(&workshop, &library, "").iter().zip(linkers(&workshop)) {
+        for (library, linker) in workshop.both_objects(&library, "").iter().zip(linkers(&workshop)) {
             let library = workshop.link(&[library], &format!("-shared -Wl,-z,text,--fatal-warnings {linker}"));
             assert_eq!(workshop.run(&workshop.link(&[&program, &library], &linker)), lines);
         }
@@ -39,7 +33,7 @@ fn aliases_sections_constructors_and_initialisers() {
         let workshop = Workshop::new(machine);
         let ir = workshop.clang(&fixture("inputs/symbols.c"), "-O1 -fstack-protector-all");
         let linkers = linkers(&workshop);
-        for object in both_objects(&workshop, &ir, flags) {
+        for object in workshop.both_objects(&ir, flags) {
             // lld cannot link Debian's static C library, which uses an obsolete relocation.
             for linker in &linkers[..if machine.link.is_empty() { 2 } else { 1 }] {
                 assert_eq!(workshop.run(&workshop.link(&[&object], &format!("-Wl,--gc-sections {linker}"))), expected);
@@ -55,7 +49,7 @@ fn unusual_initialisers_and_names() {
                     00000009 .\n00000018 .\n00000005 .\n00636261 .\n00000009 .\n";
     let workshop = Workshop::new(THUMB);
     let show = workshop.gcc(&fixture("inputs/show.c"), "");
-    for object in both_objects(&workshop, &fixture("inputs/data.ll"), &workshop.target_flag()) {
+    for object in workshop.both_objects(&fixture("inputs/data.ll"), &workshop.target_flag()) {
         assert_eq!(workshop.link_and_run(&[&object, &show]), expected);
     }
 }
@@ -75,7 +69,7 @@ fn a_vector_table_finds_an_interrupt_handler() {
 fn the_linker_keeps_one_of_each_comdat() {
     let workshop = Workshop::new(THUMB_PIE);
     let [main, other] = ["-O1 -DMAIN", "-O0"].map(|flags| workshop.clang(&fixture("inputs/comdats.cpp"), flags));
-    let ([main, assembled_main], other) = (both_objects(&workshop, &main, ""), workshop.compile(&other, ""));
+    let ([main, assembled_main], other) = (workshop.both_objects(&main, ""), workshop.compile(&other, ""));
     for linker in linkers(&workshop) {
         for objects in [[&main, &other], [&other, &assembled_main]] {
             assert_eq!(workshop.run(&workshop.link(&objects, &format!("-lstdc++ {linker}"))), "made\n7 12 10\n");
@@ -102,7 +96,7 @@ fn a_pragma_chooses_a_section_for_each_kind_of_contents() {
     let workshop = Workshop::new(PIE);
     let source = "#pragma clang section bss=\"B\" data=\"D\" rodata=\"R\" relro=\"P\" text=\"T\"
                   int b, d = 1; const int r = 2; int *const p = &b; void t(void) {}";
-    for object in both_objects(&workshop, &workshop.clang(&workshop.write("pragma.c", source), "-O1"), "") {
+    for object in workshop.both_objects(&workshop.clang(&workshop.write("pragma.c", source), "-O1"), "") {
         let table = stdout(command("llvm-nm-22 --format=sysv --extern-only --defined-only").arg(object));
         let places: Vec<_> = table.lines().filter_map(|row| Some(row.rsplit_once('|')?.1)).collect();
         assert_eq!(places, ["B", "D", "P", "R", "T"]);
@@ -131,7 +125,7 @@ fn build_attributes_describe_the_processor() {
     for (machine, phrases) in expected {
         let workshop = Workshop::new(machine);
         let ir = workshop.clang(&workshop.write("square.c", "float square(float x) { return x * x; }"), "-O1");
-        for object in both_objects(&workshop, &ir, "") {
+        for object in workshop.both_objects(&ir, "") {
             let attributes = stdout(command("arm-linux-gnueabihf-readelf -A").arg(object));
             assert!(phrases.split('|').all(|phrase| attributes.contains(phrase)), "{attributes}");
             assert_eq!(attributes.contains("VFP"), machine.triple.ends_with("hf"));

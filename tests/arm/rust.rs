@@ -6,7 +6,7 @@ use crate::support::*;
 
 const OUTPUT: &str = "9\n500\n0\n4210132264\ndropped 7\n";
 
-fn rustc(workshop: &Workshop, flags: &str) -> PathBuf {
+pub fn rustc(workshop: &Workshop, flags: &str) -> PathBuf {
     let mut rustc =
         command("rustc --edition=2024 --crate-type=lib --emit=llvm-ir -Coverflow-checks=off -Cdebug-assertions=off");
     workshop.make(rustc.env("RUSTC_BOOTSTRAP", "1"), &[fixture("inputs/firmware.rs")], flags, "ll")

@@ -79,11 +79,13 @@ pub struct Assigner<'a> {
     /// A bit for each of s0-s15.
     free_singles: u32,
     pub stack_size: u32,
+    /// The next argument's `alignstack`. As for `llc`, it counts only for an aggregate that stays together.
+    pub stack_align: Option<u32>,
 }
 
 impl<'a> Assigner<'a> {
     pub fn new(target: &'a Target, convention: Convention) -> Self {
-        Assigner { target, convention, next_core: 0, free_singles: 0xffff, stack_size: 0 }
+        Assigner { target, convention, next_core: 0, free_singles: 0xffff, stack_size: 0, stack_align: None }
     }
 
     /// The location of each word of the next argument.
@@ -91,6 +93,7 @@ impl<'a> Assigner<'a> {
         let mut groups: SmallVec<[Group; 2]> =
             shape.fields.iter().flat_map(|&field| groups(self.target, field)).collect();
         let is_block = self.convention.uses_vfp && (shape.is_integer_array || is_homogeneous(shape));
+        self.stack_align = self.stack_align.filter(|_| is_block && shape.is_aggregate);
         if is_block && !groups.is_empty() {
             groups[0].words = groups.iter().map(|group| group.words).sum();
             groups.truncate(1);
@@ -114,6 +117,7 @@ impl<'a> Assigner<'a> {
 
     /// Places the next argument, a copy of a structure in memory.
     pub fn structure(&mut self, size: u32, align: u32) -> Spread {
+        let align = self.stack_align.unwrap_or(align);
         self.in_core(Group { words: size.div_ceil(4), align: align.div_ceil(4).min(2), is_float: false }, true)
     }
 
@@ -124,7 +128,7 @@ impl<'a> Assigner<'a> {
         let may_not_split = is_composite && self.stack_size > 0;
         let register_count = if is_split && may_not_split { 0 } else { group.words.min(limit - first_register) };
         self.next_core = limit.min(first_register + group.words);
-        let align = if register_count > 0 { 1 } else { group.align };
+        let align = if register_count > 0 { 1 } else { self.align_on_stack(group) };
         Spread { first_register, register_count, stack_offset: self.on_stack(group.words - register_count, align) }
     }
 
@@ -134,13 +138,19 @@ impl<'a> Assigner<'a> {
             None => {
                 // Nothing back-fills once a float has gone to the stack.
                 self.free_singles = 0;
-                Spread { first_register: 0, register_count: 0, stack_offset: self.on_stack(group.words, group.align) }
+                let stack_offset = self.on_stack(group.words, self.align_on_stack(group));
+                Spread { first_register: 0, register_count: 0, stack_offset }
             }
         }
     }
 
     fn take_singles(&mut self, group: Group) -> Option<u32> {
         take_run(&mut self.free_singles, group)
+    }
+
+    /// In words.
+    fn align_on_stack(&self, group: Group) -> u32 {
+        self.stack_align.map_or(group.align, |bytes| bytes.div_ceil(4))
     }
 
     fn on_stack(&mut self, words: u32, align: u32) -> u32 {

@@ -41,6 +41,8 @@ pub struct Request<'a> {
     pub callee: Callee,
     pub convention: Convention,
     pub args: SmallVec<[Argument<'a>; 6]>,
+    /// The positions of the arguments that have an `alignstack`, each with its bytes.
+    pub stack_aligns: Vec<(usize, u32)>,
     pub result: &'a Shape,
     /// The position of the argument that the result is known to equal.
     pub returned: Option<usize>,
@@ -66,6 +68,7 @@ impl<'a> Request<'a> {
             callee,
             convention,
             args: SmallVec::new(),
+            stack_aligns: Vec::new(),
             result,
             returned: None,
             exit: Exit::Continue,
@@ -107,9 +110,10 @@ impl Builder<'_> {
         request.args =
             shapes.iter().zip(args).map(|(shape, &(_, parts))| Argument::Value(shape, parts.into())).collect();
         request.may_unwind = matches!(helper, UnwindResume | EndCleanup);
-        request.returned = matches!(helper, Memcpy | Memmove | Memset).then_some(0);
+        let is_from_library = !self.own_helpers.contains(&helper);
+        request.returned = (is_from_library && matches!(helper, Memcpy | Memmove | Memset)).then_some(0);
         // RTABI32 lets the division and floating-point helpers change all that any call may, VFP registers included.
-        if helper == ReadThreadPointer {
+        if is_from_library && helper == ReadThreadPointer {
             request.clobbers = Reg::R0.units();
         }
         self.call(request).unwrap_or_default()
@@ -129,6 +133,7 @@ impl Builder<'_> {
         }
         let (mut kept, mut echoes) = (None, None);
         for (position, arg) in request.args.iter().enumerate() {
+            assigner.stack_align = request.stack_aligns.iter().find(|each| each.0 == position).map(|each| each.1);
             match arg {
                 Argument::Value(shape, parts) => {
                     let (locations, sent) = (assigner.argument(shape), outgoing.registers.len());

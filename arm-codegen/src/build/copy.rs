@@ -5,7 +5,6 @@ use smallvec::SmallVec;
 use super::memory::width_of;
 use super::{Builder, Pointer, Scalar, Sign};
 use crate::mir::{Goal, Reg, Runtime, Width};
-use crate::target::Os;
 
 /// Whether a copy's source and destination can share bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,11 +42,11 @@ impl Builder<'_> {
         if let Some(size) = self.short_size(both, size, limits) {
             return self.copy_inline(to, from, size, overlap);
         }
-        let helper = match (self.target.os, overlap) {
-            (Os::Linux, Overlap::Never) => Runtime::Memcpy,
-            (Os::Linux, Overlap::Possible) => Runtime::Memmove,
-            (Os::BareMetal, Overlap::Never) => Runtime::AeabiMemcpy,
-            (Os::BareMetal, Overlap::Possible) => Runtime::AeabiMemmove,
+        let helper = match (self.uses_aeabi_memory_helpers, overlap) {
+            (false, Overlap::Never) => Runtime::Memcpy,
+            (false, Overlap::Possible) => Runtime::Memmove,
+            (true, Overlap::Never) => Runtime::AeabiMemcpy,
+            (true, Overlap::Possible) => Runtime::AeabiMemmove,
         };
         let args = [self.address_of(to), self.address_of(from), size];
         self.call_on_words(helper, &args);
@@ -70,10 +69,10 @@ impl Builder<'_> {
             return self.fill_inline(to, byte, size);
         }
         let to = self.address_of(to);
-        match self.target.os {
-            Os::Linux => self.call_on_words(Runtime::Memset, &[to, byte, size]),
-            Os::BareMetal if self.as_int(byte) == Some(0) => self.call_on_words(Runtime::AeabiMemclr, &[to, size]),
-            Os::BareMetal => self.call_on_words(Runtime::AeabiMemset, &[to, size, byte]),
+        match self.uses_aeabi_memory_helpers {
+            false => self.call_on_words(Runtime::Memset, &[to, byte, size]),
+            true if self.as_int(byte) == Some(0) => self.call_on_words(Runtime::AeabiMemclr, &[to, size]),
+            true => self.call_on_words(Runtime::AeabiMemset, &[to, size, byte]),
         }
     }
 

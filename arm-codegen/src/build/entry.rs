@@ -7,7 +7,14 @@ use super::call::Outgoing;
 use super::{Builder, Convention, Overlap, Parts, Pointer, Scalar, Shape, Sign};
 use crate::mir::{Access, Address, Class, Fixed, Op, Reg, RegSet, Site, SiteId, SiteKind, SlotId, Width};
 
-pub enum Parameter<'a> {
+pub struct Parameter<'a> {
+    pub passing: Passing<'a>,
+    /// Its `alignstack`.
+    pub stack_align: Option<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Passing<'a> {
     Value(&'a Shape),
     /// A structure that is passed by value, and used through its address.
     Structure {
@@ -45,9 +52,12 @@ impl Builder<'_> {
                 self.entry.result_memory = Some(self.parameter(site, &Shape::of(&[Scalar::WORD]), &mut assigner)[0])
             }
         }
-        let mut receive = |param: &Parameter| match *param {
-            Parameter::Value(shape) => self.parameter(site, shape, &mut assigner),
-            Parameter::Structure { size, align } => Parts::from_slice(&[self.structure(size, align, &mut assigner)]),
+        let mut receive = |param: &Parameter| {
+            assigner.stack_align = param.stack_align;
+            match param.passing {
+                Passing::Value(shape) => self.parameter(site, shape, &mut assigner),
+                Passing::Structure { size, align } => Parts::from_slice(&[self.structure(size, align, &mut assigner)]),
+            }
         };
         let values = params.iter().map(&mut receive).collect();
         self.function.slots[SlotId::INCOMING].size = assigner.stack_size;
@@ -67,17 +77,17 @@ impl Builder<'_> {
     }
 
     fn structure(&mut self, size: u32, align: u32, assigner: &mut Assigner) -> Reg {
-        let spread = assigner.structure(size, align);
+        let (spread, given) = (assigner.structure(size, align), assigner.stack_align.unwrap_or(8).clamp(4, 8));
         let address = match spread.register_count {
             0 => self.slot_address(SlotId::INCOMING, spread.stack_offset.cast_signed()),
             _ => self.stored_argument(-4 * (4 - spread.first_register).cast_signed()),
         };
-        if align <= 8 {
+        if align <= given {
             return address;
         }
-        // The stack cannot promise more than eight bytes, so this moves to a slot that can.
+        // The stack does not promise enough, so this moves to a slot that can.
         let (aligned, length) = (self.local(size, align), self.int(size));
-        self.copy_memory(Pointer::new(aligned, align), Pointer::new(address, 8), length, Overlap::Never);
+        self.copy_memory(Pointer::new(aligned, align), Pointer::new(address, given), length, Overlap::Never);
         aligned
     }
 

@@ -34,15 +34,17 @@ pub use call::{Argument, Exit, Request};
 pub use condition::Logic;
 pub use copy::Overlap;
 pub use divide::Division;
-pub use entry::Parameter;
+pub use entry::{Parameter, Passing};
 pub use float::FloatOp;
 pub use memory::Pointer;
 pub use overflow::Arithmetic;
 pub use shape::{Field, Float, Scalar, Shape};
 pub use switch::Case;
 
-use crate::mir::{Block, Class, Edge, Function, Inst, Label, Op, Origin, Reg, Site, Slot, SlotId, SlotKind, VReg};
-use crate::target::Target;
+use crate::mir::{
+    Block, Class, Edge, Function, Inst, Label, Op, Origin, Reg, Runtime, Site, Slot, SlotId, SlotKind, VReg,
+};
+use crate::target::{Os, Target};
 use condition::Test;
 use known::Known;
 
@@ -69,6 +71,11 @@ struct Note {
 pub struct Builder<'a> {
     pub function: Function,
     pub target: &'a Target,
+    /// The helpers that the program defines itself. Of these, no more is known than of any function.
+    pub own_helpers: &'a [Runtime],
+    /// Whether memory is copied by `__aeabi_memcpy` and its kin, as against C's functions.
+    pub uses_aeabi_memory_helpers: bool,
+    pub may_use_jump_tables: bool,
     /// Whether size matters more than any amount of speed.
     pub is_minimal: bool,
     /// Whether a required tail call may write to the function's own stack arguments.
@@ -93,6 +100,9 @@ impl<'a> Builder<'a> {
         Builder {
             function,
             target,
+            own_helpers: &[],
+            uses_aeabi_memory_helpers: target.os == Os::BareMetal,
+            may_use_jump_tables: true,
             is_minimal: false,
             overwrites_arguments: false,
             block: Label::ENTRY,

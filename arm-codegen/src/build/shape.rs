@@ -1,6 +1,6 @@
 //! Types, as far as code generation cares about them.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::Builder;
 use crate::mir::{Class, Reg};
@@ -66,6 +66,8 @@ pub struct Shape {
     pub fields: SmallVec<[Field; 1]>,
     pub size: u32,
     pub align: u32,
+    /// Whether it is a structure or an array.
+    pub is_aggregate: bool,
     /// Whether it is an array of integers, which is how front ends pass a structure.
     pub is_integer_array: bool,
 }
@@ -73,7 +75,7 @@ pub struct Shape {
 impl Shape {
     /// A structure of `scalars`, none wider than 64 bits.
     pub fn of(scalars: &[Scalar]) -> Shape {
-        let mut shape = Shape { fields: smallvec![], size: 0, align: 1, is_integer_array: false };
+        let mut shape = Shape { align: 1, ..Shape::default() };
         for &scalar in scalars {
             let bytes = scalar.bits().div_ceil(8).next_power_of_two();
             let offset = shape.size.next_multiple_of(bytes);

@@ -94,7 +94,10 @@ impl Builder<'_> {
                 comparisons += 1 + i64::from(run.high > run.low);
                 if count > dense + LOOKAHEAD.max(dense / 4) {
                     break;
-                } else if comparisons >= 4 && run.high - first.low < entries_per_run * (comparisons - 1) {
+                } else if self.may_use_jump_tables
+                    && comparisons >= 4
+                    && run.high - first.low < entries_per_run * (comparisons - 1)
+                {
                     dense = count;
                 }
             }

@@ -9,20 +9,28 @@ use super::data::{self, Alias, Data, Item};
 use super::function::Layout;
 use super::sections::{Section, Sections};
 use super::text::{Text, directive, quoted};
-use super::{attributes, names, unwind};
+use super::{attributes, hidden, names, unwind};
 use crate::Error;
 use crate::mir::Symbol;
 use crate::target::{Isa, Os, Target};
 
 /// The text of one function, without the directive that chooses its section.
-pub fn function(module: &Module, target: &Target, sections: &Sections, layout: &Layout, align: u64) -> Text {
+pub fn function(
+    module: &Module,
+    target: &Target,
+    sections: &Sections,
+    layout: &Layout,
+    align: u64,
+    prefix: &[u8],
+) -> Text {
     let (function, isa) = (layout.function(), layout.listing.isa);
     let name = names::symbol(module, Symbol::Global(function));
     let mut out = Text::default();
     layout.listing.notes.iter().for_each(|note| out.comment(note));
     directive!(out, "{}", names::isa_directive(isa));
     directive!(out, ".p2align\t{}", align.ilog2());
-    declare(&module[function], "function", &mut out);
+    out.data(prefix);
+    declare(module, &module[function], "function", &mut out);
     // In this order, the assembler takes only the name for a Thumb function and sets its bit 0.
     out.label(names::start(function));
     if isa == Isa::Thumb {
@@ -73,11 +81,12 @@ pub fn write(
     out.line("");
     for common in &data.commons {
         let global = &module[common.global];
-        directive!(out, ".comm\t{}, {}, {}", names::spelled(names::of(global)), common.size, common.align);
-        print_visibility(global, &mut out);
+        directive!(out, ".comm\t{}, {}, {}", names::spelled(names::in_text(module, global)), common.size, common.align);
+        print_visibility(module, global, &mut out);
     }
     data.aliases.iter().for_each(|alias| print_alias(module, target, alias, &mut out));
     declare_imports(module, &mut out)?;
+    hidden::print(module, &mut out)?;
     if unwind::is_unwinder_optional(target) {
         let is_outside = |name: &&str| module.global_named(name).is_none();
         let routines = unwind::STANDARD_PERSONALITIES.into_iter().filter(is_outside);
@@ -120,22 +129,22 @@ fn enter(module: &Module, section: &Section, out: &mut Text) {
 }
 
 /// States the binding, visibility and type of a symbol that the file defines.
-fn declare(global: &Global, kind: &str, out: &mut Text) {
-    let name = names::spelled(names::of(global));
+fn declare(module: &Module, global: &Global, kind: &str, out: &mut Text) {
+    let name = names::spelled(names::in_text(module, global));
     match global.linkage {
         Linkage::Private | Linkage::Internal => {}
         Linkage::External => directive!(out, ".globl\t{name}"),
         _ => directive!(out, ".weak\t{name}"),
     }
-    print_visibility(global, out);
+    print_visibility(module, global, out);
     directive!(out, ".type\t{name}, %{kind}");
 }
 
-fn print_visibility(global: &Global, out: &mut Text) {
+fn print_visibility(module: &Module, global: &Global, out: &mut Text) {
     match global.visibility {
         Visibility::Default => {}
-        Visibility::Hidden => directive!(out, ".hidden\t{}", names::spelled(names::of(global))),
-        Visibility::Protected => directive!(out, ".protected\t{}", names::spelled(names::of(global))),
+        Visibility::Hidden => directive!(out, ".hidden\t{}", names::spelled(names::in_text(module, global))),
+        Visibility::Protected => directive!(out, ".protected\t{}", names::spelled(names::in_text(module, global))),
     }
 }
 
@@ -145,7 +154,7 @@ fn print_item(module: &Module, target: &Target, item: &Item, aliased: &FxHashSet
     }
     if let Some(variable) = item.global {
         let name = names::symbol(module, Symbol::Global(variable));
-        declare(&module[variable], "object", out);
+        declare(module, &module[variable], "object", out);
         directive!(out, ".size\t{name}, {}", item.size);
         if aliased.contains(&variable) || item.chunk.fixups.iter().any(|fixup| fixup.origin.is_some()) {
             out.label(names::start(variable));
@@ -175,12 +184,12 @@ fn print_item(module: &Module, target: &Target, item: &Item, aliased: &FxHashSet
 fn print_alias(module: &Module, target: &Target, alias: &Alias, out: &mut Text) {
     let global = &module[alias.global];
     let is_code = module[alias.base].as_function().is_some();
-    let name = names::spelled(names::of(global));
+    let name = names::spelled(names::in_text(module, global));
     let set = if is_code && target.isa_of(alias.base) == Isa::Thumb { ".thumb_set" } else { ".set" };
     directive!(out, "{set}\t{name}, {}{:+}", names::start(alias.base), alias.offset);
     match global.kind {
-        GlobalKind::IFunc { .. } => declare(global, "gnu_indirect_function", out),
-        _ => declare(global, if is_code { "function" } else { "object" }, out),
+        GlobalKind::IFunc { .. } => declare(module, global, "gnu_indirect_function", out),
+        _ => declare(module, global, if is_code { "function" } else { "object" }, out),
     }
     directive!(out, ".size\t{name}, {}", alias.size);
 }
@@ -194,13 +203,13 @@ fn declare_imports(module: &Module, out: &mut Text) -> Result<(), Error> {
         // Inline assembly may use a weak symbol without our knowing.
         let is_used = is_bare || meets_operator || global.linkage == Linkage::ExternWeak;
         if is_used || data::is_defined(global) {
-            names::check_spelling(global, meets_operator)?;
+            names::check_spelling(&names::of(global), meets_operator).map_err(|error| error.within(global))?;
         }
         if is_used && !data::is_defined(global) {
             if global.linkage == Linkage::ExternWeak {
-                directive!(out, ".weak\t{}", names::spelled(names::of(global)));
+                directive!(out, ".weak\t{}", names::spelled(names::in_text(module, global)));
             }
-            print_visibility(global, out);
+            print_visibility(module, global, out);
         }
     }
     Ok(())

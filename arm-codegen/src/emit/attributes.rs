@@ -5,7 +5,7 @@ use object::write::elf::AttributesWriter;
 use object::{Endianness, elf};
 
 use super::text::{Text, directive};
-use crate::target::{Arch, FloatAbi, Fpu, FpuVersion, Isa, Relocation, Target};
+use crate::target::{Arch, Extensions, FloatAbi, Fpu, FpuVersion, Hardware, Isa, Relocation, Target};
 
 /// A tag's name without `Tag_`, its number, and its value.
 type Attribute = (&'static str, u8, u8);
@@ -86,30 +86,35 @@ pub fn print(module: &Module, target: &Target, out: &mut Text) {
         Arch::V8MMain => "armv8-m.main",
     };
     directive!(out, ".arch\t{arch}");
-    if has_divide_extension(target) {
-        directive!(out, ".arch_extension\tidiv");
+    let (hardware, is_application) = (&target.richest, target.arch == Arch::V7A);
+    let extensions = [
+        ("idiv", is_application && (hardware.divides_in_a32 || hardware.divides_in_thumb)),
+        ("sec", is_application && hardware.extensions.contains(Extensions::SECURITY)),
+        ("virt", is_application && hardware.extensions.contains(Extensions::VIRTUALISATION)),
+        ("mp", is_application && hardware.extensions.contains(Extensions::MULTIPROCESSING)),
+        ("dsp", target.arch == Arch::V8MMain && hardware.has_dsp),
+    ];
+    for (name, _) in extensions.into_iter().filter(|&(_, exists)| exists) {
+        directive!(out, ".arch_extension\t{name}");
     }
-    if has_dsp_extension(target) {
-        directive!(out, ".arch_extension\tdsp");
-    }
-    directive!(out, ".fpu\t{}", fpu_name(target));
+    directive!(out, ".fpu\t{}", fpu_name(hardware));
     for (name, tag, value) in attributes(module, target) {
         directive!(out, ".eabi_attribute\t{tag}, {value}\t@ Tag_{name}");
     }
 }
 
-fn fpu_name(target: &Target) -> &'static str {
-    let [single, small, large, neon] = match target.fpu_version {
+fn fpu_name(hardware: &Hardware) -> &'static str {
+    let [single, small, large, neon] = match hardware.fpu_version {
         FpuVersion::None => return "softvfp",
         FpuVersion::V2 => return "vfpv2",
         FpuVersion::V3 => ["vfpv3xd", "vfpv3-d16", "vfpv3", "neon"],
         FpuVersion::V4 => ["fpv4-sp-d16", "vfpv4-d16", "vfpv4", "neon-vfpv4"],
         FpuVersion::V5 => ["fpv5-sp-d16", "fpv5-d16", "fp-armv8", "neon-fp-armv8"],
     };
-    match target.fpu {
+    match hardware.fpu() {
         Fpu::SingleOnly => single,
-        _ if target.has_neon => neon,
-        _ if target.has_upper_doubles => large,
+        _ if hardware.has_neon => neon,
+        _ if hardware.has_upper_doubles => large,
         _ => small,
     }
 }

@@ -11,6 +11,7 @@ mod chunk;
 mod data;
 mod encode;
 mod function;
+mod hidden;
 mod names;
 mod object;
 mod sections;
@@ -29,8 +30,11 @@ use self::sections::Route;
 use self::text::Text;
 use self::unwind::Entry;
 use crate::Error;
-use crate::mir::Listing;
-use crate::target::Target;
+use crate::mir::{Listing, Reach, Symbol};
+use crate::target::{Relocation, Target, has_feature};
+
+/// A function's type signature is padded to its alignment, which must therefore be modest.
+const LARGEST_SIGNED_ALIGNMENT: u64 = 1 << 16;
 
 /// A finished function, in the form that the file will be made from.
 pub struct Assembled {
@@ -46,6 +50,8 @@ enum Body {
 
 struct Binary {
     align: u64,
+    /// What lies just before the entry.
+    prefix: Vec<u8>,
     code: MachineCode,
     unwind: Entry,
 }
@@ -65,14 +71,34 @@ pub fn assemble(module: &Module, target: &Target, sections: &Sections, listing: 
     if global.as_function().is_some_and(|function| function.prefix.is_some() || function.prologue.is_some()) {
         return Err(located(Error::new("prefix and prologue data are not supported")));
     }
-    let layout = Layout::of(listing, target).map_err(located)?;
+    let wants_long_calls =
+        global.as_function().is_some_and(|header| has_feature(&module[module[header.attrs].function], "+long-calls"));
+    let long_calls = |callee| match callee {
+        _ if !wants_long_calls => None,
+        Symbol::Global(callee) if sections.resolves_branch(function, callee) => None,
+        _ if target.relocation == Relocation::Static => Some(Reach::Absolute),
+        _ => Some(Reach::Got),
+    };
+    let layout = Layout::of(listing, target, &long_calls).map_err(located)?;
     let align = global.align.map_or(1, |align| align.bytes()).max(layout.alignment().into());
+    let prefix = type_signature(module, function, align);
+    if !prefix.is_empty() && align > LARGEST_SIGNED_ALIGNMENT {
+        return Err(located(Error::new("-fsanitize=function is not supported with so large an alignment")));
+    }
     let body = if sections.route() == Route::Direct {
-        Body::Binary(Binary { align, code: layout.machine_code(), unwind: Entry::of(&layout) })
+        Body::Binary(Binary { align, prefix, code: layout.machine_code(), unwind: Entry::of(&layout) })
     } else {
-        Body::Text(assembly::function(module, target, sections, &layout, align))
+        Body::Text(assembly::function(module, target, sections, &layout, align, &prefix))
     };
     Ok(Assembled { function, size: layout.known_size(), body })
+}
+
+/// The words that `-fsanitize=function` looks for just before the entry of `function`, padded to keep its `align`.
+fn type_signature(module: &Module, function: GlobalId, align: u64) -> Vec<u8> {
+    let words = module.function_metadata(function, "func_sanitize").into_iter().flat_map(|node| node.operands());
+    let bytes: Vec<u8> = words.filter_map(|word| word.as_int()).flat_map(|word| (word as u32).to_le_bytes()).collect();
+    let padding = (bytes.len() as u64).next_multiple_of(align.min(LARGEST_SIGNED_ALIGNMENT)) as usize - bytes.len();
+    [vec![0; padding], bytes].concat()
 }
 
 /// The whole file. `functions` may come in any order, and may leave out those that nothing refers to.
@@ -96,7 +122,9 @@ pub fn write(
         Route::Assembly => Ok(assembly::write(module, target, sections, &texts, &data)?.bytes),
         Route::Assembler => {
             let source = assembly::write(module, target, sections, &texts, &data)?;
-            assembler::run(module, sections.options().assembler.as_deref(), &source)
+            let mut object = assembler::run(module, sections.options().assembler.as_deref(), &source)?;
+            hidden::restore_local_names(module, &mut object);
+            Ok(object)
         }
     }
 }

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 
-use attributor_ir::{Comdat, Global, GlobalId, Id, Linkage, Module};
+use attributor_ir::{AttrSetId, Comdat, Global, GlobalId, Id, Linkage, Module};
 
 use super::chunk::Relocation;
+use super::hidden;
 use crate::Error;
 use crate::mir::{Label, Runtime, Symbol, TableId};
 use crate::target::{Isa, Target};
@@ -30,22 +31,38 @@ pub fn of(global: &Global) -> Cow<'_, [u8]> {
     }
 }
 
+/// The name of `global` in assembly.
+pub fn in_text<'m>(module: &Module, global: &'m Global) -> Cow<'m, [u8]> {
+    if hidden::needs_prefix(module, global) {
+        [hidden::LOCAL_PREFIX.as_bytes(), &of(global)].concat().into()
+    } else {
+        of(global)
+    }
+}
+
 pub fn of_comdat(comdat: &Comdat) -> &[u8] {
-    let name = comdat.name.as_bytes();
+    verbatim(comdat.name.as_bytes())
+}
+
+/// `name` without the leading 1 that asks for the rest as it is.
+pub fn verbatim(name: &[u8]) -> &[u8] {
     name.strip_prefix(&[1]).unwrap_or(name)
 }
 
-/// Fails unless GNU `as` can read the name of `global`. It misreads an escape in a name that an operator follows.
-pub fn check_spelling(global: &Global, meets_operator: bool) -> Result<(), Error> {
-    let name = of(global);
-    let obstacle = match str::from_utf8(&name) {
+pub fn of_trap_function(module: &Module, attrs: AttrSetId) -> &str {
+    module[attrs].string("trap-func-name").unwrap_or_default()
+}
+
+/// Fails unless GNU `as` can read `name`. It misreads an escape in a name that an operator follows.
+pub fn check_spelling(name: &[u8], meets_operator: bool) -> Result<(), Error> {
+    let obstacle = match str::from_utf8(name) {
         Ok("") => "an empty name",
         Ok(name) if name.contains(char::is_control) => "a name with control characters",
         Ok(name) if meets_operator && name.contains(ESCAPED) => "this use of a name with quotes or backslashes",
         Ok(_) => return Ok(()),
         Err(_) => "a name that is not UTF-8",
     };
-    Err(Error::new(format!("assembly cannot spell {obstacle}")).within(global))
+    Err(Error::new(format!("assembly cannot spell {obstacle}")))
 }
 
 /// A name as assembly spells it: in quotes, unless it is a plain identifier.
@@ -68,7 +85,8 @@ pub fn spelled(name: impl AsRef<[u8]>) -> impl Display {
 /// `symbol` as assembly spells it.
 pub fn symbol(module: &Module, symbol: Symbol) -> impl Display {
     fmt::from_fn(move |out| match symbol {
-        Symbol::Global(global) => spelled(of(&module[global])).fmt(out),
+        Symbol::Global(global) => spelled(in_text(module, &module[global])).fmt(out),
+        Symbol::TrapFunction(attrs) => spelled(of_trap_function(module, attrs)).fmt(out),
         Symbol::Runtime(runtime) => out.write_str(runtime.name()),
         Symbol::Block(function, block) => write!(out, ".Lblock{}_{}", function.index(), block.index()),
     })

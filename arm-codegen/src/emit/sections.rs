@@ -1,8 +1,6 @@
 //! Decides which section each function and variable goes into.
 
-use attributor_ir::{
-    Body, ComdatId, ComdatKind, Constant, Global, GlobalId, GlobalKind, Id, IdVec, Linkage, Module, define_id,
-};
+use attributor_ir::{Body, ComdatId, ComdatKind, Global, GlobalId, GlobalKind, Id, IdVec, Linkage, Module, define_id};
 use indexmap::IndexMap;
 use object::elf::{self, SectionFlags, SectionType};
 use rayon::prelude::*;
@@ -10,7 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::data::clusters::{self, Membership};
 use super::{data, names};
-use crate::lower::ProcessorInstruction;
+use crate::lower::needs_assembler;
 use crate::target::{Isa, Relocation, Target};
 use crate::{Format, Options};
 
@@ -55,8 +53,9 @@ struct Home {
 impl Sections {
     pub fn plan(module: &Module, target: &Target, options: &Options) -> Sections {
         let bodies: Vec<_> = module.globals().filter_map(|id| Some((id, emitted_body(module, id)?))).collect();
-        let has_assembly =
-            || !module.asm().trim_ascii().is_empty() || bodies.par_iter().any(|(_, body)| has_inline_asm(module, body));
+        let has_assembly = || {
+            !module.asm().trim_ascii().is_empty() || bodies.par_iter().any(|(_, body)| needs_assembler(module, body))
+        };
         let mut sections = Sections {
             table: SectionTable::default(),
             homes: IdVec::filled(None, module.globals().len()),
@@ -152,13 +151,6 @@ fn chosen_by_pragma(module: &Module, global: &Global, kind: Kind) -> Option<Sect
 
 fn emitted_body(module: &Module, function: GlobalId) -> Option<&Body> {
     module.body(function).filter(|_| module[function].linkage != Linkage::AvailableExternally)
-}
-
-fn has_inline_asm(module: &Module, body: &Body) -> bool {
-    body.insts().filter_map(|inst| body[inst].op.call()).any(|call| match module.constant(body[call].callee) {
-        Some(Constant::Asm(asm)) => !asm.template.trim_ascii().is_empty(),
-        _ => ProcessorInstruction::of(module, &body[call]).is_some(),
-    })
 }
 
 /// The group of sections that the linker keeps or drops with `global`.

@@ -5,11 +5,10 @@ use attributor_ir::IdVec;
 use crate::Error;
 use crate::flow::Cfg;
 use crate::mir::{
-    Address, Class, DoubleRun, FrameKind, Function, Goal, Inst, Op, Reg, RegSet, SiteKind, SlotId, SlotKind,
+    Address, Class, DoubleRun, FrameKind, FrameRegisters, Function, Goal, Inst, Op, Reg, RegSet, SiteKind, SlotId,
+    SlotKind,
 };
-
-/// Addresses the locals of a frame in which neither sp nor r11 can.
-pub const BASE_POINTER: Reg = Reg::core(10);
+use crate::target::{Fpu, Target};
 
 const LARGEST_FRAME: u64 = 0x7000_0000;
 
@@ -25,6 +24,11 @@ pub struct Frame {
     /// Those that are pushed with them only to make room, and popped without meaning.
     pub fillers: RegSet,
     pub saved_floats: Option<DoubleRun>,
+    /// Whether FPSCR is saved.
+    pub saves_float_status: bool,
+    /// Whether d16-d31 are saved.
+    pub saves_upper_doubles: bool,
+    pub registers: FrameRegisters,
     /// The bytes below all saved registers.
     pub locals_size: u32,
     pub has_frame_pointer: bool,
@@ -42,11 +46,12 @@ fn realignment(function: &Function) -> Option<u32> {
 
 /// The registers that the frame keeps for itself.
 pub fn reserved_registers(function: &Function) -> RegSet {
+    let FrameRegisters { frame_pointer, base_pointer } = function.needs.frame_registers;
     match (function.needs.dynamic_stack, realignment(function).is_some()) {
         _ if function.needs.kind == FrameKind::Naked => RegSet::EMPTY,
-        (true, true) => RegSet::of(&[Reg::FP, BASE_POINTER]),
+        (true, true) => RegSet::of(&[frame_pointer, base_pointer]),
         (false, false) if !function.needs.frame_record => RegSet::EMPTY,
-        _ => Reg::FP.units(),
+        _ => frame_pointer.units(),
     }
 }
 
@@ -63,6 +68,7 @@ pub fn slot_of(inst: &Inst) -> Option<SlotId> {
 /// What a function's code does that its frame depends on.
 #[derive(Default)]
 struct Demands {
+    read: RegSet,
     written: RegSet,
     /// The registers that carry something out of the function.
     leaving: RegSet,
@@ -88,7 +94,9 @@ impl Demands {
                         demands.leaving |= site.input_regs();
                     }
                     site => {
-                        demands.written |= function.effects(inst).writes;
+                        let effects = function.effects(inst);
+                        demands.read |= effects.reads;
+                        demands.written |= effects.writes;
                         demands.calls |=
                             site.is_some_and(|site| site.call().is_some() || site.clobbers.contains(Reg::LR));
                     }
@@ -102,13 +110,20 @@ impl Demands {
 impl Frame {
     /// `scratch` is written by offset legalisation.
     /// If the function cannot be unwound through and never returns, nothing is saved.
-    pub fn of(function: &Function, cfg: &Cfg, scratch: RegSet, may_unwind: bool) -> Result<Frame, Error> {
+    pub fn of(
+        function: &Function,
+        cfg: &Cfg,
+        target: &Target,
+        scratch: RegSet,
+        may_unwind: bool,
+    ) -> Result<Frame, Error> {
         let (needs, demands) = (&function.needs, Demands::of(function, cfg));
         let reserved = reserved_registers(function);
         let mut frame = Frame {
             kind: needs.kind,
             stored_arguments: needs.stored_arguments,
-            has_frame_pointer: reserved.contains(Reg::FP),
+            has_frame_pointer: !reserved.is_empty(),
+            registers: needs.frame_registers,
             is_dynamic: needs.dynamic_stack,
             realignment: realignment(function),
             ..Frame::default()
@@ -126,7 +141,7 @@ impl Frame {
             )));
         }
         let must_keep = match needs.kind {
-            FrameKind::Exception { .. } => (RegSet::CORE - Reg::SP.units()) | RegSet::CALLEE_SAVED,
+            FrameKind::Exception { .. } => target.registers() - Reg::SP.units(),
             _ if !demands.leaves && !may_unwind && !frame.has_frame_pointer => RegSet::EMPTY,
             _ => RegSet::CALLEE_SAVED | Reg::LR.units() | needs.preserved,
         };
@@ -135,6 +150,12 @@ impl Frame {
         let saved = (demands.written | reserved | scratch | at_risk) & must_keep;
         frame.saved = saved & RegSet::CORE;
         frame.saved_floats = covering_run(saved & RegSet::VFP);
+        if matches!(needs.kind, FrameKind::Exception { .. }) && target.fpu != Fpu::None {
+            // No mask speaks of these, so any callee may change them.
+            let is_out_of_sight = demands.calls || needs.changes_fpu_state;
+            frame.saves_upper_doubles = is_out_of_sight && target.richest.has_upper_doubles;
+            frame.saves_float_status = is_out_of_sight || (demands.read | demands.written).intersects(RegSet::VFP);
+        }
         // With lr among them, the pop is the return.
         if !frame.saved.is_empty() {
             frame.saved |= Reg::LR.units();
@@ -150,10 +171,12 @@ impl Frame {
         let is_placed =
             |&slot: &SlotId| heat[slot] > 0.0 && !matches!(slots[slot].kind, SlotKind::Incoming | SlotKind::Outgoing);
         let mut order: Vec<SlotId> = slots.ids().filter(is_placed).collect();
-        let density = |slot: SlotId| {
-            if slots[slot].kind == SlotKind::Canary { 0.0 } else { heat[slot] / slots[slot].size as f32 }
+        let density = |slot: SlotId| heat[slot] / slots[slot].size as f32;
+        let height = |slot: SlotId| match slots[slot].kind {
+            SlotKind::Guarded(risk) => (false, Some(risk)),
+            kind => (kind == SlotKind::Canary, None),
         };
-        order.sort_by(|&a, &b| density(b).total_cmp(&density(a)));
+        order.sort_by(|&a, &b| height(a).cmp(&height(b)).then(density(b).total_cmp(&density(a))));
         self.offsets = IdVec::filled(0, slots.len());
         let (mut end, mut align) = (u64::from(slots[SlotId::OUTGOING].size), 4);
         for slot in order {
@@ -198,13 +221,24 @@ impl Frame {
         4 * (self.stored_arguments + (self.saved | self.fillers).len()) + self.floats_size() + self.locals_size
     }
 
-    pub fn floats_size(&self) -> u32 {
-        self.saved_floats.map_or(0, |run| 8 * u32::from(run.count))
+    /// The runs of VFP registers that are saved, in the order of their pushes.
+    pub fn float_runs(&self) -> impl DoubleEndedIterator<Item = DoubleRun> {
+        self.saves_upper_doubles.then_some(DoubleRun::UPPER).into_iter().chain(self.saved_floats)
     }
 
-    /// The bytes of saved core registers below the one that r11 points at.
-    pub fn below_frame_pointer(&self) -> u32 {
-        4 * self.saved.regs(Class::Core).filter(|&reg| reg < Reg::FP).count() as u32
+    fn floats_size(&self) -> u32 {
+        4 * u32::from(self.saves_float_status) + self.float_runs().map(|run| 8 * u32::from(run.count)).sum::<u32>()
+    }
+
+    /// The saved registers that one push would put between the frame pointer and lr. They get a second push.
+    pub fn saved_apart(&self) -> RegSet {
+        let is_between = |&reg: &Reg| self.has_frame_pointer && reg > self.registers.frame_pointer && reg < Reg::LR;
+        self.saved.regs(Class::Core).filter(is_between).collect()
+    }
+
+    /// The bytes of saved state below the frame record, which holds the frame pointer and lr.
+    pub fn below_frame_record(&self) -> u32 {
+        self.floats_size() + 4 * self.saved.len().saturating_sub(2)
     }
 
     /// All registers that the epilogue restores.
@@ -214,13 +248,13 @@ impl Frame {
 
     /// The register and offset by which the body finds `slot`.
     pub fn locate(&self, slot: SlotId) -> (Reg, i32) {
-        let frame_pointer = self.locals_size + self.floats_size() + self.below_frame_pointer();
+        let frame_pointer = self.locals_size + self.below_frame_record();
         let from_bottom = if slot == SlotId::INCOMING { self.size() } else { self.offsets[slot] };
-        let from_frame_pointer = (Reg::FP, from_bottom.wrapping_sub(frame_pointer).cast_signed());
+        let from_frame_pointer = (self.registers.frame_pointer, from_bottom.wrapping_sub(frame_pointer).cast_signed());
         match (slot, self.is_dynamic, self.realignment.is_some()) {
             (SlotId::OUTGOING, ..) | (_, false, false) => (Reg::SP, from_bottom.cast_signed()),
             (SlotId::INCOMING, ..) | (_, true, false) => from_frame_pointer,
-            (_, true, true) => (BASE_POINTER, from_bottom.cast_signed()),
+            (_, true, true) => (self.registers.base_pointer, from_bottom.cast_signed()),
             (_, false, true) => (Reg::SP, from_bottom.cast_signed()),
         }
     }

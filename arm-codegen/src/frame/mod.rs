@@ -3,10 +3,11 @@
 //! ```text
 //! stack arguments          <- sp on entry
 //! stored r0-r3             for variadic and split arguments
-//! saved core registers     <- r11 points at its own old value here, if it is used
-//! saved VFP registers
-//! canary, locals, spills   the most used last
-//! outgoing arguments       <- sp, and r10 if the frame is both realigned and dynamic
+//! saved core registers     <- the frame pointer, if there is one, points at its own old value, just below lr
+//! saved FPU state          FPSCR and d16-d31 only in an exception handler
+//! canary, guarded locals   the riskiest first
+//! other locals, spills     the most used last
+//! outgoing arguments       <- sp, and the base pointer if the frame is both realigned and dynamic
 //! ```
 
 mod layout;

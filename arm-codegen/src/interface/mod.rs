@@ -6,12 +6,14 @@ mod survey;
 mod traffic;
 
 use attributor::{Config, Facts, Kind};
-use attributor_ir::{Attr, AttrSet, BlockId, Constant, GlobalId, IdVec, IntRange, ModRef, Module, Type, TypeId};
+use attributor_ir::{
+    Attr, AttrSet, BlockId, Constant, GlobalId, IdVec, IntRange, MemoryLocation, ModRef, Module, Type, TypeId,
+};
 
 use self::survey::Survey;
 use crate::Options;
 use crate::build::Convention;
-use crate::mir::{Goal, Reg, RegSet};
+use crate::mir::{Goal, Reg, RegSet, Runtime};
 use crate::target::{FloatAbi, Relocation, Target};
 
 #[derive(Clone, Debug)]
@@ -25,6 +27,8 @@ pub struct Interface {
     pub range: Option<IntRange>,
     /// Whether this body is certain to run, so that callers may use its mask.
     pub has_own_mask: bool,
+    /// Whether anything in the module but an ordinary direct call may reach it.
+    pub is_exposed: bool,
     /// The convention of a function whose callers are all known.
     pub private_convention: Option<Convention>,
     /// The argument registers that the function saves for its callers, unless they carry its result.
@@ -45,6 +49,7 @@ impl Interface {
         only_reads: false,
         range: None,
         has_own_mask: false,
+        is_exposed: true,
         private_convention: None,
         preserved: RegSet::EMPTY,
         avoids_tail_calls: false,
@@ -63,7 +68,13 @@ pub fn of_all(module: &Module, target: &Target, options: &Options) -> IdVec<Glob
         if options.ipra { &[Kind::Returned, Kind::NoUnwind, Kind::NoReturn, Kind::Memory] } else { &[Kind::Returned] };
     let config = Config::default().only(kinds.iter().copied()).options(options.engine);
     let (facts, survey) = rayon::join(|| attributor::infer(module, &config), || Survey::of(module));
-    let designer = Designer { module, target, options, facts, is_in_tail_cycle: survey.tail_cycles(module), survey };
+    let writes_beyond_arguments = |helper| {
+        let elsewhere = facts.memory(helper).with(MemoryLocation::Argument, ModRef::empty());
+        module.body(helper).is_none() || elsewhere.anywhere().contains(ModRef::WRITE)
+    };
+    let helpers_write = Runtime::all().filter_map(|helper| helper.definition_in(module)).any(writes_beyond_arguments);
+    let is_in_tail_cycle = survey.tail_cycles(module);
+    let designer = Designer { module, target, options, facts, survey, is_in_tail_cycle, helpers_write };
     let mut interfaces: IdVec<GlobalId, Interface> = module.globals().map(|id| designer.design(id)).collect();
     for constant in module.constants() {
         if let Constant::BlockAddress { function, block } = module[constant] {
@@ -80,6 +91,8 @@ struct Designer<'a> {
     facts: Facts<'a>,
     survey: Survey,
     is_in_tail_cycle: IdVec<GlobalId, bool>,
+    /// Whether an operation that touches no memory in the IR may write some, through the program's own helper.
+    helpers_write: bool,
 }
 
 impl Designer<'_> {
@@ -102,9 +115,12 @@ impl Designer<'_> {
             returned: self.facts.returned_argument(id).map(|position| position as usize),
             is_nounwind: self.facts.is_nounwind(id),
             is_noreturn: self.facts.is_noreturn(id),
-            only_reads: self.options.ipra && !self.facts.memory(id).anywhere().contains(ModRef::WRITE),
+            only_reads: self.options.ipra
+                && !self.helpers_write
+                && !self.facts.memory(id).anywhere().contains(ModRef::WRITE),
             range: self.options.ipra.then(|| range::of_result(module, &self.facts, id)).flatten(),
             has_own_mask,
+            is_exposed: self.survey.is_exposed(id),
             private_convention: is_private.then(|| self.private_convention(id)).flatten(),
             preserved: if preserves { (0..4).map(Reg::core).collect() } else { RegSet::EMPTY },
             avoids_tail_calls: may_drop_tail_calls && (preserves || habits.has_inner_call),
@@ -159,5 +175,6 @@ pub fn goal_of(attrs: &AttrSet) -> Goal {
 }
 
 fn is_ordinary(attrs: &AttrSet) -> bool {
-    !attrs.has(Attr::Naked) && !attrs.has(Attr::ReturnsTwice) && attrs.string("interrupt").is_none()
+    ![Attr::Naked, Attr::ReturnsTwice, Attr::NoIpa].iter().any(|&attr| attrs.has(attr))
+        && attrs.string("interrupt").is_none()
 }

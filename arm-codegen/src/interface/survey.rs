@@ -51,6 +51,9 @@ impl Survey {
             }
         }
         survey.expose_names(module, module.asm());
+        for name in module.attr_sets().filter_map(|attrs| module[attrs].string("trap-func-name")) {
+            survey.expose_names(module, name.as_bytes());
+        }
         let scan = |index| {
             let id = GlobalId::new(index);
             let mentioned = match &module[id].kind {

@@ -5,7 +5,7 @@ use attributor_ir::{self as ir, Id, Type, TypeId, Value};
 use super::constraint::{self, Constraint, Direction};
 use super::{Lowerer, Result, unsupported};
 use crate::build::{Field, Parts, Pointer, Shape, Sign};
-use crate::mir::{Class, Fixed, Op, Reg, RegSet, Site, SiteKind};
+use crate::mir::{Class, Fixed, FrameRegisters, Op, Reg, RegSet, Site, SiteKind};
 use crate::target::Fpu;
 use crate::{Error, emit};
 
@@ -25,6 +25,8 @@ struct Operand<'a> {
     /// The type of the value, or of the memory.
     shape: &'a Shape,
     argument: Option<Value>,
+    /// Whether the assembly gets the address of the argument's memory, and not a value that is loaded or stored.
+    is_in_memory: bool,
     place: Option<Place>,
 }
 
@@ -43,6 +45,7 @@ impl<'a> Lowerer<'a> {
         call: &ir::Call,
         result: TypeId,
     ) -> Result<Parts> {
+        self.code.function.needs.changes_fpu_state |= constraint::clobbers_fpu_state(constraints);
         let (constraints, clobbers) = constraint::parse(constraints);
         let clobbers = clobbers - RegSet::of(&[Reg::SP, Reg::PC]);
         let mut operands = self.asm_operands(constraints, call, result)?;
@@ -50,7 +53,10 @@ impl<'a> Lowerer<'a> {
 
         let mut site = Site::new(SiteKind::Asm(self.code.function.asm.next_id()));
         for operand in &operands {
-            self.feed(operand, &mut site)?;
+            match operand.constraint.tied_to().and_then(|output| operands.get(output)) {
+                Some(output) if output.is_in_memory => self.initialise(output, operand)?,
+                _ => self.feed(operand, &mut site)?,
+            }
         }
         site.clobbers = clobbers;
         let unique = format!("{}_{}", self.id.index(), self.code.function.asm.len());
@@ -95,25 +101,57 @@ impl<'a> Lowerer<'a> {
             }
             _ => vec![result],
         };
-        let (mut results, mut args) = (results.into_iter(), self.body[call.args].iter().copied().enumerate());
+        let (mut results, args) = (results.into_iter(), self.body[call.args].iter().copied().enumerate());
+        // An intrinsic's metadata is already in its template.
+        let mut args = args.filter(|&(_, arg)| self.type_of(arg) != TypeId::METADATA);
         let mismatch = || Error::new("the constraints of this inline assembly do not match its type");
         let mut operands = Vec::new();
-        for constraint in constraints {
-            let (ty, argument) = if is_result(&constraint) {
-                (results.next().ok_or_else(mismatch)?, None)
+        for (index, &constraint) in constraints.iter().enumerate() {
+            operands.push(if is_result(&constraint) {
+                let shape = self.shape(results.next().ok_or_else(mismatch)?)?;
+                Operand { constraint, shape, argument: None, is_in_memory: false, place: None }
             } else {
                 let (position, arg) = args.next().ok_or_else(mismatch)?;
                 let pointee = self.module[self.module[call.attrs].param(position)].element_type;
-                (
-                    pointee
-                        .filter(|_| constraint.is_indirect && !constraint.allows_memory())
-                        .unwrap_or(self.type_of(arg)),
-                    Some(arg),
-                )
-            };
-            operands.push(Operand { constraint, shape: self.shape(ty)?, argument, place: None });
+                let is_tied = constraints.iter().any(|each| each.tied_to() == Some(index));
+                self.argument_operand(constraint, arg, pointee.filter(|_| constraint.is_indirect), is_tied)?
+            });
         }
         if results.next().is_some() || args.next().is_some() { Err(mismatch()) } else { Ok(operands) }
+    }
+
+    /// An operand that may be a register or memory is a register if an input is tied to it, as in "+rm" and "+g".
+    fn argument_operand(
+        &self,
+        written: Constraint<'a>,
+        arg: Value,
+        pointee: Option<TypeId>,
+        is_tied: bool,
+    ) -> Result<Operand<'a>> {
+        let is_number = |ty: TypeId| matches!(self.module[ty], Type::Int(..=64) | Type::Ptr { .. } | Type::Float(_));
+        let in_register =
+            written.in_register(self.code.function.isa).filter(|_| is_tied && pointee.is_some_and(is_number));
+        let is_in_memory = written.is_indirect && written.allows_memory() && in_register.is_none();
+        let shape = self.shape(pointee.filter(|_| !is_in_memory).unwrap_or(self.type_of(arg)))?;
+        Ok(Operand {
+            constraint: in_register.unwrap_or(written),
+            shape,
+            argument: Some(arg),
+            is_in_memory,
+            place: None,
+        })
+    }
+
+    /// Puts `input` into the memory of the `output` that it is tied to.
+    fn initialise(&mut self, output: &Operand, input: &Operand) -> Result<()> {
+        let (Some(address), Some(value)) = (output.argument, input.argument) else { return Ok(()) };
+        let mut parts = self.value(value)?;
+        if input.constraint.is_indirect {
+            parts = self.code.load(input.shape, Pointer::new(parts[0], 1), Sign::Unsigned);
+        }
+        let pointer = Pointer::new(self.word(address)?, 1);
+        self.code.store(input.shape, &parts, pointer);
+        Ok(())
     }
 
     fn place_operands(&mut self, operands: &mut [Operand], clobbers: RegSet) -> Result<()> {
@@ -159,7 +197,7 @@ impl<'a> Lowerer<'a> {
                 _ => {}
             }
         }
-        let is_address = constraint.is_indirect && constraint.allows_memory();
+        let is_address = operand.is_in_memory;
         let (allowed, words) = if is_address {
             (RegSet::CORE, 1)
         } else {
@@ -185,9 +223,9 @@ impl<'a> Lowerer<'a> {
                     && first.number() + words <= 32
                     && run(first).all(|reg| free.contains(reg))
             };
-            // The frame may need r10 and r11.
-            let is_precious =
-                |first: &Reg| class == Class::Core && run(*first).any(|reg| matches!(reg.number(), 10 | 11));
+            // The frame may need these.
+            let FrameRegisters { frame_pointer, base_pointer } = self.code.function.needs.frame_registers;
+            let is_precious = |first: &Reg| run(*first).any(|reg| reg == frame_pointer || reg == base_pointer);
             free.regs(class).filter(fits).min_by_key(is_precious)
         };
         let Some(first) = first.filter(|_| class == Class::Core || self.unit.target.fpu != Fpu::None) else {

@@ -5,8 +5,10 @@ use attributor_ir::{
     Value,
 };
 
+use super::memory::bytes_of;
 use super::promote::extension_in;
 use super::{Flow, Lowerer, Result, unsupported};
+use crate::Error;
 use crate::build::{Argument, Exit, Request, Sign};
 use crate::interface::Interface;
 use crate::mir::{Callee, Op, Reg, Symbol};
@@ -40,6 +42,8 @@ impl<'a> Lowerer<'a> {
         call: &'a ir::Call,
         pad: Option<BlockId>,
     ) -> Result<Flow> {
+        let argument_count = self.body[call.args].len();
+        self.unit.requests.check_call(&self.module[call.attrs], argument_count)?;
         let direct = match call.callee.kind() {
             Operand::Global(global) if self.module[global].is_intrinsic() => return self.intrinsic(inst, global, call),
             Operand::Global(global) if self.module[global].thread_local.is_none() => Some(global),
@@ -55,14 +59,21 @@ impl<'a> Lowerer<'a> {
         if let Some(bundle) = self.body[call.bundles].first() {
             return unsupported(format_args!("the operand bundle `{}`", bundle.tag));
         }
-        if self.module[self.module[call.attrs].function].string("cmse_nonsecure_call").is_some() {
-            return unsupported("a call into the non-secure state");
-        }
+        direct.map_or(Ok(()), |callee| self.check_permission(callee))?;
         // What is known about a function is known about it as its own type.
         let typed = direct.filter(|&global| self.module[global].value_type == call.signature);
         let interface = typed.map_or(const { &Interface::UNKNOWN }, |global| &self.unit.interfaces[global]);
         let declared =
             typed.and_then(|global| self.module[global].as_function()).map_or(call.attrs, |header| header.attrs);
+        self.unit.requests.check_call(&self.module[declared], argument_count)?;
+        if direct.is_none_or(|callee| self.module.body(callee).is_none()) {
+            self.check_foreign_abi(
+                direct,
+                call.convention,
+                self.module.signature(call.signature),
+                &self.module[call.attrs],
+            )?;
+        }
         let attrs = Attributes { module: self.module, lists: [&self.module[call.attrs], &self.module[declared]] };
         self.code.function.needs.returns_twice |= attrs.has(Attr::ReturnsTwice);
 
@@ -96,6 +107,18 @@ impl<'a> Lowerer<'a> {
         Ok(Flow::Continues)
     }
 
+    /// C's `error` and `warning` attributes speak of the calls that optimisation has left.
+    fn check_permission(&self, callee: GlobalId) -> Result<()> {
+        let Some(header) = self.module[callee].as_function() else { return Ok(()) };
+        let (name, attrs) = (&self.module[callee].name, &self.module[self.module[header.attrs].function]);
+        if let Some(reason) = attrs.string("dontcall-warn") {
+            tracing::warn!("@{} calls @{name}, which is marked `dontcall-warn`: {reason}", self.module[self.id].name);
+        }
+        let Some(reason) = attrs.string("dontcall-error") else { return Ok(()) };
+        let reason = reason.replace(char::is_control, " ");
+        Err(Error::new(format!("a call remains of @{name}, which is marked `dontcall-error`: {reason}")))
+    }
+
     fn request(
         &mut self,
         call: &ir::Call,
@@ -123,6 +146,9 @@ impl<'a> Lowerer<'a> {
             if written.has(Attr::Returned) || declared.has(Attr::Returned) {
                 request.returned = Some(position);
             }
+            request
+                .stack_aligns
+                .extend(written.align_stack.or(declared.align_stack).map(|align| (position, bytes_of(align))));
             request.args.push(match self.passed_structure(written)?.or(self.passed_structure(declared)?) {
                 Some((size, align)) => Argument::Structure { source: self.word(arg)?, size, align },
                 None if interface.ignores(position) && request.returned != Some(position) => {
@@ -139,7 +165,9 @@ impl<'a> Lowerer<'a> {
 
     /// Whether the call `inst` can take the place of the return that follows it.
     fn may_leave_by(&self, block: BlockId, inst: InstId, request: &Request, extension: Option<Sign>) -> Result<bool> {
-        let is_forbidden = self.protector.is_some()
+        // Optimisers mark a call `tail` although a `va_list` that it can reach still points into this frame.
+        let is_forbidden = self.survey.starts_variadic_list
+            || self.protector.is_some()
             || self.unit.interfaces[self.id].avoids_tail_calls
             || self.string_attr("disable-tail-calls") == Some("true")
             || self.string_attr("interrupt").is_some();

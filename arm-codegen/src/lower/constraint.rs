@@ -19,6 +19,8 @@ pub struct Constraint<'a> {
     pub is_indirect: bool,
     /// Letters, a register in braces, or the number of an output.
     pub codes: &'a str,
+    /// The same, with the other alternatives after a `|`.
+    alternatives: &'a str,
 }
 
 /// The operands, and the registers that the assembly overwrites.
@@ -41,9 +43,25 @@ pub fn parse(text: &str) -> (Vec<Constraint<'_>>, RegSet) {
             direction,
             is_indirect: prefix.contains('*'),
             codes: codes.split('|').next().unwrap_or(codes),
+            alternatives: codes,
         });
     }
     (operands, clobbers)
+}
+
+/// The registers that the constraints take by name, as operands or as clobbers.
+pub fn named_registers(text: &str) -> RegSet {
+    let (operands, clobbers) = parse(text);
+    operands.iter().filter_map(|operand| named_register(operand.codes)).fold(clobbers, |all, regs| all | regs)
+}
+
+/// Whether the clobbers name a part of the FPU that is never allocated.
+pub fn clobbers_fpu_state(text: &str) -> bool {
+    let clobbers = text.split(',').filter_map(|item| item.strip_prefix('~'));
+    clobbers.filter(|name| named_register(name).is_none()).any(|name| {
+        let name = name.to_ascii_lowercase();
+        ["{d", "{q", "{fpscr", "{vfpcc"].iter().any(|start| name.starts_with(start))
+    })
 }
 
 /// The units of a register such as `{r3}` or `{q1}`.
@@ -64,6 +82,12 @@ pub fn named_register(braced: &str) -> Option<RegSet> {
 }
 
 impl Constraint<'_> {
+    /// The first alternative that allows a register.
+    pub fn in_register(self, isa: Isa) -> Option<Self> {
+        let mut alternatives = self.alternatives.split('|').map(|codes| Constraint { codes, ..self });
+        alternatives.find(|each| each.registers(isa).is_ok())
+    }
+
     pub fn tied_to(&self) -> Option<usize> {
         self.codes.parse().ok()
     }

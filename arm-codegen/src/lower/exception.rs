@@ -9,6 +9,12 @@ use crate::mir::{self, Class, Handler, Handlers, Runtime};
 impl Lowerer<'_> {
     /// How a call in `block` leaves if it unwinds to `pad`.
     pub(super) fn unwinding_to(&mut self, block: BlockId, pad: BlockId) -> Result<Exit> {
+        // These expect other tables than EHABI's, and calls that register the frame.
+        if let Some(Operand::Global(routine)) = self.header.personality.map(Value::kind)
+            && [&b"_sj0"[..], b"_seh0"].iter().any(|end| self.module[routine].name.as_bytes().ends_with(end))
+        {
+            return unsupported(format_args!("the personality routine @{}", self.module[routine].name));
+        }
         let first = self.body.insts_of(pad).map(|inst| &self.body[inst]).find(|inst| !matches!(inst.op, Op::Phi(_)));
         let Some((ty, Op::LandingPad { is_cleanup, clauses })) = first.map(|inst| (inst.ty, inst.op)) else {
             return unsupported("Windows-style exception handling");

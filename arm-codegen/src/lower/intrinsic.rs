@@ -1,12 +1,14 @@
 //! Intrinsics that touch memory, the stack or the processor. Those that only compute are in [`super::lane_intrinsic`].
 
-use attributor_ir::{self as ir, Align, BinaryOp, Constant, GlobalId, InstFlags, InstId, Module, Operand, Value};
+use attributor_ir::{
+    self as ir, Align, BinaryOp, Constant, GlobalId, InstFlags, InstId, Module, Operand, TypeId, Value,
+};
 use smallvec::smallvec;
 
 use super::processor::Instruction;
-use super::{Flow, Lowerer, Result, arithmetic, lane_intrinsic, unsupported};
-use crate::build::{Overlap, Parts, Pointer, Sign};
-use crate::mir::{Class, Op, Reg, Runtime, SystemOp, Width};
+use super::{Flow, Lowerer, Result, arithmetic, lane_intrinsic, register, unsupported};
+use crate::build::{Argument, Convention, Overlap, Parts, Pointer, Request, Sign};
+use crate::mir::{Callee, Class, Op, Reg, Runtime, Symbol, SystemOp, Width};
 use crate::target::{Fpu, Os};
 
 /// An inline copy or fill is unrolled, up to this many bytes.
@@ -45,6 +47,8 @@ impl Lowerer<'_> {
             smallvec![self.code.int(ROUND_TO_NEAREST)]
         } else if let Some(instruction) = Instruction::of(self.module, call) {
             self.inline_asm(instruction.template().as_bytes(), instruction.constraints, call, ty)?
+        } else if let Some(register) = register::accessed_by(self.module, self.body, inst) {
+            self.access_register(&register, call, ty)?
         } else if let Some(parts) = self.special(name, call, args)? {
             parts
         } else if let (Some(op), [.., vector]) = (name.strip_prefix("vector.reduce."), args) {
@@ -130,6 +134,7 @@ impl Lowerer<'_> {
                 let range = [self.word(start)?, self.word(end)?];
                 self.code.call_on_words(Runtime::ClearCache, &range);
             }
+            ("trap" | "ubsantrap" | "debugtrap", _) if self.has_trap_function(call) => self.call_trap_function(call)?,
             _ => {
                 let op = match (name, args) {
                     ("trap" | "ubsantrap", _) => SystemOp::Trap,
@@ -145,6 +150,29 @@ impl Lowerer<'_> {
             }
         }
         Ok(true)
+    }
+
+    fn has_trap_function(&self, call: &ir::Call) -> bool {
+        self.module[self.module[call.attrs].function].string("trap-func-name").is_some_and(|name| !name.is_empty())
+    }
+
+    /// Calls the function of `-ftrap-function`. That of `llvm.ubsantrap` gets the number of the check.
+    fn call_trap_function(&mut self, call: &ir::Call) -> Result<()> {
+        let attrs = self.module[call.attrs].function;
+        let name = self.module[attrs].string("trap-func-name").unwrap_or_default();
+        let symbol = match self.module.global_named(name) {
+            Some(global) => Symbol::Global(global),
+            None if name.contains(char::is_control) => return unsupported("a trap function with such a name"),
+            None => Symbol::TrapFunction(attrs),
+        };
+        let mut request = Request::new(Callee::Direct(symbol), Convention::BASE, self.shape(TypeId::VOID)?);
+        request.may_unwind = false;
+        for &check in &self.body[call.args] {
+            let number = self.extended_word(Sign::Unsigned, check)?;
+            request.args.push(Argument::Value(self.shape(TypeId::I32)?, smallvec![number]));
+        }
+        self.code.call(request);
+        Ok(())
     }
 
     fn block_operation(&mut self, name: &str, call: &ir::Call, [to, source, size, volatile]: [Value; 4]) -> Result<()> {
@@ -168,7 +196,8 @@ impl Lowerer<'_> {
     /// The address of the frame record so many callers up. It holds the next one's address and the return address.
     fn frame_record(&mut self, depth: Value) -> Result<Reg> {
         self.code.function.needs.frame_record = true;
-        let own = self.code.define(Class::Core, |dst| Op::copy(dst, Reg::FP));
+        let frame_pointer = self.code.function.needs.frame_registers.frame_pointer;
+        let own = self.code.define(Class::Core, |dst| Op::copy(dst, frame_pointer));
         let depth = self.immediate(depth)?.min(1 << 16);
         Ok((0..depth).fold(own, |record, _| self.code.load_part(Width::Word, Pointer::new(record, 4))))
     }

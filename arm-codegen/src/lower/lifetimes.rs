@@ -44,7 +44,8 @@ impl Lowerer<'_> {
             let own = function.slots[slot];
             // In a far larger slot, a small one would lose its short offsets.
             let fits = |(home, members): &&mut (SlotId, Set)| {
-                members & conflicts[index] == 0 && function.slots[*home].size / 64 <= own.size
+                let shared = function.slots[*home];
+                members & conflicts[index] == 0 && shared.kind == own.kind && shared.size / 64 <= own.size
             };
             match groups.iter_mut().find(fits) {
                 Some((home, members)) => {

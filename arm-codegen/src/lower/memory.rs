@@ -8,6 +8,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Lowerer, Result, unsupported};
 use crate::build::{Parts, Pointer, Sign};
+use crate::mir::Slot;
 
 /// How many elements apart two accesses may be and still share a base.
 const NEIGHBOURHOOD: u32 = 63;
@@ -27,10 +28,19 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn alloca(&mut self, block: BlockId, ty: TypeId, count: Value, align: Align) -> Result<Parts> {
+    pub(super) fn alloca(
+        &mut self,
+        block: BlockId,
+        inst: InstId,
+        ty: TypeId,
+        count: Value,
+        align: Align,
+    ) -> Result<Parts> {
         let (count, align) = (self.extended_word(Sign::Unsigned, count)?, bytes_of(align));
         if let (BlockId::ENTRY, Some(count)) = (block, self.code.as_int(count)) {
-            return Ok(smallvec![self.code.local(self.local_size(ty, count)?.max(1), align)]);
+            let slot = Slot { kind: self.slot_kind(inst), size: self.local_size(ty, count)?.max(1), align };
+            let slot = self.code.function.slots.push(slot);
+            return Ok(smallvec![self.code.slot_address(slot, 0)]);
         }
         let size = self.code.mul_int(count, self.local_size(ty, 1)?);
         Ok(smallvec![self.code.allocate(size, align)])

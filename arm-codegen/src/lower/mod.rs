@@ -18,6 +18,8 @@ mod memory;
 mod processor;
 mod promote;
 mod protector;
+mod register;
+mod retarget;
 mod shapes;
 mod signature;
 mod survey;
@@ -25,7 +27,6 @@ mod value;
 
 use attributor_ir::{self as ir, Attr, AttrList, BlockId, Body, GlobalId, Id, IdVec, InstId, Module};
 
-pub use self::processor::Instruction as ProcessorInstruction;
 pub use self::shapes::Shapes;
 use self::survey::Survey;
 use crate::Error;
@@ -87,6 +88,18 @@ pub fn lower(unit: &Unit, id: GlobalId, header: &ir::Function, body: &Body) -> R
     Ok(lowerer.code.finish())
 }
 
+/// Whether the code for `body` will hold assembly as text.
+pub fn needs_assembler(module: &Module, body: &Body) -> bool {
+    body.insts().any(|inst| {
+        let Some(call) = body[inst].op.call().map(|call| &body[call]) else { return false };
+        if let Some(ir::Constant::Asm(asm)) = module.constant(call.callee) {
+            return !asm.template.trim_ascii().is_empty();
+        }
+        processor::Instruction::of(module, call).is_some()
+            || register::accessed_by(module, body, inst).is_some_and(|name| !register::is_stack_pointer(&name))
+    })
+}
+
 fn label_of(block: BlockId) -> Label {
     Label::new(block.index())
 }
@@ -121,7 +134,7 @@ impl Lowerer<'_> {
             Select { condition, if_true, if_false } => {
                 self.select(ty, [condition, if_true, if_false], self.survey.usage(id))?
             }
-            Alloca { allocated, count, align } => self.alloca(block, allocated, count, align)?,
+            Alloca { allocated, count, align } => self.alloca(block, id, allocated, count, align)?,
             Load { ptr, access } => self.load(id, ptr, access)?,
             Store { value, ptr, access } => self.store(id, value, ptr, access)?,
             Gep { source, base, indices } => self.element_address(ty, source, base, &self.body[indices])?,
@@ -137,6 +150,10 @@ impl Lowerer<'_> {
 
     fn has_attr(&self, attr: Attr) -> bool {
         self.module[self.attrs.function].has(attr)
+    }
+
+    fn has_feature(&self, feature: &str) -> bool {
+        crate::target::has_feature(&self.module[self.attrs.function], feature)
     }
 
     fn string_attr(&self, key: &str) -> Option<&str> {

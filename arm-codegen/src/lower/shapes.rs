@@ -32,6 +32,7 @@ impl Shapes {
             return too_large();
         }
         let mut shape = Shape { size: layout.size as u32, align: layout.align.bytes() as u32, ..Shape::default() };
+        shape.is_aggregate = matches!(module[ty], Type::Struct(_) | Type::Array { .. });
         let mut include = |member: TypeId, start: u64| -> Result<()> {
             let placed = |field: &Field| Field { offset: field.offset + start as u32, ..*field };
             shape.fields.extend(self.get(module, member)?.fields.iter().map(placed));

@@ -1,10 +1,13 @@
 //! What lowering needs to know about a whole body before it starts.
 
-use attributor_ir::{BlockId, Body, GlobalId, IdVec, InstId, Module, Op, Operand, TailKind, Value};
+use attributor_ir::{BlockId, Body, Constant, GlobalId, IdVec, InstId, Module, Op, Operand, TailKind, Value};
 
+use super::constraint;
+use super::intrinsic::name_of;
 use super::promote::Wishes;
 use crate::build::Sign;
 use crate::flow::Groups;
+use crate::mir::RegSet;
 
 /// How an instruction's result is used.
 #[derive(Clone, Copy, Default)]
@@ -32,7 +35,10 @@ pub struct Survey {
     /// By source block, in the order of the phis.
     phi_inputs: Groups<BlockId, PhiInput>,
     pub has_required_tail_call: bool,
+    pub starts_variadic_list: bool,
     pub computed_jumps: usize,
+    /// The registers that inline assembly takes by name.
+    pub named_registers: RegSet,
 }
 
 impl Survey {
@@ -40,6 +46,7 @@ impl Survey {
         let mut use_counts = IdVec::<InstId, u8>::filled(0, body.insts().len());
         let mut has_other_use = IdVec::<InstId, bool>::filled(false, body.insts().len());
         let (mut inputs, mut has_required_tail_call, mut computed_jumps) = (Vec::new(), false, 0);
+        let (mut starts_variadic_list, mut named_registers) = (false, RegSet::EMPTY);
         for target in body.blocks() {
             for inst in body.insts_of(target) {
                 body.for_each_operand(inst, |value| {
@@ -54,14 +61,34 @@ impl Survey {
                             .iter()
                             .map(|each| (each.block, PhiInput { target, phi: inst, value: each.value })),
                     ),
-                    Op::Call(call) => has_required_tail_call |= body[call].tail == TailKind::MustTail,
+                    Op::Call(call) | Op::Invoke { call, .. } => {
+                        has_required_tail_call |= body[call].tail == TailKind::MustTail;
+                        match body[call].callee.kind() {
+                            Operand::Global(callee) if module[callee].is_intrinsic() => {
+                                starts_variadic_list |= name_of(module, callee) == "va_start";
+                            }
+                            Operand::Const(callee) if let Constant::Asm(asm) = &module[callee] => {
+                                named_registers |= constraint::named_registers(&asm.constraints);
+                            }
+                            _ => {}
+                        }
+                    }
                     Op::IndirectBr { .. } => computed_jumps += 1,
                     _ => {}
                 }
             }
         }
         let (wishes, phi_inputs) = (Wishes::of(module, function, body), Groups::new(body.blocks().len(), &inputs));
-        Survey { use_counts, has_other_use, wishes, phi_inputs, has_required_tail_call, computed_jumps }
+        Survey {
+            use_counts,
+            has_other_use,
+            wishes,
+            phi_inputs,
+            has_required_tail_call,
+            starts_variadic_list,
+            computed_jumps,
+            named_registers,
+        }
     }
 
     pub fn usage(&self, inst: InstId) -> Usage {

@@ -50,6 +50,7 @@ impl Op {
             | Op::FloatConst { dst, .. }
             | Op::Address { dst, .. }
             | Op::SlotAddress { dst, .. }
+            | Op::ReadFloatStatus { dst }
             | Op::ThreadPointer { dst } => visit!(Def dst),
             Op::Unary { dst, src, .. }
             | Op::Extend { dst, src, .. }
@@ -81,6 +82,7 @@ impl Op {
             | Op::LoadMultiple { base: reg, .. }
             | Op::StoreMultiple { base: reg, .. }
             | Op::Preload { base: reg }
+            | Op::WriteFloatStatus { src: reg }
             | Op::TableJump { index: reg, .. }
             | Op::JumpTo(reg)
             | Op::GotoIfZero { reg, .. }

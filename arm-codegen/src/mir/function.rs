@@ -36,8 +36,11 @@ pub struct Function {
 pub struct Needs {
     /// Whether the body moves sp.
     pub dynamic_stack: bool,
-    /// Whether r11 must point at a frame record.
+    /// Whether the frame pointer must point at a frame record.
     pub frame_record: bool,
+    pub frame_registers: FrameRegisters,
+    /// Whether its assembly changes a part of the FPU that is never allocated: d16-d31 or FPSCR.
+    pub changes_fpu_state: bool,
     /// Whether the body calls something like `setjmp`.
     pub returns_twice: bool,
     /// How many of r0-r3, counted down from r3, the prologue stores just below the stack arguments.
@@ -49,6 +52,20 @@ pub struct Needs {
     pub kind: FrameKind,
 }
 
+/// The registers that a frame takes if it needs them.
+#[derive(Clone, Copy, Debug)]
+pub struct FrameRegisters {
+    pub frame_pointer: Reg,
+    /// Addresses the locals of a frame in which neither sp nor the frame pointer can.
+    pub base_pointer: Reg,
+}
+
+impl Default for FrameRegisters {
+    fn default() -> Self {
+        FrameRegisters { frame_pointer: Reg::core(11), base_pointer: Reg::core(10) }
+    }
+}
+
 /// Who enters and leaves the function, and so what its frame must save.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum FrameKind {
@@ -56,7 +73,7 @@ pub enum FrameKind {
     Ordinary,
     /// The body is all assembly, and gets no frame.
     Naked,
-    /// An A-profile exception handler, which saves every core register and returns to `lr - return_offset`.
+    /// An A-profile exception handler, which saves every register and returns to `lr - return_offset`.
     Exception { return_offset: u8 },
 }
 
@@ -223,10 +240,20 @@ pub enum SlotKind {
     /// At sp: the stack arguments of calls.
     Outgoing,
     Local,
+    /// A local that the stack protector guards. The riskiest lie next to the canary.
+    Guarded(Risk),
     /// Only the allocator's moves touch it.
     Spill,
     /// A stack protector's canary, which lies above all locals.
     Canary,
+}
+
+/// How likely a local is to be overrun.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Risk {
+    AddressTaken,
+    SmallArray,
+    LargeArray,
 }
 
 impl SlotId {

@@ -246,6 +246,15 @@ pub enum Op {
         rhs: Option<Reg>,
     },
 
+    /// `vmrs dst, fpscr`
+    ReadFloatStatus {
+        dst: Reg,
+    },
+    /// `vmsr fpscr, src`
+    WriteFloatStatus {
+        src: Reg,
+    },
+
     System(SystemOp),
     /// `mrc p15, 0, dst, c13, c0, 3`
     ThreadPointer {

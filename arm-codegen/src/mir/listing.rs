@@ -2,7 +2,7 @@
 
 use attributor_ir::{self as ir, GlobalId, IdVec};
 
-use super::{AsmId, DoubleRun, Inst, Label, RegList, TableId};
+use super::{AsmId, DoubleRun, Inst, Label, Reg, RegList, TableId};
 use crate::target::Isa;
 
 /// What a function is optimised for.
@@ -57,8 +57,8 @@ pub enum FrameStep {
     SaveFloats(DoubleRun),
     /// `.pad`: this many bytes that need no restoring.
     Pad(u32),
-    /// `.setfp r11, sp, #offset`. Later steps do not matter to the unwinder.
-    SetFramePointer { offset: u32 },
+    /// `.setfp reg, sp, #offset`. Later steps do not matter to the unwinder.
+    SetFramePointer { reg: Reg, offset: u32 },
 }
 
 /// The clauses of a landing pad.

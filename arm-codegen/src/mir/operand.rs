@@ -125,6 +125,8 @@ pub enum Symbol {
     Global(GlobalId),
     /// The same symbol as the module's global of that name, if it has one that is not local.
     Runtime(Runtime),
+    /// The function that these attributes name for traps, which the module does not declare.
+    TrapFunction(ir::AttrSetId),
     /// A `blockaddress`. In a Thumb function its value has bit 0 set.
     Block(GlobalId, ir::BlockId),
 }

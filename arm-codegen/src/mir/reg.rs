@@ -38,7 +38,6 @@ impl Reg {
     pub const R1: Reg = Reg::core(1);
     pub const R2: Reg = Reg::core(2);
     pub const R3: Reg = Reg::core(3);
-    pub const FP: Reg = Reg::core(11);
     pub const IP: Reg = Reg::core(12);
     pub const SP: Reg = Reg::core(13);
     pub const LR: Reg = Reg::core(14);
@@ -271,8 +270,11 @@ pub struct DoubleRun {
 }
 
 impl DoubleRun {
+    /// d16-d31, which only a prologue and an epilogue name.
+    pub const UPPER: DoubleRun = DoubleRun { first: 16, count: 16 };
+
     pub fn units(self) -> RegSet {
-        (self.first..self.first + self.count).map(|number| Reg::double(number.into())).collect()
+        (self.first..16.min(self.first + self.count)).map(|number| Reg::double(number.into())).collect()
     }
 }
 

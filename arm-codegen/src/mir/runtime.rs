@@ -1,5 +1,7 @@
 //! The run-time library's symbols that generated code may use.
 
+use attributor_ir::{GlobalId, GlobalKind, Linkage, Module};
+
 /// The functions of libm that intrinsics turn into: each `double` function, then its `float` twin.
 const MATH: [&str; 72] = [
     "acos",
@@ -90,6 +92,11 @@ macro_rules! runtime_symbols {
         }
 
         impl Runtime {
+            pub fn all() -> impl Iterator<Item = Runtime> {
+                let math = (0..MATH.len() as u8).map(|index| Runtime::Math(MathFunction(index)));
+                [$(Runtime::$variant),*].into_iter().chain(math)
+            }
+
             pub fn named(name: &str) -> Option<Runtime> {
                 match name {
                     $($name => Some(Runtime::$variant),)*
@@ -179,9 +186,33 @@ runtime_symbols! {
 }
 
 impl Runtime {
+    /// The program's own function or alias of this name, which takes the place of the library's.
+    pub fn definition_in(self, module: &Module) -> Option<GlobalId> {
+        module.global_named(self.name()).filter(|&id| {
+            let global = &module[id];
+            let is_emitted = !global.is_declaration() && global.linkage != Linkage::AvailableExternally;
+            is_emitted && !global.linkage.is_local() && !matches!(global.kind, GlobalKind::Variable(_))
+        })
+    }
+
     /// The `float` and `double` forms of the libm function whose `double` form is called `name`.
     pub fn math(name: &str) -> Option<[Runtime; 2]> {
         let pair = MATH.chunks(2).position(|pair| pair[0] == name)? as u8;
         Some([2 * pair + 1, 2 * pair].map(|index| Runtime::Math(MathFunction(index))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_whole_program_keeps_its_own_helpers() {
+        let text: String =
+            Runtime::all().map(|helper| format!("define void @{}() {{ ret void }}\n", helper.name())).collect();
+        let program = Module::parse(text + "define void @main() { ret void }").unwrap().internalize(["main"]).unwrap();
+        let lost: Vec<_> =
+            Runtime::all().filter(|helper| helper.definition_in(&program).is_none()).map(Runtime::name).collect();
+        assert_eq!(lost, [""; 0]);
     }
 }

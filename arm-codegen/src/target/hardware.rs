@@ -23,16 +23,18 @@ pub struct Processor {
     fpu: &'static str,
 }
 
-const DIVIDE: &[&str] = &["+hwdiv", "+hwdiv-arm"];
+const SECURE: &[&str] = &["+trustzone"];
+const MULTIPROCESSOR: &[&str] = &["+trustzone", "+mp"];
+const VIRTUALISED: &[&str] = &["+armv7ve"];
 
 const PROCESSORS: &[Processor] = &[
-    Processor { name: "cortex-a5", arch: Arch::V7A, features: &[], fpu: "+vfp4d16" },
-    Processor { name: "cortex-a7", arch: Arch::V7A, features: DIVIDE, fpu: "+vfp4d16" },
-    Processor { name: "cortex-a8", arch: Arch::V7A, features: &[], fpu: "+vfp3" },
-    Processor { name: "cortex-a9", arch: Arch::V7A, features: &[], fpu: "+vfp3d16" },
-    Processor { name: "cortex-a12", arch: Arch::V7A, features: DIVIDE, fpu: "+vfp4" },
-    Processor { name: "cortex-a15", arch: Arch::V7A, features: DIVIDE, fpu: "+vfp4" },
-    Processor { name: "cortex-a17", arch: Arch::V7A, features: DIVIDE, fpu: "+vfp4" },
+    Processor { name: "cortex-a5", arch: Arch::V7A, features: MULTIPROCESSOR, fpu: "+vfp4d16" },
+    Processor { name: "cortex-a7", arch: Arch::V7A, features: VIRTUALISED, fpu: "+vfp4d16" },
+    Processor { name: "cortex-a8", arch: Arch::V7A, features: SECURE, fpu: "+vfp3" },
+    Processor { name: "cortex-a9", arch: Arch::V7A, features: MULTIPROCESSOR, fpu: "+vfp3d16" },
+    Processor { name: "cortex-a12", arch: Arch::V7A, features: VIRTUALISED, fpu: "+vfp4" },
+    Processor { name: "cortex-a15", arch: Arch::V7A, features: VIRTUALISED, fpu: "+vfp4" },
+    Processor { name: "cortex-a17", arch: Arch::V7A, features: VIRTUALISED, fpu: "+vfp4" },
     Processor { name: "cortex-m3", arch: Arch::V7M, features: &[], fpu: "-fpregs" },
     Processor { name: "cortex-m4", arch: Arch::V7EM, features: &[], fpu: "+vfp4d16sp" },
     Processor { name: "cortex-m7", arch: Arch::V7EM, features: &[], fpu: "+fp-armv8d16sp" },
@@ -58,6 +60,20 @@ pub struct Hardware {
     pub has_dsp: bool,
     pub divides_in_a32: bool,
     pub divides_in_thumb: bool,
+    pub extensions: Extensions,
+}
+
+bitflags::bitflags! {
+    /// Parts of ARMv7-A that only assembly uses.
+    #[derive(Clone, Copy, Debug)]
+    pub struct Extensions: u8 {
+        /// `smc`
+        const SECURITY = 1;
+        /// `hvc`, `eret` and the banked registers.
+        const VIRTUALISATION = 2;
+        /// `pldw`
+        const MULTIPROCESSING = 4;
+    }
 }
 
 impl Hardware {
@@ -71,6 +87,7 @@ impl Hardware {
             has_dsp: matches!(arch, Arch::V7A | Arch::V7EM),
             divides_in_a32: false,
             divides_in_thumb: arch != Arch::V7A,
+            extensions: Extensions::empty(),
         };
         processor.iter().flat_map(|processor| processor.features).for_each(|feature| hardware.apply(feature));
         if float_abi == FloatAbi::Hard {
@@ -101,7 +118,13 @@ impl Hardware {
             "dsp" => self.has_dsp = is_on,
             "hwdiv" => self.divides_in_thumb = is_on,
             "hwdiv-arm" => self.divides_in_a32 = is_on,
-            "virtualization" | "armv7ve" if is_on => DIVIDE.iter().for_each(|feature| self.apply(feature)),
+            "trustzone" => self.extensions.set(Extensions::SECURITY, is_on),
+            "mp" => self.extensions.set(Extensions::MULTIPROCESSING, is_on),
+            "virtualization" if is_on => {
+                self.extensions |= Extensions::VIRTUALISATION;
+                (self.divides_in_a32, self.divides_in_thumb) = (true, true);
+            }
+            "armv7ve" if is_on => ["+trustzone", "+mp", "+virtualization"].iter().for_each(|part| self.apply(part)),
             "fp64" => self.has_doubles = is_on,
             "d32" => self.has_upper_doubles = is_on,
             "fpregs" if !is_on => self.fpu_version = FpuVersion::None,
@@ -142,6 +165,20 @@ impl Hardware {
             has_dsp: self.has_dsp && other.has_dsp,
             divides_in_a32: self.divides_in_a32 && other.divides_in_a32,
             divides_in_thumb: self.divides_in_thumb && other.divides_in_thumb,
+            extensions: self.extensions & other.extensions,
+        }
+    }
+
+    pub fn union(self, other: Hardware) -> Hardware {
+        Hardware {
+            fpu_version: self.fpu_version.max(other.fpu_version),
+            has_doubles: self.has_doubles || other.has_doubles,
+            has_upper_doubles: self.has_upper_doubles || other.has_upper_doubles,
+            has_neon: self.has_neon || other.has_neon,
+            has_dsp: self.has_dsp || other.has_dsp,
+            divides_in_a32: self.divides_in_a32 || other.divides_in_a32,
+            divides_in_thumb: self.divides_in_thumb || other.divides_in_thumb,
+            extensions: self.extensions | other.extensions,
         }
     }
 }

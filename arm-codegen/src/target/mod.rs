@@ -9,8 +9,8 @@ mod tests;
 mod triple;
 
 use attributor_ir::{AttrSet, GlobalId, IdVec, Module, TypeId};
-pub use hardware::FpuVersion;
-use hardware::{Hardware, Processor};
+use hardware::Processor;
+pub use hardware::{Extensions, FpuVersion, Hardware};
 use rustc_hash::FxHashSet;
 use triple::Triple;
 
@@ -49,6 +49,13 @@ pub enum FloatAbi {
     Hard,
 }
 
+/// The ABI for which a front end has taken the module's structures apart, if that is not the target's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ForeignAbi {
+    Arm(FloatAbi),
+    OtherArchitecture,
+}
+
 /// The environment that the code runs in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Os {
@@ -63,6 +70,7 @@ pub struct Target {
     pub os: Os,
     pub fpu: Fpu,
     pub float_abi: FloatAbi,
+    pub foreign_abi: Option<ForeignAbi>,
     pub relocation: Relocation,
     /// The instruction set of functions that do not choose one.
     pub default_isa: Isa,
@@ -79,6 +87,8 @@ pub struct Target {
     /// Whether d16-d31 exist. Only inline assembly uses them.
     pub has_upper_doubles: bool,
     pub fpu_version: FpuVersion,
+    /// What *some* function may use, and so what inline assembly may.
+    pub richest: Hardware,
     divides_in_a32: bool,
     divides_in_thumb: bool,
     isas: IdVec<GlobalId, Isa>,
@@ -110,16 +120,22 @@ impl Target {
             || own_triple.is_some_and(|own| (own.arch.unwrap_or(Arch::V7A), own.float_abi) != (arch, triple.float_abi));
 
         let definitions = distinct_definitions(module);
-        let hardware = if is_retargeted {
-            Hardware::baseline(arch, processor, triple.float_abi)
-        } else {
-            shared_hardware(module, &definitions, arch, &triple)?
-        };
+        let described =
+            if is_retargeted { Vec::new() } else { described_hardware(module, &definitions, arch, &triple)? };
+        let baseline = Hardware::baseline(arch, processor, triple.float_abi);
+        let hardware = described.iter().copied().reduce(Hardware::intersection).unwrap_or(baseline);
         if triple.float_abi == FloatAbi::Hard && hardware.fpu_version == FpuVersion::None {
             return Err(Error::new(format!("`{name}` passes floats in VFP registers, but the processor has none")));
         }
 
-        let any_has = |feature| definitions.iter().any(|&(_, attrs)| features(attrs).any(|each| each == feature));
+        let any_has = |feature| definitions.iter().any(|&(_, attrs)| has_feature(attrs, feature));
+        // As for `llc`, features without that register mean `-mtp=soft`.
+        let is_thread_register_implied =
+            triple.os == Os::Linux && definitions.iter().all(|(_, attrs)| attrs.string("target-features").is_none());
+        let foreign_abi = module.triple().and_then(|name| match triple::float_abi_of(name) {
+            Some(own) => (own != triple.float_abi).then_some(ForeignAbi::Arm(own)),
+            None => Some(ForeignAbi::OtherArchitecture),
+        });
         let default_isa = if arch == Arch::V7A { triple.isa } else { Isa::Thumb };
         let usual_isa = own_triple.map_or(default_isa, |own| own.isa);
         let isa_of = |function| match chosen_isa(module, function) {
@@ -131,16 +147,18 @@ impl Target {
             os: triple.os,
             fpu: hardware.fpu(),
             float_abi: triple.float_abi,
+            foreign_abi,
             relocation: options.relocation_for(module),
             default_isa,
             has_dsp: hardware.has_dsp,
             has_fused_multiply_add: hardware.fpu_version >= FpuVersion::V4,
-            has_thread_register: arch == Arch::V7A && (triple.os == Os::Linux || any_has("+read-tp-tpidruro")),
+            has_thread_register: arch == Arch::V7A && (is_thread_register_implied || any_has("+read-tp-tpidruro")),
             allows_unaligned: !any_has("+strict-align"),
             reserves_r9: any_has("+reserve-r9"),
             has_neon: hardware.has_neon,
             has_upper_doubles: hardware.has_upper_doubles,
             fpu_version: hardware.fpu_version,
+            richest: described.into_iter().fold(hardware, Hardware::union),
             divides_in_a32: hardware.divides_in_a32,
             divides_in_thumb: hardware.divides_in_thumb,
             isas: module.globals().map(isa_of).collect(),
@@ -201,46 +219,45 @@ fn distinct_definitions(module: &Module) -> Vec<(GlobalId, &AttrSet)> {
     definitions.filter(|&(_, attrs)| seen.insert(attrs)).map(|(id, attrs)| (id, &module[attrs])).collect()
 }
 
+pub fn has_feature(attrs: &AttrSet, feature: &str) -> bool {
+    features(attrs).any(|each| each == feature)
+}
+
 fn features(attrs: &AttrSet) -> impl Iterator<Item = &str> {
     attrs.string("target-features").unwrap_or_default().split(',')
 }
 
-/// What every function that describes its hardware may use.
-fn shared_hardware(
+/// What each function that describes its hardware may use.
+fn described_hardware(
     module: &Module,
     definitions: &[(GlobalId, &AttrSet)],
     arch: Arch,
     triple: &Triple,
-) -> Result<Hardware, Error> {
-    let mut shared = None;
+) -> Result<Vec<Hardware>, Error> {
+    let mut described = Vec::new();
     for &(function, attrs) in definitions {
         let cpu = attrs.string("target-cpu");
         if cpu.is_none() && attrs.string("target-features").is_none() {
             continue;
         }
-        check_features(attrs, triple).map_err(|error| error.within(&module[function]))?;
+        check_architecture(attrs, triple).map_err(|error| error.within(&module[function]))?;
         let processor = cpu.and_then(|name| Processor::named(name).ok()).filter(|processor| processor.arch == arch);
         let mut hardware = Hardware::baseline(arch, processor, triple.float_abi);
         features(attrs).for_each(|feature| hardware.apply(feature));
-        if attrs.string("use-soft-float") == Some("true") || features(attrs).any(|feature| feature == "+soft-float") {
+        if attrs.string("use-soft-float") == Some("true") || has_feature(attrs, "+soft-float") {
             hardware.apply("-fpregs");
         }
-        shared = Some(shared.map_or(hardware, |shared| hardware.intersection(shared)));
+        described.push(hardware);
     }
-    Ok(shared.unwrap_or_else(|| Hardware::baseline(arch, None, triple.float_abi)))
+    Ok(described)
 }
 
-/// Rejects the features that would make ordinary code wrong.
-fn check_features(attrs: &AttrSet, triple: &Triple) -> Result<(), Error> {
+/// Rejects features that name an older architecture than ours, where the triple leaves that open.
+fn check_architecture(attrs: &AttrSet, triple: &Triple) -> Result<(), Error> {
     let is_at_least_v7 = triple.arch.is_some() || features(attrs).any(|feature| matches!(feature, "+v7" | "+armv7-a"));
     let is_older =
         |feature: &str| ["+v4", "+v5", "+v6", "+armv4", "+armv5", "+armv6"].iter().any(|it| feature.starts_with(it));
-    let is_unsupported = |feature: &&str| {
-        matches!(*feature, "+execute-only" | "+ropi" | "+rwpi")
-            || feature.starts_with("+harden-sls")
-            || (!is_at_least_v7 && is_older(feature))
-    };
-    match features(attrs).find(is_unsupported) {
+    match features(attrs).find(|feature| !is_at_least_v7 && is_older(feature)) {
         Some(feature) => Err(Error::new(format!("the target feature `{feature}` is not supported"))),
         None => Ok(()),
     }

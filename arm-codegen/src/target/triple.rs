@@ -38,15 +38,24 @@ impl Triple {
             "v8m.main" => Some(Arch::V8MMain),
             _ => return None,
         };
-        let (environment, float_abi) = match environment.strip_suffix("hf") {
-            Some(environment) => (environment, FloatAbi::Hard),
-            None => (*environment, FloatAbi::Soft),
-        };
-        let os = match (vendor_and_system.last(), environment) {
-            (Some(&"linux"), "gnueabi" | "musleabi" | "eabi") => Os::Linux,
-            (None | Some(&("none" | "unknown" | "")), "eabi") => Os::BareMetal,
+        let system = vendor_and_system.last().map(|system| without_version(system));
+        let os = match (system, without_version(environment).trim_end_matches("hf")) {
+            (Some("linux"), "gnueabi" | "musleabi" | "eabi") => Os::Linux,
+            (None | Some("none" | "unknown" | ""), "eabi") => Os::BareMetal,
             _ => return None,
         };
-        Some(Triple { arch, isa, os, float_abi })
+        Some(Triple { arch, isa, os, float_abi: float_abi_of(name)? })
     }
+}
+
+/// Where code for the triple `name` passes floats, if that is for some ARM EABI, supported or not.
+pub fn float_abi_of(name: &str) -> Option<FloatAbi> {
+    let environment = name.rsplit('-').next().filter(|last| last.contains("eabi"))?;
+    let is_arm = name.starts_with("arm") || name.starts_with("thumb");
+    is_arm.then_some(if environment.contains("eabihf") { FloatAbi::Hard } else { FloatAbi::Soft })
+}
+
+/// Zig writes `linux5.10.0` and `gnueabihf2.34.0`.
+fn without_version(part: &str) -> &str {
+    part.trim_end_matches(|last: char| last.is_ascii_digit() || last == '.')
 }

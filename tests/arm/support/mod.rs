@@ -98,6 +98,11 @@ impl Workshop {
         self.make(&mut self.compiler(), &[ir], flags, "s")
     }
 
+    /// The object as we write it, and as GNU as makes it from our assembly.
+    pub fn both_objects(&self, ir: &Path, flags: &str) -> [PathBuf; 2] {
+        [self.compile(ir, flags), self.gcc(&self.compile_to_assembly(ir, flags), "")]
+    }
+
     /// The flag that IR without a triple needs.
     pub fn target_flag(&self) -> String {
         format!("--target {}", self.machine.triple)

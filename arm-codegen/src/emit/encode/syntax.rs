@@ -145,6 +145,8 @@ impl Display for Syntax<(Inst, Isa)> {
                     SystemOp::Clrex | SystemOp::Hint(_) => Ok(()),
                 }
             }
+            Op::ReadFloatStatus { dst } => write!(out, "vmrs{cond}\t{dst}, fpscr"),
+            Op::WriteFloatStatus { src } => write!(out, "vmsr{cond}\tfpscr, {src}"),
             Op::ThreadPointer { dst } => write!(out, "mrc{cond}\tp15, 0, {dst}, c13, c0, 3"),
             Op::JumpTo(target) => write!(out, "bx{cond}\t{target}"),
             Op::Call { callee: Callee::Indirect(target), .. } => write!(out, "blx{cond}\t{target}"),

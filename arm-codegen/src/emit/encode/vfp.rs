@@ -35,6 +35,8 @@ pub fn encode(op: &Op) -> Option<u32> {
         Op::Store { width, src, address, .. } => 0x0d00_0a00 | transfer(width, src, address)?,
         Op::FloatPush(run) => 0x0d2d_0b00 | list(run),
         Op::FloatPop(run) => 0x0cbd_0b00 | list(run),
+        Op::ReadFloatStatus { dst } => 0x0ef1_0a10 | at(dst, 12),
+        Op::WriteFloatStatus { src } => 0x0ee1_0a10 | at(src, 12),
         Op::ThreadPointer { dst } => 0x0e1d_0f70 | at(dst, 12),
         _ => return None,
     })
@@ -63,7 +65,7 @@ fn transfer(width: Width, reg: Reg, address: Address) -> Option<u32> {
 }
 
 fn list(run: DoubleRun) -> u32 {
-    vd(Reg::double(run.first.into())) | (2 * u32::from(run.count))
+    bit(run.first >= 16, 22) | vd(Reg::double(u32::from(run.first) % 16)) | (2 * u32::from(run.count))
 }
 
 fn precision(reg: Reg) -> u32 {

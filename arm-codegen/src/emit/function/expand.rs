@@ -8,7 +8,7 @@ use attributor_ir::{Id, IdVec};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
-use super::{CallRange, Layout, Literal, Piece, TableForm, Test, asm_size};
+use super::{CallRange, Layout, Literal, LongCalls, Piece, TableForm, Test, asm_size};
 use crate::Error;
 use crate::emit::chunk::Relocation;
 use crate::emit::encode::{ItBlock, encode, float_immediate};
@@ -19,10 +19,11 @@ use crate::mir::{
 use crate::target::{self, Arch, Fpu, Isa, Target};
 
 /// The pieces of `listing`, without pools, and the literal that each of its literal loads wants, in order.
-pub fn expand(mut listing: Listing, target: &Target) -> Result<(Layout, Vec<Literal>), Error> {
+pub fn expand(mut listing: Listing, target: &Target, long_calls: &LongCalls) -> Result<(Layout, Vec<Literal>), Error> {
     let code = std::mem::take(&mut listing.code);
     let mut expander = Expander {
         target,
+        long_calls,
         isa: listing.isa,
         passed: FixedBitSet::with_capacity(listing.label_count),
         open_block: None,
@@ -44,6 +45,7 @@ pub fn expand(mut listing: Listing, target: &Target) -> Result<(Layout, Vec<Lite
 
 struct Expander<'a> {
     target: &'a Target,
+    long_calls: &'a LongCalls<'a>,
     isa: Isa,
     layout: Layout,
     literals: Vec<Literal>,
@@ -77,6 +79,15 @@ impl Expander<'_> {
                 self.push(Piece::Label(after));
             }
             Op::TableJump { index, table } => self.table_jump(index, table),
+            // This is a veneer of our own, and the call has already given r12 up for one.
+            Op::Call { callee: Callee::Direct(symbol), pad } if let Some(reach) = (self.long_calls)(symbol) => {
+                self.address(cond, Reg::IP, symbol, 0, reach)?;
+                self.expand(Inst { op: Op::Call { callee: Callee::Indirect(Reg::IP), pad }, ..inst })?;
+            }
+            Op::TailCall(symbol) if let Some(reach) = (self.long_calls)(symbol) => {
+                self.address(cond, Reg::IP, symbol, 0, reach)?;
+                self.plain(Inst { op: Op::JumpTo(Reg::IP), ..inst })?;
+            }
             Op::Call { callee, pad } => {
                 match callee {
                     Callee::Direct(callee) => self.push_if(cond, Piece::Call { cond, callee, links: true }),

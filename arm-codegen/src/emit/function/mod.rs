@@ -17,8 +17,11 @@ pub use binary::MachineCode;
 use super::chunk::Relocation;
 use super::encode::{Code, ItBlock};
 use crate::Error;
-use crate::mir::{AsmId, Cond, Inst, Label, Listing, Reg, Symbol, TableId};
+use crate::mir::{AsmId, Cond, Inst, Label, Listing, Reach, Reg, Symbol, TableId};
 use crate::target::{Isa, Target};
+
+/// For a callee that is not to be reached by a branch, how its address is found.
+pub type LongCalls<'a> = dyn Fn(Symbol) -> Option<Reach> + 'a;
 
 /// A function whose every piece has its final place and form.
 pub struct Layout {
@@ -43,8 +46,8 @@ pub struct CallRange {
 }
 
 impl Layout {
-    pub fn of(listing: Listing, target: &Target) -> Result<Layout, Error> {
-        let (mut layout, literals) = expand::expand(listing, target)?;
+    pub fn of(listing: Listing, target: &Target, long_calls: &LongCalls) -> Result<Layout, Error> {
+        let (mut layout, literals) = expand::expand(listing, target, long_calls)?;
         if !literals.is_empty() {
             layout.place_pools(&literals);
         }

@@ -17,7 +17,7 @@ use super::data::Data;
 use super::encode::{branch, in_memory_order};
 use super::sections::{Section, SectionId, Sections};
 use super::unwind::{self, CANNOT_UNWIND, Entry};
-use super::{Binary, attributes, names};
+use super::{Binary, attributes, hidden, names};
 use crate::Error;
 use crate::mir::{Cond, Symbol};
 use crate::target::{Isa, Os, Target};
@@ -51,6 +51,7 @@ pub fn write(
         let filled = object.fill(item.global, place, &item.chunk);
         filled.map_err(|error| item.global.map_or(error.clone(), |global| error.within(&module[global])))?;
     }
+    object.add_hidden_names();
     object.add_notes();
     file::write(module, target, object.sections, object.symbols)
 }
@@ -90,7 +91,13 @@ impl Object<'_> {
 
     fn place_function(&mut self, function: GlobalId, binary: &Binary) -> Result<(), Error> {
         let size = binary.code.chunk.bytes.len() as u64;
-        let place = self.reserve(self.plan.of_function(function), binary.align, size)?;
+        let section = self.plan.of_function(function);
+        if !binary.prefix.is_empty() {
+            let start = self.reserve(section, binary.align, binary.prefix.len() as u64)?;
+            self.map(start, Content::Data);
+            self.sections[section].put(start.offset, &binary.prefix);
+        }
+        let place = self.reserve(section, binary.align, size)?;
         self.symbols.define(function, place, size, Some(self.target.isa_of(function)));
         binary.code.contents.iter().for_each(|&(offset, content)| self.map(place.plus(offset), content));
         self.blocks.extend(binary.code.blocks.iter().map(|&(block, offset)| ((function, block), offset)));
@@ -221,6 +228,16 @@ impl Object<'_> {
 
     fn put_word(&mut self, place: Place, word: u32) {
         self.sections[place.section].put(place.offset, &word.to_le_bytes());
+    }
+
+    fn add_hidden_names(&mut self) {
+        if self.module.hidden_names().is_empty() {
+            return;
+        }
+        let (name, flags) = (hidden::SECTION_NAME.into(), elf::SectionFlags(0));
+        let header = Section { name, group: None, kind: hidden::SECTION_TYPE, flags };
+        let section = self.sections.push(Contents { is_used: true, ..Contents::new(header) });
+        self.module.hidden_names().iter().for_each(|name| self.symbols.define_hidden(name, section));
     }
 
     /// Adds the sections that only the linker reads.

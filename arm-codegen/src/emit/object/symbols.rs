@@ -2,15 +2,15 @@
 
 use std::borrow::Cow;
 
-use attributor_ir::{Comdat, Global, GlobalId, GlobalKind, IdVec, Linkage, Module, Visibility, define_id};
+use attributor_ir::{Comdat, Global, GlobalId, GlobalKind, HiddenName, IdVec, Linkage, Module, Visibility, define_id};
 use object::elf;
 use rustc_hash::FxHashMap;
 
 use crate::Error;
 use crate::emit::chunk::Content;
 use crate::emit::data::{self, Common};
-use crate::emit::names;
 use crate::emit::sections::SectionId;
+use crate::emit::{hidden, names};
 use crate::mir::Symbol;
 use crate::target::Isa;
 
@@ -81,7 +81,7 @@ pub struct Symbols<'a> {
     of_globals: IdVec<GlobalId, Option<SymbolId>>,
     places: IdVec<GlobalId, Option<Place>>,
     of_sections: FxHashMap<SectionId, SymbolId>,
-    of_libraries: FxHashMap<&'static str, SymbolId>,
+    of_libraries: FxHashMap<&'a str, SymbolId>,
 }
 
 impl<'a> Symbols<'a> {
@@ -106,6 +106,11 @@ impl<'a> Symbols<'a> {
 
     pub fn define_common(&mut self, &Common { global, align, size }: &Common) {
         self.add_global(global, elf::STT_OBJECT, Definition::Common { align }, size);
+    }
+
+    pub fn define_hidden(&mut self, name: &'a HiddenName, section: SectionId) {
+        let record = Record::local(hidden::symbol_name(name), hidden::symbol_type(name), Place { section, offset: 0 });
+        self.records.push(Record { binding: elf::STB_GLOBAL, visibility: elf::STV_HIDDEN, ..record });
     }
 
     fn add_global(&mut self, global: GlobalId, kind: elf::SymbolType, definition: Definition, size: u64) -> SymbolId {
@@ -139,12 +144,13 @@ impl<'a> Symbols<'a> {
                 None => Ok(self.add_global(global, elf::STT_NOTYPE, Definition::Outside, 0)),
             },
             Symbol::Runtime(runtime) => self.outside(runtime.name(), elf::STB_GLOBAL),
+            Symbol::TrapFunction(attrs) => self.outside(names::of_trap_function(self.module, attrs), elf::STB_GLOBAL),
             Symbol::Block(..) => unreachable!("a block is reached through its section's symbol"),
         }
     }
 
     /// A symbol of the run-time library, which the module may itself declare or define.
-    pub fn outside(&mut self, name: &'static str, binding: elf::SymbolBind) -> Result<SymbolId, Error> {
+    pub fn outside(&mut self, name: &'a str, binding: elf::SymbolBind) -> Result<SymbolId, Error> {
         if let Some(&symbol) = self.of_libraries.get(name) {
             return Ok(symbol);
         }

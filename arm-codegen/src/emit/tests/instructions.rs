@@ -218,6 +218,8 @@ impl Generator {
             Op::FloatCompare { lhs, rhs: self.dice.bool().then_some(rhs) },
             Op::FloatPush(run),
             Op::FloatPop(run),
+            Op::ReadFloatStatus { dst: low },
+            Op::WriteFloatStatus { src: low },
         ];
         self.pick(&choices)
     }

@@ -92,7 +92,7 @@ pub fn print(module: &Module, layout: &Layout, out: &mut Text) {
             FrameStep::Save(regs) => directive!(out, ".save\t{}", Syntax(regs)),
             FrameStep::SaveFloats(run) => directive!(out, ".vsave\t{}", Syntax(run)),
             FrameStep::Pad(bytes) => directive!(out, ".pad\t#{bytes}"),
-            FrameStep::SetFramePointer { offset } => directive!(out, ".setfp\tr11, sp, #{offset}"),
+            FrameStep::SetFramePointer { reg, offset } => directive!(out, ".setfp\t{reg}, sp, #{offset}"),
         }
     }
     if let Some(personality) = unwind.personality.map(Symbol::Global) {

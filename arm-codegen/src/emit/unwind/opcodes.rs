@@ -13,8 +13,8 @@ pub fn undo(steps: &[FrameStep]) -> Vec<u8> {
     for &step in steps.iter().rev() {
         match step {
             FrameStep::Pad(bytes) => distance += i64::from(bytes),
-            FrameStep::SetFramePointer { offset } => {
-                opcodes.push(0x90 | Reg::FP.number() as u8);
+            FrameStep::SetFramePointer { reg, offset } => {
+                opcodes.push(0x90 | reg.number() as u8);
                 distance = -i64::from(offset);
             }
             FrameStep::Save(regs) => {

@@ -31,7 +31,7 @@ fn accepted(spoil: impl Fn(Inst) -> Option<Option<Inst>>) -> Vec<bool> {
     let (module, options) = (Module::parse(CROWDED).unwrap(), Options::default());
     let (target, id) = (Target::of(&module, &options).unwrap(), module.global_named("crowded").unwrap());
     let (header, body) = module[id].as_function().zip(module.body(id)).unwrap();
-    let mut function = lower::lower(&Unit::new(&module, &target, &options), id, header, body).unwrap();
+    let mut function = lower::lower(&Unit::new(&module, &target, &options).unwrap(), id, header, body).unwrap();
     let cfg = ssa::optimise(&mut function, &target);
     let registers = Registers::of(&function, &target, RegSet::EMPTY);
     let allocated = allocate(&function, &cfg, registers);
