@@ -1,15 +1,21 @@
 //! `attributor check`.
 
-mod report;
+mod baseline;
+mod chain;
+mod json;
+mod sarif;
+mod text;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use attributor::effects::Check;
+use attributor::effects::{Baseline, Call, Cause, Check, Comparison, Outcome, Report, RootVerdict, Site, Verdict};
 
-use self::report::Detail;
+use self::text::Detail;
 use crate::cli::{self, Inputs, Output};
 use crate::infer::{Limits, warn_of_limits};
+use crate::names::from_here;
 use crate::project::ProjectPath;
 
 const NOT_PROVED: u8 = 1;
@@ -19,8 +25,9 @@ Examples:
   attributor check app.ll --deny panic --root main
   attributor check a.ll b.ll --deny alloc,block --root 'audio::*' --root on_interrupt
   attributor check app.ll --format json           Take roots and effects from attributor.toml
+  attributor check app.ll --baseline known.toml   Fail only on what --write-baseline has not recorded
 
-Exit status: 0 everything is proved; 1 something is violated or unknown; 2 bad input or usage.";
+Exit status: 0 everything is proved or in the baseline; 1 something is violated or unknown; 2 bad input or usage.";
 
 /// Prove that functions never panic, allocate, block or recurse.
 #[derive(clap::Args)]
@@ -37,9 +44,15 @@ pub struct Args {
     /// What to write.
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
-    /// List every root, cause and call, rather than the first few.
+    /// List every root, cause, site and call, rather than the first few.
     #[arg(long)]
     all: bool,
+    /// Let the findings in this file pass, and report only new ones.
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Record today's findings in this file, and let them pass.
+    #[arg(long, value_name = "FILE", conflicts_with = "baseline")]
+    write_baseline: Option<PathBuf>,
     #[command(flatten)]
     project: ProjectPath,
     #[command(flatten)]
@@ -54,29 +67,69 @@ enum Format {
     Text,
     /// Everything, for programs.
     Json,
+    /// Each site, for code-review tools.
+    Sarif,
+}
+
+/// A report, and how it compares with the baseline if there is one.
+struct Findings<'r> {
+    report: &'r Report<'r>,
+    comparison: Option<Comparison>,
+}
+
+impl Findings<'_> {
+    fn pass(&self) -> bool {
+        self.comparison.as_ref().map_or(self.report.is_proved(), Comparison::passes)
+    }
+
+    fn is_new_root(&self, outcome: &Outcome, root: &RootVerdict) -> bool {
+        root.verdict != Verdict::Proved
+            && self.comparison.as_ref().is_none_or(|it| it.is_new_root(&outcome.effect, root))
+    }
+
+    fn is_new_site(&self, outcome: &Outcome, site: &Site) -> bool {
+        self.comparison.as_ref().is_none_or(|comparison| comparison.is_new_site(&outcome.effect, site))
+    }
+
+    fn outdated(&self) -> &[String] {
+        self.comparison.as_ref().map_or(&[], |comparison| &comparison.outdated)
+    }
+
+    fn chain(&self, cause: &Cause) -> Vec<Call> {
+        let mut chain = self.report.chain(cause);
+        chain.iter_mut().for_each(|call| call.frames = call.frames.drain(..).map(from_here).collect());
+        chain
+    }
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    args.output.spare(&args.inputs.paths)?;
+    let new_baseline = Output { path: args.write_baseline.clone() };
+    new_baseline.spare(&args.inputs.paths)?;
+    args.output.spare(&Vec::from_iter(args.inputs.paths.iter().chain(&args.baseline).cloned()))?;
+    let mut known = args.baseline.as_deref().map(baseline::read).transpose()?;
     let project = args.project.load()?;
     let denied = if args.deny.is_empty() { &project.check.deny } else { &args.deny };
     let roots = if args.root.is_empty() { &project.check.roots } else { &args.root };
     ensure!(!denied.is_empty(), "nothing to check: give --deny EFFECT, or `deny` under [check] in attributor.toml");
     ensure!(!roots.is_empty(), "nothing to check: give --root FUNCTION, or `roots` under [check] in attributor.toml");
-    let check = Check::default().options(args.limits.options());
+    let check = project.rules().options(args.limits.options());
     let check = denied.iter().fold(check, |check, effect| check.deny(effect.clone().into()));
     let check = roots.iter().fold(check, Check::root);
-    let check = project.effects.into_iter().fold(check, |check, (effect, own)| check.source(effect, own.functions));
-    let check = project.assumptions.into_iter().fold(check, Check::assume);
 
     let module = args.inputs.load_with_every_copy()?;
     cli::stage("checking");
     let report = cli::keep(check.run(module)?);
     report.unmatched.iter().for_each(cli::warn);
+    if args.write_baseline.is_some() {
+        baseline::write(&new_baseline, known.insert(Baseline::of(report)).clone())?;
+    }
+    let findings = Findings { report, comparison: known.map(|known| known.compare(report)) };
+    findings.outdated().iter().for_each(|entry| cli::warn(format_args!("the baseline is out of date for {entry}")));
     args.output.write(|out| match args.format {
-        Format::Text => report::write_text(report, if args.all { Detail::ALL } else { Detail::PAGE }, out),
-        Format::Json => report::write_json(report, out),
+        Format::Text => text::write(&findings, if args.all { Detail::ALL } else { Detail::PAGE }, out),
+        Format::Json => json::write(&findings, out),
+        Format::Sarif => sarif::write(&findings, out),
     })?;
     warn_of_limits(report.facts());
-    Ok(if report.is_proved() { ExitCode::SUCCESS } else { ExitCode::from(NOT_PROVED) })
+    Ok(if findings.pass() { ExitCode::SUCCESS } else { ExitCode::from(NOT_PROVED) })
 }

@@ -5,10 +5,11 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use attributor::effects::{Assumption, Effect};
+use attributor::effects::{Assumption, Check, Effect};
 use attributor_firmware::stack::Settings;
 use indexmap::IndexMap;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 const FILE_NAME: &str = "attributor.toml";
 const VERSION: u32 = 1;
@@ -31,9 +32,11 @@ pub struct Project {
     #[serde(default)]
     pub stack: StackTable,
     #[serde(default)]
-    pub effects: IndexMap<Effect, EffectDefinition>,
+    effects: IndexMap<Effect, EffectDefinition>,
     #[serde(default, rename = "assume")]
-    pub assumptions: Vec<Assumption>,
+    assumptions: Vec<Assumption>,
+    #[serde(default)]
+    indirect: IndexMap<String, Vec<String>>,
 }
 
 /// What `check` does where its flags say nothing.
@@ -63,30 +66,46 @@ pub struct StackTable {
     indirect: IndexMap<String, Vec<String>>,
 }
 
-impl StackTable {
-    pub fn settings(&self) -> Settings {
-        let settings = self.depth.iter().fold(Settings::default(), |all, (key, &bytes)| all.depth(key, bytes));
-        let settings = self.dynamic.iter().fold(settings, |all, (key, &bytes)| all.dynamic(key, bytes));
-        let settings = self.recursion.iter().fold(settings, |all, (key, &calls)| all.recursion(key, calls));
-        self.indirect.iter().fold(settings, |all, (key, targets)| all.indirect(key, targets))
+impl Project {
+    /// What each function's unresolved calls may reach. `[stack.indirect]` is another place for the same table.
+    pub fn indirect_targets(&self) -> impl Iterator<Item = (&String, &Vec<String>)> {
+        self.indirect.iter().chain(&self.stack.indirect)
+    }
+
+    pub fn stack_settings(&self) -> Settings {
+        let settings = self.stack.depth.iter().fold(Settings::default(), |all, (key, &bytes)| all.depth(key, bytes));
+        let settings = self.stack.dynamic.iter().fold(settings, |all, (key, &bytes)| all.dynamic(key, bytes));
+        let settings = self.stack.recursion.iter().fold(settings, |all, (key, &calls)| all.recursion(key, calls));
+        self.indirect_targets().fold(settings, |all, (key, targets)| all.indirect(key, targets))
+    }
+
+    /// A check that knows the project's effects and assumptions.
+    pub fn rules(&self) -> Check {
+        let check =
+            self.effects.iter().fold(Check::default(), |all, (effect, own)| all.source(effect.clone(), &own.functions));
+        let check = self.assumptions.iter().cloned().fold(check, Check::assume);
+        self.indirect_targets().fold(check, |all, (key, targets)| all.indirect(key, targets))
     }
 }
 
 impl ProjectPath {
     pub fn load(&self) -> Result<Project> {
-        let Some(path) = self.config.as_deref().or(Some(Path::new(FILE_NAME)).filter(|path| path.exists())) else {
-            return Ok(Project::default());
-        };
-        let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-        let text = text.trim_start_matches('\u{feff}');
-        let located = |error: toml::de::Error| {
-            let line = 1 + text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
-            anyhow!("{}:{line}: {}", path.display(), error.message())
-        };
-        // The version comes first, since a later one may have keys that this one lacks.
-        let version = text.parse::<toml::Table>().map_err(located)?.get("version").and_then(toml::Value::as_integer);
-        ensure!(version.is_some(), "{}: the file must start with `version = {VERSION}`", path.display());
-        ensure!(version == Some(VERSION.into()), "{}: only `version = {VERSION}` is supported", path.display());
-        toml::from_str(text).map_err(located)
+        let path = self.config.as_deref().or(Some(Path::new(FILE_NAME)).filter(|path| path.exists()));
+        path.map_or(Ok(Project::default()), |path| read_versioned(path, VERSION))
     }
+}
+
+/// Reads a TOML file that must say `version = supported`.
+pub fn read_versioned<T: DeserializeOwned>(path: &Path, supported: u32) -> Result<T> {
+    let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let text = text.trim_start_matches('\u{feff}');
+    let located = |error: toml::de::Error| {
+        let line = 1 + text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
+        anyhow!("{}:{line}: {}", path.display(), error.message())
+    };
+    // The version comes first, since a later one may have keys that this one lacks.
+    let version = text.parse::<toml::Table>().map_err(located)?.get("version").and_then(toml::Value::as_integer);
+    ensure!(version.is_some(), "{}: the file must start with `version = {supported}`", path.display());
+    ensure!(version == Some(supported.into()), "{}: only `version = {supported}` is supported", path.display());
+    toml::from_str(text).map_err(located)
 }

@@ -54,7 +54,8 @@ enum Format {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     args.output.spare(&args.inputs.paths)?;
-    let table = args.project.load()?.stack;
+    let project = args.project.load()?;
+    let table = &project.stack;
     let roots = if args.root.is_empty() { &table.roots } else { &args.root };
     ensure!(!roots.is_empty(), "nothing to bound: give --root FUNCTION, or `roots` under [stack] in attributor.toml");
     let limit = args.limit.or(table.limit);
@@ -63,7 +64,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     cli::stage("compiling");
     let program =
         Program::compiled(module, &args.settings.options()).map_err(|error| compile::located(module, error))?;
-    let report = program.bound(roots, &table.settings())?;
+    let report = program.bound(roots, &project.stack_settings())?;
     report.unmatched.iter().for_each(cli::warn);
     args.output.write(|out| match args.format {
         Format::Text => report::write_text(&report, limit, out),

@@ -20,7 +20,7 @@ use crate::names;
 /// assert_eq!(Location::of_function(&module, f).line, 1);
 /// # Ok::<(), attributor_ir::ParseError>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[non_exhaustive]
 pub struct Location {
     /// The function's demangled name.
@@ -29,6 +29,8 @@ pub struct Location {
     pub file: String,
     /// Counted from 1; 0 for code that the compiler merged from several lines.
     pub line: u32,
+    /// Counted from 1; 0 if unknown.
+    pub column: u32,
 }
 
 impl Location {
@@ -54,15 +56,40 @@ impl Location {
         }
     }
 
+    /// Whether this is in the standard library of Rust or C++, or in a system header.
+    pub fn is_in_the_standard_library(&self) -> bool {
+        let is_of_rust = self.file.starts_with("/rustc/") || self.file.contains("/rustlib/src/");
+        let is_a_header =
+            self.file.starts_with("/usr/") && self.file.contains("/include/") || self.file.contains("/include/c++/");
+        let is_named_so =
+            ["core::", "alloc::", "std::"].iter().any(|it| self.function.trim_start_matches('<').starts_with(it));
+        is_of_rust || is_a_header || is_named_so && !self.file.ends_with(".rs")
+    }
+
+    /// Whether this is in the standard library, or in a crate that cargo has fetched.
+    pub(crate) fn is_in_a_library(&self) -> bool {
+        self.is_in_the_standard_library()
+            || ["/registry/src/", "/git/checkouts/"].iter().any(|it| self.file.contains(it))
+    }
+
+    pub(crate) fn place(&self) -> (&str, u32, u32) {
+        (&self.file, self.line, self.column)
+    }
+
     fn in_ir(module: &Module, function: GlobalId, offset: SourceOffset) -> Self {
         let position = module.position(offset);
-        Self { function: names::display(module, function), file: position.file, line: position.line }
+        Self {
+            function: names::display(module, function),
+            file: position.file,
+            line: position.line,
+            column: position.column,
+        }
     }
 
     fn in_source(frame: SourceFrame) -> Option<Self> {
         let function = frame.linkage_name.as_deref().and_then(names::demangle).or(frame.function)?;
         let path = Path::new(&frame.directory.unwrap_or_default()).join(frame.file?);
-        Some(Self { function, file: path.display().to_string(), line: frame.line })
+        Some(Self { function, file: path.display().to_string(), line: frame.line, column: frame.column })
     }
 }
 

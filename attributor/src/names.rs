@@ -42,7 +42,9 @@ fn demangle_cpp(symbol: &str, options: DemangleOptions) -> Option<String> {
 }
 
 /// `symbol` without what linkers and optimisers append to tell namesakes and clones apart.
-fn stem(mut symbol: &str) -> &str {
+pub(crate) fn without_suffixes(symbol: &str) -> &str {
+    // That is how a demangled C++ name shows them.
+    let mut symbol = symbol.split(" [clone ").next().unwrap_or(symbol);
     const MARKS: &str = "llvm specialized __uniq cold part isra constprop lto_priv argprom argelim";
     let is_mark = |word: &str| MARKS.split(' ').any(|mark| mark == word) || word.bytes().all(|it| it.is_ascii_digit());
     while let Some((rest, _)) = symbol.rsplit_once('.').filter(|(rest, last)| !rest.is_empty() && is_mark(last)) {
@@ -85,7 +87,7 @@ struct Spellings {
 
 impl Spellings {
     fn new(symbol: String) -> Self {
-        let stem = stem(&symbol);
+        let stem = without_suffixes(&symbol);
         let mut demangled: Vec<_> = match demangle_rust(stem) {
             Some(name) => vec![name],
             None => [DemangleOptions::new(), DemangleOptions::new().no_params().no_return_type()]

@@ -105,7 +105,7 @@ fn describe(kind: GapKind) -> &'static str {
     match kind {
         GapKind::Recursion => "recursion, see [stack.recursion]",
         GapKind::DynamicAlloca => "dynamic allocas, see [stack.dynamic]",
-        GapKind::IndirectCall => "unresolved indirect calls, see [stack.indirect]",
+        GapKind::IndirectCall => "unresolved indirect calls, see [indirect]",
         GapKind::InlineAssembly => "inline assembly, see [stack.dynamic]",
         GapKind::Replaceable => "weak, inline or preemptible definitions, see --whole-program",
         GapKind::Outside => "outside functions, see [stack.depth]",

@@ -36,11 +36,9 @@ fn what_cannot_be_read_is_named() {
 fn another_kind_of_file_gets_a_command_that_works() {
     let sandbox = Sandbox::with(&[("c.c", "int f(void) { return 1; }"), ("m.ll", MODULE), ("r.rs", "pub fn f() {}")]);
     sandbox.run("clang-22 -c c.c -o o.o; iconv -t UTF-16 m.ll > u.ll");
-    for (file, what, result) in [
-        ("c.c", "C source", "c.ll"),
-        ("r.rs", "Rust source", "r.ll"),
-        ("u.ll", "UTF-16", "utf8.ll"),
-    ] {
+    for (file, what, result) in
+        [("c.c", "C source", "c.ll"), ("r.rs", "Rust source", "r.ll"), ("u.ll", "UTF-16", "utf8.ll")]
+    {
         let message = sandbox.refusal(&format!("attributor print {file}"));
         let (diagnosis, command) = message.split_once("; to get a .ll file, run: ").unwrap();
         assert_eq!(diagnosis, format!("{file} is {what}, not LLVM IR text"));

@@ -1,7 +1,10 @@
 //! How the command treats its files, its flags and its user.
 
+mod adoption;
 mod bisect;
 mod check;
+#[path = "../arm/support/crates.rs"]
+mod crates;
 mod explain;
 mod files;
 mod habits;

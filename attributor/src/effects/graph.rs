@@ -9,7 +9,7 @@ use attributor_ir::{
     Module, Operand, define_id,
 };
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::outside::Outside;
 use super::subjects::{SubjectId, Subjects};
@@ -44,9 +44,11 @@ pub(super) struct Node {
     pub part: Part,
     pub subject: SubjectId,
     pub edges: Vec<Edge>,
+    /// The function whose listed targets have taken the place of its unresolved calls.
+    pub listed_for: Option<SubjectId>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Edge {
     pub from: NodeId,
     /// Absent for a call that no instruction of ours makes.
@@ -54,7 +56,7 @@ pub(super) struct Edge {
     pub target: Target,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Target {
     Callee(NodeId),
     /// The function behind an alias, or another file's copy.
@@ -101,7 +103,7 @@ pub(super) fn build<'m>(
     is_named: &IdVec<SubjectId, bool>,
 ) -> Graph {
     let module = facts.program().module();
-    let node = |host, part, subject| Node { host, part, subject, edges: Vec::new() };
+    let node = |host, part, subject| Node { host, part, subject, edges: Vec::new(), listed_for: None };
     let mut graph: Graph = module.globals().map(|global| node(global, Part::Whole, global.into())).collect();
     let finder =
         Finder { module, facts, outside, assembly: AsmReader::new(module, module.triple().unwrap_or_default()) };
@@ -142,6 +144,25 @@ pub(super) fn build<'m>(
     }
     graph.values_mut().iter_mut().for_each(|node| node.edges.sort_by_key(|edge| edge.site));
     graph
+}
+
+/// Gives the unresolved calls in each function of `listed`, and in what it has inlined, the targets listed for it.
+pub(super) fn resolve(graph: &mut Graph, listed: &FxHashMap<SubjectId, Vec<GlobalId>>) {
+    for id in graph.ids() {
+        let outwards =
+            |&node: &NodeId| if let Part::Inlined { within, .. } = graph[node].part { Some(within) } else { None };
+        let mut around = std::iter::successors(Some(id), outwards).map(|node| graph[node].subject);
+        let Some((&subject, targets)) = around.find_map(|subject| listed.get_key_value(&subject)) else { continue };
+        let node = &mut graph[id];
+        for edge in std::mem::take(&mut node.edges) {
+            if edge.target == Target::Pointer {
+                node.listed_for = Some(subject);
+                node.edges.extend(targets.iter().map(|&callee| Edge { target: Target::Callee(callee.into()), ..edge }));
+            } else {
+                node.edges.push(edge);
+            }
+        }
+    }
 }
 
 struct Finder<'a, 'm> {
@@ -200,7 +221,10 @@ impl Finder<'_, '_> {
                 let AsmBehaviour { callees, calls_indirectly, returns, traps, is_unrecognised, .. } =
                     self.assembly.read_inline(asm);
                 callees.iter().for_each(|symbol| visit(self.named(symbol, Target::Assembly)));
-                if calls_indirectly || returns || traps || is_unrecognised {
+                if calls_indirectly {
+                    visit(Target::Pointer);
+                }
+                if returns || traps || is_unrecognised {
                     visit(Target::Assembly);
                 }
             }

@@ -24,24 +24,30 @@
 // The names in the rules are resolved (`subjects`, `roles`), and inference finds the calls that may run (`graph`).
 // Declarations (`outside`) and code that has lost its names (`traces`) are judged apart. The engine then spreads each
 // effect along the calls, and searches of the graph find the shortest chains (`search`).
+mod baseline;
 mod graph;
+mod outcome;
 mod outside;
 mod report;
 mod roles;
 mod roots;
 mod rules;
 mod search;
+mod sites;
 mod subjects;
 mod traces;
 
 use std::fmt;
 use std::sync::Arc;
 
-use attributor_ir::{IdVec, Module};
-use indexmap::IndexSet;
+use attributor_ir::{GlobalId, IdVec, Module};
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxHashMap;
 
+pub use self::baseline::{Baseline, Comparison};
+pub use self::outcome::{Assumed, Call, Cause, CauseKind, Outcome, RootVerdict, Scope, Site, Verdict};
 use self::outside::Outside;
-pub use self::report::{Assumed, Call, Cause, CauseKind, Outcome, Report, RootVerdict, Scope, Verdict};
+pub use self::report::Report;
 use self::rules::Rules;
 pub use self::rules::{Assumption, Effect};
 use self::search::Search;
@@ -61,6 +67,7 @@ pub struct Check {
     denied: IndexSet<Effect>,
     roots: Vec<String>,
     rules: Rules,
+    targets: IndexMap<String, Vec<String>>,
     options: Options,
 }
 
@@ -89,6 +96,12 @@ impl Check {
         self
     }
 
+    /// Says that the unresolved calls in `function` reach only `targets`. Where two name one function, the later wins.
+    pub fn indirect(mut self, function: impl Into<String>, targets: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.targets.insert(function.into(), targets.into_iter().map(Into::into).collect());
+        self
+    }
+
     /// Sets the limits under which dead code is found. Any limits are sound.
     pub fn options(self, options: Options) -> Self {
         Self { options, ..self }
@@ -99,7 +112,9 @@ impl Check {
         self.validate()?;
         let subjects = Subjects::new(module);
         let roots = roots::find(module, &subjects, &self.roots).map_err(Error::Root)?;
-        let entry_points = roots.iter().filter_map(|&root| Some(module.aliasee(subjects.as_global(root)?)));
+        let listed = self.listed_targets(&subjects)?;
+        let entry_points = roots.iter().filter_map(|&root| subjects.as_global(root));
+        let entry_points = entry_points.chain(listed.values().flatten().copied()).map(|it| module.aliasee(it));
         let config = Config::default().about_source().only(KINDS).entry_points(entry_points);
         let facts = crate::infer(module, &config.options(self.options));
 
@@ -107,11 +122,14 @@ impl Check {
             self.denied.iter().map(|effect| roles::mentions(effect, &self.rules, &subjects)).collect();
         let is_named = |subject: SubjectId| {
             mentions.iter().any(|mentions| mentions[subject].matters_inlined())
+                || listed.contains_key(&subject)
                 || roots.contains(&subject) && roots::scope(module, &subjects, subject) == Scope::ThisProgram
         };
         let is_named: IdVec<_, _> = mentions[0].ids().map(is_named).collect();
         let (outside, histories) = (Outside::new(&facts), traces::histories(module));
-        let graph = Arc::new(graph::build(&facts, &subjects, &outside, &is_named));
+        let mut graph = graph::build(&facts, &subjects, &outside, &is_named);
+        graph::resolve(&mut graph, &listed);
+        let graph = Arc::new(graph);
         let search = |(effect, mentions)| {
             let rulings = roles::rulings(effect, &self.rules, mentions, (&facts, &outside), &graph);
             let tracer =
@@ -124,6 +142,28 @@ impl Check {
         let mut report = Report::new(facts, subjects, graph, unmatched);
         self.denied.iter().zip(searches).for_each(|(effect, search)| report.add(effect, &self.rules, &roots, search));
         Ok(report)
+    }
+
+    fn listed_targets(&self, subjects: &Subjects<'_>) -> Result<FxHashMap<SubjectId, Vec<GlobalId>>, Error> {
+        // A target that is left out would make a proof false.
+        let functions = |pattern: &String| {
+            let found: Vec<_> =
+                subjects.names.matching(pattern).into_iter().filter_map(|it| subjects.as_global(it)).collect();
+            if found.is_empty() { Err(Error::Target(subjects.names.not_found(pattern))) } else { Ok(found) }
+        };
+        let mut by_name = FxHashMap::default();
+        for (pattern, targets) in &self.targets {
+            let targets = targets.iter().map(functions).collect::<Result<Vec<_>, _>>()?.concat();
+            let callers = subjects.names.matching(pattern).into_iter().filter(|&it| !subjects.is_unqualified(it));
+            by_name.extend(callers.map(|caller| (caller, targets.clone())));
+        }
+        // Identical functions are merged, and each brings its own targets.
+        let mut listed = FxHashMap::<_, Vec<_>>::default();
+        by_name
+            .into_iter()
+            .for_each(|(name, targets)| listed.entry(subjects.aliasee(name)).or_default().extend(targets));
+        listed.values_mut().for_each(|targets| targets.sort_unstable());
+        Ok(listed)
     }
 
     fn validate(&self) -> Result<(), Error> {
@@ -147,6 +187,7 @@ impl Check {
         let used = self.rules.assumptions.iter().filter(|each| each.never.iter().any(|it| self.denied.contains(it)));
         let assumed = used.flat_map(|each| each.functions.iter().chain(&each.indirect_calls_in));
         let all = sources.chain(assumed.map(|pattern| (pattern, "an assumption".into())));
+        let all = all.chain(self.targets.keys().map(|pattern| (pattern, "[indirect]".into())));
         let unmatched = all.filter(|(pattern, _)| subjects.names.matching(pattern).is_empty());
         unmatched
             .map(|(pattern, owner)| format!("no function matches `{}` of {owner}", names::one_line(pattern)))
@@ -171,6 +212,8 @@ pub enum Error {
     EmptyAssumption,
     /// A root matches no function.
     Root(NotFound),
+    /// A target given to [`Check::indirect`] matches no function.
+    Target(NotFound),
 }
 
 impl fmt::Display for Error {
@@ -184,6 +227,7 @@ impl fmt::Display for Error {
             }
             Self::EmptyAssumption => out.write_str("each [[assume]] needs `functions` or `indirect-calls-in`"),
             Self::Root(error) => error.fmt(out),
+            Self::Target(error) => write!(out, "under [indirect]: {error}"),
         }
     }
 }

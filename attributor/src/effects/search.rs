@@ -47,17 +47,28 @@ impl Reason<'_> {
     }
 }
 
-/// One of the reasons that [`Search::reasons_in`] lists for a node.
+/// A reason that needs no further node.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct End {
     pub node: NodeId,
-    index: usize,
+    kind: EndKind,
+    /// The call that shows it, if one does.
+    edge: Option<Edge>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum EndKind {
+    Own,
+    Pointer,
+    Assembly,
+    Doubt,
 }
 
 /// One use of an assumption.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct Reliance {
-    pub assumption: usize,
+    /// Absent where the targets were listed.
+    pub assumption: Option<usize>,
     pub subject: SubjectId,
     pub is_about_indirect_calls: bool,
 }
@@ -141,37 +152,43 @@ impl Search {
         }
     }
 
-    fn calls(&self, node: NodeId) -> impl Iterator<Item = (Edge, NodeId)> {
+    pub fn calls(&self, node: NodeId) -> impl Iterator<Item = (Edge, NodeId)> {
         self.edges(node).iter().filter_map(|&edge| Some((edge, edge.to()?)))
     }
 
-    /// The reasons that need no further node, each with the call that shows it, if one does.
-    fn reasons_in(&self, id: NodeId) -> impl Iterator<Item = (Reason<'_>, Option<Edge>)> {
-        let (node, Ruling { role, indirect_calls }) = (&self.graph[id], self.rulings[id]);
-        let own = match role {
+    fn own_reason(&self, id: NodeId) -> Option<Reason<'_>> {
+        let node = &self.graph[id];
+        match self.rulings[id].role {
             Role::Named(Named::Source) => Some(Reason::Source(node.subject)),
             _ if let Some(first) = self.cycles[id] => Some(Reason::Cycle(first)),
             Role::Named(Named::PerhapsSource) => Some(Reason::PerhapsSource(node.subject)),
             Role::Hidden => Some(Reason::Hidden(node.host)),
             Role::Open | Role::Vouched(_) | Role::Named(Named::Clean | Named::Assumed(_)) => None,
-        };
-        let is_in_doubt = role == Role::Open && !matches!(node.part, Part::Inlined { .. });
-        let doubt = self.doubts[node.host].as_ref().filter(|_| is_in_doubt).map(|doubt| {
-            let edge = doubt.site.map(|site| Edge { from: id, site: Some(site), target: Target::Pointer });
-            (Reason::Doubt(&doubt.description), edge)
-        });
-        let unvouched = self.edges(id).iter().filter(move |_| indirect_calls.is_none());
-        let unresolved = unvouched.filter_map(move |&edge| match edge.target {
+        }
+    }
+
+    fn doubt(&self, id: NodeId) -> Option<&Doubt> {
+        let node = &self.graph[id];
+        let may_hide_a_source = self.rulings[id].role == Role::Open && !matches!(node.part, Part::Inlined { .. });
+        self.doubts[node.host].as_ref().filter(|_| may_hide_a_source)
+    }
+
+    /// The worst comes first.
+    pub fn ends_in(&self, node: NodeId) -> impl Iterator<Item = End> {
+        let own = self.own_reason(node).map(|_| (EndKind::Own, None));
+        let unvouched = self.edges(node).iter().filter(move |_| self.rulings[node].indirect_calls.is_none());
+        let unresolved = unvouched.filter_map(|&edge| match edge.target {
             Target::Callee(_) | Target::Same(_) => None,
-            Target::Pointer => Some((Reason::IndirectCall(node.subject), Some(edge))),
-            Target::Assembly => Some((Reason::Assembly(node.subject), Some(edge))),
+            Target::Pointer => Some((EndKind::Pointer, Some(edge))),
+            Target::Assembly => Some((EndKind::Assembly, Some(edge))),
         });
-        own.map(|reason| (reason, None)).into_iter().chain(unresolved).chain(doubt)
+        let at = move |site| Edge { from: node, site: Some(site), target: Target::Pointer };
+        let doubt = self.doubt(node).map(|doubt| (EndKind::Doubt, doubt.site.map(at)));
+        own.into_iter().chain(unresolved).chain(doubt).map(move |(kind, edge)| End { node, kind, edge })
     }
 
     fn own_verdict(&self, node: NodeId) -> Verdict {
-        // The worst comes first.
-        self.reasons_in(node).next().map_or(Verdict::Proved, |(reason, _)| reason.verdict())
+        self.ends_in(node).next().map_or(Verdict::Proved, |end| self.reason(end).0.verdict())
     }
 
     fn find_cycles(&mut self) {
@@ -191,11 +208,18 @@ impl Search {
     /// The nearest of the worst reasons that `start` reaches, unless it is proved.
     pub fn nearest_end(&self, start: NodeId) -> Option<End> {
         let &(_, node) = self.trail_towards_cause_of(start).get(&start)?;
-        Some(End { node, index: 0 })
+        self.ends_in(node).next()
     }
 
     pub fn reason(&self, end: End) -> (Reason<'_>, Option<Edge>) {
-        self.reasons_in(end.node).nth(end.index).expect("an end is made from a reason")
+        let subject = self.graph[end.node].subject;
+        let reason = match end.kind {
+            EndKind::Own => self.own_reason(end.node),
+            EndKind::Pointer => Some(Reason::IndirectCall(subject)),
+            EndKind::Assembly => Some(Reason::Assembly(subject)),
+            EndKind::Doubt => self.doubt(end.node).map(|doubt| Reason::Doubt(&doubt.description)),
+        };
+        (reason.expect("an end is made where there is a reason"), end.edge)
     }
 
     /// The calls from `start` to its [nearest end](Self::nearest_end).
@@ -220,15 +244,11 @@ impl Search {
     /// The nearest place of each reason in `reached`, and how many calls lead to that reason. Worst first.
     pub fn ends_among(&self, reached: &Trail) -> Vec<(End, usize)> {
         let mut ends = IndexMap::<Reason<'_>, (End, usize), FxBuildHasher>::default();
-        for &node in reached.keys() {
-            for (index, (reason, edge)) in self.reasons_in(node).enumerate() {
-                ends.entry(reason).or_insert((End { node, index }, 0)).1 += usize::from(edge.is_some());
-            }
+        for end in reached.keys().flat_map(|&node| self.ends_in(node)) {
+            ends.entry(self.reason(end).0).or_insert((end, 0)).1 += usize::from(end.edge.is_some());
         }
         for (_, callee) in reached.keys().flat_map(|&caller| self.calls(caller)) {
-            if let Some((reason, None)) = self.reasons_in(callee).next() {
-                ends[&reason].1 += 1;
-            }
+            self.own_reason(callee).into_iter().for_each(|reason| ends[&reason].1 += 1);
         }
         ends.sort_by_key(|reason, _| std::cmp::Reverse(reason.verdict()));
         ends.into_values().collect()
@@ -240,20 +260,26 @@ impl Search {
         for &node in reached.keys() {
             let Ruling { role, indirect_calls } = self.rulings[node];
             if let Role::Named(Named::Assumed(assumption)) | Role::Vouched(assumption) = role {
-                used.insert(Reliance { assumption, subject: self.graph[node].subject, is_about_indirect_calls: false });
+                used.insert(Reliance {
+                    assumption: Some(assumption),
+                    subject: self.graph[node].subject,
+                    is_about_indirect_calls: false,
+                });
             }
             if let Some((assumption, subject)) = indirect_calls
                 && self.edges(node).iter().any(|edge| edge.to().is_none())
             {
-                used.insert(Reliance { assumption, subject, is_about_indirect_calls: true });
+                used.insert(Reliance { assumption: Some(assumption), subject, is_about_indirect_calls: true });
             }
+            let listed = self.graph[node].listed_for.filter(|_| role == Role::Open);
+            used.extend(listed.map(|subject| Reliance { assumption: None, subject, is_about_indirect_calls: true }));
         }
         used
     }
 }
 
 /// The trail lists the nearest nodes first.
-fn breadth_first<Next>(starts: impl IntoIterator<Item = NodeId>, next: impl Fn(NodeId) -> Next) -> Trail
+pub(super) fn breadth_first<Next>(starts: impl IntoIterator<Item = NodeId>, next: impl Fn(NodeId) -> Next) -> Trail
 where
     Next: Iterator<Item = (Edge, NodeId)>,
 {

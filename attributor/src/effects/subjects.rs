@@ -113,11 +113,14 @@ impl<'m> Subjects<'m> {
         is_local && symbol.split('.').next().and_then(Family::of_symbol).is_some_and(Family::is_of_the_system)
     }
 
+    pub fn aliasee(&self, subject: SubjectId) -> SubjectId {
+        self.as_global(subject).map_or(subject, |global| self.module.aliasee(global).into())
+    }
+
     /// What `pattern` names, and the functions behind the aliases among that, since optimisers call those directly.
     pub fn behind(&self, pattern: &str) -> Vec<SubjectId> {
         let mut found = self.names.matching(pattern);
-        let aliasees: Vec<_> = found.iter().filter_map(|&it| Some(self.module.aliasee(self.as_global(it)?))).collect();
-        found.extend(aliasees.into_iter().map(SubjectId::from));
+        found.extend(found.clone().into_iter().map(|subject| self.aliasee(subject)));
         found.sort_unstable();
         found.dedup();
         found

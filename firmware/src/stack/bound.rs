@@ -94,7 +94,7 @@ impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Root(error) => error.fmt(out),
-            Self::Target(error) => write!(out, "under [stack.indirect]: {error}"),
+            Self::Target(error) => write!(out, "under [indirect]: {error}"),
         }
     }
 }

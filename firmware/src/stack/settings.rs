@@ -116,7 +116,7 @@ fn by_name<'s, T>(
     for (key, value) in entries {
         let found = matching(key);
         if found.is_empty() {
-            unmatched.push(format!("no function in the code matches `{}` under [stack.{table}]", one_line(key)));
+            unmatched.push(format!("no function in the code matches `{}` under [{table}]", one_line(key)));
         }
         values.extend(found.into_iter().map(|function| (function, value)));
     }
@@ -136,9 +136,9 @@ impl Settings {
         let mut unmatched = Vec::new();
         let (in_code, also_inlined) = (|key: &str| directory.functions(key), |key: &str| directory.names.matching(key));
         let tables = Tables {
-            depth: by_name("depth", &self.depth, in_code, &mut unmatched),
-            dynamic: by_name("dynamic", &self.dynamic, also_inlined, &mut unmatched),
-            recursion: by_name("recursion", &self.recursion, in_code, &mut unmatched),
+            depth: by_name("stack.depth", &self.depth, in_code, &mut unmatched),
+            dynamic: by_name("stack.dynamic", &self.dynamic, also_inlined, &mut unmatched),
+            recursion: by_name("stack.recursion", &self.recursion, in_code, &mut unmatched),
             indirect: by_name("indirect", self.indirect.keys().zip(&targets), also_inlined, &mut unmatched),
         };
         let mut settled =
@@ -191,7 +191,7 @@ impl<'p> Settled<'p> {
                 {
                     let held_bytes = (!gap.is_tail_call).then_some(function.frame_bytes);
                     calls.extend(lists.into_iter().copied().flatten().map(|&callee| Call { callee, held_bytes }));
-                    self.assumptions[id].insert("calls through pointers only what [stack.indirect] lists".into());
+                    self.assumptions[id].insert("calls through pointers only what [indirect] lists".into());
                 }
                 _ => self.gaps[id].push(gap),
             }

@@ -4,10 +4,10 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Mutex;
 
 use rayon::prelude::*;
 
+use super::crates::crate_root;
 use super::{Machine, Workshop, command, fixture, read, stdout};
 
 pub struct Library {
@@ -111,19 +111,4 @@ fn cached(tool: &mut Command, contents: impl Hash) -> PathBuf {
         partial.persist(&path).unwrap();
     }
     path
-}
-
-/// Where cargo has unpacked a crate.
-fn crate_root(name: &str, version: &str) -> PathBuf {
-    static CARGO: Mutex<()> = Mutex::new(());
-    let _turn = CARGO.lock();
-    let holder = tempfile::tempdir().unwrap();
-    let manifest = holder.path().join("Cargo.toml");
-    let package = "[package]\nname = 'holder'\nedition = '2024'\n[lib]\npath = 'lib.rs'\n[workspace]";
-    fs::write(&manifest, format!("{package}\n[dependencies]\n{name} = '={version}'")).unwrap();
-    let listing =
-        stdout(Command::new(env!("CARGO")).args(["metadata", "--format-version=1", "--manifest-path"]).arg(manifest));
-    let listing: serde_json::Value = serde_json::from_str(&listing).unwrap();
-    let package = listing["packages"].as_array().unwrap().iter().find(|package| package["name"] == name).unwrap();
-    Path::new(package["manifest_path"].as_str().unwrap()).parent().unwrap().into()
 }

@@ -2,6 +2,7 @@
 //!
 //! A tool that is missing or fails is a panic that shows its command line and its messages.
 
+mod crates;
 pub mod libraries;
 mod machine;
 
