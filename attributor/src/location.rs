@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use attributor_ir::{GlobalId, InstId, Module, SourceFrame, SourceOffset};
+use attributor_ir::{GlobalId, InlinedCall, Inlining, InstId, Module, SourceFrame, SourceOffset};
 use serde::Serialize;
 
 use crate::names;
@@ -45,6 +45,23 @@ impl Location {
     pub fn of_function(module: &Module, function: GlobalId) -> Self {
         let in_source = module.source_frame_of(function).and_then(Self::in_source);
         in_source.unwrap_or_else(|| Self::in_ir(module, function, module[function].offset))
+    }
+
+    /// The functions whose own code `inst` counts as: the innermost inlined call that it is part of, and those around
+    /// that for as long as they are the standard library's. `None` is the function that they were inlined into.
+    pub fn authors_of<'m>(inlining: &Inlining<'m>, inst: InstId) -> Vec<Option<InlinedCall<'m>>> {
+        let mut authors = Vec::new();
+        for call in inlining.calls_around(inst).map(|call| inlining.calls[call]) {
+            authors.push(Some(call));
+            // Without a symbol it cannot be named.
+            if call.callee.symbol().is_some()
+                && !Self::in_source(call.callee.frame()).is_some_and(|it| it.is_in_the_standard_library())
+            {
+                return authors;
+            }
+        }
+        authors.push(None);
+        authors
     }
 
     /// With a path that starts from `folder`, if the file lies in it.

@@ -10,7 +10,7 @@
 //! # Ok::<(), attributor_ir::ParseError>(())
 //! ```
 
-use attributor_ir::{GlobalId, Id, IdVec, Module, Type};
+use attributor_ir::{GlobalId, Id, IdVec, Module, Type, UnnamedAddr};
 use cpp_demangle::DemangleOptions;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -21,6 +21,16 @@ use wildmatch::WildMatch;
 pub fn display(module: &Module, global: GlobalId) -> String {
     let symbol = module[global].name.to_string();
     demangle(&symbol).unwrap_or(symbol)
+}
+
+/// Whether `alias` was a function of its own, which the compiler has merged with another that has the same code.
+///
+/// The two may be called with different pointers, so what a user says of one's calls need not hold for the other's.
+pub fn is_merged_function(module: &Module, alias: GlobalId) -> bool {
+    let aliasee = module.aliasee(alias);
+    aliasee != alias
+        && module[alias].unnamed_addr != UnnamedAddr::None
+        && display(module, alias) != display(module, aliasee)
 }
 
 /// A Rust (legacy or v0) or C++ symbol, without hashes.
@@ -158,7 +168,7 @@ impl<I: Id + PartialEq + Send> Names<I> {
     }
 
     /// Whether `pattern` has a wildcard. A C++ signature may hold a `*` of its own.
-    pub(crate) fn is_wildcard(&self, pattern: &str) -> bool {
+    pub fn is_wildcard(&self, pattern: &str) -> bool {
         pattern.contains(['*', '?'])
             && !self.by_spelling.contains_key(pattern.trim_start_matches('@').trim_matches('"'))
     }

@@ -40,7 +40,7 @@ pub struct SourceFrame {
 
 impl SourceFrame {
     /// The frame of `place`, which has a line and lies in `scope`.
-    fn new(place: Node<'_>, scope: Option<Node<'_>>) -> Self {
+    pub(crate) fn new(place: Node<'_>, scope: Option<Node<'_>>) -> Self {
         let function = scope.and_then(enclosing_subprogram);
         let file = scope.into_iter().flat_map(scopes_from).find_map(|scope| child(scope, "file"));
         let text = |node: Option<Node<'_>>, name| Some(node?.field(name)?.as_str()?.into_owned());

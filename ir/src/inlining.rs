@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::debug_info::{LONGEST_CHAIN, child, enclosing_subprogram};
-use crate::{GlobalId, IdVec, InstId, Module, Node, define_id};
+use crate::{GlobalId, IdVec, InstId, Module, Node, SourceFrame, define_id};
 
 define_id! {
     /// An inlined call in an [`Inlining`]. A call comes after the one that it was inlined through.
@@ -30,6 +30,11 @@ impl Subprogram<'_> {
             language.iter().any(|name| name.contains("plus_plus")) && unit.field_text("emissionKind") != "FullDebug"
         };
         self.name().filter(|_| !child(self.0, "unit").is_some_and(omits_symbols))
+    }
+
+    /// Where it was written.
+    pub fn frame(self) -> SourceFrame {
+        SourceFrame::new(self.0, Some(self.0))
     }
 
     /// Whether only its own file could name it.
@@ -79,6 +84,13 @@ pub struct Inlining<'m> {
     pub calls: IdVec<InlinedId, InlinedCall<'m>>,
     /// Where each instruction came from.
     pub origins: IdVec<InstId, Origin>,
+}
+
+impl Inlining<'_> {
+    /// The inlined calls that `inst` is part of, innermost first.
+    pub fn calls_around(&self, inst: InstId) -> impl Iterator<Item = InlinedId> {
+        std::iter::successors(self.origins[inst].within, |&call| self.calls[call].within)
+    }
 }
 
 /// Inlined calls.

@@ -11,7 +11,7 @@ pub struct Line {
     caller: String,
     /// Absent if it is unknown.
     callee: Option<String>,
-    is_inlined: bool,
+    verb: &'static str,
     /// The standard library's function by which a folded line leads to `callee`.
     through: Option<String>,
 }
@@ -20,9 +20,9 @@ impl Line {
     pub fn sentence(&self) -> String {
         let action = match (&self.callee, &self.through) {
             (Some(callee), Some(through)) => format!("calls {callee}, through {through}"),
-            (None, Some(through)) => format!("makes that call, through {through}"),
-            (Some(callee), None) => format!("{} {callee}", if self.is_inlined { "inlines" } else { "calls" }),
-            (None, None) => "makes that call".into(),
+            (None, Some(through)) => format!("does that, through {through}"),
+            (Some(callee), None) => format!("{} {callee}", self.verb),
+            (None, None) => "does that".into(),
         };
         one_line(&format!("{} {action}", self.caller))
     }
@@ -35,7 +35,14 @@ pub fn lines_of(chain: &[Call]) -> Vec<Line> {
         let location = call.frames[depth].clone();
         let caller = if depth + 1 == call.frames.len() { call.caller.clone() } else { location.function.clone() };
         let inlined = depth.checked_sub(1).map(|inner| call.frames[inner].function.clone());
-        Line { location, caller, is_inlined: inlined.is_some(), callee: inlined.or(call.callee.clone()), through: None }
+        let verb = if inlined.is_some() {
+            "inlines"
+        } else if call.is_by_library {
+            "may call"
+        } else {
+            "calls"
+        };
+        Line { location, caller, verb, callee: inlined.or(call.callee.clone()), through: None }
     };
     frames.map(line).collect()
 }

@@ -117,9 +117,21 @@ fn keys_mean_aliases_and_inlined_functions_and_must_match() {
         static void notify(void (*hook)(void)) { hook(); }
         void entry(void (*hook)(void)) { notify(hook); }
         void start(void (*)(void)) __attribute__((alias(\"entry\")));";
-    for key in ["entry", "notify", "start"] {
-        assert_eq!(outcome(("a.c", source), "-Os -g", "", &format!("indirect.{key} = ['deep']")), "200", "{key}");
-    }
+    let with_key = |flags, key| outcome(("a.c", source), flags, "", &format!("indirect.{key} = ['deep']"));
+    assert_eq!(
+        [("-Os", "entry"), ("-Os", "start"), ("-Os -g", "notify")].map(|(flags, key)| with_key(flags, key)),
+        ["200"; 3]
+    );
+    assert_eq!(with_key("-Os -g", "entry"), "indirect-call");
+
+    let nested = "static void inner(int n) { ((volatile char *)__builtin_alloca(n))[0] = 1; }
+        void entry(int n) { ((volatile char *)__builtin_alloca(n))[0] = 1; [[clang::always_inline]] inner(n); }";
+    let bound = |settings| outcome(("a.c", nested), "-Os -g -std=c23", "", settings);
+    assert_eq!(bound("dynamic.entry = 16"), "dynamic-alloca");
+    assert!(bound("dynamic = { entry = 16, inner = 1000 }").parse::<u64>().unwrap() > 1016);
+    // A wildcard hides no body.
+    assert_eq!(outcome(("a.c", source), "-Os", "", "indirect.entry = ['deep']\ndepth.'de*' = 1"), "200");
+
     let output = Subject::new(THUMB).stack("--root exact --format json", "recursion.decsends = 2");
     let message = "no function in the code matches `decsends` under [stack.recursion]";
     assert!([output.stdout, output.stderr].iter().all(|text| String::from_utf8_lossy(text).contains(message)));

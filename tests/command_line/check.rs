@@ -207,3 +207,62 @@ fn mistakes_are_refused() {
         assert!(refusal("--deny panic --root grab").starts_with(expected), "{settings}");
     }
 }
+
+#[test]
+fn an_assumption_covers_the_calls_of_its_own_function_alone() {
+    let assume = |names: &str| format!("version = 1\n[[assume]]\nindirect-calls-in = [{names}]\nnever = ['panic']");
+    let merged = "#[no_mangle] pub fn timer(f: fn()) { f(); f() }  #[no_mangle] pub fn task(f: fn()) { f(); f() }";
+    let sandbox = Sandbox::with(&[("a.c", LOGGING), ("a.rs", merged), ("attributor.toml", &assume("'setup'"))]);
+    sandbox.run("clang-22 -O2 -g -S -emit-llvm a.c");
+    assert_eq!(verdict(&sandbox, "panic", "setup"), "unknown: an indirect call in notify");
+
+    sandbox.run("rustc --crate-type=lib --emit=llvm-ir -O a.rs");
+    sandbox.write("attributor.toml", &assume("'timer'"));
+    assert_eq!(verdict(&sandbox, "panic", "task"), "unknown: an indirect call in task and timer");
+    sandbox.write("attributor.toml", &assume("'timer', 'task'"));
+    assert_eq!(verdict(&sandbox, "panic", "task"), "proved");
+}
+
+#[test]
+fn a_source_that_the_optimiser_has_dissolved_leaves_a_doubt() {
+    let source = "volatile int last;
+        __attribute__((noinline)) void trace(int x) { last = x; }
+        static void log_task(int x) { trace(x); }
+        static void log_isr(int x) { trace(x + 1); }
+        #define LOG(isr, x) if (isr) log_isr(x); else log_task(x)
+        void either(int isr, int x) { LOG(isr, x); }
+        #ifdef ELSEWHERE
+        void task(int x) { log_task(x); }
+        #endif
+        int twice(int x) { return 2 * x; }";
+    let sandbox =
+        Sandbox::with(&[("a.c", source), ("attributor.toml", "version = 1\n[effects.log]\nfunctions = ['log_*']")]);
+    for (flags, expected) in
+        [("-O2 -g", "unknown: optimised code"), ("-O2 -g -DELSEWHERE", "unknown: merged code"), ("-O0", "violated")]
+    {
+        sandbox.run(&format!("clang-22 {flags} -S -emit-llvm a.c"));
+        assert!(verdict(&sandbox, "log", "either").starts_with(expected), "{flags}");
+        assert_eq!(verdict(&sandbox, "log", "twice"), "proved", "{flags}");
+    }
+}
+
+#[test]
+fn an_allocator_that_asks_c_is_not_lost() {
+    let rust = "#![no_std] extern crate alloc; use core::alloc::{GlobalAlloc, Layout};
+        extern \"C\" { fn port_take(size: usize) -> *mut u8; }
+        struct Rtos;
+        unsafe impl GlobalAlloc for Rtos {
+            unsafe fn alloc(&self, layout: Layout) -> *mut u8 { port_take(layout.size()) }
+            unsafe fn dealloc(&self, _: *mut u8, _: Layout) {}
+        }
+        #[global_allocator] static HEAP: Rtos = Rtos;
+        #[panic_handler] fn stop(_: &core::panic::PanicInfo) -> ! { loop {} }
+        #[no_mangle] pub unsafe fn raw() -> *mut u8 { alloc::alloc::alloc(Layout::new::<u64>()) }";
+    let sandbox = Sandbox::with(&[
+        ("a.rs", rust),
+        ("port.c", "char pool[64], *at = pool; void *port_take(long n) { return at += n; }"),
+    ]);
+    sandbox.run("rustc --edition=2021 --crate-type=staticlib --emit=llvm-ir -O -Clto -Cpanic=abort a.rs; clang-22 -O1 -S -emit-llvm port.c");
+    let outcome = sandbox.attempt("attributor check a.ll port.ll --deny alloc --root raw");
+    assert!(outcome.status == Some(1) && outcome.stdout.contains("-Cdebuginfo=line-tables-only"), "{outcome:?}");
+}

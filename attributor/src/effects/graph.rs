@@ -5,16 +5,16 @@
 
 use attributor_ir::library::Family;
 use attributor_ir::{
-    AsmBehaviour, AsmReader, AttrPosition, Binding, Constant, GlobalId, GlobalKind, Id, IdVec, InlinedId, InstId,
-    Module, Operand, define_id,
+    AsmBehaviour, AsmReader, AttrPosition, Binding, Constant, GlobalId, GlobalKind, Id, IdVec, InlinedId, Inlining,
+    InstId, Module, Operand, define_id,
 };
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::outside::Outside;
 use super::subjects::{SubjectId, Subjects};
-use crate::Facts;
 use crate::program::{Definition, Distrust};
+use crate::{Facts, Location};
 
 define_id! {
     pub(super) struct NodeId;
@@ -44,8 +44,8 @@ pub(super) struct Node {
     pub part: Part,
     pub subject: SubjectId,
     pub edges: Vec<Edge>,
-    /// The function whose listed targets have taken the place of its unresolved calls.
-    pub listed_for: Option<SubjectId>,
+    /// The functions whose listed targets have taken the place of its unresolved calls.
+    pub listed_for: Vec<SubjectId>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -61,9 +61,16 @@ pub(super) enum Target {
     Callee(NodeId),
     /// The function behind an alias, or another file's copy.
     Same(NodeId),
-    /// A pointer that may be any function.
+    /// Anything, for all that is known. It is written in the function `author`.
+    Unresolved {
+        kind: Unresolved,
+        author: SubjectId,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Unresolved {
     Pointer,
-    /// Assembly that may go anywhere.
     Assembly,
 }
 
@@ -71,9 +78,19 @@ impl Edge {
     pub fn to(self) -> Option<NodeId> {
         match self.target {
             Target::Callee(node) | Target::Same(node) => Some(node),
-            Target::Pointer | Target::Assembly => None,
+            Target::Unresolved { .. } => None,
         }
     }
+}
+
+/// What the rules say about names, as far as it shapes the graph.
+pub(super) struct Plan {
+    /// The functions whose inlined calls need nodes.
+    pub needs_nodes: IdVec<SubjectId, bool>,
+    /// Those about whose unresolved calls something is assumed.
+    pub vouched: FxHashSet<SubjectId>,
+    /// Those whose unresolved calls have listed targets.
+    pub listed: FxHashMap<SubjectId, Vec<GlobalId>>,
 }
 
 /// The code generator calls the function that each of these attributes names.
@@ -95,15 +112,9 @@ pub(super) fn readable<'f>(facts: &'f Facts<'_>, function: GlobalId) -> Option<D
     ir.definition(function).filter(|_| ir.trusted(function).is_some() || has_copies)
 }
 
-/// `is_named` says which inlined functions need nodes.
-pub(super) fn build<'m>(
-    facts: &Facts<'m>,
-    subjects: &Subjects<'m>,
-    outside: &Outside<'_, 'm>,
-    is_named: &IdVec<SubjectId, bool>,
-) -> Graph {
+pub(super) fn build<'m>(facts: &Facts<'m>, subjects: &Subjects<'m>, outside: &Outside<'_, 'm>, plan: &Plan) -> Graph {
     let module = facts.program().module();
-    let node = |host, part, subject| Node { host, part, subject, edges: Vec::new(), listed_for: None };
+    let node = |host, part, subject| Node { host, part, subject, edges: Vec::new(), listed_for: Vec::new() };
     let mut graph: Graph = module.globals().map(|global| node(global, Part::Whole, global.into())).collect();
     let finder =
         Finder { module, facts, outside, assembly: AsmReader::new(module, module.triple().unwrap_or_default()) };
@@ -117,7 +128,8 @@ pub(super) fn build<'m>(
         for (id, call) in inlining.iter().flat_map(|inlining| inlining.calls.iter()) {
             let (within, depth) = call.within.map_or((whole, 1), |outer| (holders[outer].0, holders[outer].1 + 1));
             let (subject, part) = (subjects.callee_of(call), Part::Inlined { id, within, depth });
-            holders.push((if is_named[subject] { graph.push(node(host, part, subject)) } else { within }, depth));
+            holders
+                .push((if plan.needs_nodes[subject] { graph.push(node(host, part, subject)) } else { within }, depth));
         }
         let origin = |site: Option<InstId>| Some(inlining?.origins[site?]);
         let holder = |site| origin(site).and_then(|origin| origin.within).map_or(whole, |call| holders[call].0);
@@ -137,8 +149,14 @@ pub(super) fn build<'m>(
         }
         for (site, target) in calls {
             let also = unplaced.filter(|_| origin(site).is_some_and(|origin| !origin.is_exact));
+            let target = match (target, inlining.zip(site)) {
+                (Target::Unresolved { kind, .. }, Some((inlining, site))) => {
+                    Target::Unresolved { kind, author: plan.author(subjects, host, inlining, site) }
+                }
+                _ => target,
+            };
             for from in [holder(site)].into_iter().chain(also) {
-                graph[from].edges.push(Edge { from, site, target });
+                plan.add(&mut graph[from], Edge { from, site, target });
             }
         }
     }
@@ -146,21 +164,24 @@ pub(super) fn build<'m>(
     graph
 }
 
-/// Gives the unresolved calls in each function of `listed`, and in what it has inlined, the targets listed for it.
-pub(super) fn resolve(graph: &mut Graph, listed: &FxHashMap<SubjectId, Vec<GlobalId>>) {
-    for id in graph.ids() {
-        let outwards =
-            |&node: &NodeId| if let Part::Inlined { within, .. } = graph[node].part { Some(within) } else { None };
-        let mut around = std::iter::successors(Some(id), outwards).map(|node| graph[node].subject);
-        let Some((&subject, targets)) = around.find_map(|subject| listed.get_key_value(&subject)) else { continue };
-        let node = &mut graph[id];
-        for edge in std::mem::take(&mut node.edges) {
-            if edge.target == Target::Pointer {
-                node.listed_for = Some(subject);
+impl Plan {
+    /// The first of the authors of `site` that a rule names, or else the last.
+    fn author<'m>(&self, subjects: &Subjects<'m>, host: GlobalId, inlining: &Inlining<'m>, site: InstId) -> SubjectId {
+        let authors = Location::authors_of(inlining, site).into_iter();
+        let authors: Vec<_> = authors.map(|call| call.map_or(host.into(), |call| subjects.callee_of(&call))).collect();
+        let named = authors.iter().find(|author| self.vouched.contains(author) || self.listed.contains_key(author));
+        named.or(authors.last()).copied().unwrap_or(host.into())
+    }
+
+    fn add(&self, node: &mut Node, edge: Edge) {
+        match edge.target {
+            Target::Unresolved { kind: Unresolved::Pointer, author }
+                if let Some(targets) = self.listed.get(&author) =>
+            {
+                node.listed_for.push(author);
                 node.edges.extend(targets.iter().map(|&callee| Edge { target: Target::Callee(callee.into()), ..edge }));
-            } else {
-                node.edges.push(edge);
             }
+            _ => node.edges.push(edge),
         }
     }
 }
@@ -196,12 +217,15 @@ impl Finder<'_, '_> {
     }
 
     fn implicit_calls(&self, function: GlobalId) -> impl Iterator<Item = Target> {
+        let unresolved = move |kind| Target::Unresolved { kind, author: function.into() };
         let attrs = self.facts.program().written(function, AttrPosition::Function);
         let symbols = IMPLICIT_CALLS.into_iter().filter_map(|key| attrs.string(key));
         // Rust's own probes only touch the stack.
         let symbols = symbols.filter(|symbol| *symbol != "inline-asm" && !symbol.contains("__rust_probestack"));
         let has_prologue = self.module[function].as_function().is_some_and(|function| function.prologue.is_some());
-        symbols.map(|symbol| self.named(symbol, Target::Pointer)).chain(has_prologue.then_some(Target::Assembly))
+        symbols
+            .map(move |symbol| self.named(symbol, unresolved(Unresolved::Pointer)))
+            .chain(has_prologue.then_some(unresolved(Unresolved::Assembly)))
     }
 
     fn named(&self, symbol: &str, otherwise: Target) -> Target {
@@ -209,6 +233,7 @@ impl Finder<'_, '_> {
     }
 
     fn for_each_target(&self, function: Definition<'_>, inst: InstId, mut visit: impl FnMut(Target)) {
+        let unresolved = |kind| Target::Unresolved { kind, author: function.id().into() };
         let body = function.body();
         let Some(callee) = body[inst].op.call().map(|call| body[call].callee) else { return };
         let mut visit_callee = |callee: GlobalId| {
@@ -220,17 +245,17 @@ impl Finder<'_, '_> {
             (_, Some(Constant::Asm(asm))) => {
                 let AsmBehaviour { callees, calls_indirectly, returns, traps, is_unrecognised, .. } =
                     self.assembly.read_inline(asm);
-                callees.iter().for_each(|symbol| visit(self.named(symbol, Target::Assembly)));
+                callees.iter().for_each(|symbol| visit(self.named(symbol, unresolved(Unresolved::Assembly))));
                 if calls_indirectly {
-                    visit(Target::Pointer);
+                    visit(unresolved(Unresolved::Pointer));
                 }
                 if returns || traps || is_unrecognised {
-                    visit(Target::Assembly);
+                    visit(unresolved(Unresolved::Assembly));
                 }
             }
             _ => match function.call_at(inst).and_then(|call| call.targets()) {
                 Some(targets) => targets.iter().copied().for_each(visit_callee),
-                None => visit(Target::Pointer),
+                None => visit(unresolved(Unresolved::Pointer)),
             },
         }
     }

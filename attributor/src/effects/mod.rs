@@ -25,7 +25,9 @@
 // Declarations (`outside`) and code that has lost its names (`traces`) are judged apart. The engine then spreads each
 // effect along the calls, and searches of the graph find the shortest chains (`search`).
 mod baseline;
+mod footprint;
 mod graph;
+mod history;
 mod outcome;
 mod outside;
 mod report;
@@ -40,11 +42,12 @@ mod traces;
 use std::fmt;
 use std::sync::Arc;
 
-use attributor_ir::{GlobalId, IdVec, Module};
+use attributor_ir::{GlobalId, Module};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashMap;
 
 pub use self::baseline::{Baseline, Comparison};
+use self::graph::Plan;
 pub use self::outcome::{Assumed, Call, Cause, CauseKind, Outcome, RootVerdict, Scope, Site, Verdict};
 use self::outside::Outside;
 pub use self::report::Report;
@@ -120,23 +123,25 @@ impl Check {
 
         let mentions: Vec<_> =
             self.denied.iter().map(|effect| roles::mentions(effect, &self.rules, &subjects)).collect();
-        let is_named = |subject: SubjectId| {
-            mentions.iter().any(|mentions| mentions[subject].matters_inlined())
-                || listed.contains_key(&subject)
+        let needs_nodes = |subject: SubjectId| {
+            mentions.iter().any(|mentions| mentions[subject].verdict.is_some())
                 || roots.contains(&subject) && roots::scope(module, &subjects, subject) == Scope::ThisProgram
         };
-        let is_named: IdVec<_, _> = mentions[0].ids().map(is_named).collect();
-        let (outside, histories) = (Outside::new(&facts), traces::histories(module));
-        let mut graph = graph::build(&facts, &subjects, &outside, &is_named);
-        graph::resolve(&mut graph, &listed);
-        let graph = Arc::new(graph);
+        let is_vouched =
+            |&subject: &SubjectId| mentions.iter().any(|mentions| mentions[subject].indirect_calls.is_some());
+        let (needs_nodes, vouched) = (mentions[0].ids().map(needs_nodes), mentions[0].ids().filter(is_vouched));
+        let plan = Plan { needs_nodes: needs_nodes.collect(), vouched: vouched.collect(), listed };
+        let (outside, histories) = (Outside::new(&facts), history::histories(module));
+        let graph = Arc::new(graph::build(&facts, &subjects, &outside, &plan));
+
         let search = |(effect, mentions)| {
-            let rulings = roles::rulings(effect, &self.rules, mentions, (&facts, &outside), &graph);
-            let tracer =
-                Tracer { facts: &facts, subjects: &subjects, histories: &histories, graph: &graph, effect, mentions };
-            Search::new(graph.clone(), rulings, tracer.doubts(&self.rules), *effect == Effect::Recurse)
+            let roles = roles::roles(effect, &self.rules, &mentions, (&facts, &outside), &graph);
+            let (facts, subjects, patterns) = (&facts, &subjects, self.rules.sources_of(effect));
+            let doubts =
+                Tracer { facts, subjects, histories: &histories, effect, mentions: &mentions, patterns }.doubts();
+            Search::new(graph.clone(), roles, mentions, doubts, *effect == Effect::Recurse)
         };
-        let searches: Vec<_> = self.denied.iter().zip(&mentions).map(search).collect();
+        let searches: Vec<_> = self.denied.iter().zip(mentions).map(search).collect();
 
         let (roots, unmatched) = (roots::place(module, &subjects, &graph, &roots), self.unmatched(&subjects));
         let mut report = Report::new(facts, subjects, graph, unmatched);
@@ -154,16 +159,9 @@ impl Check {
         let mut by_name = FxHashMap::default();
         for (pattern, targets) in &self.targets {
             let targets = targets.iter().map(functions).collect::<Result<Vec<_>, _>>()?.concat();
-            let callers = subjects.names.matching(pattern).into_iter().filter(|&it| !subjects.is_unqualified(it));
-            by_name.extend(callers.map(|caller| (caller, targets.clone())));
+            by_name.extend(subjects.qualified(pattern).map(|caller| (caller, targets.clone())));
         }
-        // Identical functions are merged, and each brings its own targets.
-        let mut listed = FxHashMap::<_, Vec<_>>::default();
-        by_name
-            .into_iter()
-            .for_each(|(name, targets)| listed.entry(subjects.aliasee(name)).or_default().extend(targets));
-        listed.values_mut().for_each(|targets| targets.sort_unstable());
-        Ok(listed)
+        Ok(subjects.by_body(&by_name).into_iter().map(|(caller, lists)| (caller, lists.concat())).collect())
     }
 
     fn validate(&self) -> Result<(), Error> {

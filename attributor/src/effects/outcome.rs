@@ -154,6 +154,9 @@ pub struct Call {
     pub caller: String,
     /// That of the function that is called, unless it is unknown.
     pub callee: Option<String>,
+    /// Whether the caller is a library function, some version of which makes the call.
+    #[serde(skip)]
+    pub is_by_library: bool,
     /// Where the call was written, then each call through which it was inlined into `caller`.
     pub frames: Vec<Location>,
 }

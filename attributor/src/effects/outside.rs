@@ -125,7 +125,12 @@ impl<'f, 'm> Outside<'f, 'm> {
             (Some(intrinsic), _) => self.is_harmless(function, intrinsic, effect),
             (None, Some(family)) if self.is_the_library_s(function, family) => {
                 let is_prompt = || PROMPT_CALLS.split(' ').any(|name| name.as_bytes() == global.name.as_bytes());
-                *effect != Effect::Block || !family.is_of_the_system() || is_prompt()
+                match (effect, family) {
+                    // Newlib asserts that it gets the memory for a conversion.
+                    (Effect::Panic, Family::Conversion) => self.has_operating_system,
+                    (Effect::Block, _) => !family.is_of_the_system() || is_prompt(),
+                    _ => true,
+                }
             }
             (None, _) => self.is_ruled_out(function, effect),
         }
@@ -149,7 +154,11 @@ impl<'f, 'm> Outside<'f, 'm> {
     fn is_the_library_s(&self, function: GlobalId, family: Family) -> bool {
         let by_name = format!("no-builtin-{}", self.module[function].name);
         let refuses = |attrs: &&AttrSet| attrs.string("no-builtins").or(attrs.string(&by_name)).is_some();
-        (self.has_operating_system || !family.is_of_the_system()) && !self.function_attrs.iter().any(refuses)
+        // On bare metal, system calls are some other file's, and so is all that lies below standard I/O.
+        let needs_a_system = family.is_of_the_system() || matches!(family, Family::Console | Family::Stream);
+        (self.has_operating_system || !needs_a_system)
+            && !self.function_attrs.iter().any(refuses)
+            && !self.module.is_named_by_native_code(&self.module[function])
     }
 
     /// Whether the attributes of the declared `function` leave no room for `effect`.

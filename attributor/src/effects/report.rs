@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::graph::{Edge, Graph, Part, Target};
+use super::graph::{Edge, Graph, Part, Target, Unresolved};
 use super::outcome::{Assumed, Call, Cause, CauseKind, Outcome, RootVerdict, Route, Site, Verdict};
 use super::roots::Root;
 use super::rules::{Effect, Rules};
@@ -102,18 +102,33 @@ impl<'m> Report<'m> {
     fn call(&self, edge: Edge) -> Call {
         let (module, host) = (self.facts.program().module(), self.graph[edge.from].host);
         let callee = edge.to().map(|callee| self.subjects.display(self.graph[callee].subject));
-        Call { caller: names::display(module, host), callee, frames: sites::frames_of(module, &self.graph, edge) }
+        Call {
+            caller: names::display(module, host),
+            callee,
+            is_by_library: module[host].is_declaration(),
+            frames: sites::frames_of(module, &self.graph, edge),
+        }
     }
 
     fn cause(&self, search: &Search, route: Route, end: End) -> Cause {
         let reason = search.reason(end).0;
-        let subject = if let Reason::Cycle(first) = reason { first } else { end.node };
-        let function = self.subjects.display(self.graph[subject].subject);
+        let subject = match reason {
+            Reason::Cycle(first) => self.graph[first].subject,
+            Reason::Unresolved(_, author) => author,
+            _ => self.graph[end.node].subject,
+        };
+        let function = self.subjects.display(subject);
+        let twins = self.subjects.twins_of(subject).iter().map(|&twin| self.subjects.display(twin));
+        let all_names = || twins.fold(function.clone(), |names, twin| format!("{names} and {twin}"));
         let (kind, description) = match reason {
             Reason::Source(_) => (CauseKind::Source, function.clone()),
             Reason::Cycle(_) => (CauseKind::Cycle, format!("a cycle through {function}")),
-            Reason::IndirectCall(_) => (CauseKind::IndirectCall, format!("an indirect call in {function}")),
-            Reason::Assembly(_) => (CauseKind::Assembly, format!("inline assembly in {function}")),
+            Reason::Unresolved(Unresolved::Pointer, _) => {
+                (CauseKind::IndirectCall, format!("an indirect call in {}", all_names()))
+            }
+            Reason::Unresolved(Unresolved::Assembly, _) => {
+                (CauseKind::Assembly, format!("inline assembly in {}", all_names()))
+            }
             Reason::Doubt(description) => (CauseKind::Inlining, description.into()),
             Reason::PerhapsSource(_) => (
                 CauseKind::Inlining,

@@ -1,6 +1,7 @@
 //! What the rules about one effect say of each function, before any of its calls are looked at.
 
 use attributor_ir::IdVec;
+use rustc_hash::FxHashMap;
 
 use super::graph::{self, Graph, Node, NodeId, Part};
 use super::outside::{self, Outside};
@@ -17,7 +18,7 @@ pub(super) struct Mention {
     pub verdict: Option<Named>,
     /// The last assumption with a wildcard for it.
     pub wildcard: Option<usize>,
-    /// The last assumption about its unresolved calls.
+    /// An assumption about its unresolved calls.
     pub indirect_calls: Option<usize>,
 }
 
@@ -29,13 +30,6 @@ pub(super) enum Named {
     Clean,
     /// Clean, by the assumption with this index.
     Assumed(usize),
-}
-
-impl Mention {
-    /// Whether inlined calls of the function must be told apart from their host.
-    pub fn matters_inlined(self) -> bool {
-        self.verdict.is_some() || self.indirect_calls.is_some()
-    }
 }
 
 /// Later rules win over earlier ones: the defaults come first, and sources before assumptions.
@@ -56,6 +50,7 @@ pub(super) fn mentions(effect: &Effect, rules: &Rules, subjects: &Subjects<'_>) 
     settle(&mut clean.flat_map(|pattern| subjects.names.matching(pattern)), Named::Clean);
     settle(&mut rules.sources_of(effect).iter().flat_map(|pattern| subjects.behind(pattern)), Named::Source);
 
+    let mut vouched = FxHashMap::default();
     for (index, assumption) in rules.assumptions_about(effect) {
         for pattern in &assumption.functions {
             let is_wildcard = subjects.names.is_wildcard(pattern);
@@ -68,8 +63,11 @@ pub(super) fn mentions(effect: &Effect, rules: &Rules, subjects: &Subjects<'_>) 
                 }
             }
         }
-        let callers = assumption.indirect_calls_in.iter().flat_map(|pattern| qualified(pattern));
-        callers.for_each(|caller| mentions[caller].indirect_calls = Some(index));
+        let callers = assumption.indirect_calls_in.iter().flat_map(|pattern| subjects.qualified(pattern));
+        vouched.extend(callers.map(|caller| (caller, index)));
+    }
+    for (caller, assumptions) in subjects.by_body(&vouched) {
+        mentions[caller].indirect_calls = assumptions.last().copied();
     }
     mentions
 }
@@ -86,20 +84,13 @@ pub(super) enum Role {
     Vouched(usize),
 }
 
-/// The role of one node, and the assumption that covers its calls of unknown targets.
-#[derive(Clone, Copy)]
-pub(super) struct Ruling {
-    pub role: Role,
-    pub indirect_calls: Option<(usize, SubjectId)>,
-}
-
-pub(super) fn rulings(
+pub(super) fn roles(
     effect: &Effect,
     rules: &Rules,
     mentions: &IdVec<SubjectId, Mention>,
     (facts, outside): (&Facts<'_>, &Outside<'_, '_>),
     graph: &Graph,
-) -> IdVec<NodeId, Ruling> {
+) -> IdVec<NodeId, Role> {
     let tainted = outside::families_named_by(DEFAULTS.sources_of(effect).iter().chain(rules.sources_of(effect)));
     let is_open = |node: &Node| {
         node.part != Part::Whole
@@ -107,17 +98,10 @@ pub(super) fn rulings(
             || graph::is_firm_alias(facts.program().module(), node.host)
             || outside.is_clean(node.host, effect, &tainted)
     };
-    let mut rulings = IdVec::<NodeId, Ruling>::default();
-    for node in graph.values() {
-        let mention = mentions[node.subject];
-        let role = match mention.verdict {
-            Some(named) if node.part != Part::Unplaced => Role::Named(named),
-            _ if is_open(node) => Role::Open,
-            _ => mention.wildcard.map_or(Role::Hidden, Role::Vouched),
-        };
-        let of_host = if let Part::Inlined { within, .. } = node.part { rulings[within].indirect_calls } else { None };
-        let indirect_calls = mention.indirect_calls.map(|index| (index, node.subject)).or(of_host);
-        rulings.push(Ruling { role, indirect_calls });
-    }
-    rulings
+    let role = |node: &Node| match mentions[node.subject] {
+        Mention { verdict: Some(named), .. } if node.part != Part::Unplaced => Role::Named(named),
+        _ if is_open(node) => Role::Open,
+        Mention { wildcard, .. } => wildcard.map_or(Role::Hidden, Role::Vouched),
+    };
+    graph.values().iter().map(role).collect()
 }

@@ -8,8 +8,8 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
 use super::Verdict;
-use super::graph::{Edge, Graph, NodeId, Part, Target};
-use super::roles::{Named, Role, Ruling};
+use super::graph::{Edge, Graph, NodeId, Part, Target, Unresolved};
+use super::roles::{Mention, Named, Role};
 use super::subjects::SubjectId;
 use super::traces::Doubt;
 use crate::engine::{Attribute, Bounds, Components, Context, Lattice, Options, Program, Solver, Unit};
@@ -35,8 +35,7 @@ pub(super) enum Reason<'s> {
     /// By the first node on it.
     Cycle(NodeId),
     Hidden(GlobalId),
-    IndirectCall(SubjectId),
-    Assembly(SubjectId),
+    Unresolved(Unresolved, SubjectId),
     PerhapsSource(SubjectId),
     Doubt(&'s str),
 }
@@ -59,8 +58,7 @@ pub(super) struct End {
 #[derive(Clone, Copy, Debug)]
 enum EndKind {
     Own,
-    Pointer,
-    Assembly,
+    Unresolved(Unresolved, SubjectId),
     Doubt,
 }
 
@@ -79,7 +77,8 @@ pub(super) type Trail = IndexMap<NodeId, (Option<Edge>, NodeId), FxBuildHasher>;
 /// The graph without the calls of the functions that the rules decide.
 pub(super) struct Search {
     graph: Arc<Graph>,
-    rulings: IdVec<NodeId, Ruling>,
+    roles: IdVec<NodeId, Role>,
+    mentions: IdVec<SubjectId, Mention>,
     doubts: IdVec<GlobalId, Option<Doubt>>,
     /// For each node on a cycle that counts, the cycle's first node.
     cycles: IdVec<NodeId, Option<NodeId>>,
@@ -119,13 +118,14 @@ impl Attribute<Search> for Reaches {
 impl Search {
     pub fn new(
         graph: Arc<Graph>,
-        rulings: IdVec<NodeId, Ruling>,
+        roles: IdVec<NodeId, Role>,
+        mentions: IdVec<SubjectId, Mention>,
         doubts: IdVec<GlobalId, Option<Doubt>>,
         counts_cycles: bool,
     ) -> Self {
         let cycles = IdVec::filled(None, graph.len());
         let mut search =
-            Self { graph, rulings, doubts, cycles, verdicts: IdVec::default(), towards: Default::default() };
+            Self { graph, roles, mentions, doubts, cycles, verdicts: IdVec::default(), towards: Default::default() };
         if counts_cycles {
             search.find_cycles();
         }
@@ -146,7 +146,7 @@ impl Search {
     }
 
     fn edges(&self, node: NodeId) -> &[Edge] {
-        match self.rulings[node].role {
+        match self.roles[node] {
             Role::Open | Role::Hidden | Role::Vouched(_) | Role::Named(Named::PerhapsSource) => &self.graph[node].edges,
             Role::Named(Named::Source | Named::Clean | Named::Assumed(_)) => &[],
         }
@@ -158,7 +158,7 @@ impl Search {
 
     fn own_reason(&self, id: NodeId) -> Option<Reason<'_>> {
         let node = &self.graph[id];
-        match self.rulings[id].role {
+        match self.roles[id] {
             Role::Named(Named::Source) => Some(Reason::Source(node.subject)),
             _ if let Some(first) = self.cycles[id] => Some(Reason::Cycle(first)),
             Role::Named(Named::PerhapsSource) => Some(Reason::PerhapsSource(node.subject)),
@@ -169,20 +169,21 @@ impl Search {
 
     fn doubt(&self, id: NodeId) -> Option<&Doubt> {
         let node = &self.graph[id];
-        let may_hide_a_source = self.rulings[id].role == Role::Open && !matches!(node.part, Part::Inlined { .. });
+        let may_hide_a_source = self.roles[id] == Role::Open && !matches!(node.part, Part::Inlined { .. });
         self.doubts[node.host].as_ref().filter(|_| may_hide_a_source)
     }
 
     /// The worst comes first.
     pub fn ends_in(&self, node: NodeId) -> impl Iterator<Item = End> {
         let own = self.own_reason(node).map(|_| (EndKind::Own, None));
-        let unvouched = self.edges(node).iter().filter(move |_| self.rulings[node].indirect_calls.is_none());
-        let unresolved = unvouched.filter_map(|&edge| match edge.target {
-            Target::Callee(_) | Target::Same(_) => None,
-            Target::Pointer => Some((EndKind::Pointer, Some(edge))),
-            Target::Assembly => Some((EndKind::Assembly, Some(edge))),
+        let unresolved = self.edges(node).iter().filter_map(|&edge| match edge.target {
+            Target::Unresolved { kind, author } if self.mentions[author].indirect_calls.is_none() => {
+                Some((EndKind::Unresolved(kind, author), Some(edge)))
+            }
+            _ => None,
         });
-        let at = move |site| Edge { from: node, site: Some(site), target: Target::Pointer };
+        let target = Target::Unresolved { kind: Unresolved::Pointer, author: self.graph[node].subject };
+        let at = move |site| Edge { from: node, site: Some(site), target };
         let doubt = self.doubt(node).map(|doubt| (EndKind::Doubt, doubt.site.map(at)));
         own.into_iter().chain(unresolved).chain(doubt).map(move |(kind, edge)| End { node, kind, edge })
     }
@@ -212,11 +213,9 @@ impl Search {
     }
 
     pub fn reason(&self, end: End) -> (Reason<'_>, Option<Edge>) {
-        let subject = self.graph[end.node].subject;
         let reason = match end.kind {
             EndKind::Own => self.own_reason(end.node),
-            EndKind::Pointer => Some(Reason::IndirectCall(subject)),
-            EndKind::Assembly => Some(Reason::Assembly(subject)),
+            EndKind::Unresolved(kind, author) => Some(Reason::Unresolved(kind, author)),
             EndKind::Doubt => self.doubt(end.node).map(|doubt| Reason::Doubt(&doubt.description)),
         };
         (reason.expect("an end is made where there is a reason"), end.edge)
@@ -258,21 +257,19 @@ impl Search {
     pub fn reliances_among(&self, reached: &Trail) -> IndexSet<Reliance> {
         let mut used = IndexSet::new();
         for &node in reached.keys() {
-            let Ruling { role, indirect_calls } = self.rulings[node];
+            let role = self.roles[node];
             if let Role::Named(Named::Assumed(assumption)) | Role::Vouched(assumption) = role {
-                used.insert(Reliance {
-                    assumption: Some(assumption),
-                    subject: self.graph[node].subject,
-                    is_about_indirect_calls: false,
-                });
+                let subject = self.graph[node].subject;
+                used.insert(Reliance { assumption: Some(assumption), subject, is_about_indirect_calls: false });
             }
-            if let Some((assumption, subject)) = indirect_calls
-                && self.edges(node).iter().any(|edge| edge.to().is_none())
-            {
-                used.insert(Reliance { assumption: Some(assumption), subject, is_about_indirect_calls: true });
-            }
-            let listed = self.graph[node].listed_for.filter(|_| role == Role::Open);
-            used.extend(listed.map(|subject| Reliance { assumption: None, subject, is_about_indirect_calls: true }));
+            let vouched = self.edges(node).iter().filter_map(|edge| match edge.target {
+                Target::Unresolved { author, .. } => Some((Some(self.mentions[author].indirect_calls?), author)),
+                Target::Callee(_) | Target::Same(_) => None,
+            });
+            let listed =
+                self.graph[node].listed_for.iter().filter(|_| role == Role::Open).map(|&author| (None, author));
+            let about_calls = |(assumption, subject)| Reliance { assumption, subject, is_about_indirect_calls: true };
+            used.extend(vouched.chain(listed).map(about_calls));
         }
         used
     }

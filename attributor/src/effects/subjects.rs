@@ -53,6 +53,8 @@ pub(super) struct Subjects<'m> {
     pub inlinings: IdVec<GlobalId, Option<Inlining<'m>>>,
     by_subprogram: FxHashMap<Subprogram<'m>, SubjectId>,
     vanished: IndexSet<Vanished, FxBuildHasher>,
+    /// For each function, those that were merged into it.
+    twins: FxHashMap<SubjectId, Vec<SubjectId>>,
 }
 
 impl<'m> Subjects<'m> {
@@ -68,7 +70,11 @@ impl<'m> Subjects<'m> {
         }
         let of_globals = module.globals().map(|global| names::function_symbol(module, global));
         let names = Names::new(of_globals.chain(vanished.iter().map(|each| Some(each.text().into()))).collect());
-        Self { module, names, inlinings: inlinings.into(), by_subprogram, vanished }
+        let mut twins = FxHashMap::<_, Vec<_>>::default();
+        for alias in module.globals().filter(|&global| names::is_merged_function(module, global)) {
+            twins.entry(module.aliasee(alias).into()).or_default().push(alias.into());
+        }
+        Self { module, names, inlinings: inlinings.into(), by_subprogram, vanished, twins }
     }
 
     pub fn len(&self) -> usize {
@@ -115,6 +121,28 @@ impl<'m> Subjects<'m> {
 
     pub fn aliasee(&self, subject: SubjectId) -> SubjectId {
         self.as_global(subject).map_or(subject, |global| self.module.aliasee(global).into())
+    }
+
+    pub fn twins_of(&self, subject: SubjectId) -> &[SubjectId] {
+        self.twins.get(&subject).map_or(&[], Vec::as_slice)
+    }
+
+    /// Moves what is said of the calls of each name to the body that has the name. Merged functions must all be named.
+    pub fn by_body<T: Clone>(&self, by_name: &FxHashMap<SubjectId, T>) -> FxHashMap<SubjectId, Vec<T>> {
+        let mut names: Vec<_> = by_name.keys().copied().collect();
+        names.sort_unstable();
+        let mut by_body = FxHashMap::<_, Vec<_>>::default();
+        names.into_iter().for_each(|name| by_body.entry(self.aliasee(name)).or_default().push(by_name[&name].clone()));
+        by_body.retain(|body, _| match self.twins_of(*body) {
+            [] => true,
+            twins => twins.iter().chain([body]).all(|name| by_name.contains_key(name)),
+        });
+        by_body
+    }
+
+    /// The functions that are certain to have the name `pattern`.
+    pub fn qualified(&self, pattern: &str) -> impl Iterator<Item = SubjectId> {
+        self.names.matching(pattern).into_iter().filter(|&subject| !self.is_unqualified(subject))
     }
 
     /// What `pattern` names, and the functions behind the aliases among that, since optimisers call those directly.

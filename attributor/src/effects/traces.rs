@@ -1,7 +1,7 @@
 //! Where a source of an effect may have been inlined and left no trace of its name.
 //!
-//! Line tables name each inlined call, but a function may have none, and an instruction that was merged or moved loses
-//! its line. Such code is in doubt if the body of a source was at hand when it was optimised:
+//! Line tables name each inlined call, but a function may have none, and instructions that the optimiser has merged
+//! keep only what their places have in common. Such code is in doubt if the body of a source was at hand:
 //!
 //! | Source | At hand |
 //! | --- | --- |
@@ -13,17 +13,17 @@
 //! Rust's other sources end in a call that is never inlined.
 
 use attributor_ir::{
-    Attr, AttrPosition, Binding, BlockId, Body, Constant, FileId, GlobalId, GlobalKind, IdVec, InlinedId, Inlining,
-    InstId, Linkage, Module, Op, Operand, Value,
+    Attr, AttrPosition, Binding, BlockId, Body, FileId, GlobalId, IdVec, Inlining, InstId, Linkage, Module, Operand,
 };
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
-use super::graph::{self, Graph, Part};
+use super::footprint::{self, Footprint, Touch};
+use super::graph;
+use super::history::{History, callee_of, is_rust_symbol};
 use super::roles::{Mention, Named};
-use super::rules::{Effect, Rules};
+use super::rules::Effect;
 use super::subjects::{SubjectId, Subjects};
-use crate::Facts;
-use crate::names;
+use crate::{Facts, names};
 
 /// Why a function may hold a source that cannot be seen.
 pub(super) struct Doubt {
@@ -32,84 +32,44 @@ pub(super) struct Doubt {
     pub site: Option<InstId>,
 }
 
-/// What is known of how one file was made.
-#[derive(Default)]
-pub(super) struct History {
-    is_rust: bool,
-    /// Whether it has had the bodies of other files at hand.
-    is_merged: bool,
-    calls_other_crates: bool,
-}
-
-pub(super) fn histories(module: &Module) -> IdVec<FileId, History> {
-    let history = |file| {
-        let producers = module.file_metadata(file, "llvm.ident").filter_map(|node| node.operands().next());
-        let producers: FxHashSet<_> = producers.filter_map(|text| Some(text.as_str()?.into_owned())).collect();
-        History {
-            is_rust: producers.iter().any(|producer| producer.starts_with("rustc")),
-            is_merged: producers.len() > 1
-                || module.file_metadata(file, "llvm.dbg.cu").count() > 1
-                || matches!(module.file_source(file), Some("ld-temp.o" | "llvm-link")),
-            calls_other_crates: false,
-        }
-    };
-    let mut histories: IdVec<FileId, History> = module.files().map(history).collect();
-    let is_of_rust: IdVec<GlobalId, _> = module.globals().map(|global| is_rust_symbol(module, global)).collect();
-    for global in module.globals() {
-        let file = module.file_with(global);
-        let history = &mut histories[file];
-        // ThinLTO marks what it has shared, and Rust's prebuilt libraries bring their line tables along.
-        history.is_merged |= module[global].name.to_string().contains(".llvm.");
-        let Some(body) = module.body(global).filter(|_| history.is_rust) else { continue };
-        history.is_merged |= module.subprogram(global).is_none()
-            && module[global].name.as_bytes() != b"main"
-            && module.file_metadata(file, "llvm.dbg.cu").next().is_some();
-        let is_elsewhere = |callee: GlobalId| module[callee].is_declaration() || module.file_with(callee) != file;
-        history.calls_other_crates |=
-            body.insts().filter_map(|inst| callee_of(body, inst)).any(|it| is_of_rust[it] && is_elsewhere(it));
-    }
-    histories
-}
-
-fn is_rust_symbol(module: &Module, global: GlobalId) -> bool {
-    let symbol = module[global].name.to_string();
-    symbol.trim_start_matches('_').starts_with("rust_") || names::demangle_rust(&symbol).is_some()
-}
-
-fn callee_of(body: &Body, inst: InstId) -> Option<GlobalId> {
-    if let Operand::Global(callee) = body[body[inst].op.call()?].callee.kind() { Some(callee) } else { None }
-}
-
 /// A source whose body was at hand.
+#[derive(Clone)]
 struct Suspect {
     name: String,
-    /// The variables that its code writes and the functions that it calls, if those are known.
-    footprint: Option<FxHashSet<Value>>,
-    /// Whether its code carries its name, wherever there are line tables.
-    is_traceable: bool,
-    /// Whether it is known to keep state in a variable.
-    has_state: bool,
+    kind: SuspectKind,
+    /// What its code is known to touch.
+    footprint: Footprint,
 }
 
-impl Suspect {
-    fn unseen(name: &str) -> Self {
-        Self { name: name.into(), footprint: None, is_traceable: true, has_state: false }
-    }
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum SuspectKind {
+    /// The file still defines it.
+    Defined(GlobalId),
+    /// One of the user's, which the exact name shows to have been inlined or to be inline.
+    Named,
+    /// Any that a wildcard of the user's may have matched, so that its footprint may be larger.
+    Wildcard,
+    /// The user has named sources, and none is to be found.
+    Missing,
+    /// It keeps state in a variable, or asks code of another language.
+    RustAllocator,
+    LibraryReplacement,
 }
 
 pub(super) struct Tracer<'a, 'm> {
     pub facts: &'a Facts<'m>,
     pub subjects: &'a Subjects<'m>,
     pub histories: &'a IdVec<FileId, History>,
-    pub graph: &'a Graph,
     pub effect: &'a Effect,
     pub mentions: &'a IdVec<SubjectId, Mention>,
+    /// The user's names for sources.
+    pub patterns: &'a [String],
 }
 
 impl Tracer<'_, '_> {
     /// The doubt about each function, if any.
-    pub fn doubts(&self, rules: &Rules) -> IdVec<GlobalId, Option<Doubt>> {
-        let suspects = self.suspects(rules);
+    pub fn doubts(&self) -> IdVec<GlobalId, Option<Doubt>> {
+        let suspects = self.suspects();
         let doubt = |function| {
             let (body, file) = (graph::readable(self.facts, function)?.body(), self.module().file_with(function));
             let by_suspects = suspects[file].iter().find_map(|suspect| self.doubt(function, body, suspect));
@@ -130,41 +90,64 @@ impl Tracer<'_, '_> {
         self.mentions[subject.into()].verdict == Some(Named::Source)
     }
 
-    fn suspects(&self, rules: &Rules) -> IdVec<FileId, Vec<Suspect>> {
-        let module = self.module();
+    fn suspects(&self) -> IdVec<FileId, Vec<Suspect>> {
+        let (module, inlined) = (self.module(), self.inlined_footprints());
         let mut suspects: IdVec<FileId, Vec<Suspect>> = module.files().map(|_| Vec::new()).collect();
         let mut defines_allocator = IdVec::filled(false, suspects.len());
         for source in module.globals().filter(|&global| self.is_source(global) && module.body(global).is_some()) {
-            let file = module.file_with(source);
+            let (file, name) = (module.file_with(source), names::display(module, source));
             if is_rust_symbol(module, source) {
-                defines_allocator[file] |= names::display(module, source).contains("__rust_");
+                defines_allocator[file] |= name.contains("__rust_");
             } else if self.is_inlinable(source) && !self.starts_with_a_source(source) {
-                suspects[file].push(Suspect {
-                    footprint: Some(self.footprint_of(source)),
-                    is_traceable: module.subprogram(source).is_some(),
-                    ..Suspect::unseen(&names::display(module, source))
-                });
+                let mut footprint = self.footprint_of(source);
+                footprint.retain(|touch| matches!(touch, Touch::Fixed(_)));
+                suspects[file].push(Suspect { name, kind: SuspectKind::Defined(source), footprint });
             }
         }
-        let patterns = rules.sources_of(self.effect);
-        let unseen = |travels| patterns.iter().find(|pattern| self.may_have_vanished(pattern, travels));
-        let [in_any_file, where_bodies_travel] = [false, true].map(unseen);
-        let allocator_footprint =
-            if *self.effect == Effect::Alloc { self.inlined_writes() } else { FxHashSet::default() };
+        let [in_any_file, where_bodies_travel] = [false, true].map(|travel| self.users_suspects(&inlined, travel));
+        let is_state = |touch: &Touch| matches!(*touch, Touch::Fixed(address) if footprint::is_state(module, address));
+        let state: Footprint = inlined.values().flatten().copied().filter(is_state).collect();
         for (file, history) in self.histories.iter() {
-            let pattern = if history.is_merged || history.is_rust { where_bodies_travel } else { in_any_file };
-            suspects[file].extend(pattern.map(|pattern| Suspect::unseen(pattern)));
+            let of_user = if history.is_merged || history.is_rust { &where_bodies_travel } else { &in_any_file };
+            suspects[file].extend_from_slice(of_user);
             let has_allocator = history.is_merged || defines_allocator[file] || !history.calls_other_crates;
-            let (name, footprint, has_state) = match (self.effect, history.is_rust) {
-                (Effect::Alloc, true) if has_allocator => ("the global allocator", allocator_footprint.clone(), true),
+            let (name, kind) = match (self.effect, history.is_rust) {
+                (Effect::Alloc, true) if has_allocator => ("the global allocator", SuspectKind::RustAllocator),
                 (Effect::Panic | Effect::Alloc | Effect::Block, false) if history.is_merged => {
-                    ("a replacement for a library function", FxHashSet::default(), false)
+                    ("a replacement for a library function", SuspectKind::LibraryReplacement)
                 }
                 _ => continue,
             };
-            suspects[file].push(Suspect { footprint: Some(footprint), has_state, ..Suspect::unseen(name) });
+            suspects[file].push(Suspect { name: name.into(), kind, footprint: state.clone() });
         }
         suspects
+    }
+
+    /// The user's sources whose bodies may have been in a file that does not define them.
+    fn users_suspects(&self, inlined: &FxHashMap<SubjectId, Footprint>, bodies_travel: bool) -> Vec<Suspect> {
+        let (module, subjects) = (self.module(), self.subjects);
+        let found: Vec<_> = self.patterns.iter().map(|pattern| subjects.behind(pattern)).collect();
+        let is_missing = |pattern: &String| subjects.perhaps_named_by(pattern).is_empty();
+        if !self.patterns.is_empty() && found.iter().all(Vec::is_empty) && self.patterns.iter().all(is_missing) {
+            let name = self.patterns.join(" or ");
+            return vec![Suspect { name, kind: SuspectKind::Missing, footprint: Footprint::default() }];
+        }
+        let stays_put = |function: GlobalId| {
+            let has_one_home = module[function].linkage == Linkage::External && !self.has(function, Attr::InlineHint);
+            self.has(function, Attr::NoInline) || has_one_home && !bodies_travel
+        };
+        let suspect = |(pattern, found): (&String, &Vec<SubjectId>)| {
+            let is_open_ended = found.is_empty() || subjects.names.is_wildcard(pattern);
+            let may_move = |&&it: &&SubjectId| self.is_source(it) && !subjects.as_global(it).is_some_and(stays_put);
+            let moving: Vec<_> = found.iter().filter(may_move).collect();
+            let of_bodies =
+                moving.iter().filter_map(|&&it| subjects.as_global(it)).flat_map(|it| self.footprint_of(it));
+            let footprint =
+                of_bodies.chain(moving.iter().filter_map(|it| inlined.get(it)).flatten().copied()).collect();
+            let kind = if is_open_ended { SuspectKind::Wildcard } else { SuspectKind::Named };
+            (is_open_ended || !moving.is_empty()).then(|| Suspect { name: pattern.clone(), kind, footprint })
+        };
+        self.patterns.iter().zip(&found).filter_map(suspect).collect()
     }
 
     fn is_inlinable(&self, function: GlobalId) -> bool {
@@ -173,87 +156,117 @@ impl Tracer<'_, '_> {
 
     /// Whether each inlined copy of `function` still calls some source.
     fn starts_with_a_source(&self, function: GlobalId) -> bool {
-        let calls_one = |body: &Body| {
-            body.insts_of(BlockId::ENTRY)
-                .filter_map(|inst| callee_of(body, inst))
-                .any(|callee| self.is_source(callee) && self.module().body(callee).is_none())
-        };
-        self.module().body(function).is_some_and(calls_one)
+        let Some(body) = self.module().body(function) else { return false };
+        let mut callees = body.insts_of(BlockId::ENTRY).filter_map(|inst| callee_of(body, inst));
+        callees.any(|callee| self.is_source(callee) && self.module().body(callee).is_none())
     }
 
-    /// Whether `pattern` may name a function whose body was in a file that no longer defines it.
-    fn may_have_vanished(&self, pattern: &str, bodies_travel: bool) -> bool {
-        let module = self.module();
-        let stays_put = |function: GlobalId| {
-            let has_one_home = module[function].linkage == Linkage::External && !self.has(function, Attr::InlineHint);
-            self.has(function, Attr::NoInline) || has_one_home && !bodies_travel
-        };
-        let found = self.subjects.behind(pattern);
-        let mut sources = found.iter().filter(|&&subject| self.is_source(subject));
-        found.is_empty()
-            || self.subjects.names.is_wildcard(pattern)
-            || sources.any(|&subject| !self.subjects.as_global(subject).is_some_and(stays_put))
-    }
-
-    /// What `source` and the functions that may be inlined with it write and call.
-    fn footprint_of(&self, source: GlobalId) -> FxHashSet<Value> {
-        let (mut footprint, mut pending) = (FxHashSet::default(), vec![source]);
-        while let Some(body) = pending.pop().and_then(|function| self.module().body(function)) {
-            for target in body.insts().filter_map(|inst| self.target_of(body, inst)) {
-                if let (true, Operand::Global(callee)) = (footprint.insert(target), target.kind()) {
-                    pending
-                        .extend((self.module().body(callee).is_some() && self.is_inlinable(callee)).then_some(callee));
+    /// That of `source`, and of the functions that may be inlined with it.
+    fn footprint_of(&self, source: GlobalId) -> Footprint {
+        let (module, mut footprint, mut pending) = (self.module(), Footprint::default(), vec![source]);
+        while let Some(function) = pending.pop() {
+            let Some(body) = module.body(function).filter(|_| self.is_inlinable(function)) else { continue };
+            for touch in body.insts().filter_map(|inst| Touch::of(module, body, inst)) {
+                if let (true, Touch::Fixed(value)) = (footprint.insert(touch), touch)
+                    && let Operand::Global(callee) = value.kind()
+                {
+                    pending.push(callee);
                 }
             }
         }
-        footprint.retain(|target| matches!(target.kind(), Operand::Global(_) | Operand::Const(_)));
         footprint
     }
 
-    /// The variables that the inlined sources write.
-    fn inlined_writes(&self) -> FxHashSet<Value> {
-        let sources = self.graph.values().iter().filter(|node| self.is_source(node.subject));
-        let parts =
-            sources.filter_map(|it| if let Part::Inlined { id, .. } = it.part { Some((it.host, id)) } else { None });
-        let parts: FxHashSet<(GlobalId, InlinedId)> = parts.collect();
-        let mut writes = FxHashSet::default();
-        for host in parts.iter().map(|&(host, _)| host).collect::<FxHashSet<_>>() {
-            let (Some(body), Some(inlining)) = (self.module().body(host), &self.subjects.inlinings[host]) else {
-                continue;
-            };
-            let is_of_source = |&inst: &InstId| calls_around(inlining, inst).any(|call| parts.contains(&(host, call)));
-            let targets = body.insts().filter(is_of_source).filter_map(|inst| self.target_of(body, inst));
-            writes.extend(targets.filter(|&target| self.is_state(target, 0)));
+    /// What the inlined copies of each source touch.
+    fn inlined_footprints(&self) -> FxHashMap<SubjectId, Footprint> {
+        let mut footprints = FxHashMap::<_, Footprint>::default();
+        for (host, inlining) in self.subjects.inlinings.iter() {
+            let (Some(body), Some(inlining)) = (self.module().body(host), inlining) else { continue };
+            let callees: IdVec<_, _> = inlining.calls.values().iter().map(|it| self.subjects.callee_of(it)).collect();
+            let has_sources = callees.values().iter().any(|&callee| self.is_source(callee));
+            for inst in body.insts().filter(|_| has_sources) {
+                let Some(touch) = Touch::of(self.module(), body, inst) else { continue };
+                for source in inlining.calls_around(inst).map(|call| callees[call]).filter(|&it| self.is_source(it)) {
+                    footprints.entry(source).or_default().insert(touch);
+                }
+            }
         }
-        writes
+        footprints
     }
 
     fn doubt(&self, function: GlobalId, body: &Body, suspect: &Suspect) -> Option<Doubt> {
+        let is_traceable = match suspect.kind {
+            SuspectKind::Defined(source) => self.module().subprogram(source).is_some(),
+            _ => true,
+        };
+        let inlining = self.subjects.inlinings[function].as_ref().filter(|_| is_traceable);
+        // Only `always_inline` functions get into unoptimised code, and they keep their names if it has line tables.
+        let is_spared = match suspect.kind {
+            SuspectKind::Defined(source) => !self.has(source, Attr::AlwaysInline) || inlining.is_some(),
+            SuspectKind::Missing => inlining.is_some(),
+            _ => true,
+        };
+        match inlining {
+            _ if is_spared && self.has(function, Attr::OptNone) => None,
+            Some(inlining) => self.doubt_about_merged_code(function, body, inlining, suspect),
+            None => self.doubt_without_line_tables(function, body, suspect),
+        }
+    }
+
+    fn live<'b>(&'b self, function: GlobalId, body: &'b Body) -> impl Iterator<Item = InstId> + 'b {
+        body.insts().filter(move |&inst| self.facts.is_live(function, inst))
+    }
+
+    fn doubt_without_line_tables(&self, function: GlobalId, body: &Body, suspect: &Suspect) -> Option<Doubt> {
+        let (module, file) = (self.module(), self.module().file_with(function));
+        let is_foreign = |callee| module.body(callee).is_some() && !self.histories[module.file_with(callee)].is_rust;
+        let may_allocate = |inst| {
+            let mut mentions_state = false;
+            body.for_each_operand(inst, |operand| mentions_state |= footprint::is_state(module, operand));
+            mentions_state || callee_of(body, inst).is_some_and(is_foreign)
+        };
+        if suspect.kind == SuspectKind::RustAllocator && !self.live(function, body).any(may_allocate) {
+            return None;
+        }
+        let flag = if self.histories[file].is_rust { "-Cdebuginfo=line-tables-only" } else { "-g" };
+        let (file, name) = (module.file_name(file), &suspect.name);
+        let description =
+            format!("{file}, which has no line tables to show where {name} was inlined; compile it with {flag}");
+        Some(Doubt { description, site: None })
+    }
+
+    fn doubt_about_merged_code(
+        &self,
+        function: GlobalId,
+        body: &Body,
+        inlining: &Inlining<'_>,
+        suspect: &Suspect,
+    ) -> Option<Doubt> {
         let (module, name) = (self.module(), &suspect.name);
-        let (file, mut live) =
-            (module.file_with(function), body.insts().filter(|&inst| self.facts.is_live(function, inst)));
-        let Some(inlining) = self.subjects.inlinings[function].as_ref().filter(|_| suspect.is_traceable) else {
-            let mentions_state = |inst| {
-                let mut mentions = false;
-                body.for_each_operand(inst, |operand| mentions |= self.is_state(operand, 0));
-                mentions
-            };
-            let flag = if self.histories[file].is_rust { "-Cdebuginfo=line-tables-only" } else { "-g" };
-            let description = format!(
-                "{}, which has no line tables to show where {name} was inlined; compile it with {flag}",
-                module.file_name(file)
-            );
-            return (!suspect.has_state || live.any(mentions_state)).then_some(Doubt { description, site: None });
-        };
-        let may_be_of_suspect = |target| suspect.footprint.as_ref().is_none_or(|footprint| footprint.contains(&target));
         let is_stray = |&inst: &InstId| {
-            !inlining.origins[inst].is_exact && self.target_of(body, inst).is_some_and(may_be_of_suspect)
+            let Some(touch) = Touch::of(module, body, inst) else { return false };
+            let (is_merged, fits) = (!inlining.origins[inst].is_exact, suspect.footprint.contains(&touch));
+            // All that a macro expands to has one place, which merging then keeps.
+            let may_be_merged = || is_merged || footprint::takes_a_choice(body, inst);
+            match suspect.kind {
+                SuspectKind::Missing => true,
+                SuspectKind::Wildcard => is_merged || fits && may_be_merged(),
+                SuspectKind::Named => fits && (is_merged || matches!(touch, Touch::Fixed(_)) && may_be_merged()),
+                SuspectKind::Defined(_) | SuspectKind::RustAllocator | SuspectKind::LibraryReplacement => {
+                    is_merged && fits
+                }
+            }
         };
-        let site = live.find(is_stray)?;
-        let description = format!(
-            "merged code in {}, which may come from {name}; make that noinline, or compile without optimisation",
-            names::display(module, function)
-        );
+        let site = self.live(function, body).find(is_stray)?;
+        let description = match suspect.kind {
+            SuspectKind::Missing => {
+                format!("optimised code, in which {name} may have lost its name; compile without optimisation")
+            }
+            _ => format!(
+                "merged code in {}, which may come from {name}; make that noinline, or compile without optimisation",
+                names::display(module, function)
+            ),
+        };
         Some(Doubt { description, site: Some(site) })
     }
 
@@ -266,59 +279,7 @@ impl Tracer<'_, '_> {
             && [Attr::Cold, Attr::NoInline, Attr::NoReturn].into_iter().all(|attr| self.has(function, attr))
             && !body.insts().filter_map(|inst| callee_of(body, inst)).any(|callee| self.has(callee, Attr::NoReturn));
         let name = names::display(self.module(), is_like_one.then_some(function)?);
-        Some(Doubt {
-            description: format!("{name}, which never returns and may have been merged with a panic"),
-            site: None,
-        })
+        let description = format!("{name}, which never returns and may have been merged with a panic");
+        Some(Doubt { description, site: None })
     }
-
-    /// What `inst` calls, or the address that it writes through, without its offsets. Locals do not count.
-    fn target_of(&self, body: &Body, inst: InstId) -> Option<Value> {
-        let mut address = match body[inst].op {
-            Op::Store { ptr, .. } | Op::AtomicRmw { ptr, .. } | Op::CmpXchg { ptr, .. } => ptr,
-            ref op => {
-                let callee = body[op.call()?].callee;
-                return self.module().intrinsic(callee).is_none().then_some(callee);
-            }
-        };
-        // Unreachable code may be circular.
-        for _ in 0..MOST_OFFSETS {
-            address = match (address.kind(), self.module().constant(address)) {
-                (Operand::Inst(inst), _) if let Op::Gep { base, .. } = body[inst].op => base,
-                (Operand::Inst(inst), _) if let Op::Alloca { .. } = body[inst].op => return None,
-                (_, Some(&Constant::Gep { base, .. })) => base,
-                _ => break,
-            };
-        }
-        Some(address)
-    }
-
-    /// Whether the constant `value` leads to memory that can change.
-    fn is_state(&self, value: Value, depth: usize) -> bool {
-        let leads_there = |inner| depth < MOST_INDIRECTIONS && self.is_state(inner, depth + 1);
-        match (value.kind(), self.module().constant(value)) {
-            (Operand::Global(global), _) => match &self.module()[global].kind {
-                GlobalKind::Variable(variable) => {
-                    !variable.is_constant || variable.initializer.is_some_and(leads_there)
-                }
-                _ => false,
-            },
-            // A small number as an address is Rust's dangling pointer.
-            (_, Some(&Constant::Cast { value, .. }))
-                if let Some(&Constant::Int(address)) = self.module().constant(value) =>
-            {
-                address > LARGEST_ALIGNMENT
-            }
-            (_, Some(constant)) => constant.operands().any(leads_there),
-            (_, None) => false,
-        }
-    }
-}
-
-const MOST_OFFSETS: usize = 16;
-const MOST_INDIRECTIONS: usize = 4;
-const LARGEST_ALIGNMENT: u128 = 4096;
-
-fn calls_around(inlining: &Inlining<'_>, inst: InstId) -> impl Iterator<Item = InlinedId> {
-    std::iter::successors(inlining.origins[inst].within, |&call| inlining.calls[call].within)
 }

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::depth::{self, Depth};
 use super::settings::{Directory, Settled, node_of};
-use super::{FunctionId, GapKind, Program, Settings};
+use super::{FunctionId, Gap, GapKind, Program, Settings};
 
 /// The result of [`Program::bound`].
 #[derive(Clone, Debug)]
@@ -74,7 +74,7 @@ pub struct Link {
 pub struct Unknown {
     /// What it is.
     pub kind: GapKind,
-    /// The demangled name of the function that has it.
+    /// The demangled name of the function that needs the setting.
     pub function: String,
     /// Where it was written.
     pub location: Option<Location>,
@@ -128,6 +128,10 @@ impl Program {
     }
 }
 
+fn display(symbol: &str) -> String {
+    names::demangle(symbol).unwrap_or_else(|| symbol.into())
+}
+
 struct Solved<'p> {
     program: &'p Program,
     settled: Settled<'p>,
@@ -136,8 +140,7 @@ struct Solved<'p> {
 
 impl Solved<'_> {
     fn name(&self, node: NodeIndex) -> String {
-        let symbol = &self.program.functions[FunctionId::new(node.index())].symbol;
-        names::demangle(symbol).unwrap_or_else(|| symbol.clone())
+        display(&self.program.functions[FunctionId::new(node.index())].symbol)
     }
 
     fn bound(&self, root: FunctionId) -> Bound {
@@ -146,9 +149,13 @@ impl Solved<'_> {
         let mut walk = Dfs::new(graph, start);
         while let Some(node) = walk.next(graph) {
             let (id, depth) = (FunctionId::new(node.index()), &self.depths[node.index()]);
-            let gaps = self.settled.gaps[id].iter().map(|gap| (gap.kind, gap.location.clone()));
-            let gaps = gaps.chain(depth.is_recursive.then_some((GapKind::Recursion, None)));
-            unknowns.extend(gaps.map(|(kind, location)| Unknown { kind, function: self.name(node), location }));
+            let unknown = |&(gap, symbol): &(&Gap, &str)| Unknown {
+                kind: gap.kind,
+                function: display(symbol),
+                location: gap.location.clone(),
+            };
+            let recursion = || Unknown { kind: GapKind::Recursion, function: self.name(node), location: None };
+            unknowns.extend(self.settled.gaps[id].iter().map(unknown).chain(depth.is_recursive.then(recursion)));
             let limit = graph[node].activations.filter(|_| depth.is_limited);
             let limit = limit.map(|count| format!("is under way at most {count} times at once, by [stack.recursion]"));
             let phrases = self.settled.assumptions[id].iter().chain(&limit);

@@ -3,10 +3,11 @@
 //! The machine code says which calls and gaps there are. The IR says where they were written, and inference where the
 //! indirect calls may go.
 
-use attributor::{Config, Facts, Location};
+use attributor::{Config, Facts, Location, names};
 use attributor_arm::{CallTarget, Footprint, Options, Relocation};
 use attributor_ir::{
-    AsmBehaviour, AsmReader, Binding, BlockId, Body, Constant, GlobalId, Inlining, InstId, Module, Op, Operand, Type,
+    AsmBehaviour, AsmReader, Binding, BlockId, Body, Constant, GlobalId, InlinedCall, Inlining, InstId, Module, Op,
+    Operand, Type,
 };
 use rustc_hash::FxHashMap;
 
@@ -34,8 +35,11 @@ impl Program {
             let id = builder.id_of(global);
             if module.aliasee(global) != global {
                 let aliasee = Some(builder.id_of(module.aliasee(global)));
-                builder.program.functions[id] =
-                    Function { aliasee, ..Function::new(module[global].name.to_string(), 0) };
+                builder.program.functions[id] = Function {
+                    aliasee,
+                    is_merged: names::is_merged_function(module, global),
+                    ..Function::new(module[global].name.to_string(), 0)
+                };
             }
         }
         footprints.iter().for_each(|footprint| builder.describe(footprint));
@@ -125,12 +129,10 @@ impl Builder<'_, '_> {
 
     fn gap(&self, kind: GapKind, host: GlobalId, site: Option<InstId>, inlining: Option<&Inlining<'_>>) -> Gap {
         let Some(site) = site else { return Gap::new(kind, Some(Location::of_function(self.module, host))) };
-        let symbols = |inlining: &Inlining<'_>| {
-            let calls = std::iter::successors(inlining.origins[site].within, |&call| inlining.calls[call].within);
-            calls.filter_map(|call| inlining.calls[call].callee.symbol()).collect()
-        };
-        let location = Location::frames_of(self.module, host, site).into_iter().next();
-        Gap { inlined_from: inlining.map(symbols).unwrap_or_default(), ..Gap::new(kind, location) }
+        let gap = Gap::new(kind, Location::frames_of(self.module, host, site).into_iter().next());
+        let Some(inlining) = inlining else { return gap };
+        let symbol = |author: Option<InlinedCall<'_>>| author.map_or(Some(None), |call| call.callee.symbol().map(Some));
+        Gap { authors: Location::authors_of(inlining, site).into_iter().filter_map(symbol).collect(), ..gap }
     }
 
     /// All that the resolved indirect calls of `caller` may reach, and the calls that are not resolved.

@@ -42,12 +42,21 @@ pub struct Function {
     pub gaps: Vec<Gap>,
     /// The function that it is an alias of.
     pub aliasee: Option<FunctionId>,
+    /// Whether this alias was a function of its own, with the same code. Its calls then need settings of their own.
+    pub is_merged: bool,
 }
 
 impl Function {
     /// One that calls nothing.
     pub fn new(symbol: impl Into<String>, frame_bytes: u64) -> Self {
-        Self { symbol: symbol.into(), frame_bytes, calls: Vec::new(), gaps: Vec::new(), aliasee: None }
+        Self {
+            symbol: symbol.into(),
+            frame_bytes,
+            calls: Vec::new(),
+            gaps: Vec::new(),
+            aliasee: None,
+            is_merged: false,
+        }
     }
 
     /// One whose code is not in view.
@@ -90,8 +99,9 @@ pub struct Gap {
     pub kind: GapKind,
     /// Where it was written.
     pub location: Option<Location>,
-    /// The symbols of the inlined functions that it is part of. A setting for any of them applies to it.
-    pub inlined_from: Vec<String>,
+    /// The functions whose own code it is, innermost first: the symbol of an inlined one, or `None` for the function
+    /// that has the gap. A setting for any of them applies to it.
+    pub authors: Vec<Option<String>>,
     /// For an indirect call, whether the caller has given up its frame.
     pub is_tail_call: bool,
 }
@@ -99,7 +109,7 @@ pub struct Gap {
 impl Gap {
     /// One that belongs to the function itself.
     pub fn new(kind: GapKind, location: Option<Location>) -> Self {
-        Self { kind, location, inlined_from: Vec::new(), is_tail_call: false }
+        Self { kind, location, authors: vec![None], is_tail_call: false }
     }
 }
 

@@ -22,7 +22,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// `function` needs `bytes` with all that it calls. This replaces anything else that is known of it.
+    /// `function` needs `bytes` with all that it calls. An exact name replaces anything else that is known of it.
     pub fn depth(mut self, function: impl Into<String>, bytes: u64) -> Self {
         self.depth.insert(function.into(), bytes);
         self
@@ -50,8 +50,8 @@ impl Settings {
 /// A program with the settings applied. Each function's node has its index.
 pub(super) struct Settled<'p> {
     pub graph: CallGraph,
-    /// The gaps that no setting has closed.
-    pub gaps: IdVec<FunctionId, Vec<&'p Gap>>,
+    /// The gaps that no setting has closed, each with the symbol of the function that lacks one.
+    pub gaps: IdVec<FunctionId, Vec<(&'p Gap, &'p str)>>,
     /// What was taken on trust about each function, as phrases that follow its name.
     pub assumptions: IdVec<FunctionId, IndexSet<String>>,
     pub unmatched: Vec<String>,
@@ -73,7 +73,7 @@ impl<'p> Directory<'p> {
     pub fn new(program: &'p Program) -> Self {
         let functions = program.functions.values();
         let gaps = functions.iter().flat_map(|function| &function.gaps);
-        let inlined: IndexSet<_> = gaps.flat_map(|gap| &gap.inlined_from).map(String::as_str).collect();
+        let inlined: IndexSet<_> = gaps.flat_map(|gap| &gap.authors).flatten().map(String::as_str).collect();
         let symbols = functions.iter().map(|function| &*function.symbol).chain(inlined.iter().copied());
         let mut aliases = FxHashMap::<_, Vec<_>>::default();
         for (alias, aliasee) in program.functions.iter().filter_map(|(id, function)| Some((id, function.aliasee?))) {
@@ -92,9 +92,47 @@ impl<'p> Directory<'p> {
         [function].into_iter().chain(self.aliases.get(&function).into_iter().flatten().copied())
     }
 
-    fn inlined_around(&self, gap: &Gap) -> impl Iterator<Item = FunctionId> {
-        let indices = gap.inlined_from.iter().filter_map(|symbol| self.inlined.get_index_of(&**symbol));
-        indices.map(|index| FunctionId::new(self.program.functions.len() + index))
+    /// What `table` says of the calls of `function` under any of its names, or else a name that it must also have.
+    fn look_up<'t, T>(&self, table: &'t FxHashMap<FunctionId, T>, function: FunctionId) -> Result<Vec<&'t T>, &'p str> {
+        let functions = &self.program.functions;
+        let twins: Vec<_> = self.names_of(function).filter(|&name| functions[name].is_merged).collect();
+        let values: Vec<_> = self.names_of(function).filter_map(|name| table.get(&name)).collect();
+        let needed = (values.is_empty() || !twins.is_empty()).then_some(function).into_iter().chain(twins);
+        needed
+            .into_iter()
+            .find(|name| !table.contains_key(name))
+            .map_or(Ok(values), |name| Err(&functions[name].symbol))
+    }
+
+    /// What `table` says of the first author of `gap` that it names, and whether that is `function` itself.
+    fn look_up_gap<'t, T>(
+        &self,
+        table: &'t FxHashMap<FunctionId, T>,
+        function: FunctionId,
+        gap: &'p Gap,
+    ) -> Result<(Vec<&'t T>, bool), &'p str> {
+        let mut lacking = &*self.program.functions[function].symbol;
+        for author in &gap.authors {
+            let Some(symbol) = author else { return Ok((self.look_up(table, function)?, true)) };
+            let name =
+                self.inlined.get_index_of(&**symbol).map(|it| FunctionId::new(self.program.functions.len() + it));
+            match name.and_then(|name| table.get(&name)) {
+                Some(value) => return Ok((vec![value], false)),
+                None => lacking = symbol,
+            }
+        }
+        Err(lacking)
+    }
+
+    /// The functions that the key `pattern` gives a depth. A wildcard hides no code that is certain to run.
+    fn with_unknown_depth(&self, pattern: &str) -> Vec<FunctionId> {
+        let mut found = self.functions(pattern);
+        if self.names.is_wildcard(pattern) {
+            let is_unknown =
+                |function: &Function| function.has_gap(GapKind::Outside) || function.has_gap(GapKind::Replaceable);
+            found.retain(|&function| is_unknown(&self.program.functions[function]));
+        }
+        found
     }
 }
 
@@ -136,7 +174,7 @@ impl Settings {
         let mut unmatched = Vec::new();
         let (in_code, also_inlined) = (|key: &str| directory.functions(key), |key: &str| directory.names.matching(key));
         let tables = Tables {
-            depth: by_name("stack.depth", &self.depth, in_code, &mut unmatched),
+            depth: by_name("stack.depth", &self.depth, |key| directory.with_unknown_depth(key), &mut unmatched),
             dynamic: by_name("stack.dynamic", &self.dynamic, also_inlined, &mut unmatched),
             recursion: by_name("stack.recursion", &self.recursion, in_code, &mut unmatched),
             indirect: by_name("indirect", self.indirect.keys().zip(&targets), also_inlined, &mut unmatched),
@@ -166,36 +204,32 @@ impl<'p> Settled<'p> {
             self.assumptions[id].insert(format!("needs {bytes} bytes, by [stack.depth]"));
             return;
         }
-        // Identical functions are merged, and the calls of each count.
-        let limits = names().filter(|_| function.aliasee.is_none()).filter_map(|name| tables.recursion.get(&name));
-        self.graph[node].activations = limits.map(|limit| limit.get()).reduce(u64::saturating_add);
+        // The calls of merged functions add up.
+        let limits = directory.look_up(&tables.recursion, id).ok().filter(|_| function.aliasee.is_none());
+        self.graph[node].activations = limits.into_iter().flatten().map(|it| it.get()).reduce(u64::saturating_add);
 
-        let for_whole_frame = names().filter_map(|name| tables.dynamic.get(&name)).max().map(|&&bytes| bytes);
-        let (mut added, mut calls) = (None::<u64>, function.calls.clone());
+        let (mut by_itself, mut by_inlined, mut calls) = (None, None::<u64>, function.calls.clone());
         for gap in &function.gaps {
-            match gap.kind {
-                GapKind::DynamicAlloca | GapKind::InlineAssembly if for_whole_frame.is_some() => {
-                    added = for_whole_frame
+            let closed = match gap.kind {
+                GapKind::DynamicAlloca | GapKind::InlineAssembly => {
+                    directory.look_up_gap(&tables.dynamic, id, gap).map(|(amounts, is_its_own)| {
+                        let bytes = amounts.into_iter().map(|&&bytes| bytes).max();
+                        match is_its_own {
+                            true => by_itself = bytes,
+                            false => by_inlined = Some(by_inlined.unwrap_or(0).saturating_add(bytes.unwrap_or(0))),
+                        }
+                    })
                 }
-                GapKind::DynamicAlloca | GapKind::InlineAssembly
-                    if let Some(&&bytes) =
-                        directory.inlined_around(gap).filter_map(|it| tables.dynamic.get(&it)).max() =>
-                {
-                    added = Some(added.unwrap_or(0).saturating_add(bytes));
-                }
-                GapKind::IndirectCall
-                    if let lists =
-                        names().chain(directory.inlined_around(gap)).filter_map(|it| tables.indirect.get(&it))
-                        && let lists = Vec::from_iter(lists)
-                        && !lists.is_empty() =>
-                {
+                GapKind::IndirectCall => directory.look_up_gap(&tables.indirect, id, gap).map(|(lists, _)| {
                     let held_bytes = (!gap.is_tail_call).then_some(function.frame_bytes);
                     calls.extend(lists.into_iter().copied().flatten().map(|&callee| Call { callee, held_bytes }));
                     self.assumptions[id].insert("calls through pointers only what [indirect] lists".into());
-                }
-                _ => self.gaps[id].push(gap),
-            }
+                }),
+                GapKind::Recursion | GapKind::Replaceable | GapKind::Outside => Err(&*function.symbol),
+            };
+            self.gaps[id].extend(closed.err().map(|lacking| (gap, lacking)));
         }
+        let added = by_itself.into_iter().chain(by_inlined).reduce(u64::saturating_add);
         if let Some(bytes) = added {
             self.assumptions[id].insert(format!("adds at most {bytes} bytes to its frame, by [stack.dynamic]"));
         }

@@ -70,9 +70,21 @@ impl Isa {
     }
 }
 
-/// These put nothing but padding among the instructions, and change the meaning of none.
-const HARMLESS_DIRECTIVES: [&str; 9] =
-    [".syntax", ".arch", ".arch_extension", ".cpu", ".fpu", ".option", ".align", ".p2align", ".balign"];
+/// These put nothing but padding and repeats among the instructions, and change the meaning of none.
+const HARMLESS_DIRECTIVES: [&str; 12] = [
+    ".rept",
+    ".endr",
+    ".thumb",
+    ".syntax",
+    ".arch",
+    ".arch_extension",
+    ".cpu",
+    ".fpu",
+    ".option",
+    ".align",
+    ".p2align",
+    ".balign",
+];
 
 impl AsmReader {
     /// A reader for `module` as it is compiled for `triple`.

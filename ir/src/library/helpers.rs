@@ -6,6 +6,10 @@ use crate::{BinaryOp, CastOp, FunctionType, GlobalId, InstId, Intrinsic, Module,
 /// Every processor of 32 bits or more multiplies and shifts this much by itself.
 const WORD_BITS: u32 = 32;
 
+const ATOMICS: &str = "atomic_load atomic_store atomic_exchange atomic_compare_exchange atomic_fetch_ atomic_is_lock_free \
+    sync_fetch_and_ sync_val_compare_and_swap sync_bool_compare_and_swap sync_lock_ sync_synchronize aarch64_cas \
+    aarch64_ld aarch64_swp";
+
 /// The family of a helper, by the naming schemes of libgcc and of Arm's run-time ABI.
 pub(super) fn family_of(symbol: &str) -> Option<Family> {
     let name = symbol.strip_prefix("__")?;
@@ -23,7 +27,7 @@ pub(super) fn family_of(symbol: &str) -> Option<Family> {
     let ends_with_any = |ends: &str| ends.split(' ').any(|end| modes.ends_with(end));
     let is_counted = modes.len() + 1 == name.len();
     match () {
-        _ if starts_with_any(name, "atomic_ sync_ aarch64_cas aarch64_ld aarch64_swp") => Some(Family::Atomic),
+        _ if starts_with_any(name, ATOMICS) => Some(Family::Atomic),
         _ if starts_with_any(name, "fix float") && ends_with_any("si di ti hf sf df xf tf") => Some(Family::Float),
         _ if name.starts_with("gnu_") && name.ends_with("_ieee") => Some(Family::Float),
         _ if is_counted && ends_with_any("hf bf sf df xf tf sc dc xc tc") => Some(Family::Float),
@@ -35,7 +39,7 @@ pub(super) fn family_of(symbol: &str) -> Option<Family> {
 
 pub(super) fn family_of_intrinsic(module: &Module, intrinsic: Intrinsic, signature: &FunctionType) -> Option<Family> {
     use Intrinsic::*;
-    let has_floats = signature.params.iter().any(|&ty| matches!(scalar(module, ty), Type::Float(_)));
+    let takes_floats = signature.params.iter().any(|&ty| has_floats(module, ty));
     match intrinsic {
         Memcpy => Some(Family::Copy),
         Memmove => Some(Family::Move),
@@ -43,15 +47,13 @@ pub(super) fn family_of_intrinsic(module: &Module, intrinsic: Intrinsic, signatu
         ThreadlocalAddress | ThreadPointer => Some(Family::ThreadState),
         Ctlz | Cttz | Ctpop | Bswap | SmulWithOverflow | UmulWithOverflow => Some(Family::Integer),
         Fabs | Copysign | IsFpclass | Fmuladd | Powi => Some(Family::Float),
-        _ => has_floats.then_some(Family::Maths),
+        _ => takes_floats.then_some(Family::Maths),
     }
 }
 
-fn scalar(module: &Module, ty: TypeId) -> &Type {
-    match module[ty] {
-        Type::Vector { element, .. } => &module[element],
-        ref other => other,
-    }
+/// Whether `ty` is a float, or is made of them as a vector or a complex number is.
+pub(super) fn has_floats(module: &Module, ty: TypeId) -> bool {
+    matches!(module[ty], Type::Float(_)) || module[ty].parts().any(|part| matches!(module[part], Type::Float(_)))
 }
 
 impl Family {

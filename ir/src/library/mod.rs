@@ -69,15 +69,31 @@ pub enum Family {
 #[derive(Clone, Copy)]
 struct Member {
     family: Family,
-    /// Given only where a namesake is likely.
-    params: Option<usize>,
+    shape: Shape,
+}
+
+/// What tells a library function from a namesake.
+#[derive(Clone, Copy)]
+enum Shape {
+    Params(usize),
+    HasFloats,
+    /// Its name is too odd for one.
+    Any,
 }
 
 static MEMBERS: LazyLock<FxHashMap<&str, Member>> = LazyLock::new(|| {
-    let reserved = names::RESERVED.into_iter().chain([(Family::Maths, names::MATHS)]);
-    let reserved = reserved.map(|(family, list)| (list, Member { family, params: None }));
-    let system = names::SYSTEM.map(|(family, params, list)| (list, Member { family, params: Some(params) }));
-    reserved.chain(system).flat_map(|(list, member)| list.split(' ').map(move |name| (name, member))).collect()
+    let of_maths = Member { family: Family::Maths, shape: Shape::HasFloats };
+    let mut members: FxHashMap<_, _> = names::MATHS.split(' ').map(|name| (name, of_maths)).collect();
+    for (family, list) in names::FAMILIES {
+        let mut shape = Shape::Any;
+        for word in list.split(' ') {
+            match word.parse() {
+                Ok(count) => shape = Shape::Params(count),
+                Err(_) => _ = members.insert(word, Member { family, shape }),
+            }
+        }
+    }
+    members
 });
 
 impl Member {
@@ -88,7 +104,7 @@ impl Member {
         let of_floats = |suffix| without(suffix).filter(|member| member.family == Family::Maths);
         let listed = MEMBERS.get(name).or_else(|| without("64")).or_else(|| without("_unlocked"));
         let listed = listed.or_else(|| of_floats("f")).or_else(|| of_floats("l"));
-        listed.copied().or_else(|| Some(Self { family: helpers::family_of(symbol)?, params: None }))
+        listed.copied().or_else(|| Some(Self { family: helpers::family_of(symbol)?, shape: Shape::Any }))
     }
 }
 
@@ -102,7 +118,18 @@ impl Family {
             return helpers::family_of_intrinsic(module, intrinsic, signature);
         }
         let member = Member::named(symbol)?;
-        member.params.is_none_or(|count| count == signature.params.len()).then_some(member.family)
+        let fits = match member.shape {
+            // A structure is returned through a further parameter.
+            Shape::Params(count) => {
+                count == signature.params.len() || symbol.ends_with("div") && count + 1 == signature.params.len()
+            }
+            Shape::HasFloats => {
+                !signature.variadic
+                    && signature.params.iter().chain([&signature.ret]).any(|&ty| helpers::has_floats(module, ty))
+            }
+            Shape::Any => true,
+        };
+        fits.then_some(member.family)
     }
 
     /// The family of the library function called `symbol`.
@@ -133,7 +160,8 @@ impl Family {
         let serves_the_heap = only_computes || matches!(other, Atomic | Pages | Lock | Heap | Hook);
         self == other
             || match self {
-                Integer | Atomic | ThreadState | Copy | Fill => false,
+                Integer | ThreadState | Copy | Fill => false,
+                Atomic => matches!(other, Lock | Copy | Text),
                 Division => other == Integer,
                 Float => is_helper,
                 Move => other == Copy,

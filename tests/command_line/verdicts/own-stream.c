@@ -7,4 +7,5 @@ static int put(char letter, FILE *file) { assert(letter); return letter; }
 static FILE console = FDEV_SETUP_STREAM(put, NULL, NULL, _FDEV_SETUP_WRITE);
 FILE *const stdout = &console;
 void bad_greet(void) { puts("hello"); }
-int ok_format(char *to, int x) { return snprintf(to, 8, "%d", x); }
+int bad_format(char *to, double x) { return snprintf(to, 8, "%f", x); }
+int ok_same(const char *a, const char *b) { return __builtin_strcmp(a, b); }
