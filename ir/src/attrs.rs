@@ -3,7 +3,7 @@
 //! `nocapture` reads as `captures(none)`, and the old function attributes `readnone`, `argmemonly` and their kin as
 //! `memory(...)`. Of an attribute that is not modelled here, only the keyword is kept; the rest lives on in the text.
 
-use crate::{Align, TypeId, define_id};
+use crate::{Align, FpClasses, TypeId, define_id};
 
 define_id! {
     /// An interned [`AttrSet`].
@@ -186,6 +186,8 @@ pub struct AttrSet {
     pub memory: Option<MemoryEffects>,
     /// Absent too for integers wider than 128 bits.
     pub range: Option<IntRange>,
+    /// The classes that `nofpclass` rules out; empty where the attribute is absent.
+    pub nofpclass: FpClasses,
     pub(crate) strings: Vec<(Box<str>, Box<str>)>,
     /// The keywords that are neither an [`Attr`] nor a field, in order.
     pub(crate) other_keywords: Vec<Box<str>>,
@@ -248,7 +250,8 @@ impl AttrSet {
         }
     }
 
-    pub(crate) fn set_string(&mut self, key: Box<str>, value: Box<str>) {
+    /// Adds the string attribute `"key"="value"`, in place of any with that key.
+    pub fn set_string(&mut self, key: Box<str>, value: Box<str>) {
         match self.strings.binary_search_by(|(name, _)| name.cmp(&key)) {
             Ok(index) => self.strings[index].1 = value,
             Err(index) => self.strings.insert(index, (key, value)),
@@ -268,6 +271,7 @@ impl AttrSet {
         self.element_type = other.element_type.or(self.element_type);
         self.captures = other.captures.or(self.captures);
         self.memory = other.memory.or(self.memory);
+        self.nofpclass |= other.nofpclass;
         self.range = other.range.or(self.range);
         other.strings.iter().for_each(|(key, value)| self.set_string(key.clone(), value.clone()));
         other.other_keywords.iter().for_each(|keyword| self.add_other_keyword(keyword));

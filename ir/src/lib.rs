@@ -45,6 +45,7 @@ mod data_layout;
 mod debug_info;
 mod effects;
 mod error;
+mod fp_classes;
 mod global;
 mod global_uses;
 pub mod graph;
@@ -84,6 +85,7 @@ pub use data_layout::DataLayout;
 pub use debug_info::SourceFrame;
 pub use effects::{MemoryUse, OperandRole};
 pub use error::ParseError;
+pub use fp_classes::FpClasses;
 pub use global::{
     CallingConv, Comdat, ComdatId, ComdatKind, Function, Global, GlobalId, GlobalKind, Linkage, Name, TlsModel,
     UnnamedAddr, Variable, Visibility,

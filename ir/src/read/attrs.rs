@@ -4,8 +4,8 @@ use super::parser::Parser;
 use crate::text::keywords;
 use crate::text::{Result, Symbol, ensure, fail};
 use crate::{
-    Attr, AttrList, AttrListId, AttrSet, AttrSetId, CaptureParts, Captures, Constant, Dialect, IntRange, MemoryEffects,
-    MemoryLocation, ModRef, Type, TypeId,
+    Attr, AttrList, AttrListId, AttrSet, AttrSetId, CaptureParts, Captures, Constant, Dialect, FpClasses, IntRange,
+    MemoryEffects, MemoryLocation, ModRef, Type, TypeId,
 };
 
 /// Where a list of attributes stands.
@@ -105,6 +105,9 @@ impl Parser<'_> {
             if attr != Attr::DeadOnReturn || self.text.peek() != b'(' {
                 set.insert(attr);
             }
+            if attr == Attr::NoFpClass {
+                set.nofpclass |= self.parenthesised(Self::fp_classes)?;
+            }
             self.skip_attr_arguments()?;
         } else if !self.attr_with_value(word, set)? {
             if keywords::ends_attrs(word) || site == AttrSite::Call && start.starts_line() {
@@ -173,6 +176,14 @@ impl Parser<'_> {
 
     fn note_dialect(&mut self, dialect: Dialect) {
         self.tables.dialect = self.tables.dialect.max(Some(dialect));
+    }
+
+    fn fp_classes(&mut self) -> Result<FpClasses> {
+        let mut classes = FpClasses::empty();
+        while classes.is_empty() || self.text.peek() != b')' {
+            classes |= self.text.keyword("a class of floating-point values", FpClasses::from_word)?;
+        }
+        Ok(classes)
     }
 
     fn captures(&mut self) -> Result<Captures> {

@@ -22,6 +22,8 @@ pub(super) struct Rewriter<'m> {
 #[derive(Default)]
 struct Change {
     dropped: Vec<&'static str>,
+    /// The keys of the string attributes that are replaced.
+    dropped_keys: Vec<Box<str>>,
     /// Each with a space before it.
     added: String,
 }
@@ -54,6 +56,7 @@ impl<'m> Rewriter<'m> {
         if let Some(new) = new {
             add_flags(&mut change, old, new);
             add_amounts(&mut change, old, new);
+            add_strings(&mut change, old, new);
             self.add_effects(&mut change, old, new);
         }
         let is_unwritten = new.is_some_and(|new| new.has(Attr::ReadNone) || new.has(Attr::ReadOnly));
@@ -64,7 +67,7 @@ impl<'m> Rewriter<'m> {
             return None;
         }
         let mut list = Vec::new();
-        self.copy_kept(span, &change.dropped, position == AttrPosition::Function, &mut list);
+        self.copy_kept(span, &change, position == AttrPosition::Function, &mut list);
         list.extend_from_slice(change.added.as_bytes());
         Some(list.trim_ascii_start().to_vec())
     }
@@ -92,20 +95,23 @@ impl<'m> Rewriter<'m> {
         }
     }
 
-    /// Appends each attribute in `span` or in the groups that it names, with a space before it, unless it is `dropped`.
-    fn copy_kept(&self, span: Span, dropped: &[&str], is_for_group: bool, list: &mut Vec<u8>) {
+    /// Appends each attribute in `span` or in the groups that it names, with a space before it, unless it is dropped.
+    fn copy_kept(&self, span: Span, change: &Change, is_for_group: bool, list: &mut Vec<u8>) {
         let mut text = self.file.cursor(span.range().start);
         text.eat(b'{');
         while text.at() < span.range().end && text.peek() != b'}' {
             if text.peek() == b'#' {
                 let group = text.eat_digits(1).and_then(|number| self.file.attr_groups.get(number as u32));
-                self.copy_kept(group.expect("the reader has found this group"), dropped, true, list);
+                self.copy_kept(group.expect("the reader has found this group"), change, true, list);
                 continue;
             }
             let (start, keyword) = (text.at(), text.peek_word());
+            let key = (text.peek() == b'"' && !change.dropped_keys.is_empty()).then(|| { text }.text_string().ok());
             let end = skip_attr(&mut text);
             let attr = &self.file.text[start..end];
-            if dropped.iter().any(|word| word.as_bytes() == keyword) {
+            if change.dropped.iter().any(|word| word.as_bytes() == keyword)
+                || key.flatten().is_some_and(|key| change.dropped_keys.contains(&key))
+            {
                 continue;
             }
             list.push(b' ');
@@ -164,6 +170,27 @@ fn add_amounts(change: &mut Change, old: &AttrSet, new: &AttrSet) {
         let signed = |value: u128| (value << (128 - range.bits)).cast_signed() >> (128 - range.bits);
         change.replace("range", format_args!("(i{} {}, {})", range.bits, signed(range.start), signed(range.end)));
     }
+    if !old.nofpclass.contains(new.nofpclass) {
+        change.replace("nofpclass", format_args!("({})", old.nofpclass | new.nofpclass));
+    }
+}
+
+fn add_strings(change: &mut Change, old: &AttrSet, new: &AttrSet) {
+    for (key, value) in new.strings.iter().filter(|(key, value)| old.string(key) != Some(value)) {
+        change.dropped_keys.push(key.clone());
+        _ = write!(change.added, " {}", quoted(key));
+        if !value.is_empty() {
+            _ = write!(change.added, "={}", quoted(value));
+        }
+    }
+}
+
+fn quoted(text: &str) -> String {
+    let escaped = text.bytes().map(|byte| match byte {
+        b' '..=b'~' if byte != b'"' && byte != b'\\' => char::from(byte).to_string(),
+        _ => format!("\\{byte:02X}"),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
 }
 
 impl std::fmt::Display for Captures {

@@ -40,9 +40,9 @@ pub enum AttrPosition {
 /// Attributes to add to defined functions when a module is written.
 ///
 /// They are combined with the written ones, and the stronger of two wins: the larger `align` or `dereferenceable`, the
-/// intersection of two `memory` or `captures`, `readnone` for `readonly` with `writeonly`. A new `range` replaces the
-/// old. `writable` is dropped where it would contradict the result. Attributes that hold a type, a string or
-/// arguments that are not modelled cannot be added.
+/// intersection of two `memory` or `captures`, `readnone` for `readonly` with `writeonly`. The classes of two
+/// `nofpclass` are united, and a new `range` or string attribute replaces the old. `writable` is dropped where it would
+/// contradict the result. Attributes that hold a type or arguments that are not modelled cannot be added.
 ///
 /// ```
 /// use attributor_ir::{Attr, AttrEdits, AttrPosition, Module};

@@ -104,3 +104,18 @@ fn nothing_is_written_if_an_edit_has_no_place() {
         assert!(text.is_empty());
     }
 }
+
+#[test]
+fn classes_of_floats_are_united_and_strings_are_replaced() {
+    let module = Module::parse(r#"define void @f(float nofpclass(3) %x) "kept" "note"="old" { ret void }"#).unwrap();
+    let (f, mut edits) = (module.global_named("f").unwrap(), AttrEdits::new());
+    edits.at(f, AttrPosition::Param(0)).nofpclass = attributor_ir::FpClasses::POSITIVE_ZERO;
+    edits.at(f, AttrPosition::Param(0)).set_string("bare".into(), "".into());
+    edits.at(f, AttrPosition::Function).set_string("note".into(), "\"\u{e9}\n".into());
+    let mut text = Vec::new();
+    module.write(&edits, &mut text).unwrap();
+    let text = String::from_utf8(text).unwrap();
+    assert!(text.contains(r#"float nofpclass(nan pzero) "bare" %x"#), "{text}");
+    assert!(text.contains(r#"{ "kept" "note"="\22\C3\A9\0A" }"#), "{text}");
+    assert!(Module::parse(text).is_ok() && Module::parse("declare void @f(float nofpclass(big))").is_err());
+}
