@@ -13,6 +13,7 @@ use attributor::program::Distrust;
 pub use self::settings::{Limits, Settings};
 use self::stats::{Clock, StatsFormat};
 use crate::cli::{self, Inputs, Output};
+use crate::names;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -79,6 +80,10 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
 }
 
 pub fn warn_of_limits(facts: &Facts<'_>) {
+    for fact in facts.solution().non_monotone_facts() {
+        let name = names::printable(facts.program().module(), fact.unit.into());
+        cli::warn(format_args!("the update of {} for {name} is not monotone, which is a bug", fact.attribute));
+    }
     if facts.solution().has_converged() {
         return;
     }

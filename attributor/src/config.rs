@@ -1,75 +1,15 @@
 //! What to infer, and under which limits.
 
 use std::fmt;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 
 use attributor_ir::GlobalId;
 
 use crate::engine::Options;
-
-/// Declares [`Kind`] with the name of each variant.
-macro_rules! kinds {
-    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
-        /// A family of built-in facts that can be switched on or off.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[non_exhaustive]
-        pub enum Kind {
-            $($(#[$doc])* $variant,)*
-        }
-
-        impl Kind {
-            /// Every kind.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// The name on the command line and in reports.
-            pub fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name,)*
-                }
-            }
-        }
-    };
-}
-
-kinds! {
-    /// `nounwind` on functions.
-    NoUnwind = "nounwind",
-    /// `noreturn` on functions.
-    NoReturn = "noreturn",
-    /// `norecurse` on functions.
-    NoRecurse = "norecurse",
-    /// `nosync` on functions.
-    NoSync = "nosync",
-    /// `nofree` on functions and parameters.
-    NoFree = "nofree",
-    /// `willreturn` on functions.
-    WillReturn = "willreturn",
-    /// `memory(...)` on functions.
-    Memory = "memory",
-    /// The values that a function may return, and `returned` on parameters.
-    Returned = "returned",
-    /// `captures(...)` on parameters.
-    Captures = "captures",
-    /// `readnone`, `readonly` and `writeonly` on parameters.
-    Access = "access",
-    /// `noalias` on parameters and results.
-    NoAlias = "noalias",
-    /// `nonnull` on parameters and results.
-    NonNull = "nonnull",
-    /// `noundef` on parameters and results.
-    NoUndef = "noundef",
-    /// `align` on parameters and results.
-    Align = "align",
-    /// `dereferenceable` on parameters and results.
-    Dereferenceable = "dereferenceable",
-    /// `range` on parameters and results, and the branches that constants and ranges decide.
-    Range = "range",
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.pad(self.name())
-    }
-}
+use crate::facts::{Plan, Planned};
+use crate::program::Settings;
+use crate::{Inference, Kind};
 
 /// How [`infer`](crate::infer) runs. The default is to infer everything, and to converge.
 ///
@@ -82,15 +22,33 @@ impl fmt::Display for Kind {
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Config {
-    pub(crate) options: Options,
+    options: Options,
     /// One bit for each [`Kind`].
-    skipped: u32,
-    pub(crate) entry_points: Vec<GlobalId>,
-    pub(crate) reads_source: bool,
+    skipped: u64,
+    entry_points: Vec<GlobalId>,
+    reads_source: bool,
+    own: Vec<OwnInference>,
+}
+
+/// An inference is only ever read, so a panic cannot leave it half changed.
+struct OwnInference(AssertUnwindSafe<Arc<dyn Inference>>);
+
+impl Clone for OwnInference {
+    fn clone(&self) -> Self {
+        Self(AssertUnwindSafe(self.0.clone()))
+    }
+}
+
+impl fmt::Debug for OwnInference {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.0.name())
+    }
 }
 
 impl Config {
     /// Switches off every kind but these. What is written in the module still counts, whatever its kind.
+    ///
+    /// An attribute that another [requires](crate::engine::Attribute::requires) is solved all the same, but not written.
     #[must_use]
     pub fn only(self, kinds: impl IntoIterator<Item = Kind>) -> Self {
         Self { skipped: self.skipped | !bits_of(kinds), ..self }
@@ -100,6 +58,13 @@ impl Config {
     #[must_use]
     pub fn skip(self, kinds: impl IntoIterator<Item = Kind>) -> Self {
         Self { skipped: self.skipped | bits_of(kinds), ..self }
+    }
+
+    /// Infers facts of your own as well. They are limited, counted, explained and written like the built-in ones.
+    #[must_use]
+    pub fn with(mut self, inference: impl Inference) -> Self {
+        self.own.push(OwnInference(AssertUnwindSafe(Arc::new(inference))));
+        self
     }
 
     /// Sets the engine's limits and schedule.
@@ -138,8 +103,20 @@ impl Config {
     pub fn selects(&self, kind: Kind) -> bool {
         self.skipped & bits_of([kind]) == 0
     }
+
+    pub(crate) fn settings(&self) -> Settings {
+        let needs_users = self.selects(Kind::Captures);
+        Settings { entry_points: self.entry_points.clone(), reads_source: self.reads_source, needs_users }
+    }
+
+    pub(crate) fn plan(&self) -> Plan {
+        let built_in = |&kind: &Kind| Planned { inference: kind.inference(), is_selected: self.selects(kind) };
+        let own = |own: &OwnInference| Planned { inference: own.0.clone(), is_selected: true };
+        let inferences = Kind::ALL.iter().map(built_in).chain(self.own.iter().map(own)).collect();
+        Plan { options: self.options, inferences }
+    }
 }
 
-fn bits_of(kinds: impl IntoIterator<Item = Kind>) -> u32 {
+fn bits_of(kinds: impl IntoIterator<Item = Kind>) -> u64 {
     kinds.into_iter().fold(0, |bits, kind| bits | 1 << kind as u32)
 }

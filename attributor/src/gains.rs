@@ -1,68 +1,9 @@
 //! The facts that a module does not state yet, as attributes that LLVM accepts.
 
-use std::fmt;
-
-use attributor_ir::{
-    Align, Attr, AttrEdits, AttrPosition, AttrSet, Captures, Dialect, GlobalId, IntRange, MemoryEffects,
-    MemoryLocation, ModRef,
-};
+use attributor_ir::{AttrEdits, AttrPosition, AttrSet, GlobalId};
 use rayon::prelude::*;
 
-use crate::attributes::memory;
-use crate::attributes::pointers::allowed_by;
-use crate::attributes::values::{Aligned, Dereferenceable, Property};
-use crate::program::Param;
-use crate::{Facts, Kind};
-
-/// One inferred attribute. Displays as LLVM 22 writes it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each variant is the attribute that it is named after")]
-pub enum Fact {
-    /// An attribute without arguments.
-    Flag(Attr),
-    Memory(MemoryEffects),
-    Captures(Captures),
-    Align(Align),
-    Dereferenceable(u64),
-    Range(IntRange),
-}
-
-impl Fact {
-    fn add_to(self, attrs: &mut AttrSet) {
-        match self {
-            Self::Flag(attr) => attrs.insert(attr),
-            Self::Memory(effects) => attrs.memory = Some(effects),
-            Self::Captures(captures) => attrs.captures = Some(captures),
-            Self::Align(align) => attrs.align = Some(align),
-            Self::Dereferenceable(bytes) => attrs.dereferenceable = bytes,
-            Self::Range(range) => attrs.range = Some(range),
-        }
-    }
-
-    /// The attribute of a parameter through which memory is accessed in no other way than `access`.
-    fn of_access(access: ModRef) -> Option<Self> {
-        let attrs =
-            [(ModRef::empty(), Attr::ReadNone), (ModRef::READ, Attr::ReadOnly), (ModRef::WRITE, Attr::WriteOnly)];
-        attrs.into_iter().find(|&(allowed, _)| allowed == access).map(|(_, attr)| Self::Flag(attr))
-    }
-}
-
-impl fmt::Display for Fact {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Flag(attr) => out.write_str(attr.keyword()),
-            Self::Memory(effects) => effects.fmt(out),
-            Self::Captures(captures) => captures.fmt(out),
-            Self::Align(align) => write!(out, "align {}", align.bytes()),
-            Self::Dereferenceable(bytes) => write!(out, "dereferenceable({bytes})"),
-            Self::Range(IntRange { bits, start, end }) => {
-                let [start, end] = [start, end].map(|bound| (bound << (128 - bits)).cast_signed() >> (128 - bits));
-                write!(out, "range(i{bits} {start}, {end})")
-            }
-        }
-    }
-}
+use crate::{Fact, Facts, Kind, Manifest};
 
 /// An attribute that is new at its position, or stronger than the written one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,7 +18,7 @@ pub struct Gain {
 }
 
 impl Facts<'_> {
-    /// What inference adds to the attributes of `function`, as far as the module's dialect can say it.
+    /// What the built-in kinds add to the attributes of `function`, as far as the module's dialect can say it.
     ///
     /// The function's own attributes come first, then the result's, then each parameter's.
     ///
@@ -90,120 +31,75 @@ impl Facts<'_> {
     /// # Ok::<(), attributor_ir::ParseError>(())
     /// ```
     pub fn gains(&self, function: GlobalId) -> Vec<Gain> {
-        let mut list = List { facts: self, function, position: AttrPosition::Function, gains: Vec::new() };
-        // A body that may be replaced gains only what its written attributes imply.
-        if self.ir.definition(function).is_some_and(|body| !body.is_opaque()) && !self.ir.config().reads_source {
-            list.add_function();
-            list.position = AttrPosition::Return;
-            list.add_value();
-            let returned = self.returned_argument(function);
-            self.ir.params(function).for_each(|param| list.add_param(param, returned == Some(param.index)));
-        }
-        list.gains
+        let gain = |Addition { position, inference, manifest }| match manifest {
+            Manifest::Fact(fact) => Some(Gain { position, kind: *Kind::ALL.get(inference)?, fact }),
+            Manifest::String(_) => None,
+        };
+        self.additions(function).into_iter().filter_map(gain).collect()
     }
 
-    /// Every function's gains, for [`Module::write`](attributor_ir::Module::write).
+    /// Every function's gains, and what your own inferences manifest, for [`Module::write`](attributor_ir::Module::write).
     pub fn edits(&self) -> AttrEdits {
         /// All functions' lists at once would add noticeably to the peak of memory.
         const BATCH: usize = 256;
         let functions: Vec<_> = self.ir.definitions().map(|definition| definition.id()).collect();
-        let list = |batch: &[GlobalId]| batch.par_iter().map(|&each| (each, self.gains(each))).collect::<Vec<_>>();
+        let list = |batch: &[GlobalId]| batch.par_iter().map(|&each| (each, self.additions(each))).collect::<Vec<_>>();
         let mut edits = AttrEdits::new();
         // Each batch is listed while the one before it is added.
-        let overlap = |listed, batch| rayon::join(|| add_gains(&mut edits, listed), || list(batch)).1;
+        let overlap = |listed, batch| rayon::join(|| self.add_all(&mut edits, listed), || list(batch)).1;
         let last = functions.chunks(BATCH).fold(Vec::new(), overlap);
-        add_gains(&mut edits, last);
+        self.add_all(&mut edits, last);
         edits
     }
-}
 
-fn add_gains(edits: &mut AttrEdits, listed: Vec<(GlobalId, Vec<Gain>)>) {
-    for (function, gains) in listed {
-        for same_position in gains.chunk_by(|first, second| first.position == second.position) {
-            let attrs = edits.at(function, same_position[0].position);
-            same_position.iter().for_each(|gain| gain.fact.add_to(attrs));
+    fn additions(&self, function: GlobalId) -> Vec<Addition> {
+        let mut additions = Vec::new();
+        // A body that may be replaced has only what its written attributes imply, and may gain that.
+        if self.ir.reads_source() || self.ir.definition(function).is_none_or(|body| body.is_opaque()) {
+            return additions;
+        }
+        for subject in self.subjects(function) {
+            let (first, concerns, written) = (additions.len(), subject.concerns(), subject.written());
+            for (inference, planned) in self.plan.inferences.iter().enumerate() {
+                if planned.is_selected
+                    && concerns(&*planned.inference)
+                    && let Some(manifest) = planned.inference.manifest(subject)
+                    && !matches!(manifest, Manifest::Fact(fact) if fact.is_stated_by(written))
+                {
+                    additions.push(Addition { position: subject.position, inference, manifest });
+                }
+            }
+            // What the function does with a parameter comes before what holds of it.
+            let is_about_use = |kind: &Kind| matches!(kind, Kind::Returned | Kind::Captures | Kind::Access);
+            additions[first..].sort_by_key(|addition| !Kind::ALL.get(addition.inference).is_some_and(is_about_use));
+        }
+        additions
+    }
+
+    fn add_all(&self, edits: &mut AttrEdits, listed: Vec<(GlobalId, Vec<Addition>)>) {
+        for (function, additions) in listed {
+            for same_position in additions.chunk_by(|first, second| first.position == second.position) {
+                let attrs = edits.at(function, same_position[0].position);
+                same_position.iter().for_each(|addition| self.add(addition, attrs));
+            }
+        }
+    }
+
+    fn add(&self, addition: &Addition, attrs: &mut AttrSet) {
+        match &addition.manifest {
+            Manifest::Fact(fact) => fact.add_to(attrs),
+            Manifest::String(value) => {
+                let name = self.plan.inferences[addition.inference].inference.name();
+                attrs.set_string(format!("attributor-{name}").into(), value.as_str().into());
+            }
         }
     }
 }
 
-/// One function's gains, and the position that is being listed.
-struct List<'f, 'm> {
-    facts: &'f Facts<'m>,
-    function: GlobalId,
+/// Something to write.
+struct Addition {
     position: AttrPosition,
-    gains: Vec<Gain>,
-}
-
-impl<'m> List<'_, 'm> {
-    fn add_function(&mut self) {
-        let (facts, function) = (self.facts, self.function);
-        self.add_flag(Kind::NoUnwind, Attr::NoUnwind, facts.is_nounwind(function));
-        self.add_flag(Kind::NoReturn, Attr::NoReturn, facts.is_noreturn(function));
-        self.add_flag(Kind::NoRecurse, Attr::NoRecurse, facts.is_norecurse(function));
-        self.add_flag(Kind::NoSync, Attr::NoSync, facts.is_nosync(function));
-        self.add_flag(Kind::NoFree, Attr::NoFree, facts.is_nofree(function));
-        self.add_flag(Kind::WillReturn, Attr::WillReturn, facts.will_return(function));
-        let mut effects = facts.memory(function);
-        if self.is_old_dialect() {
-            let both = effects.at(MemoryLocation::Other) | effects.at(MemoryLocation::Errno);
-            effects = effects.with(MemoryLocation::Other, both).with(MemoryLocation::Errno, both);
-        }
-        self.add(Kind::Memory, Fact::Memory(effects), effects != memory::written(self.written()));
-    }
-
-    fn add_param(&mut self, param: Param, is_returned: bool) {
-        self.position = param.position();
-        let (facts, ir, written) = (self.facts, &self.facts.ir, self.written());
-        self.add_flag(Kind::Returned, Attr::Returned, is_returned);
-        if ir.is_pointer(ir.param_type(param)) && (ir.is_plain(param) || written.byval.is_some()) {
-            let (captures, access) = (facts.captures(param), facts.access(param));
-            if captures == Captures::NONE || !self.is_old_dialect() {
-                let is_new = captures != written.captures.unwrap_or(Captures::ALL);
-                self.add(Kind::Captures, Fact::Captures(captures), is_new);
-            }
-            if let Some(fact) = Fact::of_access(access) {
-                self.add(Kind::Access, fact, access != allowed_by(written));
-            }
-            self.add_flag(Kind::NoFree, Attr::NoFree, !facts.is_nofree(param.function) && facts.is_never_freed(param));
-        }
-        // The alignment of an argument in memory is part of the calling convention.
-        if ir.is_plain(param) && !written.has(Attr::ByRef) {
-            self.add_value();
-        }
-    }
-
-    fn add_value(&mut self) {
-        let (facts, function, position, written) = (self.facts, self.function, self.position, self.written());
-        self.add_flag(Kind::NoAlias, Attr::NoAlias, facts.is_noalias(function, position));
-        self.add_flag(Kind::NonNull, Attr::NonNull, facts.is_nonnull(function, position));
-        // Under the memory sanitiser, `noundef` is part of the calling convention.
-        let is_sanitised = facts.ir.written(function, AttrPosition::Function).has(Attr::SanitizeMemory);
-        self.add_flag(Kind::NoUndef, Attr::NoUndef, facts.is_noundef(function, position) && !is_sanitised);
-        // The best amounts only say that there is no such value, or only null.
-        let (align, bytes) = (facts.align(function, position), facts.dereferenceable(function, position));
-        self.add(Kind::Align, Fact::Align(align), align > written.align.unwrap_or(Align::ONE) && align < Aligned::BEST);
-        let is_more = bytes > written.dereferenceable && bytes < Dereferenceable::BEST.0;
-        self.add(Kind::Dereferenceable, Fact::Dereferenceable(bytes), is_more);
-        if let Some(range) = facts.range(function, position) {
-            self.add(Kind::Range, Fact::Range(range), written.range != Some(range));
-        }
-    }
-
-    fn add_flag(&mut self, kind: Kind, attr: Attr, holds: bool) {
-        self.add(kind, Fact::Flag(attr), holds && !self.written().has(attr));
-    }
-
-    fn add(&mut self, kind: Kind, fact: Fact, is_new: bool) {
-        if is_new && self.facts.ir.config().selects(kind) {
-            self.gains.push(Gain { position: self.position, kind, fact });
-        }
-    }
-
-    fn written(&self) -> &'m AttrSet {
-        self.facts.ir.written(self.function, self.position)
-    }
-
-    fn is_old_dialect(&self) -> bool {
-        self.facts.ir.module().dialect() == Dialect::Llvm19
-    }
+    /// Whose it is, as an index into the plan. For a built-in one, that is also the index of its kind.
+    inference: usize,
+    manifest: Manifest,
 }

@@ -2,8 +2,9 @@
 //!
 //! | To | See |
 //! | --- | --- |
-//! | Infer facts about a module, query them and write them out | [`infer`], [`Facts`] |
+//! | Infer facts about a module, query them and write them out | [`infer()`], [`Facts`] |
 //! | Add an attribute of your own | [`infer_with`], [`attributes`], [`program`] |
+//! | Have it explained and written like a built-in one | [`Inference`], [`Config::with`] |
 //! | Solve over a program type of your own | [`engine`], which is all that remains without the `ir` feature |
 //!
 //! Nothing here prints or starts threads: work runs in the caller's rayon pool, and logs go to `tracing`.
@@ -16,26 +17,30 @@ mod config;
 pub mod effects;
 pub mod engine;
 #[cfg(feature = "ir")]
-mod explain;
-#[cfg(feature = "ir")]
 mod facts;
 #[cfg(feature = "ir")]
 mod gains;
+#[cfg(feature = "ir")]
+mod infer;
 #[cfg(feature = "ir")]
 mod location;
 #[cfg(feature = "ir")]
 pub mod names;
 #[cfg(feature = "ir")]
 pub mod program;
+#[cfg(feature = "ir")]
+mod question;
 
 #[cfg(feature = "ir")]
 pub use {
-    config::{Config, Kind},
-    explain::{Explanation, Link, Premise, Question, UnknownQuestion},
-    facts::{Facts, infer, infer_with},
-    gains::{Fact, Gain},
+    attributes::Kind,
+    config::Config,
+    facts::{Explanation, Fact, Facts, Inference, Link, Manifest, PositionKind, Premise, Subject},
+    gains::Gain,
+    infer::{infer, infer_with},
     location::Location,
     program::linkage::is_exact,
+    question::{Question, UnknownQuestion},
 };
 
 /// Runs the examples in the manual.

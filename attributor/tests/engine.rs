@@ -3,8 +3,8 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use attributor::engine::{
-    Attribute, Bounds, Cause, Context, Direction, Lattice, MaySet, Options, Program, Schedule, Site, Solution, Solver,
-    Unit, check_laws,
+    Attribute, Bounds, Cause, Context, Direction, Lattice, MaySet, Options, Program, Requirements, Schedule, Site,
+    Solution, Solver, Unit, check_laws,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -194,7 +194,7 @@ proptest! {
     fn agrees_with_a_naive_solver(nodes in programs(), options in schedules()) {
         let toy = Toy::new(nodes);
         let solution = toy.solve(options);
-        prop_assert!(solution.has_converged());
+        prop_assert!(solution.has_converged() && solution.non_monotone_facts().is_empty());
         prop_assert_eq!(toy.states(&solution), toy.naive_states());
     }
 
@@ -307,4 +307,65 @@ fn work_is_linear_in_extreme_graphs() {
         assert!(solution.stats().attributes[0].updates <= 3 * COUNT as u64);
         assert_eq!(solution.why_not::<Pure>(Unit::new(0)).last().unwrap().fact.unit, Unit::new(LAST));
     }
+}
+
+/// Needs [`Pure`] and itself, and would read [`Terminates`] if that were solved.
+struct Needy;
+
+impl Attribute<Toy> for Needy {
+    const NAME: &'static str = "needy";
+    type Key = Unit;
+    type State = bool;
+
+    fn requires(&self, needs: &mut Requirements<Toy>) {
+        needs.add(Self);
+        needs.add(Pure);
+        needs.benefits_from::<Terminates>();
+    }
+
+    fn initial(&self, _: &Toy, _: Unit) -> Bounds<bool> {
+        Bounds::new(false, true)
+    }
+
+    fn update(&self, cx: &Context<'_, Toy>, unit: Unit) -> bool {
+        cx.get::<Pure>(unit) && !cx.is_solving::<Effects>()
+    }
+}
+
+#[test]
+fn what_an_attribute_requires_is_solved_before_it() {
+    let toy = Toy::shaped(2, |_| vec![]);
+    let solver = || Solver::new(&toy, Options::default()).with(Needy);
+    let names = |solution: Solution<Toy>| solution.stats().attributes.iter().map(|each| each.name).collect::<Vec<_>>();
+    assert!(solver().solve().get::<Needy>(Unit::new(0)));
+    assert_eq!(names(solver().solve()), ["pure", "needy"]);
+    assert_eq!(names(solver().with(Effects).with(Terminates).solve()), ["pure", "terminates", "needy", "effects"]);
+}
+
+/// Has an effect exactly if its callees seem to have none, which is not monotone unless it `REMEMBERS`.
+struct Contrary<const REMEMBERS: bool>;
+
+impl<const REMEMBERS: bool> Attribute<Toy> for Contrary<REMEMBERS> {
+    const NAME: &'static str = "contrary";
+    type Key = Unit;
+    type State = MaySet;
+
+    fn initial(&self, _: &Toy, _: Unit) -> Bounds<MaySet> {
+        Bounds::new(MaySet(0xff), MaySet(0))
+    }
+
+    fn update(&self, cx: &Context<'_, Toy>, unit: Unit) -> MaySet {
+        let own = MaySet(cx.program().callees(unit).all(|callee| cx.get::<Self>(callee).0 == 0).into());
+        if REMEMBERS { own.join(&cx.so_far::<Self>()) } else { own }
+    }
+}
+
+#[test]
+fn a_debug_build_reports_an_update_that_is_not_monotone() {
+    let toy = Toy::shaped(2, |index| vec![1; index]);
+    let solution = Solver::new(&toy, Options::default()).with(Contrary::<false>).solve();
+    let reported: Vec<_> = solution.non_monotone_facts().iter().map(|fact| (fact.attribute, fact.unit)).collect();
+    assert_eq!(reported, Vec::from_iter(cfg!(debug_assertions).then_some(("contrary", Unit::new(1)))));
+    assert_eq!(solution.get::<Contrary<false>>(Unit::new(1)), MaySet(1));
+    assert_eq!(Solver::new(&toy, Options::default()).with(Contrary::<true>).solve().non_monotone_facts(), []);
 }

@@ -5,8 +5,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
-use super::values::{Bytes, Demand, Interval, Storage};
-use super::{Liveness, ReturnedValues};
+use super::{Bytes, Demand, Interval, Liveness, ReturnedValues, Storage};
 use crate::engine::{Attribute, Lattice, check_laws};
 use crate::program::Ir;
 

@@ -120,6 +120,12 @@ impl<'a, 'm> Live<'a, 'm> {
         Self { cx, function, dead: DeadCode::worst() }
     }
 
+    /// The update's context, for reading facts.
+    #[inline]
+    pub fn cx(&self) -> &'a Cx<'a, 'm> {
+        self.cx
+    }
+
     /// The whole body.
     #[inline]
     pub fn definition(&self) -> Definition<'a> {

@@ -10,11 +10,10 @@ use std::sync::Arc;
 use attributor_ir::{BlockId, GlobalId, Id, InstId, Op, Value};
 use fixedbitset::FixedBitSet;
 
-use super::values::{Interval, Query, Range};
-use super::{Call, Cx, Live};
-use crate::Kind;
-use crate::engine::{Attribute, Bounds, Lattice};
-use crate::program::{Definition, Ir};
+use super::{Call, Cx, Demanded, Interval, Live, OfResult, Query, Range};
+use crate::engine::{Attribute, Bounds, Lattice, Requirements};
+use crate::facts::Facts;
+use crate::program::{CallSite, Definition, Ir};
 
 /// The attribute that finds a function's [`DeadCode`].
 pub struct Liveness;
@@ -97,6 +96,10 @@ impl Attribute<Ir<'_>> for Liveness {
     type Key = GlobalId;
     type State = DeadCode;
 
+    fn requires(&self, needs: &mut Requirements<Ir<'_>>) {
+        needs.benefits_from::<Demanded>();
+    }
+
     fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<DeadCode> {
         match ir.definition(function) {
             Some(function) if !function.is_opaque() => Bounds::new(DeadCode::worst(), DeadCode(Extent::Everything)),
@@ -108,10 +111,10 @@ impl Attribute<Ir<'_>> for Liveness {
         let Some(function) = cx.program().definition(function) else { return DeadCode::worst() };
         let (whole, body, flow) = (Live::whole(cx, function), function.body, function.flow());
         let first_of = |block| function.span_of(block).start.index();
-        let (mut dead, mut pending) = match &cx.so_far::<DeadCode>().0 {
+        let (mut dead, mut pending) = match cx.so_far::<Self>().0 {
             Extent::Nothing => return DeadCode::worst(),
             Extent::Part(dead) => {
-                ((**dead).clone(), body.blocks().filter(|&block| !dead.contains(first_of(block))).collect())
+                ((*dead).clone(), body.blocks().filter(|&block| !dead.contains(first_of(block))).collect())
             }
             Extent::Everything => {
                 let mut dead = FixedBitSet::with_capacity(body.insts().len() + flow.edge_count());
@@ -146,7 +149,7 @@ impl Attribute<Ir<'_>> for Liveness {
 fn for_each_live_successor(whole: &Live<'_, '_>, block: BlockId, mut visit: impl FnMut(BlockId)) {
     let (function, body) = (whole.function, whole.function.body);
     let terminator = body.terminator(block);
-    let values_of = |value: Value| match function.ir.config().selects(Kind::Range) {
+    let values_of = |value: Value| match whole.cx.is_solving::<OfResult<Range>>() {
         true => Query::<Range>::anywhere(whole, value),
         false => function.integer(value).map_or(Interval::worst(), Interval::single),
     };
@@ -179,5 +182,19 @@ fn for_each_live_successor(whole: &Live<'_, '_>, block: BlockId, mut visit: impl
             }
         }
         _ => function.flow().successors(block).iter().copied().for_each(visit),
+    }
+}
+
+impl Facts<'_> {
+    /// Whether the instruction `inst` of `function` may run.
+    pub fn is_live(&self, function: GlobalId, inst: InstId) -> bool {
+        !self.get::<Liveness>(function).contains(inst)
+    }
+
+    /// The calls in the body of `function` that may run, in the order of the text.
+    pub fn live_calls(&self, function: GlobalId) -> impl Iterator<Item = &CallSite> {
+        let dead = self.get::<Liveness>(function);
+        let calls = self.ir.definition(function).map_or(&[][..], Definition::calls);
+        calls.iter().filter(move |call| !dead.contains(call.inst()))
     }
 }

@@ -5,12 +5,13 @@
 //! other. A callee's argument memory becomes the location of whatever the call passes.
 
 use attributor_ir::{
-    AttrPosition, AttrSet, GlobalId, InstId, MemoryEffects, MemoryLocation, MemoryUse, ModRef, Op, Operand, Ordering,
-    Value,
+    AttrPosition, AttrSet, Dialect, GlobalId, InstId, MemoryEffects, MemoryLocation, MemoryUse, ModRef, Op, Operand,
+    Ordering, Value,
 };
 
-use super::{Call, Cx, Live};
-use crate::engine::{Attribute, Bounds, Lattice};
+use super::{Call, Cx, Live, Liveness, ReturnedValues};
+use crate::engine::{Attribute, Bounds, Lattice, Requirements};
+use crate::facts::{Explanation, Fact, Facts, Inference, Manifest, PositionKind, Subject};
 use crate::program::{Builtin, Definition, Ir};
 
 const READ_WRITE: ModRef = ModRef::all();
@@ -43,6 +44,11 @@ impl Attribute<Ir<'_>> for Memory {
     type Key = GlobalId;
     type State = MemoryEffects;
 
+    fn requires(&self, needs: &mut Requirements<Ir<'_>>) {
+        needs.add(Liveness);
+        needs.benefits_from::<ReturnedValues>();
+    }
+
     fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<MemoryEffects> {
         let known = written(ir.promised(function, AttrPosition::Function));
         // The callee may overwrite arguments that the caller has laid out in memory for it.
@@ -68,7 +74,7 @@ impl Attribute<Ir<'_>> for Memory {
     }
 }
 
-pub(crate) fn written(attrs: &AttrSet) -> MemoryEffects {
+pub(super) fn written(attrs: &AttrSet) -> MemoryEffects {
     attrs.memory.unwrap_or(MemoryEffects::ALL)
 }
 
@@ -79,7 +85,7 @@ pub(super) fn only_reads(attrs: &AttrSet) -> bool {
 impl Live<'_, '_> {
     /// What the instruction does to memory, unless it is a call. Effects within `covered` may be left out.
     #[inline]
-    pub(crate) fn effects_of_access(&self, inst: InstId, covered: MemoryEffects) -> MemoryEffects {
+    fn effects_of_access(&self, inst: InstId, covered: MemoryEffects) -> MemoryEffects {
         let (pointer, kind, access) = match self.function.body[inst].op.memory_use() {
             MemoryUse::At { ptr, kind, access } => (ptr, kind, access),
             MemoryUse::Any => return self.give_up_at(inst, "may touch any memory"),
@@ -101,7 +107,7 @@ impl Live<'_, '_> {
     }
 
     /// What `call` does to memory, in this function's locations.
-    pub(crate) fn effects_of_call(&self, call: Call<'_, '_>) -> MemoryEffects {
+    fn effects_of_call(&self, call: Call<'_, '_>) -> MemoryEffects {
         let callee = call.memory();
         // What the callee reaches by itself may be a parameter of ours that has escaped.
         let mut effects = callee.with(MemoryLocation::Argument, callee.at(MemoryLocation::Other));
@@ -174,5 +180,87 @@ impl Call<'_, '_> {
             }
             _ => written(self.attrs(AttrPosition::Function)).meet(&self.over_targets(MemoryEffects::NONE, of_target)),
         }
+    }
+}
+
+impl Inference for Memory {
+    fn name(&self) -> &'static str {
+        "memory"
+    }
+
+    fn positions(&self) -> &'static [PositionKind] {
+        &[PositionKind::Function]
+    }
+
+    fn words(&self) -> Vec<&'static str> {
+        vec!["memory", "argmemonly", "readnone", "readonly", "writeonly"]
+    }
+
+    fn solve(&self, needs: &mut Requirements<Ir<'_>>) {
+        needs.add(Self);
+    }
+
+    fn manifest(&self, subject: Subject<'_, '_>) -> Option<Manifest> {
+        let mut effects = subject.facts.memory(subject.function);
+        if subject.facts.ir.module().dialect() == Dialect::Llvm19 {
+            let both = effects.at(MemoryLocation::Other) | effects.at(MemoryLocation::Errno);
+            effects = effects.with(MemoryLocation::Other, both).with(MemoryLocation::Errno, both);
+        }
+        Some(Manifest::Fact(Fact::Memory(effects)))
+    }
+
+    fn explain(&self, subject: Subject<'_, '_>, word: &str) -> Explanation {
+        let Subject { facts, function, .. } = subject;
+        let (effects, explanation) = (facts.memory(function), facts.explanation::<Self>(function));
+        let allowed = match word {
+            "argmemonly" => ARGUMENT,
+            "readnone" => MemoryEffects::NONE,
+            "readonly" => MemoryEffects::everywhere(ModRef::READ),
+            "writeonly" => MemoryEffects::everywhere(ModRef::WRITE),
+            _ => return explanation.amounting_to((effects != MemoryEffects::ALL).then_some(Fact::Memory(effects))),
+        };
+        let mut explanation = explanation.holding(effects.implies(&allowed));
+        if !explanation.holds {
+            let chain = facts.plan.solver(&facts.ir).with(Within(allowed)).solve().why_not::<Within>(function);
+            // Under a limit, the second solver may get further than the first did.
+            if chain[0].site.is_some() {
+                explanation.obstacles = vec![facts.links(chain)];
+            }
+        }
+        explanation
+    }
+}
+
+/// The function's effects lie within these. It serves explanations: [`Memory`] remembers only what weakened it last,
+/// which may be a read when the question is about writes.
+struct Within(MemoryEffects);
+
+impl Attribute<Ir<'_>> for Within {
+    const NAME: &'static str = "memory";
+    type Key = GlobalId;
+    type State = bool;
+
+    fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<bool> {
+        let known = written(ir.promised(function, AttrPosition::Function));
+        Bounds::new(known.implies(&self.0), ir.trusted(function).is_some())
+    }
+
+    fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> bool {
+        let Some(live) = cx.live(function).filter(|_| cx.is_solving::<Memory>()) else { return false };
+        live.insts().all(|inst| match live.call_at(inst) {
+            None => live.effects_of_access(inst, MemoryEffects::NONE).implies(&self.0),
+            Some(call) if live.effects_of_call(call).implies(&self.0) => true,
+            Some(call) => {
+                call.over_targets(true, |target| cx.get::<Self>(target))
+                    && live.give_up_at(inst, "touches such memory through an operand")
+            }
+        })
+    }
+}
+
+impl Facts<'_> {
+    /// The memory that `function` may read and write.
+    pub fn memory(&self, function: GlobalId) -> MemoryEffects {
+        written(self.ir.promised(function, AttrPosition::Function)).meet(&self.get::<Memory>(function))
     }
 }

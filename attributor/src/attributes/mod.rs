@@ -3,6 +3,9 @@
 //! An update starts from [`Context::live`](crate::engine::Context::live), which leaves out the code that is assumed
 //! dead, and asks each [`Call`] what it may do. Both record what they read, so every assumption can be retracted.
 //!
+//! A file holds all there is to one [`Kind`]: the attributes that find its facts, its queries on
+//! [`Facts`](crate::Facts), and the [`Inference`] that names, writes and explains them. One line below registers it.
+//!
 //! Each attribute's type names its facts, for [`Context::get`] in an update and for [`Facts::get`](crate::Facts::get)
 //! afterwards:
 //!
@@ -26,121 +29,96 @@
 //! ```
 
 mod call;
+mod conditions;
+mod demand;
+mod flag;
+mod interface;
+mod interval;
 #[cfg(test)]
 mod laws;
 mod live;
 mod liveness;
-pub(crate) mod memory;
-mod nofree;
-mod norecurse;
-mod noreturn;
-mod nosync;
-mod nounwind;
-pub(crate) mod pointers;
-mod returned;
-pub(crate) mod values;
-mod willreturn;
+mod must_execute;
+mod objects;
+mod property;
+mod query;
+mod storage;
+mod uses;
 
-use std::marker::PhantomData;
-
-use attributor_ir::{Attr, AttrPosition, GlobalId};
+use std::fmt;
+use std::sync::Arc;
 
 pub use call::Call;
+pub use demand::Demand;
+pub use interface::{OfResult, Passed};
+pub use interval::Interval;
 pub use live::Live;
 pub use liveness::{DeadCode, Liveness};
-pub use memory::Memory;
-pub use nofree::{NeverFreed, NoFree};
-pub(crate) use norecurse::{Contained, NoRecurse, NoRecurseFromCallers};
-pub use noreturn::NoReturn;
-pub use nosync::NoSync;
-pub use nounwind::NoUnwind;
-pub use pointers::{Captured, NeverRead, NeverWritten};
-use pointers::{FreshResult, Unaliased};
-pub use returned::{Returned, ReturnedSet, ReturnedValues};
-use values::{
-    Aligned, Demanded, Dereferenceable, LastingResult, NoUndef, NonNull, OfResult, Passed, Property, Range, Storage,
-};
-pub use willreturn::WillReturn;
+pub use must_execute::Demanded;
+pub use property::Property;
+pub use query::Query;
+pub use storage::Storage;
 
-use crate::Kind;
-use crate::engine::{Attribute, Bounds, Context, Solver};
+use crate::engine::Context;
+use crate::facts::Inference;
 use crate::program::Ir;
 
 /// What an update of an attribute over [`Ir`] sees.
 pub type Cx<'a, 'm> = Context<'a, Ir<'m>>;
 
-/// Where facts are read from: an update's context, or the finished solution.
-pub(crate) trait Source<'m> {
-    fn ir(&self) -> &Ir<'m>;
-    fn get<A: Attribute<Ir<'m>>>(&self, key: A::Key) -> A::State;
+/// Declares each file, exports what it makes public, and gives its [`Inference`] a variant of [`Kind`].
+macro_rules! kinds {
+    ($($kind:ident = $file:ident::$inference:ident,)*) => {
+        $(mod $file; pub use $file::*;)*
+
+        /// A family of built-in facts that can be switched on or off.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Kind {
+            $(#[doc = concat!("See [`", stringify!($inference), "`].")] $kind,)*
+        }
+
+        impl Kind {
+            /// Every kind.
+            pub const ALL: &[Self] = &[$(Self::$kind),*];
+
+            /// The name on the command line and in reports.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$kind => $inference.name(),)*
+                }
+            }
+
+            pub(crate) fn inference(self) -> Arc<dyn Inference> {
+                match self {
+                    $(Self::$kind => Arc::new($inference),)*
+                }
+            }
+        }
+    };
 }
 
-impl<'m> Source<'m> for Cx<'_, 'm> {
-    #[inline]
-    fn ir(&self) -> &Ir<'m> {
-        self.program()
+kinds! {
+    NoUnwind = nounwind::NoUnwind,
+    NoReturn = noreturn::NoReturn,
+    NoRecurse = norecurse::NoRecurse,
+    NoSync = nosync::NoSync,
+    NoFree = nofree::NoFree,
+    WillReturn = willreturn::WillReturn,
+    Memory = memory::Memory,
+    Returned = returned::ReturnedValues,
+    Captures = captures::Captured,
+    Access = access::Access,
+    NoAlias = noalias::NoAlias,
+    NonNull = nonnull::NonNull,
+    NoUndef = noundef::NoUndef,
+    Align = align::Aligned,
+    Dereferenceable = dereferenceable::Dereferenceable,
+    Range = range::Range,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(self.name())
     }
-
-    #[inline]
-    fn get<A: Attribute<Ir<'m>>>(&self, key: A::Key) -> A::State {
-        self.get::<A>(key)
-    }
-}
-
-/// A solver for the selected attributes. Each comes after those that it reads about its own function.
-pub(crate) fn solver<'p, 'm>(ir: &'p Ir<'m>) -> Solver<'p, Ir<'m>> {
-    Selection { ir, solver: Solver::new(ir, ir.config().options) }
-        .with(&[Kind::NonNull, Kind::NoUndef, Kind::Align, Kind::Dereferenceable], Demanded)
-        .with(Kind::ALL, Liveness)
-        .with(&[Kind::NoReturn], NoReturn)
-        .with(&[Kind::NoUnwind], NoUnwind)
-        .with(&[Kind::Returned], ReturnedValues)
-        .with(&[Kind::NoRecurse], Contained)
-        .with(&[Kind::NoRecurse], NoRecurse)
-        .with(&[Kind::NoRecurse], NoRecurseFromCallers)
-        .with(&[Kind::NoSync, Kind::Dereferenceable], NoSync)
-        .with(&[Kind::NoFree, Kind::Dereferenceable], NoFree)
-        .with(&[Kind::Memory], Memory)
-        .with(&[Kind::WillReturn], WillReturn)
-        .with(&[Kind::Captures], Captured)
-        .with(&[Kind::Access], pointers::Never::<false>)
-        .with(&[Kind::Access], pointers::Never::<true>)
-        .with(&[Kind::NoFree], NeverFreed)
-        .with(&[Kind::NoAlias], FreshResult)
-        .with(&[Kind::NoAlias], Unaliased)
-        .with(
-            &[Kind::NoFree, Kind::Captures, Kind::Access, Kind::Range, Kind::Dereferenceable],
-            Passed::<Storage>(PhantomData),
-        )
-        .with_property::<NonNull>(Kind::NonNull)
-        .with_property::<Aligned>(Kind::Align)
-        .with_property::<Range>(Kind::Range)
-        .with_property::<Dereferenceable>(Kind::Dereferenceable)
-        .with(&[Kind::Dereferenceable], LastingResult)
-        .with(&[Kind::Dereferenceable], OfResult::<NonNull>(PhantomData))
-        .with(&[Kind::Dereferenceable], Passed::<NonNull>(PhantomData))
-        .with_property::<NoUndef>(Kind::NoUndef)
-        .solver
-}
-
-struct Selection<'p, 'm> {
-    ir: &'p Ir<'m>,
-    solver: Solver<'p, Ir<'m>>,
-}
-
-impl<'m> Selection<'_, 'm> {
-    /// Adds `attribute` if any of the `kinds` that need it is selected.
-    fn with(self, kinds: &[Kind], attribute: impl Attribute<Ir<'m>>) -> Self {
-        let is_needed = kinds.iter().any(|&kind| self.ir.config().selects(kind));
-        if is_needed { Self { solver: self.solver.with(attribute), ..self } } else { self }
-    }
-
-    fn with_property<V: Property>(self, kind: Kind) -> Self {
-        self.with(&[kind], OfResult::<V>(PhantomData)).with(&[kind], Passed::<V>(PhantomData))
-    }
-}
-
-/// The bounds of a function's flag: known if it is promised, and worth solving if the body is trusted.
-fn flag_bounds(ir: &Ir<'_>, function: GlobalId, attr: Attr) -> Bounds<bool> {
-    Bounds::new(ir.promised(function, AttrPosition::Function).has(attr), ir.trusted(function).is_some())
 }

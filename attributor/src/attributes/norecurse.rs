@@ -5,20 +5,26 @@
 
 use attributor_ir::{Attr, AttrPosition, GlobalId};
 
-use super::{Call, Cx, flag_bounds};
-use crate::engine::{Attribute, Bounds, Direction};
+use super::{Call, Cx, Liveness, flag};
+use crate::engine::{Attribute, Bounds, Direction, Requirements};
+use crate::facts::{Explanation, Facts, Inference, Manifest, PositionKind, Subject};
 use crate::program::{Builtin, Ir};
 
 /// No callee leads back to the function.
-pub(crate) struct NoRecurse;
+pub struct NoRecurse;
 
 impl Attribute<Ir<'_>> for NoRecurse {
     const NAME: &'static str = "norecurse";
     type Key = GlobalId;
     type State = bool;
 
+    fn requires(&self, needs: &mut Requirements<Ir<'_>>) {
+        needs.add(Liveness);
+        needs.add(Contained);
+    }
+
     fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<bool> {
-        flag_bounds(ir, function, Attr::NoRecurse)
+        flag::bounds(ir, function, Attr::NoRecurse)
     }
 
     fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> bool {
@@ -31,12 +37,20 @@ impl Attribute<Ir<'_>> for NoRecurse {
 }
 
 /// Any cycle of calls that the function takes part in is one that the static call graph shows.
-pub(crate) struct Contained;
+pub struct Contained;
 
 impl Attribute<Ir<'_>> for Contained {
     const NAME: &'static str = "no-hidden-calls";
     type Key = GlobalId;
     type State = bool;
+
+    fn requires(&self, needs: &mut Requirements<Ir<'_>>) {
+        needs.add(Liveness);
+    }
+
+    fn label(_: GlobalId) -> String {
+        "no hidden calls".into()
+    }
 
     fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<bool> {
         let promised = ir.promised(function, AttrPosition::Function);
@@ -61,13 +75,21 @@ impl Call<'_, '_> {
 }
 
 /// Every caller is known, and none is on a cycle.
-pub(crate) struct NoRecurseFromCallers;
+pub struct NoRecurseFromCallers;
 
 impl Attribute<Ir<'_>> for NoRecurseFromCallers {
     const NAME: &'static str = "norecurse-from-callers";
     const DIRECTION: Direction = Direction::TopDown;
     type Key = GlobalId;
     type State = bool;
+
+    fn requires(&self, needs: &mut Requirements<Ir<'_>>) {
+        needs.add(NoRecurse);
+    }
+
+    fn label(_: GlobalId) -> String {
+        "norecurse from callers".into()
+    }
 
     fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<bool> {
         Bounds::new(ir.promised(function, AttrPosition::Function).has(Attr::NoRecurse), ir.knows_all_callers(function))
@@ -78,5 +100,42 @@ impl Attribute<Ir<'_>> for NoRecurseFromCallers {
             cx.at(call.caller.site(call.inst()));
             cx.proven::<Self>(call.caller.id) || cx.get::<NoRecurse>(call.caller.id)
         })
+    }
+}
+
+impl Inference for NoRecurse {
+    fn name(&self) -> &'static str {
+        "norecurse"
+    }
+
+    fn positions(&self) -> &'static [PositionKind] {
+        &[PositionKind::Function]
+    }
+
+    fn solve(&self, needs: &mut Requirements<Ir<'_>>) {
+        needs.add(Self);
+        needs.add(NoRecurseFromCallers);
+    }
+
+    fn manifest(&self, subject: Subject<'_, '_>) -> Option<Manifest> {
+        flag::manifest(Attr::NoRecurse, subject.facts.is_norecurse(subject.function))
+    }
+
+    fn explain(&self, subject: Subject<'_, '_>, _: &str) -> Explanation {
+        let Subject { facts, function, .. } = subject;
+        let by_callees = facts.explain_flag::<Self>(function, Attr::NoRecurse);
+        match facts.ir.knows_all_callers(function) {
+            true => by_callees.or(facts.explanation::<NoRecurseFromCallers>(function)),
+            false => by_callees,
+        }
+    }
+}
+
+impl Facts<'_> {
+    /// Whether `function` is never part of a cycle of calls.
+    pub fn is_norecurse(&self, function: GlobalId) -> bool {
+        self.promises(function, Attr::NoRecurse)
+            || self.get::<NoRecurse>(function)
+            || self.get::<NoRecurseFromCallers>(function)
     }
 }

@@ -2,8 +2,9 @@
 
 use attributor_ir::{Attr, Clause, GlobalId, Op, Type};
 
-use super::{Call, Cx, flag_bounds};
-use crate::engine::{Attribute, Bounds};
+use super::{Call, Cx, Liveness, NoReturn, flag};
+use crate::engine::{Attribute, Bounds, Requirements};
+use crate::facts::{Explanation, Facts, Inference, Manifest, PositionKind, Subject};
 use crate::program::{Builtin, Ir};
 
 /// The function never unwinds.
@@ -14,8 +15,13 @@ impl Attribute<Ir<'_>> for NoUnwind {
     type Key = GlobalId;
     type State = bool;
 
+    fn requires(&self, needs: &mut Requirements<Ir<'_>>) {
+        needs.add(Liveness);
+        needs.benefits_from::<NoReturn>();
+    }
+
     fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<bool> {
-        flag_bounds(ir, function, Attr::NoUnwind)
+        flag::bounds(ir, function, Attr::NoUnwind)
     }
 
     fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> bool {
@@ -46,5 +52,34 @@ impl Call<'_, '_> {
             Some(Op::LandingPad { clauses, .. }) => body[clauses].iter().any(takes_all),
             _ => false,
         }
+    }
+}
+
+impl Inference for NoUnwind {
+    fn name(&self) -> &'static str {
+        "nounwind"
+    }
+
+    fn positions(&self) -> &'static [PositionKind] {
+        &[PositionKind::Function]
+    }
+
+    fn solve(&self, needs: &mut Requirements<Ir<'_>>) {
+        needs.add(Self);
+    }
+
+    fn manifest(&self, subject: Subject<'_, '_>) -> Option<Manifest> {
+        flag::manifest(Attr::NoUnwind, subject.facts.is_nounwind(subject.function))
+    }
+
+    fn explain(&self, subject: Subject<'_, '_>, _: &str) -> Explanation {
+        subject.facts.explain_flag::<Self>(subject.function, Attr::NoUnwind)
+    }
+}
+
+impl Facts<'_> {
+    /// Whether `function` never unwinds.
+    pub fn is_nounwind(&self, function: GlobalId) -> bool {
+        self.promises(function, Attr::NoUnwind) || self.get::<NoUnwind>(function)
     }
 }

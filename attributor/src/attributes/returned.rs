@@ -13,9 +13,10 @@ use attributor_ir::{Attr, AttrPosition, CastOp, GlobalId, InstId, Op, Operand, T
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::{Call, Cx, Live};
-use crate::engine::{Attribute, Bounds, Lattice};
-use crate::program::{Ir, Param};
+use super::{Call, Cx, Live, Liveness, flag};
+use crate::engine::{Attribute, Bounds, Lattice, Requirements};
+use crate::facts::{Explanation, Facts, Inference, Link, Manifest, PositionKind, Subject};
+use crate::program::{Ir, Param, label};
 
 /// The attribute that finds a function's [`ReturnedSet`].
 ///
@@ -65,7 +66,7 @@ impl ReturnedSet {
     }
 
     /// The parameter that is the only member, if `function`, which this set is about, may mark it `returned`.
-    pub(crate) fn only_argument(&self, ir: &Ir<'_>, function: GlobalId) -> Option<u32> {
+    fn only_argument(&self, ir: &Ir<'_>, function: GlobalId) -> Option<u32> {
         let (first, rest) = self.members()?.split_first()?;
         let Operand::Arg(index) = first.value.kind() else { return None };
         let param = Param::new(function, index);
@@ -106,6 +107,14 @@ impl Attribute<Ir<'_>> for ReturnedValues {
     const NAME: &'static str = "returned-values";
     type Key = GlobalId;
     type State = ReturnedSet;
+
+    fn requires(&self, needs: &mut Requirements<Ir<'_>>) {
+        needs.add(Liveness);
+    }
+
+    fn label(_: GlobalId) -> String {
+        "returned values".into()
+    }
 
     fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<ReturnedSet> {
         match ir.trusted(function).is_some() && ir.result_type(function) != TypeId::VOID {
@@ -217,5 +226,50 @@ impl Call<'_, '_> {
             _ => None,
         })?;
         Some(self.args()[index as usize]).filter(|_| !self.copies(index))
+    }
+}
+
+impl Inference for ReturnedValues {
+    fn name(&self) -> &'static str {
+        "returned"
+    }
+
+    fn positions(&self) -> &'static [PositionKind] {
+        &[PositionKind::Param]
+    }
+
+    fn solve(&self, needs: &mut Requirements<Ir<'_>>) {
+        needs.add(Self);
+    }
+
+    fn manifest(&self, subject: Subject<'_, '_>) -> Option<Manifest> {
+        flag::manifest(Attr::Returned, subject.facts.returned_argument(subject.function)? == subject.param()?.index)
+    }
+
+    fn explain(&self, subject: Subject<'_, '_>, _: &str) -> Explanation {
+        let Subject { facts, function, position } = subject;
+        let Some(param) = subject.param() else { return Explanation::default() };
+        let mut explanation = facts.explanation::<Self>(function);
+        explanation.holds = facts.returned_argument(function) == Some(param.index);
+        explanation.is_promised = facts.ir.promised_returned(function) == Some(param.index);
+        if let Some(members) = facts.get::<Self>(function).members() {
+            let other = members.iter().find(|member| member.value != param.value());
+            let cause = match other {
+                Some(other) => format!("may return {}", facts.ir.module().value_name(function, other.value)),
+                None if members.is_empty() => "never returns".into(),
+                None => "gets the argument in a special way, or returns it as another type".into(),
+            };
+            let (fact, site) = (label(position, "returned"), other.map(|other| (function, other.ret)));
+            explanation.obstacles = vec![vec![Link { function, fact, site, cause: Some(cause) }]];
+        }
+        explanation
+    }
+}
+
+impl Facts<'_> {
+    /// The index of the argument that `function` always returns. It has the type of the result.
+    pub fn returned_argument(&self, function: GlobalId) -> Option<u32> {
+        let inferred = || self.get::<ReturnedValues>(function).only_argument(&self.ir, function);
+        self.ir.promised_returned(function).or_else(inferred)
     }
 }

@@ -5,8 +5,9 @@
 
 use attributor_ir::{Attr, BlockId, GlobalId, InstId, MemoryUse, ModRef};
 
-use super::{Call, Cx, Live, Memory, NoUnwind, flag_bounds};
-use crate::engine::{Attribute, Bounds};
+use super::{Call, Cx, Live, Liveness, Memory, NoUnwind, flag};
+use crate::engine::{Attribute, Bounds, Requirements};
+use crate::facts::{Explanation, Facts, Inference, Manifest, PositionKind, Subject};
 use crate::program::{Builtin, Definition, Ir, Loop};
 
 const MAY_STOP: &str = "is a volatile write, which may stop the program";
@@ -19,8 +20,13 @@ impl Attribute<Ir<'_>> for WillReturn {
     type Key = GlobalId;
     type State = bool;
 
+    fn requires(&self, needs: &mut Requirements<Ir<'_>>) {
+        needs.add(Liveness);
+        needs.benefits_from::<Memory>();
+    }
+
     fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<bool> {
-        flag_bounds(ir, function, Attr::WillReturn)
+        flag::bounds(ir, function, Attr::WillReturn)
     }
 
     fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> bool {
@@ -103,5 +109,34 @@ impl Call<'_, '_> {
         let writes = || self.memory_by(|target| self.cx.proven::<Memory>(target)).anywhere().contains(ModRef::WRITE);
         matches!(self.builtin(), Builtin::Lifetime | Builtin::Memory { is_volatile: false, .. })
             || !writes() && !self.is_convergent()
+    }
+}
+
+impl Inference for WillReturn {
+    fn name(&self) -> &'static str {
+        "willreturn"
+    }
+
+    fn positions(&self) -> &'static [PositionKind] {
+        &[PositionKind::Function]
+    }
+
+    fn solve(&self, needs: &mut Requirements<Ir<'_>>) {
+        needs.add(Self);
+    }
+
+    fn manifest(&self, subject: Subject<'_, '_>) -> Option<Manifest> {
+        flag::manifest(Attr::WillReturn, subject.facts.will_return(subject.function))
+    }
+
+    fn explain(&self, subject: Subject<'_, '_>, _: &str) -> Explanation {
+        subject.facts.explain_flag::<Self>(subject.function, Attr::WillReturn)
+    }
+}
+
+impl Facts<'_> {
+    /// Whether every call of `function` returns or unwinds.
+    pub fn will_return(&self, function: GlobalId) -> bool {
+        self.promises(function, Attr::WillReturn) || self.get::<WillReturn>(function)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::{Context, Lattice};
+use super::{Context, Lattice, Requirements};
 
 /// A node of the call graph, numbered from zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -72,6 +72,11 @@ pub trait Key<P: ?Sized>: Copy {
 
     /// The inverse of [`Key::from_slot`].
     fn to_slot(self) -> (Unit, usize);
+
+    /// How explanations call the fact named `attribute` at this key, given that they name its unit too.
+    fn label(self, attribute: &str) -> String {
+        attribute.into()
+    }
 }
 
 impl<P> Key<P> for Unit {
@@ -122,8 +127,8 @@ impl<S: Lattice> Bounds<S> {
         Self { assumed: known.clone(), known }
     }
 
-    #[cfg(all(test, feature = "ir"))]
-    pub(crate) fn assumed(&self) -> &S {
+    /// The state from which solving starts.
+    pub fn assumed(&self) -> &S {
         &self.assumed
     }
 }
@@ -145,13 +150,26 @@ pub trait Attribute<P: Program>: Send + Sync + 'static {
     /// What each fact says.
     type State: Lattice;
 
+    /// Declares the attributes that [`Attribute::update`] reads, so that they are solved too.
+    ///
+    /// One that nothing adds to the solver reads as [`Lattice::worst`]. [`Requirements`] has an example.
+    fn requires(&self, _needs: &mut Requirements<P>) {}
+
+    /// How explanations call one of the facts.
+    fn label(key: Self::Key) -> String {
+        key.label(Self::NAME)
+    }
+
     /// The bounds of a fact, from the program alone.
     fn initial(&self, program: &P, key: Self::Key) -> Bounds<Self::State>;
 
     /// The best state that holds if everything read through `cx` holds.
     ///
-    /// The engine keeps the result within the bounds, never lets it improve on an earlier one, and calls again when
-    /// something that was read changes. So a fact that reads only finished components is updated exactly once.
-    /// A later sweep may start the fact afresh, and keeps what both sweeps proved.
+    /// The engine keeps the result within the bounds, and calls again when something that was read changes. So a fact
+    /// that reads only finished components is updated exactly once. A later sweep may start the fact afresh, and keeps
+    /// what both sweeps proved.
+    ///
+    /// Weaker inputs must not give a better result. The fact never improves on an earlier one, and a debug build
+    /// reports the attempt: see [`Solution::non_monotone_facts`](super::Solution::non_monotone_facts).
     fn update(&self, cx: &Context<'_, P>, key: Self::Key) -> Self::State;
 }

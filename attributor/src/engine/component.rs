@@ -22,9 +22,9 @@ use super::sweep::Sweep;
 use super::table::{FactId, Scratch};
 use super::{Context, Program};
 
-/// Where a ledger entry stands in the current sweep.
+/// A ledger entry's part in the current sweep.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Standing {
+pub(super) struct Status {
     /// Its working copy, while it is open and better than what is proven.
     pub copy: Option<u32>,
     /// Whether its recorded reads no longer justify its proven state as the best one.
@@ -43,7 +43,7 @@ struct Reader {
 
 /// The buffers for solving components, one after another.
 pub(super) struct Worker {
-    standings: Vec<Standing>,
+    statuses: Vec<Status>,
     readers: Vec<Reader>,
     /// The queued entries: those that the round began with, last first, and those that joined it later.
     planned: Vec<u32>,
@@ -64,7 +64,7 @@ impl Worker {
     pub fn new<P>(sweep: &Sweep<'_, P>) -> Self {
         let scratches = || sweep.store.columns.iter().map(|column| column.table.new_scratch()).collect();
         Self {
-            standings: Vec::new(),
+            statuses: Vec::new(),
             readers: Vec::new(),
             planned: Vec::new(),
             joined: BinaryHeap::new(),
@@ -103,17 +103,17 @@ impl Worker {
     }
 
     fn add_reader(&mut self, read: u32, entry: u32) {
-        let previous = self.standings[read as usize].last_reader.replace(self.readers.len() as u32);
+        let previous = self.statuses[read as usize].last_reader.replace(self.readers.len() as u32);
         self.readers.push(Reader { entry, previous });
     }
 
     /// Queues the readers of `entry` and forgets them: an update registers its reads anew. Those after `position`
     /// join the current round.
     fn queue_readers(&mut self, entry: u32, position: u32) {
-        let mut link = self.standings[entry as usize].last_reader.take();
+        let mut link = self.statuses[entry as usize].last_reader.take();
         while let Some(Reader { entry: reader, previous }) = link.map(|link| self.readers[link as usize]) {
             link = previous;
-            if !std::mem::replace(&mut self.standings[reader as usize].is_queued, true) {
+            if !std::mem::replace(&mut self.statuses[reader as usize].is_queued, true) {
                 if reader > position { self.joined.push(Reverse(reader)) } else { self.next_round.push(reader) }
             }
         }
@@ -128,10 +128,10 @@ impl Worker {
     }
 
     /// Extends the next round by the transitive readers of those of its entries that `spreads` accepts.
-    fn queue_transitive_readers(&mut self, spreads: impl Fn(&Standing) -> bool) {
+    fn queue_transitive_readers(&mut self, spreads: impl Fn(&Status) -> bool) {
         let mut visited = 0;
         while let Some(&entry) = self.next_round.get(visited) {
-            if spreads(&self.standings[entry as usize]) {
+            if spreads(&self.statuses[entry as usize]) {
                 self.queue_readers(entry, u32::MAX);
             }
             visited += 1;
@@ -149,13 +149,13 @@ struct Run<'a, P> {
 impl<P: Program> Run<'_, P> {
     fn open_stale_facts(&mut self) {
         let (worker, ledger) = (&mut *self.worker, &*self.ledger);
-        worker.standings.clear();
-        worker.standings.resize(ledger.entries.len(), Standing::default());
+        worker.statuses.clear();
+        worker.statuses.resize(ledger.entries.len(), Status::default());
         worker.readers.clear();
-        for (index, entry) in (0..).zip(&ledger.entries).filter(|(_, entry)| entry.progress != Progress::Best) {
+        for (index, entry) in (0..).zip(&ledger.entries).filter(|(_, entry)| !entry.progress.is_final()) {
             if self.sweep.marks.is_stale(ledger, entry) {
-                let standing = &mut worker.standings[index as usize];
-                (standing.is_stale, standing.is_queued) = (true, true);
+                let status = &mut worker.statuses[index as usize];
+                (status.is_stale, status.is_queued) = (true, true);
                 worker.next_round.push(index);
             } else {
                 self.sweep.entries_read(ledger, entry).for_each(|read| worker.add_reader(read, index));
@@ -167,7 +167,7 @@ impl<P: Program> Run<'_, P> {
             let entry = &ledger.entries[index as usize];
             let column = &self.sweep.store.columns[entry.column as usize];
             let copy = column.table.assume(column.row(entry.fact), &mut worker.copies[entry.column as usize]);
-            worker.standings[index as usize].copy = Some(copy);
+            worker.statuses[index as usize].copy = Some(copy);
         }
     }
 
@@ -175,13 +175,13 @@ impl<P: Program> Run<'_, P> {
         std::mem::swap(&mut self.worker.planned, &mut self.worker.next_round);
         self.worker.planned.sort_unstable_by_key(|&entry| Reverse(entry));
         while let Some(index) = self.worker.next_in_round() {
-            let standing = &mut self.worker.standings[index as usize];
-            standing.is_queued = false;
-            let Some(copy) = standing.copy else { continue };
-            let may_improve = standing.is_stale || self.reads_an_open_fact(index);
+            let status = &mut self.worker.statuses[index as usize];
+            status.is_queued = false;
+            let Some(copy) = status.copy else { continue };
+            let may_improve = status.is_stale || self.reads_an_open_fact(index);
             let change = if may_improve { self.update(index, copy, round) } else { Change::Exhausted };
             if change == Change::Exhausted {
-                self.worker.standings[index as usize].copy = None;
+                self.worker.statuses[index as usize].copy = None;
             }
             if change != Change::None {
                 self.worker.queue_readers(index, index);
@@ -191,7 +191,7 @@ impl<P: Program> Run<'_, P> {
 
     fn reads_an_open_fact(&self, index: u32) -> bool {
         let mut read = self.sweep.entries_read(self.ledger, &self.ledger.entries[index as usize]);
-        read.any(|entry| self.worker.standings[entry as usize].copy.is_some())
+        read.any(|entry| self.worker.statuses[entry as usize].copy.is_some())
     }
 
     fn update(&mut self, index: u32, copy: u32, round: u32) -> Change {
@@ -205,18 +205,21 @@ impl<P: Program> Run<'_, P> {
             component: self.component,
             unit: entry.unit,
             own: (number, copy),
-            standings: &worker.standings,
+            statuses: &worker.statuses,
             scratches: &worker.copies,
             needed_by: &worker.needed_by,
             trace: &worker.trace,
         };
         rule.evaluate(&cx, target, &mut worker.results[number]);
+        if cfg!(debug_assertions) {
+            rule.check_monotone(self.sweep.program, target, &worker.results[number], &worker.copies[number]);
+        }
         let change = rule.apply(self.sweep.program, target, &worker.results[number], &mut worker.copies[number]);
 
-        let standing = &mut worker.standings[index as usize];
-        standing.is_stale = true;
+        let status = &mut worker.statuses[index as usize];
+        status.is_stale = true;
         let reads = worker.trace.reads.get_mut();
-        if std::mem::replace(&mut standing.was_updated, true) {
+        if std::mem::replace(&mut status.was_updated, true) {
             // What an earlier update read may be why the fact is weak, though a cycle is enough to keep it so.
             reads.extend_from_slice(&ledger.reads[entry.reads.start as usize..entry.reads.end as usize]);
             reads.sort_unstable();
@@ -250,9 +253,9 @@ impl<P: Program> Run<'_, P> {
 
     /// Gives up on whatever is still queued, and on everything that rests on it.
     fn fall_back(&mut self) {
-        self.worker.queue_transitive_readers(|standing| standing.copy.is_some());
+        self.worker.queue_transitive_readers(|status| status.copy.is_some());
         for index in self.worker.next_round.drain(..) {
-            if self.worker.standings[index as usize].copy.take().is_some() {
+            if self.worker.statuses[index as usize].copy.take().is_some() {
                 self.ledger.entries[index as usize].progress = Progress::Cut;
             }
         }
@@ -260,8 +263,8 @@ impl<P: Program> Run<'_, P> {
 
     fn publish(&mut self) {
         let worker = &mut *self.worker;
-        for (entry, standing) in self.ledger.entries.iter_mut().zip(&worker.standings) {
-            let Some(copy) = standing.copy else { continue };
+        for (entry, status) in self.ledger.entries.iter_mut().zip(&worker.statuses) {
+            let Some(copy) = status.copy else { continue };
             let column = &self.sweep.store.columns[entry.column as usize];
             if column.table.publish(column.row(entry.fact), &worker.copies[entry.column as usize], copy) {
                 entry.progress = Progress::Best;

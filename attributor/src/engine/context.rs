@@ -1,19 +1,19 @@
-//! What an update sees: the program, other facts, and a place to say what went wrong.
+//! What an update sees: the program, other facts, and a way to say what went wrong.
 
 use std::cell::{Cell, RefCell};
 
-use super::component::Standing;
+use super::component::Status;
 use super::ledger::Read;
 use super::sweep::Sweep;
 use super::table::{FactId, Scratch, states};
 use super::{Attribute, Key, Lattice, Program, Unit};
 
-/// A place in a program, such as an instruction. The engine only hands it back in explanations.
+/// A point in a program, such as an instruction. The engine only hands it back in explanations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Site {
-    /// The unit that holds the place.
+    /// The unit that holds it.
     pub unit: Unit,
-    /// Which place, in the program's own numbering.
+    /// Which point, in the program's own numbering.
     pub index: u32,
 }
 
@@ -69,9 +69,8 @@ pub struct Context<'a, P> {
     pub(super) component: u32,
     pub(super) unit: Unit,
     /// The working copy that is being updated: its column's number, and its index there.
-    #[cfg_attr(not(feature = "ir"), expect(dead_code))]
     pub(super) own: (usize, u32),
-    pub(super) standings: &'a [Standing],
+    pub(super) statuses: &'a [Status],
     pub(super) scratches: &'a [Scratch],
     /// For each component, the last one that listed it as a dependency.
     pub(super) needed_by: &'a [u32],
@@ -151,10 +150,21 @@ impl<'a, P: Program> Context<'a, P> {
         self.read::<A>(key, !self.on_cycle_with(key.to_slot().0))
     }
 
-    /// The state of the fact that is being updated. It can only weaken, so what has weakened it needs no second look.
-    #[cfg(feature = "ir")]
-    pub(crate) fn so_far<S: Lattice>(&self) -> &'a S {
-        &states(&self.scratches[self.own.0])[self.own.1 as usize]
+    /// The state of the fact of `A` that is being updated, without depending on it; the worst if `A` is another.
+    ///
+    /// A fact can only weaken, so an update may go on from here instead of finding again what has weakened it.
+    pub fn so_far<A: Attribute<P>>(&self) -> A::State {
+        let (column, copy) = self.own;
+        match self.sweep.store.column_of::<A>() == Some(column) {
+            true => states::<A::State>(&self.scratches[column])[copy as usize].clone(),
+            false => A::State::worst(),
+        }
+    }
+
+    /// Whether the attribute is being solved, so that reading it can give more than [`Lattice::worst`].
+    #[inline]
+    pub fn is_solving<A: Attribute<P>>(&self) -> bool {
+        self.sweep.store.column_of::<A>().is_some()
     }
 
     /// Whether `unit` is the one being updated, or lies on a cycle of calls with it.
@@ -163,7 +173,7 @@ impl<'a, P: Program> Context<'a, P> {
         self.sweep.cycles.together(self.unit, unit)
     }
 
-    /// Names the place that the update is about to look at.
+    /// Names the site that the update is about to look at.
     #[inline]
     pub fn at(&self, site: Site) {
         self.trace.blame.set(Blame { site: Some(site), culprit: Culprit::Unstated });
@@ -242,7 +252,7 @@ impl<'a, P: Program> Context<'a, P> {
         self.record(Read::current(fact));
         if owner == self.component
             && let Some(entry) = self.sweep.marks.entry_of(fact)
-            && let Some(copy) = self.standings[entry as usize].copy
+            && let Some(copy) = self.statuses[entry as usize].copy
         {
             self.trace.assumptions.borrow_mut().push(entry);
             return states::<A::State>(&self.scratches[number])[copy as usize].clone();

@@ -46,10 +46,16 @@ pub(super) enum Progress {
     Unsolved,
     /// As good as what it read allows.
     Settled,
-    /// Fell back because the iteration limit ran out.
+    /// Fell back because the iteration limit ran out. It is not tried again, or a limit could cost more than it saves.
     Cut,
     /// At its optimistic bound, so never solved again.
     Best,
+}
+
+impl Progress {
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Cut | Self::Best)
+    }
 }
 
 /// A fact whose bounds left room for solving.
@@ -116,8 +122,6 @@ pub(super) struct Ledger {
     pub weakenings: Vec<Weakening>,
     /// The distinct texts of their culprits.
     phrases: Vec<&'static str>,
-    /// Whether entries may be unsolved although the component has been through a sweep.
-    pub is_retried: bool,
 }
 
 impl Ledger {
@@ -153,12 +157,6 @@ impl Ledger {
             PackedCulprit::Absent(number) => Culprit::Absent(self.phrases[number as usize]),
         };
         Blame { site: (site != NOWHERE).then_some(site), culprit }
-    }
-
-    pub fn retry_cut_facts(&mut self) {
-        self.is_retried = true;
-        let cut = self.entries.iter_mut().filter(|entry| entry.progress == Progress::Cut);
-        cut.for_each(|entry| entry.progress = Progress::Unsolved);
     }
 
     /// Becomes a copy of `other`, in the room that it already has.

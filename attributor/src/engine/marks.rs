@@ -41,15 +41,14 @@ impl Marks {
     pub fn is_stale(&self, ledger: &Ledger, entry: &Entry) -> bool {
         match entry.progress {
             Progress::Unsolved => true,
-            Progress::Settled | Progress::Cut => self.any_outdated(ledger.reads_of(entry)),
-            Progress::Best => false,
+            Progress::Settled => self.any_outdated(ledger.reads_of(entry)),
+            Progress::Cut | Progress::Best => false,
         }
     }
 
     pub fn has_stale_facts(&self, ledger: &Ledger) -> bool {
         // Late sweeps find nearly nothing, and one flat list is far quicker to rule out than each entry's part of it.
-        (ledger.is_retried || self.any_outdated(&ledger.reads))
-            && ledger.entries.iter().any(|entry| self.is_stale(ledger, entry))
+        self.any_outdated(&ledger.reads) && ledger.entries.iter().any(|entry| self.is_stale(ledger, entry))
     }
 
     #[inline]

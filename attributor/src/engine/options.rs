@@ -32,6 +32,8 @@ impl Options {
     const DEFAULT_SWEEPS: u32 = 100;
 
     /// Allows each component this many rounds in each sweep. The default is 1,000 more than it has units.
+    ///
+    /// A limit gives no fact that converging lacks. Of two limits, the lower may keep one that the higher loses.
     #[must_use]
     pub fn max_iterations(self, rounds: u32) -> Self {
         Self { max_iterations: Some(rounds), ..self }
@@ -47,14 +49,6 @@ impl Options {
     #[must_use]
     pub fn schedule(self, schedule: Schedule) -> Self {
         Self { schedule, ..self }
-    }
-
-    /// These options with each limit on iterations from 1 to their own, if they have one. Large limits only double.
-    #[cfg(feature = "ir")]
-    pub(super) fn rising_limits(self) -> Vec<Self> {
-        const LAST_SMALL: u32 = 32;
-        let limits = (1..LAST_SMALL).chain(std::iter::successors(Some(LAST_SMALL), |limit| limit.checked_mul(2)));
-        limits.take_while(|&limit| Some(limit) <= self.max_iterations).map(|limit| self.max_iterations(limit)).collect()
     }
 
     pub(super) fn round_limit(&self, units: usize) -> u32 {

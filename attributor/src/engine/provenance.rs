@@ -7,8 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::context::Culprit;
 use super::ledger::{Entry, Ledger, Progress};
-use super::table::FactId;
-use super::{Attribute, Key, Program, Site, Solution, Unit};
+use super::table::{FactId, lock};
+use super::{Attribute, Direction, Key, Program, Site, Solution, Unit};
 
 /// A fact, described without its types.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,6 +16,10 @@ use super::{Attribute, Key, Program, Site, Solution, Unit};
 pub struct FactInfo {
     /// The attribute's name.
     pub attribute: &'static str,
+    /// What the attribute calls this fact: [`Attribute::label`].
+    pub label: String,
+    /// Which way the attribute's facts flow.
+    pub direction: Direction,
     /// The unit of its key.
     pub unit: Unit,
     /// The slot of its key.
@@ -91,7 +95,8 @@ impl<P: Program> Solution<P> {
         let (unit, slot) = key.to_slot();
         let Some(mut fact) = self.fact_id::<A>(key) else {
             let state = format!("{:?}", self.get::<A>(key));
-            let fact = FactInfo { attribute: A::NAME, unit, slot, state, is_worst: true };
+            let (label, direction) = (A::label(key), A::DIRECTION);
+            let fact = FactInfo { attribute: A::NAME, label, direction, unit, slot, state, is_worst: true };
             return vec![Step { fact, site: None, cause: Cause::NotSolved(A::NAME) }];
         };
         let (mut index, mut seen, mut steps) = (Index::default(), FxHashSet::default(), Vec::<Step>::new());
@@ -139,6 +144,15 @@ impl<P: Program> Solution<P> {
         self.fact_id::<A>(key).and_then(|fact| self.entry_of(fact)).is_some_and(|entry| entry.is_improved)
     }
 
+    /// The facts for which an update, on weaker inputs, gave a result that an earlier one had ruled out.
+    ///
+    /// That is a fault in the attribute. The weaker result was kept, so the solution may depend on the order of updates.
+    /// Only a build with debug assertions looks for it, and also logs it as a warning.
+    pub fn non_monotone_facts(&self) -> Vec<FactInfo> {
+        let facts = self.store.columns.iter().flat_map(|column| lock(&column.non_monotone).clone());
+        facts.map(|fact| self.describe(fact)).collect()
+    }
+
     fn entry_of(&self, fact: FactId) -> Option<&Entry> {
         self.ledger_of(fact).entries.iter().find(|entry| entry.fact == fact)
     }
@@ -161,6 +175,7 @@ impl<P: Program> Solution<P> {
     fn describe(&self, fact: FactId) -> FactInfo {
         let (column, unit, slot) = self.store.locate(fact);
         let (state, is_worst) = column.table.describe(column.row(fact));
-        FactInfo { attribute: column.name, unit, slot, state, is_worst }
+        let (label, direction) = ((column.label)(unit, slot), column.direction);
+        FactInfo { attribute: column.name, label, direction, unit, slot, state, is_worst }
     }
 }

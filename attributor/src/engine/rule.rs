@@ -1,10 +1,10 @@
-//! An attribute's two methods, behind an interface that hides its types.
+//! An attribute's methods, behind an interface that hides its types.
 
 use std::any::TypeId;
 
 use fixedbitset::FixedBitSet;
 
-use super::table::{Column, Scratch, Table, states, states_mut};
+use super::table::{Column, Scratch, Table, lock, states, states_mut};
 use super::{Attribute, Context, Key, Lattice, Program, Unit};
 
 /// What an update did to a working copy.
@@ -37,6 +37,8 @@ pub(super) trait Rule<P>: Send + Sync {
     fn column(&self, program: &P) -> Column;
     /// Runs the update, and leaves its result as the only state in `result`.
     fn evaluate(&self, cx: &Context<'_, P>, target: Target<'_>, result: &mut Scratch);
+    /// Reports a result of [`Rule::evaluate`] that claims something which the working copy has already lost.
+    fn check_monotone(&self, program: &P, target: Target<'_>, result: &Scratch, copies: &Scratch);
     /// Weakens the working copy by the result of [`Rule::evaluate`].
     fn apply(&self, program: &P, target: Target<'_>, result: &Scratch, copies: &mut Scratch) -> Change;
 }
@@ -59,13 +61,28 @@ impl<P: Program, A: Attribute<P>> Rule<P> for A {
         let mut open = FixedBitSet::with_capacity(bounds.len());
         open.extend((0..bounds.len()).filter(|&row| bounds[row].known != bounds[row].assumed));
         let (table, starts) = (Box::new(Table::new(bounds)), starts.into());
-        Column { name: A::NAME, direction: A::DIRECTION, table, starts, open, first: 0 }
+        let label = |unit, slot| A::label(A::Key::from_slot(unit, slot));
+        let non_monotone = Default::default();
+        Column { name: A::NAME, label, direction: A::DIRECTION, table, starts, open, first: 0, non_monotone }
     }
 
     fn evaluate(&self, cx: &Context<'_, P>, target: Target<'_>, result: &mut Scratch) {
         let result = states_mut(result);
         result.clear();
         result.push(self.update(cx, A::Key::from_slot(target.unit, target.slot())));
+    }
+
+    fn check_monotone(&self, program: &P, target: Target<'_>, result: &Scratch, copies: &Scratch) {
+        let (table, earlier) = (target.column.typed::<A::State>(), &states::<A::State>(copies)[target.copy as usize]);
+        if earlier == table.assumed(target.row) {
+            return;
+        }
+        let later = states::<A::State>(result)[0].join(table.assumed(target.row));
+        if !earlier.implies(&later) {
+            let unit = program.name(target.unit);
+            tracing::warn!(attribute = A::NAME, %unit, slot = target.slot(), ?earlier, ?later, "update is not monotone");
+            lock(&target.column.non_monotone).insert(target.column.fact(target.row));
+        }
     }
 
     fn apply(&self, program: &P, target: Target<'_>, result: &Scratch, copies: &mut Scratch) -> Change {

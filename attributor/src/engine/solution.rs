@@ -23,7 +23,7 @@ pub struct Solution<P> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stats {
-    /// In the order in which they were added.
+    /// In the order of a round: that in which they were added, but each after those that it requires.
     pub attributes: Vec<AttributeStats>,
     /// How many components the schedule made.
     pub components: usize,

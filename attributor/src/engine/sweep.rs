@@ -3,8 +3,8 @@
 //! The task that finishes a component's last dependency takes it over. It keeps one such component for itself and
 //! spawns the others, so a chain needs neither tasks nor stack, and components with nothing to do never become tasks.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 
@@ -12,7 +12,7 @@ use super::component::Worker;
 use super::ledger::{Entry, Ledger};
 use super::marks::Marks;
 use super::rule::Rule;
-use super::table::{Column, FactId, Store};
+use super::table::{Column, FactId, Store, lock};
 use super::{Components, Direction, Options, Program};
 
 /// How many components without dependencies one task starts from.
@@ -32,11 +32,6 @@ pub(super) struct Sweep<'a, P> {
     pub is_first: bool,
     pub marks: &'a Marks,
     pub ledgers: &'a [Mutex<Ledger>],
-}
-
-/// Each lock has one user at a time by construction, and a panic in an update ends the whole solve.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<P: Program> Sweep<'_, P> {

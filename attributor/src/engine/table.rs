@@ -4,8 +4,9 @@
 //! publishes each improvement once, so threads share nothing that changes twice.
 
 use std::any::{Any, TypeId};
+use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
@@ -21,6 +22,11 @@ impl FactId {
     pub fn index(self) -> usize {
         self.0 as usize
     }
+}
+
+/// A panic in an update ends the whole solve, so a poisoned lock needs no care.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A `Vec` of one attribute's states.
@@ -53,6 +59,10 @@ impl<S: Lattice> Table<S> {
     #[inline]
     pub fn proven(&self, row: usize) -> &S {
         &self.0[row].bounds.known
+    }
+
+    pub fn assumed(&self, row: usize) -> &S {
+        &self.0[row].bounds.assumed
     }
 
     /// The state of a fact whose component has finished the current sweep.
@@ -110,6 +120,8 @@ impl<S: Lattice> AnyTable for Table<S> {
 /// One attribute's table, and how keys map to its rows.
 pub(super) struct Column {
     pub name: &'static str,
+    /// [`Attribute::label`](super::Attribute::label), for a unit and a slot.
+    pub label: fn(Unit, usize) -> String,
     pub direction: Direction,
     pub table: Box<dyn AnyTable>,
     /// Each unit's first row, then the number of rows. Columns with the same keys share it, which spares the cache.
@@ -118,6 +130,8 @@ pub(super) struct Column {
     pub open: FixedBitSet,
     /// The id of the fact in row 0.
     pub first: u32,
+    /// The facts for which an update gave a better result than an earlier one. Only debug builds look.
+    pub non_monotone: Mutex<BTreeSet<FactId>>,
 }
 
 impl Column {
@@ -172,10 +186,15 @@ impl Store {
         store
     }
 
+    #[inline]
+    pub fn column_of<A: 'static>(&self) -> Option<usize> {
+        self.by_type.get(&TypeId::of::<A>()).copied()
+    }
+
     /// The column number and row of attribute `A` at a slot, if it is being solved and there is such a slot.
     #[inline]
     pub fn find<A: 'static>(&self, unit: Unit, slot: usize) -> Option<(usize, usize)> {
-        let &number = self.by_type.get(&TypeId::of::<A>())?;
+        let number = self.column_of::<A>()?;
         let &[start, end] = self.columns[number].starts.get(unit.index()..)?.first_chunk()?;
         (slot < (end - start) as usize).then(|| (number, start as usize + slot))
     }

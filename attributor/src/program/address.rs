@@ -121,9 +121,9 @@ impl Definition<'_> {
         (base, total)
     }
 
-    /// Like the first half of [`Definition::base_of`], without the cost of the distance.
+    /// What `pointer` is computed from by a short chain of `getelementptr`s.
     #[inline]
-    pub(crate) fn strip_offsets(self, pointer: Value) -> Value {
+    pub fn strip_offsets(self, pointer: Value) -> Value {
         const MAX_STEPS: usize = 16;
         let mut pointer = self.resolve(pointer);
         for _ in 0..MAX_STEPS {

@@ -88,7 +88,7 @@ impl<'a> Definition<'a> {
         attrs_at(self.module, call.attrs, position)
     }
 
-    /// `inst` as a place for explanations.
+    /// `inst` as a site for explanations.
     #[inline]
     pub fn site(self, inst: InstId) -> Site {
         Site { unit: self.id.into(), index: inst.index() as u32 }
@@ -202,9 +202,18 @@ impl<'a> Definition<'a> {
         self.summary.loops.get_or_init(|| Loops::new(self))
     }
 
-    /// The instructions that use `value`, in reverse postorder. See [`Users`].
+    /// The blocks with an edge to `block`, each once, without those that the entry does not reach.
     #[inline]
-    pub(crate) fn users(self, value: Value) -> &'a [User] {
+    pub fn predecessors(self, block: BlockId) -> &'a [BlockId] {
+        self.flow().predecessors(block)
+    }
+
+    /// The instructions that use an argument or a result, each once, in reverse postorder. Dead ones are included.
+    ///
+    /// Stack slots are seen through: a store into one is no user, but the loads that it reaches are, and a load that
+    /// [resolves](Definition::resolve) to the value hands on its own users.
+    #[inline]
+    pub fn users(self, value: Value) -> &'a [User] {
         self.summary.users.get_or_init(|| Users::new(self.body, self.summary)).of(self.body, value)
     }
 
@@ -219,8 +228,9 @@ impl<'a> Definition<'a> {
         self.ir.written(self.id, AttrPosition::Function).has(attr)
     }
 
+    /// The type of an operand.
     #[inline]
-    pub(crate) fn type_of(self, value: Value) -> TypeId {
+    pub fn type_of(self, value: Value) -> TypeId {
         match value.kind() {
             Operand::Inst(inst) => self.body[inst].ty,
             _ => self.module.type_of(self.id, value),
@@ -229,7 +239,7 @@ impl<'a> Definition<'a> {
 
     /// The operation that computes `value`, if an instruction does.
     #[inline]
-    pub(crate) fn op_of(self, value: Value) -> Option<&'a Op> {
+    pub fn op_of(self, value: Value) -> Option<&'a Op> {
         match value.kind() {
             Operand::Inst(inst) => Some(&self.body[inst].op),
             _ => None,
@@ -238,7 +248,7 @@ impl<'a> Definition<'a> {
 
     /// The sign-extended value of an integer constant of at most 64 bits.
     #[inline]
-    pub(crate) fn integer(self, value: Value) -> Option<i64> {
+    pub fn integer(self, value: Value) -> Option<i64> {
         let &Constant::Int(bits) = self.module.constant(value)? else { return None };
         let unused = 64 - self.int_width(self.type_of(value))?;
         Some((bits as i64) << unused >> unused)

@@ -81,4 +81,17 @@ impl Key<Ir<'_>> for Param {
     fn to_slot(self) -> (Unit, usize) {
         (self.function.into(), self.index as usize)
     }
+
+    fn label(self, attribute: &str) -> String {
+        label(self.position(), attribute)
+    }
+}
+
+/// A fact at a position, as users write it: `nounwind`, `ret:nonnull` or `arg0:nonnull`.
+pub(crate) fn label(position: AttrPosition, word: &str) -> String {
+    match position {
+        AttrPosition::Function => word.into(),
+        AttrPosition::Return => format!("ret:{word}"),
+        AttrPosition::Param(index) => format!("arg{index}:{word}"),
+    }
 }

@@ -6,13 +6,15 @@
 //! `strictfp` function for the rows that take floats, and a replacement that the function may call, such as the
 //! module's own `sbrk`.
 
+use std::sync::LazyLock;
+
 use attributor_ir::library::{Family, Replacements};
 use attributor_ir::{
-    Attr, AttrPosition, AttrSet, Captures, GlobalId, Id, IdVec, MemoryEffects, MemoryLocation, ModRef, Module, Type,
-    TypeId,
+    Attr, AttrPosition, AttrSet, Captures, GlobalId, Id, IdVec, Intrinsic, IntrinsicKind, MemoryEffects,
+    MemoryLocation, ModRef, Module, Type, TypeId,
 };
 use fixedbitset::FixedBitSet;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Ir;
 
@@ -29,12 +31,14 @@ use super::Ir;
 /// | `i`, `f`, `v` | integer, float, `void` | | |
 ///
 /// `.` ends a variadic list, and `*` alone fits any signature.
+#[derive(Clone, Copy)]
 struct Row {
     names: &'static str,
     shape: &'static str,
     effects: Effects,
 }
 
+#[derive(Clone, Copy)]
 struct Effects {
     flags: &'static [Attr],
     memory: MemoryEffects,
@@ -73,25 +77,28 @@ const LEAVES: Effects = effects(&[Attr::NoReturn], MemoryEffects::ALL);
 const TRAPS: Effects =
     effects(&[Attr::NoReturn, Attr::NoUnwind, Attr::NoCallback], only(MemoryLocation::Inaccessible, ModRef::WRITE));
 
-/// Named without `llvm.` and without the types that they are overloaded on.
-const INTRINSICS: &[Row] = &[
-    row("abs smax smin umax umin scmp ucmp bswap bitreverse ctpop ctlz cttz fshl fshr expect ptrmask", "*", PURE),
-    row("sadd uadd ssub usub smul umul sshl ushl fptosi fptoui vector.reduce is.fpclass objectsize", "*", PURE),
-    row("fabs copysign sqrt fma fmuladd floor ceil trunc rint nearbyint round roundeven lround llround", "*", PURE),
-    row("minnum maxnum minimum maximum sin cos tan pow powi exp exp2 exp10 log log2 log10 ldexp frexp", "*", PURE),
-    row("dbg donothing threadlocal.address is.constant", "*", PURE),
-    row("assume sideeffect experimental.noalias.scope.decl", "*", HIDDEN_STATE),
-    row("memcpy memmove", "v(wrii)", USES_ARGS),
-    row("memset", "v(wiii)", WRITES_ARGS),
-    row("lifetime", "v(m)", USES_ARGS),
-    row("lifetime", "v(im)", USES_ARGS),
-    row("masked.load masked.expandload", "*", READS_ARGS),
-    row("masked.store masked.compressstore", "*", WRITES_ARGS),
-    row("masked.gather", "*", READS_LOCALE),
-    row("masked.scatter", "*", effects(LEAF, MemoryEffects::everywhere(ModRef::WRITE))),
-    row("va_start va_end va_copy stacksave stackrestore", "*", USES_ANYTHING),
-    row("trap ubsantrap", "*", TRAPS),
-];
+fn intrinsic_row(intrinsic: Intrinsic, param_count: usize) -> Option<Row> {
+    use Intrinsic::*;
+    let (shape, effects) = match intrinsic {
+        _ if let IntrinsicKind::Arithmetic | IntrinsicKind::Math | IntrinsicKind::Reduction = intrinsic.kind() => {
+            ("*", PURE)
+        }
+        Expect | ExpectWithProbability | IsConstant | Objectsize | ThreadlocalAddress => ("*", PURE),
+        DbgDeclare | DbgValue | DbgAssign | DbgLabel | Donothing => ("*", PURE),
+        Assume | Sideeffect | NoaliasScopeDecl => ("*", HIDDEN_STATE),
+        Memcpy | MemcpyInline | Memmove => ("v(wrii)", USES_ARGS),
+        Memset | MemsetInline => ("v(wiii)", WRITES_ARGS),
+        LifetimeStart | LifetimeEnd => (if param_count == 1 { "v(m)" } else { "v(im)" }, USES_ARGS),
+        MaskedLoad | MaskedExpandload => ("*", READS_ARGS),
+        MaskedStore | MaskedCompressstore => ("*", WRITES_ARGS),
+        MaskedGather => ("*", effects(LEAF, MemoryEffects::everywhere(ModRef::READ))),
+        MaskedScatter => ("*", effects(LEAF, MemoryEffects::everywhere(ModRef::WRITE))),
+        VaStart | VaEnd | VaCopy | Stacksave | Stackrestore => ("*", USES_ANYTHING),
+        Trap | Ubsantrap => ("*", TRAPS),
+        _ => return None,
+    };
+    Some(row(intrinsic.name(), shape, effects))
+}
 
 const C_LIBRARY: &[Row] = &[
     row("strlen", "i(r)", READS_ARGS),
@@ -175,11 +182,13 @@ impl Known {
     }
 }
 
+static C_ROWS: LazyLock<FxHashMap<&[u8], Row>> = LazyLock::new(|| {
+    C_LIBRARY.iter().flat_map(|&row| row.names.split(' ').map(move |name| (name.as_bytes(), row))).collect()
+});
+
 /// Whether `name` is one of the C library's.
 pub(super) fn lists(name: &[u8]) -> bool {
-    static NAMES: std::sync::LazyLock<FxHashSet<&[u8]>> =
-        std::sync::LazyLock::new(|| C_LIBRARY.iter().flat_map(|row| row.names.split(' ')).map(str::as_bytes).collect());
-    NAMES.contains(name)
+    C_ROWS.contains_key(name)
 }
 
 pub(super) fn known_declarations(ir: &Ir<'_>) -> IdVec<GlobalId, Option<Box<Known>>> {
@@ -187,7 +196,7 @@ pub(super) fn known_declarations(ir: &Ir<'_>) -> IdVec<GlobalId, Option<Box<Know
     let known = |global: GlobalId| {
         if ir.function(global)?.body.is_some() {
             let keeps_its_checks = ir.written(global, AttrPosition::Function).has(Attr::OptNone);
-            let may_get_null = ir.config().reads_source && (keeps_its_checks || replacements.contains(global));
+            let may_get_null = ir.reads_source() && (keeps_its_checks || replacements.contains(global));
             return may_get_null.then(|| Box::new(Known::without_nonnull(ir, global)));
         }
         let calls_back = |family| replacements.called_by(family).next().is_some();
@@ -209,18 +218,13 @@ pub(super) fn known_declarations(ir: &Ir<'_>) -> IdVec<GlobalId, Option<Box<Know
     ir.module.globals().map(known).collect()
 }
 
-fn row_of(ir: &Ir<'_>, global: GlobalId, refusals: &Refusals<'_>) -> Option<&'static Row> {
-    let name = std::str::from_utf8(ir.module[global].name.as_bytes()).ok()?;
-    let (rows, stem) = name.strip_prefix("llvm.").map_or((C_LIBRARY, name), |stem| (INTRINSICS, stem));
-    let is_intrinsic = stem.len() < name.len();
-    let is_named = |listed: &str| match stem.strip_prefix(listed) {
-        Some(rest) => rest.is_empty() || is_intrinsic && rest.starts_with('.') && !rest.contains("atomic"),
-        None => false,
-    };
-    // Few rows hold even the name's first word.
-    let mut named = rows.iter().filter(|row| row.names.contains(&stem[..stem.find('.').unwrap_or(stem.len())]));
-    let row = named.find(|row| row.names.split(' ').any(is_named) && row.fits(ir.module, global))?;
-    (is_intrinsic || !refusals.cover(ir, global, name, row)).then_some(row)
+fn row_of(ir: &Ir<'_>, global: GlobalId, refusals: &Refusals<'_>) -> Option<Row> {
+    let fits = |row: &Row| row.fits(ir.module, global);
+    if let Some(intrinsic) = ir.module[global].intrinsic() {
+        return intrinsic_row(intrinsic, ir.param_types(global).len()).filter(fits);
+    }
+    let name = str::from_utf8(ir.module[global].name.as_bytes()).ok()?;
+    C_ROWS.get(name.as_bytes()).copied().filter(|row| fits(row) && !refusals.cover(ir, global, name, row))
 }
 
 /// The ways in which a module says that a name is not the C library's.

@@ -26,6 +26,8 @@ pub enum Distrust {
     OptNone,
     /// LLVM has yet to add the calls of `-finstrument-functions` to it.
     Instrumented,
+    /// It is `noipa`.
+    NoIpa,
 }
 
 impl Distrust {
@@ -41,6 +43,7 @@ impl Distrust {
             (attrs.has(Attr::Naked), Self::Naked),
             (attrs.has(Attr::PresplitCoroutine), Self::Coroutine),
             (attrs.has(Attr::OptNone) && !reads_source, Self::OptNone),
+            (attrs.has(Attr::NoIpa) && !reads_source, Self::NoIpa),
             (binding == Binding::Interposable, Self::Interposable),
             (
                 if reads_source { defined.has_differing_copies } else { binding == Binding::Equivalent },
@@ -55,7 +58,7 @@ impl Distrust {
     /// Whether even the body's own values and branches are left alone. Other bodies are analysed for the case that
     /// they do run, since their calls may reach local functions.
     pub(crate) fn is_opaque(self) -> bool {
-        matches!(self, Self::Declaration | Self::Naked | Self::Coroutine | Self::OptNone)
+        matches!(self, Self::Declaration | Self::Naked | Self::Coroutine | Self::OptNone | Self::NoIpa)
     }
 }
 
@@ -69,6 +72,7 @@ impl fmt::Display for Distrust {
             Self::Naked => "is naked",
             Self::Coroutine => "is a coroutine that has not been split",
             Self::OptNone => "is optnone",
+            Self::NoIpa => "is noipa",
             Self::Instrumented => "will be given calls to instrumentation hooks",
         })
     }

@@ -28,14 +28,25 @@ pub(crate) use calls::Builtin;
 pub use calls::CallSite;
 pub use definition::Definition;
 pub use keys::Param;
+pub(crate) use keys::label;
 use library::Known;
 pub use linkage::Distrust;
 pub(crate) use loops::Loop;
 use summary::Summary;
-pub(crate) use users::User;
+pub use users::User;
 
-use crate::Config;
 use crate::engine::{Program, Unit};
+
+/// How a module is prepared.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Settings {
+    /// The functions about whose callers nothing is assumed.
+    pub entry_points: Vec<GlobalId>,
+    /// Whether every body that behaves as its source does is trusted.
+    pub reads_source: bool,
+    /// Whether nearly every body's use lists will be asked for.
+    pub needs_users: bool,
+}
 
 /// A module, prepared for inference.
 ///
@@ -59,7 +70,7 @@ use crate::engine::{Program, Unit};
 /// ```
 pub struct Ir<'m> {
     module: &'m Module,
-    config: Config,
+    reads_source: bool,
     summaries: IdVec<GlobalId, Option<Box<Summary>>>,
     /// The attributes of the declarations that the library table knows, written ones included.
     known: IdVec<GlobalId, Option<Box<Known>>>,
@@ -69,21 +80,21 @@ pub struct Ir<'m> {
 }
 
 impl<'m> Ir<'m> {
-    pub(crate) fn new(module: &'m Module, config: &Config) -> Self {
+    pub(crate) fn new(module: &'m Module, settings: &Settings) -> Self {
         let _span = tracing::debug_span!("summarise").entered();
         let count = module.globals().len();
-        let summarise = |index| Summary::new(module, GlobalId::new(index), config).map(Box::new);
+        let summarise = |index| Summary::new(module, GlobalId::new(index), settings).map(Box::new);
         let summaries: Vec<_> = (0..count).into_par_iter().map(summarise).collect();
         let mut ir = Self {
             module,
-            config: config.clone(),
+            reads_source: settings.reads_source,
             summaries: summaries.into(),
             known: IdVec::default(),
             uses: IdVec::default(),
             callers: IdVec::default(),
         };
         (ir.uses, ir.known) =
-            rayon::join(|| linkage::global_uses(&ir, &config.entry_points), || library::known_declarations(&ir));
+            rayon::join(|| linkage::global_uses(&ir, &settings.entry_points), || library::known_declarations(&ir));
         ir.callers = linkage::known_callers(&ir);
         targets::resolve_indirect_calls(&mut ir);
         ir
@@ -102,9 +113,9 @@ impl<'m> Ir<'m> {
         self.module
     }
 
-    #[inline]
-    pub(crate) fn config(&self) -> &Config {
-        &self.config
+    /// Whether facts describe the source, and so need not hold of the body that the linker picks.
+    pub(crate) fn reads_source(&self) -> bool {
+        self.reads_source
     }
 
     /// The body of `function`, if it says what a call does. Attributes must learn from no other.

@@ -8,8 +8,7 @@ use super::flow::Flow;
 use super::loops::Loops;
 use super::slots::Slots;
 use super::users::Users;
-use super::{CallSite, Distrust};
-use crate::{Config, Kind};
+use super::{CallSite, Distrust, Settings};
 
 /// What updates need to know about a body. The parts that few need are made on first use.
 pub(super) struct Summary {
@@ -31,10 +30,10 @@ pub(super) struct Summary {
 }
 
 impl Summary {
-    pub fn new(module: &Module, id: GlobalId, config: &Config) -> Option<Self> {
+    pub fn new(module: &Module, id: GlobalId, settings: &Settings) -> Option<Self> {
         let body = module[id].as_function()?.body.as_deref()?;
         let mut summary = Self {
-            distrust: Distrust::of(module, id, config.reads_source),
+            distrust: Distrust::of(module, id, settings.reads_source),
             param_count: module.signature(module[id].value_type).params.len(),
             calls: Vec::new(),
             returns: Vec::new(),
@@ -51,8 +50,8 @@ impl Summary {
         if !summary.allocas.is_empty() && !summary.distrust.is_some_and(Distrust::is_opaque) {
             summary.slots = Slots::new(module, id, body, &summary);
         }
-        // Nearly every body will need these. Now it is still in the cache, and no component is waiting for it.
-        if config.selects(Kind::Captures) && summary.distrust.is_none() {
+        // Now the body is still in the cache, and no component is waiting for it.
+        if settings.needs_users && summary.distrust.is_none() {
             summary.users = Users::new(body, &summary).into();
         }
         Some(summary)

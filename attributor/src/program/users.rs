@@ -7,9 +7,13 @@ use attributor_ir::{BlockId, Body, Id, InstId, Op, Operand, Value};
 
 use super::summary::Summary;
 
-#[derive(Clone, Copy)]
-pub(crate) struct User {
+/// An instruction that uses a value. See [`Definition::users`](super::Definition::users).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct User {
+    /// The instruction.
     pub inst: InstId,
+    /// The block that holds it.
     pub block: BlockId,
 }
 

@@ -17,7 +17,9 @@ use attributor_ir::{Attr, AttrPosition, AttrSet, Captures, MemoryEffects, Memory
 fn annotated(text: &str, options: Options) -> Module {
     let module = Module::parse(text).unwrap();
     let mut written = Vec::new();
-    module.write(&infer(&module, &Config::default().options(options)).edits(), &mut written).unwrap();
+    let facts = infer(&module, &Config::default().options(options));
+    assert_eq!(facts.solution().non_monotone_facts(), [], "in\n{text}");
+    module.write(&facts.edits(), &mut written).unwrap();
     Module::parse(written).unwrap()
 }
 
@@ -56,6 +58,8 @@ fn says(attrs: &AttrSet, fact: &str) -> bool {
             .is_some_and(|captures| captures.to_string().replace(' ', "") == format!("captures({amount})")),
         "align" => attrs.align.is_some_and(|align| align.bytes() >= amount.parse().unwrap()),
         "dereferenceable" => attrs.dereferenceable >= amount.parse().unwrap(),
+        "nofpclass" if name == fact => !attrs.nofpclass.is_empty(),
+        "nofpclass" => attrs.nofpclass.to_string() == amount.replace(',', " "),
         "range" if name == fact => attrs.range.is_some(),
         "range" => attrs.range.is_some_and(|range| {
             Fact::Range(range).to_string().ends_with(&format!(" {})", amount.replace("..", ", ")))

@@ -1,21 +1,23 @@
 //! `nonnull`: the pointer is not null, or is poison.
 
 use attributor_ir::{
-    Attr, AttrSet, CastOp, Constant, GlobalId, InstFlags, InstId, IntPredicate, Linkage, Op, Operand, TypeId, Value,
+    Attr, AttrPosition, AttrSet, CastOp, Constant, GlobalId, InstFlags, InstId, IntPredicate, Linkage, Op, Operand,
+    TypeId, Value,
 };
 
 use super::conditions::for_each_comparison;
 use super::dereferenceable::points_into_object;
-use super::{Demand, Goal, NoUndef, Property, Query};
-use crate::attributes::Live;
+use super::{Demand, Live, NoUndef, Property, Query};
+use crate::facts::{Fact, Facts, Subject};
 use crate::program::Ir;
 
-pub(crate) struct NonNull;
+/// The pointer is not null, or is poison.
+pub struct NonNull;
 
 impl Live<'_, '_> {
     /// Whether `value` is a pointer that is not null just before `at`, though perhaps poison.
     pub fn is_nonnull(&self, value: Value, at: InstId) -> bool {
-        self.function.ir.is_pointer(self.function.type_of(value)) && Query::<NonNull>::at(self, value, at)
+        self.value::<NonNull>(value, at)
     }
 }
 
@@ -23,8 +25,8 @@ impl Property for NonNull {
     type State = bool;
 
     const BEST: bool = true;
-    const ZERO: bool = false;
-    const NAMES: [&'static str; 2] = ["result-nonnull", "passed-nonnull"];
+    const NAME: &'static str = "nonnull";
+    const ATTRIBUTE_NAMES: [&'static str; 2] = ["result-nonnull", "passed-nonnull"];
     const OBSTACLE: &'static str = "gives a pointer that may be null";
 
     fn applies_to(ir: &Ir<'_>, ty: TypeId) -> bool {
@@ -82,11 +84,22 @@ impl Property for NonNull {
         }
     }
 
-    fn refine(live: &Live<'_, '_>, value: Value, at: InstId, goal: Goal<Self>) -> bool {
+    fn refine(live: &Live<'_, '_>, value: Value, at: InstId, state: bool, enough: bool) -> bool {
         let mut was_tested = false;
         for_each_comparison(live.function, value, at, |predicate, other| {
             was_tested |= predicate == IntPredicate::Ne && live.function.is_null(other);
         });
-        was_tested || live.refine_by_uses::<Self>(value, at, goal)
+        was_tested || live.refine_by_uses::<Self>(value, at, state, enough)
+    }
+
+    fn fact(subject: Subject<'_, '_>) -> Option<Fact> {
+        subject.facts.is_nonnull(subject.function, subject.position).then_some(Fact::Flag(Attr::NonNull))
+    }
+}
+
+impl Facts<'_> {
+    /// Whether the parameter or result at `position` is a pointer that is never null, though perhaps poison.
+    pub fn is_nonnull(&self, function: GlobalId, position: AttrPosition) -> bool {
+        self.value::<NonNull>(function, position)
     }
 }

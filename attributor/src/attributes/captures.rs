@@ -1,12 +1,12 @@
 //! `captures(...)`: which parts of a pointer parameter outlive the call, and whether only through the result.
 
-use attributor_ir::{Attr, AttrPosition, AttrSet, CaptureParts, Captures, ModRef, TypeId};
+use attributor_ir::{Attr, AttrPosition, AttrSet, CaptureParts, Captures, Dialect, ModRef, TypeId};
 
-use super::{Use, pointer_bounds};
-use crate::attributes::values::Storage;
-use crate::attributes::{Call, Cx, Memory, NoUnwind, WillReturn, memory};
-use crate::engine::{Attribute, Bounds, Lattice};
-use crate::program::{Ir, Param};
+use super::uses::{Use, pointer_bounds};
+use super::{Call, Cx, Liveness, Memory, NoUnwind, Passed, Storage, WillReturn, memory};
+use crate::engine::{Attribute, Bounds, Lattice, Requirements};
+use crate::facts::{Explanation, Fact, Facts, Inference, Manifest, PositionKind, Subject};
+use crate::program::{Ir, Param, label};
 
 /// What a function may capture of a pointer parameter.
 pub struct Captured;
@@ -29,6 +29,17 @@ impl Attribute<Ir<'_>> for Captured {
     const NAME: &'static str = "param-captures";
     type Key = Param;
     type State = Captures;
+
+    fn requires(&self, needs: &mut Requirements<Ir<'_>>) {
+        needs.add(Liveness);
+        needs.add(Passed::<Storage>::default());
+        needs.benefits_from::<WillReturn>();
+        needs.benefits_from::<Memory>();
+    }
+
+    fn label(param: Param) -> String {
+        label(param.position(), "captures")
+    }
 
     fn initial(&self, ir: &Ir<'_>, param: Param) -> Bounds<Captures> {
         let by_effects = left_by(ir.promised(param.function, AttrPosition::Function), ir.result_type(param.function));
@@ -97,5 +108,50 @@ impl Call<'_, '_> {
             promised.meet(&self.cx.get::<Captured>(Param::new(target, index)))
         };
         at_call.meet(&self.over_params(index, Captures::NONE, of_target))
+    }
+}
+
+impl Inference for Captured {
+    fn name(&self) -> &'static str {
+        "captures"
+    }
+
+    fn positions(&self) -> &'static [PositionKind] {
+        &[PositionKind::Param]
+    }
+
+    fn fits(&self, ir: &Ir<'_>, ty: TypeId) -> bool {
+        ir.is_pointer(ty)
+    }
+
+    fn words(&self) -> Vec<&'static str> {
+        vec!["nocapture", "captures"]
+    }
+
+    fn solve(&self, needs: &mut Requirements<Ir<'_>>) {
+        needs.add(Self);
+    }
+
+    fn manifest(&self, subject: Subject<'_, '_>) -> Option<Manifest> {
+        let captures = subject.facts.captures(subject.tracked_pointer()?);
+        let can_be_said = captures == Captures::NONE || subject.facts.ir.module().dialect() != Dialect::Llvm19;
+        can_be_said.then_some(Manifest::Fact(Fact::Captures(captures)))
+    }
+
+    fn explain(&self, subject: Subject<'_, '_>, word: &str) -> Explanation {
+        let Some(param) = subject.param() else { return Explanation::default() };
+        let (captures, explanation) = (subject.facts.captures(param), subject.facts.explanation::<Self>(param));
+        match word {
+            "nocapture" => explanation.holding(captures == Captures::NONE),
+            _ => explanation.amounting_to((captures != Captures::ALL).then_some(Fact::Captures(captures))),
+        }
+    }
+}
+
+impl Facts<'_> {
+    /// What may be captured of a pointer parameter.
+    pub fn captures(&self, param: Param) -> Captures {
+        let promised = self.ir.promised(param.function, param.position()).captures;
+        promised.unwrap_or(Captures::ALL).meet(&self.get::<Captured>(param))
     }
 }

@@ -12,8 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::conditions::for_each_comparison_on_edge;
 use super::demand::Demander;
-use super::{Demand, NoUndef, Property};
-use crate::attributes::{Cx, Live};
+use super::{Cx, Demand, Live, NoUndef, Property};
 use crate::engine::{Attribute, Bounds, Lattice};
 use crate::program::{Ir, Param};
 
@@ -21,12 +20,16 @@ use crate::program::{Ir, Param};
 const MAX_BLOCKS: usize = 256;
 
 /// A call is undefined unless the parameter meets this [`Demand`].
-pub(crate) struct Demanded;
+pub struct Demanded;
 
 impl Attribute<Ir<'_>> for Demanded {
     const NAME: &'static str = "used-on-every-path";
     type Key = Param;
     type State = Demand;
+
+    fn label(param: Param) -> String {
+        format!("a use of arg{} on every path", param.index)
+    }
 
     fn initial(&self, ir: &Ir<'_>, param: Param) -> Bounds<Demand> {
         let (ty, attrs) = (ir.param_type(param), ir.written(param.function, param.position()));

@@ -2,15 +2,18 @@
 
 use std::ops::RangeInclusive;
 
-use attributor_ir::{AttrSet, CastOp, GlobalId, InstFlags, InstId, IntPredicate, Op, Operand, TypeId, Value};
+use attributor_ir::{
+    AttrPosition, AttrSet, CastOp, GlobalId, InstFlags, InstId, IntPredicate, IntRange, Op, Operand, TypeId, Value,
+};
 
 use super::conditions::{for_each_comparison, negated};
-use super::{Demand, Goal, Interval, NonNull, Property, Query, Storage};
-use crate::attributes::Live;
-use crate::engine::Lattice;
+use super::{Interval, Live, NonNull, Passed, Property, Query, Storage};
+use crate::engine::{Lattice, Requirements};
+use crate::facts::{Fact, Facts, Subject};
 use crate::program::Ir;
 
-pub(crate) struct Range;
+/// The integer lies in an [`Interval`], or is poison.
+pub struct Range;
 
 const TRUE: Interval = Interval::single(-1);
 const FALSE: Interval = Interval::single(0);
@@ -29,20 +32,20 @@ impl Property for Range {
     type State = Interval;
 
     const BEST: Interval = Interval::EMPTY;
-    const ZERO: Interval = Interval::single(0);
-    const NAMES: [&'static str; 2] = ["result-range", "passed-range"];
+    const NAME: &'static str = "range";
+    const ATTRIBUTE_NAMES: [&'static str; 2] = ["result-range", "passed-range"];
     const OBSTACLE: &'static str = "gives a value that is not known to lie in a narrower range";
 
     fn applies_to(ir: &Ir<'_>, ty: TypeId) -> bool {
         ir.int_width(ty).is_some()
     }
 
-    fn written(_: &Ir<'_>, _: GlobalId, attrs: &AttrSet, _: TypeId) -> Interval {
-        attrs.range.and_then(Interval::exactly).unwrap_or(Interval::worst())
+    fn of_zero() -> Interval {
+        Interval::single(0)
     }
 
-    fn demanded(_: Demand) -> Interval {
-        Interval::worst()
+    fn written(_: &Ir<'_>, _: GlobalId, attrs: &AttrSet, _: TypeId) -> Interval {
+        attrs.range.and_then(Interval::exactly).unwrap_or(Interval::worst())
     }
 
     fn derive(query: &mut Query<'_, '_, '_, Self>, value: Value, at: InstId) -> Interval {
@@ -53,8 +56,8 @@ impl Property for Range {
         }
     }
 
-    fn refine(live: &Live<'_, '_>, value: Value, at: InstId, goal: Goal<Self>) -> Interval {
-        let (function, mut state) = (live.function, goal.so_far);
+    fn refine(live: &Live<'_, '_>, value: Value, at: InstId, mut state: Interval, _: Interval) -> Interval {
+        let function = live.function;
         let Some(width) = function.int_width(function.type_of(value)) else { return state };
         for_each_comparison(function, value, at, |predicate, other| {
             if let Some(other) = function.integer(other) {
@@ -62,6 +65,14 @@ impl Property for Range {
             }
         });
         state.normalised(width)
+    }
+
+    fn requires(needs: &mut Requirements<Ir<'_>>) {
+        needs.add(Passed::<Storage>::default());
+    }
+
+    fn fact(subject: Subject<'_, '_>) -> Option<Fact> {
+        subject.facts.range(subject.function, subject.position).map(Fact::Range)
     }
 }
 
@@ -127,4 +138,16 @@ fn compare(
         _ => outcome,
     };
     outcome(predicate, TRUE).join(&outcome(negated(predicate), FALSE))
+}
+
+impl Facts<'_> {
+    /// A range that holds the integer parameter or result at `position`, unless that is poison.
+    pub fn range(&self, function: GlobalId, position: AttrPosition) -> Option<IntRange> {
+        let written = self.ir.promised(function, position).range;
+        let width = self.ir.int_width(self.subject(function, position).ty());
+        // A written range that wraps is no interval, so the inferred one need not lie within it.
+        let is_comparable = written.is_none_or(|written| Interval::exactly(written).is_some());
+        let inferred = width.and_then(|width| self.value::<Range>(function, position).to_range(width));
+        inferred.filter(|_| is_comparable).or(written)
+    }
 }

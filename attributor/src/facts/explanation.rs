@@ -1,18 +1,12 @@
 //! Says why a fact holds or does not, in a module's terms rather than the engine's.
 
-mod answer;
-mod question;
-mod within;
+use attributor_ir::{GlobalId, Id, InstId};
 
-use attributor_ir::{AttrPosition, GlobalId, Id, InstId};
-
-use self::question::label;
-pub use self::question::{Question, UnknownQuestion};
-use crate::engine::{Attribute, Cause, FactInfo, Step};
+use super::{Fact, Facts};
+use crate::engine::{Attribute, Cause, Direction, FactInfo, Lattice, Step};
 use crate::program::Ir;
-use crate::{Fact, Facts};
 
-/// The answer to a [`Question`].
+/// The answer to a [`Question`](crate::Question).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Explanation {
@@ -26,6 +20,42 @@ pub struct Explanation {
     pub premises: Vec<Premise>,
     /// For each way of proving it, or of proving more: the chain from the function to what is in the way.
     pub obstacles: Vec<Vec<Link>>,
+}
+
+impl Explanation {
+    /// This way of proving a fact, together with another.
+    #[must_use]
+    pub fn or(mut self, other: Self) -> Self {
+        self.holds |= other.holds;
+        self.is_promised |= other.is_promised;
+        self.premises.extend(other.premises);
+        self.obstacles.extend(other.obstacles);
+        self
+    }
+
+    /// The same reasons, for a fact that `holds` or does not.
+    pub(crate) fn holding(self, holds: bool) -> Self {
+        Self { holds, ..self }
+    }
+
+    /// The same reasons, for knowing this much.
+    pub(crate) fn amounting_to(self, amount: Option<Fact>) -> Self {
+        Self { holds: amount.is_some(), amount, ..self }
+    }
+
+    /// Without the reasons that are beside the point, and with each premise once.
+    pub(crate) fn tidied(mut self) -> Self {
+        self.is_promised &= self.holds;
+        if !self.holds || self.is_promised {
+            self.premises.clear();
+        }
+        if self.holds && self.amount.is_none() {
+            self.obstacles.clear();
+        }
+        self.premises.sort_by(|first, second| (first.function, &first.fact).cmp(&(second.function, &second.fact)));
+        self.premises.dedup();
+        self
+    }
 }
 
 /// A fact about a function that another rests on.
@@ -53,19 +83,20 @@ pub struct Link {
 }
 
 impl<'m> Facts<'m> {
-    /// Why `function` has the fact or lacks it; nothing if the question does not fit its signature.
-    ///
-    /// ```
-    /// let module = attributor_ir::Module::parse("declare void @g() define void @f() { call void @g() ret void }")?;
-    /// let [f, g] = ["f", "g"].map(|name| module.global_named(name).unwrap());
-    /// let facts = attributor::infer(&module, &Default::default());
-    /// let why = facts.explain(f, "nounwind".parse()?).unwrap();
-    /// assert!(!why.holds);
-    /// assert_eq!(why.obstacles[0].last().unwrap().function, g);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn explain(&self, function: GlobalId, question: Question) -> Option<Explanation> {
-        self.can_ask(function, question).then(|| answer::answer(self, function, question))
+    /// What one fact of any attribute rests on, and what keeps it from being better. It holds unless it is the worst.
+    pub fn explanation<A: Attribute<Ir<'m>>>(&self, key: A::Key) -> Explanation {
+        let mut explanation = Explanation { holds: self.get::<A>(key) != A::State::worst(), ..Explanation::default() };
+        if explanation.holds {
+            explanation.is_promised = !self.solution.was_improved::<A>(key);
+            let read = self.solution.rests_on::<A>(key).into_iter().filter(|fact| !fact.is_worst);
+            explanation.premises = read.map(|fact| Premise { function: fact.unit.into(), fact: fact.label }).collect();
+        }
+        let chain = self.solution.why_not::<A>(key);
+        let is_at_its_best = explanation.holds && matches!(chain[..], [Step { cause: Cause::Bounds, .. }]);
+        if !is_at_its_best {
+            explanation.obstacles.push(self.links(chain));
+        }
+        explanation
     }
 
     /// The chain from a fact of any attribute, such as one of your own, to what keeps it from being better.
@@ -73,7 +104,7 @@ impl<'m> Facts<'m> {
         self.links(self.solution.why_not::<A>(key))
     }
 
-    fn links(&self, steps: Vec<Step>) -> Vec<Link> {
+    pub(crate) fn links(&self, steps: Vec<Step>) -> Vec<Link> {
         let link = |Step { fact, site, cause, .. }| {
             let cause = match cause {
                 Cause::Next => None,
@@ -85,35 +116,23 @@ impl<'m> Facts<'m> {
                 Cause::Limit => Some("was given up when a limit on iterations or sweeps ran out".into()),
             };
             let site = site.map(|site| (site.unit.into(), InstId::new(site.index as usize)));
-            Link { function: fact.unit.into(), fact: name_of(&fact), site, cause }
+            Link { function: fact.unit.into(), fact: fact.label, site, cause }
         };
         steps.into_iter().map(link).collect()
     }
 
     fn why_bounded(&self, fact: &FactInfo) -> String {
         let function = fact.unit.into();
-        let is_from_callers = fact.attribute.starts_with("passed-") || fact.attribute.ends_with("-from-callers");
+        let is_from_callers = fact.direction == Direction::TopDown;
         match self.ir.distrust(function) {
             Some(distrust) => format!("{distrust}, and its attributes promise no more"),
             None if is_from_callers && !self.ir.module()[function].linkage.is_local() => {
                 "may be called from other modules".into()
             }
             None if is_from_callers && !self.ir.knows_all_callers(function) => {
-                "has its address taken, or is never called".into()
+                "may have callers that cannot be seen, or is never called".into()
             }
             None => "cannot have more, judging by its declaration".into(),
         }
-    }
-}
-
-/// A fact as users write it. The attributes' names say which position they are about.
-fn name_of(fact: &FactInfo) -> String {
-    let param = AttrPosition::Param(fact.slot as u32);
-    match fact.attribute.split_once('-') {
-        Some(("result", word)) => label(AttrPosition::Return, word),
-        Some(("param", word)) => label(param, word),
-        Some(("passed", word)) => format!("{} from its callers", label(param, word)),
-        Some(("used", _)) => format!("a use of arg{} on every path", fact.slot),
-        _ => fact.attribute.replace('-', " "),
     }
 }

@@ -9,39 +9,39 @@ use attributor_ir::{BinaryOp, IntPredicate, IntRange};
 
 use crate::engine::Lattice;
 
-/// The integers from `min` to `max`, both included.
+/// A run of signed integers, which may be empty. A narrower integer counts as its sign extension.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Interval {
+pub struct Interval {
     min: i64,
     max: i64,
 }
 
 impl Interval {
-    pub const EMPTY: Self = Self { min: i64::MAX, max: i64::MIN };
+    pub(super) const EMPTY: Self = Self { min: i64::MAX, max: i64::MIN };
     const ANY: Self = Self { min: i64::MIN, max: i64::MAX };
 
-    pub const fn new(min: i64, max: i64) -> Self {
+    pub(super) const fn new(min: i64, max: i64) -> Self {
         if min <= max { Self { min, max } } else { Self::EMPTY }
     }
 
-    pub const fn single(value: i64) -> Self {
+    pub(super) const fn single(value: i64) -> Self {
         Self::new(value, value)
     }
 
     /// Every value of `width` bits.
-    pub fn full(width: u32) -> Self {
+    pub(super) fn full(width: u32) -> Self {
         Self::new(i64::MIN >> (64 - width), i64::MAX >> (64 - width))
     }
 
     /// The same values as `range`, unless it wraps in the signed order.
-    pub fn exactly(range: IntRange) -> Option<Self> {
+    pub(super) fn exactly(range: IntRange) -> Option<Self> {
         let unused = 64u32.checked_sub(range.bits).filter(|_| range.start != range.end)?;
         let signed = |bits: u128| (bits as i64) << unused >> unused;
         Some(Self::new(signed(range.start), signed(range.end.wrapping_sub(1)))).filter(|&exact| exact != Self::EMPTY)
     }
 
     /// As an attribute, unless it holds no values or all.
-    pub fn to_range(self, bits: u32) -> Option<IntRange> {
+    pub(super) fn to_range(self, bits: u32) -> Option<IntRange> {
         let Self { min, max } =
             Some(self.meet(&Self::full(bits))).filter(|&own| own != Self::full(bits) && own != Self::EMPTY)?;
         let truncated = |value: i64| u128::from(value as u64 & u64::MAX >> (64 - bits));
@@ -49,25 +49,27 @@ impl Interval {
     }
 
     /// The worst state if the interval says nothing about a value of `width` bits.
-    pub fn normalised(self, width: u32) -> Self {
+    pub(super) fn normalised(self, width: u32) -> Self {
         if Self::full(width).implies(&self) { Self::ANY } else { self.meet(&Self::full(width)) }
     }
 
+    /// The integers that it holds.
     pub fn bounds(self) -> RangeInclusive<i64> {
         self.min..=self.max
     }
 
+    /// Whether it holds `value`.
     pub fn contains(self, value: i64) -> bool {
         self.bounds().contains(&value)
     }
 
     /// How many values it holds.
-    pub fn len(self) -> u128 {
+    pub(super) fn len(self) -> u128 {
         (i128::from(self.max) - i128::from(self.min) + 1).max(0) as u128
     }
 
     /// The values as unsigned ones of `width` bits, which is less than 64.
-    pub fn zero_extended(self, width: u32) -> Self {
+    pub(super) fn zero_extended(self, width: u32) -> Self {
         let Self { min, max } = self.meet(&Self::full(width));
         let mask = i64::MAX >> (63 - width);
         if min >= 0 || min > max {
@@ -80,7 +82,7 @@ impl Interval {
     }
 
     /// The results of `op` on two values of `width` bits. With `cannot_wrap`, signed overflow gives poison.
-    pub fn apply(op: BinaryOp, lhs: Self, rhs: Self, width: u32, cannot_wrap: bool) -> Self {
+    pub(super) fn apply(op: BinaryOp, lhs: Self, rhs: Self, width: u32, cannot_wrap: bool) -> Self {
         let (lhs, rhs) = (lhs.meet(&Self::full(width)), rhs.meet(&Self::full(width)));
         if lhs == Self::EMPTY || rhs == Self::EMPTY {
             return Self::EMPTY;
@@ -146,7 +148,7 @@ impl Interval {
     }
 
     /// Those of its values `x` of `width` bits for which `x predicate y` holds for some `y` in `other`, and perhaps more.
-    pub fn satisfying(self, predicate: IntPredicate, other: Self, width: u32) -> Self {
+    pub(super) fn satisfying(self, predicate: IntPredicate, other: Self, width: u32) -> Self {
         use IntPredicate::*;
         let (own, other) = (self.meet(&Self::full(width)), other.meet(&Self::full(width)));
         let at_most = |max: Option<i64>| max.map_or(Self::EMPTY, |max| Self::new(i64::MIN, max));

@@ -3,14 +3,14 @@
 use attributor_ir::{CastOp, Op, Operand, Value};
 use smallvec::SmallVec;
 
-use crate::attributes::{Call, Live};
+use super::{Call, Live};
 
 const MAX_SOURCES: usize = 32;
 
 impl Live<'_, '_> {
     /// Whether `accept` accepts every pointer that `pointer` may be computed from, and that is not itself computed from
     /// others. A long search answers no.
-    pub(in crate::attributes) fn all_objects(&self, pointer: Value, mut accept: impl FnMut(Value) -> bool) -> bool {
+    pub(super) fn all_objects(&self, pointer: Value, mut accept: impl FnMut(Value) -> bool) -> bool {
         let function = self.function;
         let mut sources = SmallVec::<[Value; MAX_SOURCES]>::from_slice(&[function.strip_offsets(pointer)]);
         let mut visited = 0;

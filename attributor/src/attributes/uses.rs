@@ -1,25 +1,15 @@
-//! What a function does with a pointer: the walk over its uses, and the attributes that are read off it.
+//! What a function does with a pointer: the walk over its uses, off which several attributes are read.
 //!
 //! The walk follows the pointer forwards into every value that may be based on it. A use that it does not model counts
 //! as a leak of everything, and after a leak the pointer may be accessed and freed behind the walk's back.
-
-mod access;
-mod captures;
-mod noalias;
-mod objects;
 
 use attributor_ir::{BinaryOp, CaptureParts, CastOp, Inst, InstId, IntPredicate, ModRef, Op, Operand, TypeId, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-pub(crate) use access::allowed_by;
-pub use access::{Never, NeverRead, NeverWritten};
-pub use captures::Captured;
-pub(crate) use noalias::{FreshResult, Unaliased};
-
-use super::values::{NonNull, Query};
-use super::{Call, Live};
+use super::{Call, Live, NonNull, Query};
 use crate::engine::{Bounds, Lattice};
+use crate::facts::Subject;
 use crate::program::{Builtin, Ir, Param};
 
 /// One thing that happens to a pointer, or to another that is based on it.
@@ -59,10 +49,22 @@ impl Use<'_, '_> {
 
 /// The bounds of a fact about a pointer parameter, which only a trusted body can improve.
 pub(super) fn pointer_bounds<S: Lattice>(ir: &Ir<'_>, param: Param, known: S, best: S) -> Bounds<S> {
-    let is_modelled = ir.is_plain(param) || ir.written(param.function, param.position()).byval.is_some();
     match ir.trusted(param.function) {
-        Some(_) if ir.is_pointer(ir.param_type(param)) && is_modelled => Bounds::new(known, best),
+        Some(_) if is_tracked(ir, param) => Bounds::new(known, best),
         _ => Bounds::fixed(known),
+    }
+}
+
+/// Whether the parameter is a pointer whose uses the body shows in full.
+fn is_tracked(ir: &Ir<'_>, param: Param) -> bool {
+    ir.is_pointer(ir.param_type(param))
+        && (ir.is_plain(param) || ir.written(param.function, param.position()).byval.is_some())
+}
+
+impl Subject<'_, '_> {
+    /// The parameter that it is, if an attribute may say what is done with it.
+    pub(super) fn tracked_pointer(self) -> Option<Param> {
+        self.param().filter(|&param| is_tracked(&self.facts.ir, param))
     }
 }
 

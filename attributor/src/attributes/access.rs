@@ -1,12 +1,12 @@
 //! `readnone`, `readonly` and `writeonly`: whether a function reads or writes through a pointer parameter.
 
-use attributor_ir::{Attr, AttrPosition, AttrSet, GlobalId, MemoryLocation, ModRef};
+use attributor_ir::{Attr, AttrPosition, AttrSet, GlobalId, MemoryLocation, ModRef, TypeId};
 
-use super::{Use, pointer_bounds};
-use crate::attributes::values::Storage;
-use crate::attributes::{Call, Cx, Memory, memory};
-use crate::engine::{Attribute, Bounds};
-use crate::program::{Ir, Param};
+use super::uses::{Use, pointer_bounds};
+use super::{Call, Captured, Cx, Liveness, Memory, Passed, Storage, flag, memory};
+use crate::engine::{Attribute, Bounds, Requirements};
+use crate::facts::{Explanation, Facts, Inference, Manifest, PositionKind, Subject};
+use crate::program::{Ir, Param, label};
 
 /// The function does not read through the parameter.
 pub type NeverRead = Never<false>;
@@ -14,6 +14,7 @@ pub type NeverRead = Never<false>;
 pub type NeverWritten = Never<true>;
 
 /// [`NeverRead`] or [`NeverWritten`].
+#[derive(Default)]
 pub struct Never<const WRITTEN: bool>;
 
 impl<const WRITTEN: bool> Never<WRITTEN> {
@@ -41,6 +42,16 @@ impl<const WRITTEN: bool> Attribute<Ir<'_>> for Never<WRITTEN> {
     type Key = Param;
     type State = bool;
 
+    fn requires(&self, needs: &mut Requirements<Ir<'_>>) {
+        needs.add(Liveness);
+        needs.add(Passed::<Storage>::default());
+        needs.benefits_from::<Captured>();
+    }
+
+    fn label(param: Param) -> String {
+        label(param.position(), if WRITTEN { "readonly" } else { "writeonly" })
+    }
+
     fn initial(&self, ir: &Ir<'_>, param: Param) -> Bounds<bool> {
         let allowed = allowed_by(ir.promised(param.function, param.position()));
         pointer_bounds(ir, param, !allowed.contains(Self::ACCESS), true)
@@ -59,7 +70,7 @@ impl<const WRITTEN: bool> Attribute<Ir<'_>> for Never<WRITTEN> {
 }
 
 /// The accesses that a parameter's attributes leave possible.
-pub(crate) fn allowed_by(attrs: &AttrSet) -> ModRef {
+fn allowed_by(attrs: &AttrSet) -> ModRef {
     let mut allowed = if attrs.has(Attr::ReadNone) { ModRef::empty() } else { ModRef::all() };
     allowed.set(ModRef::WRITE, allowed.contains(ModRef::WRITE) && !attrs.has(Attr::ReadOnly));
     allowed.set(ModRef::READ, allowed.contains(ModRef::READ) && !attrs.has(Attr::WriteOnly));
@@ -73,5 +84,67 @@ impl Call<'_, '_> {
         access.set(ModRef::READ, !NeverRead::by_call(self, index));
         access.set(ModRef::WRITE, !NeverWritten::by_call(self, index));
         access
+    }
+}
+
+/// [`NeverRead`] and [`NeverWritten`] together.
+pub struct Access;
+
+impl Inference for Access {
+    fn name(&self) -> &'static str {
+        "access"
+    }
+
+    fn positions(&self) -> &'static [PositionKind] {
+        &[PositionKind::Param]
+    }
+
+    fn fits(&self, ir: &Ir<'_>, ty: TypeId) -> bool {
+        ir.is_pointer(ty)
+    }
+
+    fn words(&self) -> Vec<&'static str> {
+        vec!["readnone", "readonly", "writeonly"]
+    }
+
+    fn solve(&self, needs: &mut Requirements<Ir<'_>>) {
+        needs.add(NeverRead::default());
+        needs.add(NeverWritten::default());
+    }
+
+    fn manifest(&self, subject: Subject<'_, '_>) -> Option<Manifest> {
+        let access = subject.facts.access(subject.tracked_pointer()?);
+        let attr = match (access.contains(ModRef::READ), access.contains(ModRef::WRITE)) {
+            (false, false) => Attr::ReadNone,
+            (true, false) => Attr::ReadOnly,
+            (false, true) => Attr::WriteOnly,
+            (true, true) => return None,
+        };
+        flag::manifest(attr, access != allowed_by(subject.written()))
+    }
+
+    fn explain(&self, subject: Subject<'_, '_>, word: &str) -> Explanation {
+        let (facts, Some(param)) = (subject.facts, subject.param()) else { return Explanation::default() };
+        let forbidden = match word {
+            "readonly" => ModRef::WRITE,
+            "writeonly" => ModRef::READ,
+            _ => ModRef::all(),
+        };
+        let found = facts.access(param) & forbidden;
+        let explanation = match found.contains(ModRef::WRITE) || forbidden == ModRef::WRITE {
+            true => facts.explanation::<NeverWritten>(param),
+            false => facts.explanation::<NeverRead>(param),
+        };
+        explanation.holding(found.is_empty())
+    }
+}
+
+impl Facts<'_> {
+    /// How memory may be accessed through a pointer parameter.
+    pub fn access(&self, param: Param) -> ModRef {
+        let mut access = ModRef::empty();
+        access.set(ModRef::READ, !self.get::<NeverRead>(param));
+        access.set(ModRef::WRITE, !self.get::<NeverWritten>(param));
+        access & allowed_by(self.ir.promised(param.function, param.position()))
     }
 }

@@ -1,12 +1,14 @@
 //! `align`: the address is a multiple of a power of two, or the pointer is poison.
 
-use attributor_ir::{Align, AttrSet, Constant, GlobalId, InstFlags, InstId, Op, Operand, TypeId, Value};
+use attributor_ir::{Align, AttrPosition, AttrSet, Constant, GlobalId, InstFlags, InstId, Op, Operand, TypeId, Value};
 
 use super::{Demand, Property, Query};
 use crate::engine::Lattice;
+use crate::facts::{Fact, Facts, Subject};
 use crate::program::Ir;
 
-pub(crate) struct Aligned;
+/// The address is a multiple of a power of two, or the pointer is poison.
+pub struct Aligned;
 
 impl Lattice for Align {
     fn worst() -> Self {
@@ -27,12 +29,16 @@ impl Property for Aligned {
 
     /// The most that LLVM can write.
     const BEST: Align = Align::from_bytes(1 << 32).unwrap();
-    const ZERO: Align = Self::BEST;
-    const NAMES: [&'static str; 2] = ["result-align", "passed-align"];
+    const NAME: &'static str = "align";
+    const ATTRIBUTE_NAMES: [&'static str; 2] = ["result-align", "passed-align"];
     const OBSTACLE: &'static str = "gives a pointer that is not known to be better aligned";
 
     fn applies_to(ir: &Ir<'_>, ty: TypeId) -> bool {
         ir.is_pointer(ty)
+    }
+
+    fn of_zero() -> Align {
+        Self::BEST
     }
 
     fn written(_: &Ir<'_>, _: GlobalId, attrs: &AttrSet, _: TypeId) -> Align {
@@ -52,7 +58,7 @@ impl Property for Aligned {
         let align = match value.kind() {
             // A function's address may carry a mode bit, as Thumb's does.
             Operand::Global(global) if function.ir.as_variable(global).is_some() => module[global].align,
-            Operand::Const(constant) => (module[constant] == Constant::Null).then_some(Self::ZERO),
+            Operand::Const(constant) => (module[constant] == Constant::Null).then_some(Self::BEST),
             Operand::Inst(inst) => match function.body[inst].op {
                 Op::Alloca { align, .. } => Some(align),
                 Op::Load { .. } if function.body[inst].flags.contains(InstFlags::HAS_ALIGN) => {
@@ -64,5 +70,18 @@ impl Property for Aligned {
             Operand::Global(_) | Operand::Arg(_) => None,
         };
         align.map_or(Align::ONE, |align| align.min(Self::BEST))
+    }
+
+    fn fact(subject: Subject<'_, '_>) -> Option<Fact> {
+        // The best alignment only says that there is no such value, or only null.
+        let align = subject.facts.align(subject.function, subject.position);
+        (align > Align::ONE && align < Self::BEST).then_some(Fact::Align(align))
+    }
+}
+
+impl Facts<'_> {
+    /// The alignment of the parameter or result at `position`, unless it is poison.
+    pub fn align(&self, function: GlobalId, position: AttrPosition) -> Align {
+        self.value::<Aligned>(function, position)
     }
 }

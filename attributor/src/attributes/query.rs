@@ -9,9 +9,9 @@
 use attributor_ir::{AttrPosition, Constant, Id, InstId, Op, Operand, Ordering, TypeId, Value};
 use smallvec::SmallVec;
 
-use super::{Goal, Property, noundef, state_at};
-use crate::attributes::returned::Pending;
-use crate::attributes::{Call, Live};
+use super::interface::state_at;
+use super::returned::Pending;
+use super::{Call, Live, Property, noundef};
 use crate::engine::Lattice;
 use crate::program::Loaded;
 
@@ -21,7 +21,9 @@ const SMALL_BUDGET: u32 = 10 * COST_OF_INST;
 /// Against 1 for a constant, so that one phi may list many of those.
 const COST_OF_INST: u32 = 32;
 
-pub(crate) struct Query<'q, 'a, 'm, V: Property> {
+/// A search for the state of one value, as [`Property::derive`] sees it. It has a fixed budget, beyond which it claims
+/// nothing.
+pub struct Query<'q, 'a, 'm, V: Property> {
     pub(super) live: &'q Live<'a, 'm>,
     uses_context: bool,
     budget: u32,
@@ -33,18 +35,18 @@ pub(crate) struct Query<'q, 'a, 'm, V: Property> {
 
 impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
     /// The state of `value` just before the instruction `at`.
-    pub fn at(live: &'q Live<'a, 'm>, value: Value, at: InstId) -> V::State {
+    pub(super) fn at(live: &'q Live<'a, 'm>, value: Value, at: InstId) -> V::State {
         Self::until(live, value, at, V::BEST)
     }
 
     /// Like [`Query::at`], but may stop at any state that implies `enough`.
-    pub fn until(live: &'q Live<'a, 'm>, value: Value, at: InstId, enough: V::State) -> V::State {
+    pub(super) fn until(live: &'q Live<'a, 'm>, value: Value, at: InstId, enough: V::State) -> V::State {
         live.blame(at, V::OBSTACLE);
         Self::new(live, true).search(value, at, enough)
     }
 
     /// The state of `value` from its definition alone, which is cheaper. The property must be one that lasts.
-    pub fn anywhere(live: &'q Live<'a, 'm>, value: Value) -> V::State {
+    pub(super) fn anywhere(live: &'q Live<'a, 'm>, value: Value) -> V::State {
         Self::new(live, false).of(value, InstId::new(0))
     }
 
@@ -59,7 +61,7 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
     }
 
     /// Asks about another property, out of the same budget.
-    pub(super) fn ask<W: Property>(&mut self, value: Value, at: InstId) -> W::State {
+    pub fn ask<W: Property>(&mut self, value: Value, at: InstId) -> W::State {
         let mut other = Query::<W> { budget: self.budget, ..Query::new(self.live, self.uses_context) };
         let state = if W::applies_to(self.live.function.ir, self.live.function.type_of(value)) {
             other.of(value, at)
@@ -71,7 +73,10 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
     }
 
     /// Runs `operands` for an instruction that makes new values from them.
-    pub(super) fn across_arithmetic<T>(&mut self, operands: impl FnOnce(&mut Self) -> T) -> T {
+    ///
+    /// Without this, a phi that is met again counts as the best state. That is right only if going round the loop more
+    /// often cannot weaken the state further: true of a flag, but not of a range.
+    pub fn across_arithmetic<T>(&mut self, operands: impl FnOnce(&mut Self) -> T) -> T {
         let hidden = std::mem::replace(&mut self.hidden, self.merges.len());
         let result = operands(self);
         self.hidden = hidden;
@@ -79,13 +84,14 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
     }
 
     /// What holds whichever of the two values is taken.
-    pub(super) fn either(&mut self, first: Value, second: Value, at: InstId) -> V::State {
+    pub fn either(&mut self, first: Value, second: Value, at: InstId) -> V::State {
         let cx = self.live.cx;
         cx.join_all(V::BEST, [first, second].into_iter().map(|value| self.of(value, at)))
     }
 
+    /// The state of another value just before `at`.
     #[inline]
-    pub(super) fn of(&mut self, value: Value, at: InstId) -> V::State {
+    pub fn of(&mut self, value: Value, at: InstId) -> V::State {
         self.search(value, at, V::BEST)
     }
 
@@ -107,7 +113,7 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
         if !self.uses_context || so_far.implies(&enough) {
             return so_far;
         }
-        live.cx.aside(|| V::refine(live, value, at, Goal { so_far, enough }))
+        live.cx.aside(|| V::refine(live, value, at, so_far, enough))
     }
 
     fn by_definition(&mut self, value: Value, at: InstId) -> V::State {
@@ -196,9 +202,15 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
         let cx = self.live.cx;
         let states = entries.into_iter().map(|entry| match entry {
             Loaded::Value(value) => self.of(value, at),
-            Loaded::Zero => V::ZERO,
+            Loaded::Zero => V::of_zero(),
         });
         Some(cx.join_all(V::BEST, states))
+    }
+
+    /// The body that is being searched.
+    #[inline]
+    pub fn live(&self) -> &'q Live<'a, 'm> {
+        self.live
     }
 
     /// Whether the query is about a point.

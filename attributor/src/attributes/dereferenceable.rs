@@ -4,7 +4,7 @@
 //! the end of the frame that holds the object.
 //!
 //! LLVM reads the attribute as holding for as long as the value is in use, and moves loads over calls that free. So the
-//! property is only a step: [`lasting_bytes`] is what may be written.
+//! property is only a step: [`Facts::dereferenceable`] is what may be written.
 
 use std::ops::Range;
 
@@ -13,22 +13,22 @@ use attributor_ir::{
 };
 use smallvec::SmallVec;
 
-use super::{Demand, NoUndef, Passed, Property, Query, Storage};
-use crate::Facts;
-use crate::attributes::{Cx, Live, NoFree, NoSync};
-use crate::engine::{Attribute, Bounds, Lattice};
-use crate::program::{Builtin, Ir, Param};
+use super::{Cx, Demand, Live, Liveness, NoFree, NoSync, NoUndef, NonNull, Passed, Property, Query, Storage};
+use crate::engine::{Attribute, Bounds, Lattice, Requirements};
+use crate::facts::{Explanation, Fact, Facts, Link, Subject};
+use crate::program::{Builtin, Ir, Param, label};
 
 /// The blocks that may lie between the point where an object is known to exist and the point where that is needed.
 const MAX_BLOCKS: usize = 32;
 
 const MAY_BE_FREED: &str = "may return a pointer to an object that is freed while the caller still has it";
 
-pub(crate) struct Dereferenceable;
+/// So many bytes can be loaded through the pointer at one point. [`Facts::dereferenceable`] says how many last.
+pub struct Dereferenceable;
 
 /// At least this many bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Bytes(pub u64);
+pub struct Bytes(pub u64);
 
 impl Lattice for Bytes {
     fn worst() -> Self {
@@ -48,8 +48,8 @@ impl Property for Dereferenceable {
     type State = Bytes;
 
     const BEST: Bytes = Bytes(u64::MAX);
-    const ZERO: Bytes = Bytes(0);
-    const NAMES: [&'static str; 2] = ["result-dereferenceable", "passed-dereferenceable"];
+    const NAME: &'static str = "dereferenceable";
+    const ATTRIBUTE_NAMES: [&'static str; 2] = ["result-dereferenceable", "passed-dereferenceable"];
     const OBSTACLE: &'static str = "gives a pointer behind which no more is known to exist";
     const EXCLUDES_POISON: bool = true;
 
@@ -129,15 +129,54 @@ impl Property for Dereferenceable {
                 _ => frees_nothing_on_the_way(live, first(), start, to),
             }
     }
+
+    fn requires(needs: &mut Requirements<Ir<'_>>) {
+        needs.add(NoFree);
+        needs.add(NoSync);
+        needs.add(Passed::<Storage>::default());
+        needs.add_property::<NonNull>();
+        needs.add(LastingResult);
+        needs.benefits_from_property::<super::Range>();
+    }
+
+    fn fact(subject: Subject<'_, '_>) -> Option<Fact> {
+        // The best amount only says that there is no such value.
+        let bytes = subject.facts.dereferenceable(subject.function, subject.position);
+        (bytes > 0 && bytes < Self::BEST.0).then_some(Fact::Dereferenceable(bytes))
+    }
+
+    fn explain_further(subject: Subject<'_, '_>, explanation: Explanation) -> Explanation {
+        let Subject { facts, function, position } = subject;
+        let exists = facts.value::<Self>(function, position).0;
+        let obstacles = match position {
+            _ if facts.dereferenceable(function, position) == exists => return explanation,
+            _ if outlasts_its_uses(subject) => {
+                let cause = Some("cannot say more without also claiming that it is writable, or not null".into());
+                vec![vec![Link { function, fact: label(position, Self::NAME), site: None, cause }]]
+            }
+            AttrPosition::Return => facts.explanation::<LastingResult>(function).obstacles,
+            _ if facts.is_nofree(function) => facts.explanation::<NoSync>(function).obstacles,
+            _ => facts.explanation::<NoFree>(function).obstacles,
+        };
+        Explanation { holds: explanation.amount.is_some(), obstacles, ..explanation }
+    }
 }
 
 /// The result points into a global, or is one that a callee's attribute already promises to last.
-pub(crate) struct LastingResult;
+pub struct LastingResult;
 
 impl Attribute<Ir<'_>> for LastingResult {
     const NAME: &'static str = "result-lasting";
     type Key = GlobalId;
     type State = bool;
+
+    fn requires(&self, needs: &mut Requirements<Ir<'_>>) {
+        needs.add(Liveness);
+    }
+
+    fn label(_: GlobalId) -> String {
+        "a result that is never freed".into()
+    }
 
     fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<bool> {
         let may_hold = ir.trusted(function).is_some() && ir.is_pointer(ir.result_type(function));
@@ -162,31 +201,36 @@ impl Attribute<Ir<'_>> for LastingResult {
 }
 
 /// Whether the object behind a parameter or result stays for as long as LLVM may use the value.
-pub(crate) fn outlasts_its_uses(facts: &Facts<'_>, function: GlobalId, position: AttrPosition) -> bool {
-    match position {
-        AttrPosition::Param(index) => {
-            facts.is_nofree(function) && facts.is_nosync(function)
-                || facts.get::<Passed<Storage>>(Param::new(function, index)) <= Storage::Fixed
-        }
-        AttrPosition::Return | AttrPosition::Function => facts.get::<LastingResult>(function),
-    }
+fn outlasts_its_uses(subject: Subject<'_, '_>) -> bool {
+    let Subject { facts, function, .. } = subject;
+    let Some(param) = subject.param() else { return facts.get::<LastingResult>(function) };
+    facts.is_nofree(function) && facts.is_nosync(function) || facts.get::<Passed<Storage>>(param) <= Storage::Fixed
 }
 
-/// How many of the `bytes` that exist when the pointer is handed over the attribute may claim.
-pub(crate) fn lasting_bytes(facts: &Facts<'_>, function: GlobalId, position: AttrPosition, bytes: Bytes) -> Bytes {
-    let (ir, ty) = (facts.program(), facts.type_at(function, position));
-    let attrs = ir.promised(function, position);
-    // The attribute implies `nonnull` to its reader, though the bytes may have been seen where null is valid.
-    let admits_null = position != AttrPosition::Return && !ir.null_is_invalid(function, ty) || ty != TypeId::PTR;
-    let is_safe = outlasts_its_uses(facts, function, position) && (admits_null || facts.is_nonnull(function, position));
-    // `writable` covers as many bytes as are dereferenceable, and those that were only read may be shared or constant.
-    let result_size = || attrs.sret.and_then(|ty| ir.module().certain_layout(ty)).map_or(0, |layout| layout.store_size);
-    let limit = match is_safe {
-        true if attrs.has(Attr::Writable) => Bytes(result_size()),
-        true => bytes,
-        false => Bytes(0),
-    };
-    bytes.min(limit.max(Dereferenceable::written(ir, function, attrs, ty)))
+impl Facts<'_> {
+    /// How many bytes can be loaded through the parameter or result at `position`, for as long as it is in use.
+    pub fn dereferenceable(&self, function: GlobalId, position: AttrPosition) -> u64 {
+        let (ir, subject) = (&self.ir, self.subject(function, position));
+        let (attrs, ty) = (ir.promised(function, position), subject.ty());
+        let Bytes(written) = Dereferenceable::written(ir, function, attrs, ty);
+        let Bytes(existing) = self.value::<Dereferenceable>(function, position);
+        if existing <= written {
+            return existing;
+        }
+        // The attribute implies `nonnull` to its reader, though the bytes may have been seen where null is valid.
+        let implies_nonnull =
+            ty == TypeId::PTR && (position == AttrPosition::Return || ir.null_is_invalid(function, ty));
+        if !outlasts_its_uses(subject) || implies_nonnull && !self.is_nonnull(function, position) {
+            written
+        } else if attrs.has(Attr::Writable) {
+            // `writable` covers as many bytes as are dereferenceable, and those that were only read may be constant.
+            let result_size =
+                attrs.sret.and_then(|ty| ir.module().certain_layout(ty)).map_or(0, |layout| layout.store_size);
+            existing.min(result_size).max(written)
+        } else {
+            existing
+        }
+    }
 }
 
 /// Whether any byte can be loaded through `pointer`, which is then neither null nor poison.

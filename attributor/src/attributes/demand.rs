@@ -6,22 +6,26 @@
 use attributor_ir::{Align, Attr, AttrPosition, AttrSet, BlockId, GlobalId, InstId, Op, TypeId, Value};
 use smallvec::SmallVec;
 
-use super::{Aligned, Bytes, Demanded, Dereferenceable, Goal, NoUndef, NonNull, Property};
-use crate::attributes::{Call, Live};
+use super::{Aligned, Bytes, Call, Demanded, Dereferenceable, Live, NoUndef, NonNull, Property};
 use crate::engine::Lattice;
 use crate::program::{Builtin, Ir, Offset, Param, User};
 
 /// Properties that a value must have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Demand {
+#[non_exhaustive]
+pub struct Demand {
+    /// It is neither undefined nor poison.
     pub noundef: bool,
+    /// It is not null.
     pub nonnull: bool,
+    /// It is this well aligned.
     pub align: Align,
+    /// It points at so many bytes.
     pub dereferenceable: Bytes,
 }
 
 impl Demand {
-    pub const BEST: Self =
+    pub(super) const BEST: Self =
         Self { noundef: true, nonnull: true, align: Aligned::BEST, dereferenceable: Dereferenceable::BEST };
     const DEFINED: Self = Self { noundef: true, nonnull: false, align: Align::ONE, dereferenceable: Bytes(0) };
 
@@ -202,9 +206,15 @@ impl Live<'_, '_> {
     }
 
     /// Adds to `state` what is demanded of `value` by the uses that ran before `at` or must run along with it.
-    pub(super) fn refine_by_uses<V: Property>(&self, value: Value, at: InstId, goal: Goal<V>) -> V::State {
+    pub(super) fn refine_by_uses<V: Property>(
+        &self,
+        value: Value,
+        at: InstId,
+        mut state: V::State,
+        enough: V::State,
+    ) -> V::State {
         const MAX_USES: usize = 64;
-        let (function, mut state) = (self.function, goal.so_far);
+        let function = self.function;
         let (block, dominators) = (function.body.block_of(at), function.body.dominators());
         for demander in self.demanders(value, |other| dominators.dominates(other, block)).into_iter().take(MAX_USES) {
             let User { inst, block: other } = demander.user;
@@ -217,7 +227,7 @@ impl Live<'_, '_> {
             if refined != state && holds() {
                 state = refined;
             }
-            if state.implies(&goal.enough) {
+            if state.implies(&enough) {
                 break;
             }
         }

@@ -1,23 +1,33 @@
 //! `noalias`: pointers that are the only way to their object.
 
-use attributor_ir::{Attr, AttrPosition, Constant, GlobalId, InstId, Op, Operand, Value};
+use attributor_ir::{Attr, AttrPosition, Constant, GlobalId, InstId, Op, Operand, TypeId, Value};
 use rustc_hash::FxHashSet;
 
-use super::Use;
-use crate::attributes::{Call, Cx, Live};
-use crate::engine::{Attribute, Bounds, Direction};
-use crate::program::{Ir, Param};
+use super::uses::Use;
+use super::{Call, Captured, Cx, Live, Liveness, flag};
+use crate::engine::{Attribute, Bounds, Direction, Requirements};
+use crate::facts::{Explanation, Facts, Inference, Manifest, PositionKind, Subject};
+use crate::program::{Ir, Param, label};
 
 /// The uses of one object that one question may look at. Each call of a function asks anew.
 const MAX_USES: usize = 256;
 
 /// The function returns null, or a new object of which it leaves no other pointer behind.
-pub(crate) struct FreshResult;
+pub struct FreshResult;
 
 impl Attribute<Ir<'_>> for FreshResult {
     const NAME: &'static str = "result-noalias";
     type Key = GlobalId;
     type State = bool;
+
+    fn requires(&self, needs: &mut Requirements<Ir<'_>>) {
+        needs.add(Liveness);
+        needs.benefits_from::<Captured>();
+    }
+
+    fn label(_: GlobalId) -> String {
+        label(AttrPosition::Return, "noalias")
+    }
 
     fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<bool> {
         let may_hold = ir.trusted(function).is_some() && ir.is_pointer(ir.result_type(function));
@@ -56,13 +66,21 @@ impl Attribute<Ir<'_>> for FreshResult {
 }
 
 /// Every call passes a pointer to an object that the function has no other way to reach.
-pub(crate) struct Unaliased;
+pub struct Unaliased;
 
 impl Attribute<Ir<'_>> for Unaliased {
     const NAME: &'static str = "passed-noalias";
     const DIRECTION: Direction = Direction::TopDown;
     type Key = Param;
     type State = bool;
+
+    fn requires(&self, needs: &mut Requirements<Ir<'_>>) {
+        needs.add(FreshResult);
+    }
+
+    fn label(param: Param) -> String {
+        label(param.position(), "noalias from its callers")
+    }
 
     fn initial(&self, ir: &Ir<'_>, param: Param) -> Bounds<bool> {
         let may_hold = ir.is_decided_by_callers(param) && ir.is_pointer(ir.param_type(param));
@@ -120,5 +138,53 @@ impl Call<'_, '_> {
             self.ir().promised(target, AttrPosition::Return).has(Attr::NoAlias) || self.cx.get::<FreshResult>(target)
         };
         self.attrs(AttrPosition::Return).has(Attr::NoAlias) || self.over_targets(true, is_fresh)
+    }
+}
+
+/// [`FreshResult`] and [`Unaliased`] together.
+pub struct NoAlias;
+
+impl Inference for NoAlias {
+    fn name(&self) -> &'static str {
+        "noalias"
+    }
+
+    fn positions(&self) -> &'static [PositionKind] {
+        &[PositionKind::Return, PositionKind::Param]
+    }
+
+    fn fits(&self, ir: &Ir<'_>, ty: TypeId) -> bool {
+        ir.is_pointer(ty)
+    }
+
+    fn solve(&self, needs: &mut Requirements<Ir<'_>>) {
+        needs.add(FreshResult);
+        needs.add(Unaliased);
+    }
+
+    fn manifest(&self, subject: Subject<'_, '_>) -> Option<Manifest> {
+        flag::manifest(
+            Attr::NoAlias,
+            subject.is_plain_value() && subject.facts.is_noalias(subject.function, subject.position),
+        )
+    }
+
+    fn explain(&self, subject: Subject<'_, '_>, _: &str) -> Explanation {
+        match subject.param() {
+            Some(param) => subject.facts.explanation::<Unaliased>(param),
+            None => subject.facts.explanation::<FreshResult>(subject.function),
+        }
+    }
+}
+
+impl Facts<'_> {
+    /// Whether the parameter or result at `position` is `noalias`.
+    pub fn is_noalias(&self, function: GlobalId, position: AttrPosition) -> bool {
+        self.ir.promised(function, position).has(Attr::NoAlias)
+            || match position {
+                AttrPosition::Param(index) => self.get::<Unaliased>(Param::new(function, index)),
+                AttrPosition::Return => self.get::<FreshResult>(function),
+                AttrPosition::Function => false,
+            }
     }
 }

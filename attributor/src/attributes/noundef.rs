@@ -7,9 +7,9 @@ use attributor_ir::{
 use smallvec::SmallVec;
 
 use super::dereferenceable::points_into_object;
-use super::{Aligned, Demand, Interval, NonNull, Property, Query, Range};
-use crate::attributes::Live;
-use crate::engine::Lattice;
+use super::{Aligned, Demand, Dereferenceable, Interval, Live, NonNull, Property, Query, Range};
+use crate::engine::{Lattice, Requirements};
+use crate::facts::{Fact, Facts, Manifest, Subject};
 use crate::program::{Builtin, Definition, Ir};
 
 const POISONING_FLAGS: InstFlags = InstFlags::NUW
@@ -24,14 +24,15 @@ const POISONING_FLAGS: InstFlags = InstFlags::NUW
     .union(InstFlags::NINF)
     .union(InstFlags::HAS_RANGE);
 
-pub(crate) struct NoUndef;
+/// The value is not poison, and has no undefined bits.
+pub struct NoUndef;
 
 impl Property for NoUndef {
     type State = bool;
 
     const BEST: bool = true;
-    const ZERO: bool = true;
-    const NAMES: [&'static str; 2] = ["result-noundef", "passed-noundef"];
+    const NAME: &'static str = "noundef";
+    const ATTRIBUTE_NAMES: [&'static str; 2] = ["result-noundef", "passed-noundef"];
     const OBSTACLE: &'static str = "gives a value that may be undef or poison";
     const EXCLUDES_POISON: bool = true;
 
@@ -43,6 +44,10 @@ impl Property for NoUndef {
             Type::Float(_) | Type::Ptr { .. } | Type::Array { .. } | Type::Struct(_) => true,
             _ => false,
         }
+    }
+
+    fn of_zero() -> bool {
+        true
     }
 
     fn written(_: &Ir<'_>, _: GlobalId, attrs: &AttrSet, _: TypeId) -> bool {
@@ -81,6 +86,22 @@ impl Property for NoUndef {
         let mut operands = SmallVec::<[Value; 4]>::new();
         function.body.for_each_operand(inst, |operand| operands.push(operand));
         passes_on && !flags.intersects(POISONING_FLAGS) && operands.into_iter().all(|operand| query.of(operand, at))
+    }
+
+    fn requires(needs: &mut Requirements<Ir<'_>>) {
+        needs.benefits_from_property::<Aligned>();
+        needs.benefits_from_property::<Range>();
+        needs.benefits_from_property::<Dereferenceable>();
+    }
+
+    fn fact(subject: Subject<'_, '_>) -> Option<Fact> {
+        subject.facts.is_noundef(subject.function, subject.position).then_some(Fact::Flag(Attr::NoUndef))
+    }
+
+    fn to_write(subject: Subject<'_, '_>) -> Option<Manifest> {
+        // Under the memory sanitiser, `noundef` is part of the calling convention.
+        let is_sanitised = subject.facts.promises(subject.function, Attr::SanitizeMemory);
+        Self::fact(subject).filter(|_| !is_sanitised).map(Manifest::Fact)
     }
 }
 
@@ -128,4 +149,11 @@ pub(super) fn stays_defined(live: &Live<'_, '_>, value: Value, at: InstId, attrs
             })
     };
     attrs.iter().copied().any(is_promised) || attrs.iter().all(is_met)
+}
+
+impl Facts<'_> {
+    /// Whether the parameter or result at `position` is never `undef` or poison.
+    pub fn is_noundef(&self, function: GlobalId, position: AttrPosition) -> bool {
+        self.value::<NoUndef>(function, position)
+    }
 }

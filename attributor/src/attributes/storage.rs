@@ -3,26 +3,27 @@
 
 use attributor_ir::{AttrSet, GlobalId, InstId, Op, Operand, TypeId, Value};
 
-use super::{Demand, Goal, Passed, Property, Query};
-use crate::attributes::{Cx, Live, nofree};
+use super::{Cx, Passed, Property, Query, nofree};
 use crate::engine::Lattice;
 use crate::program::{Ir, Param};
 
-/// Ordered from the strongest claim to the weakest.
+/// Where a pointer's object lives, ordered from the strongest claim to the weakest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Storage {
+#[non_exhaustive]
+pub enum Storage {
     /// The pointer is null, where no object can be.
     Null,
     /// It points into a global or into the frame of a running function, so the object outlives this call.
     Fixed,
     /// Freeing the object through this pointer would be undefined, as for a `readonly` one. Another pointer may do it.
     Pinned,
+    /// It may point into the heap.
     Anywhere,
 }
 
 impl Cx<'_, '_> {
     /// Where the objects live that the callers pass for `param`.
-    pub(in crate::attributes) fn storage_of(&self, param: Param) -> Storage {
+    pub(super) fn storage_of(&self, param: Param) -> Storage {
         let storage = self.aside(|| self.get::<Passed<Storage>>(param));
         if self.program().null_is_invalid(param.function, TypeId::PTR) { storage } else { storage.max(Storage::Fixed) }
     }
@@ -46,12 +47,16 @@ impl Property for Storage {
     type State = Self;
 
     const BEST: Self = Self::Null;
-    const ZERO: Self = Self::Fixed;
-    const NAMES: [&'static str; 2] = ["result-storage", "passed-storage"];
+    const NAME: &'static str = "storage";
+    const ATTRIBUTE_NAMES: [&'static str; 2] = ["result-storage", "passed-storage"];
     const OBSTACLE: &'static str = "gives a pointer that may point into the heap";
 
     fn applies_to(_: &Ir<'_>, ty: TypeId) -> bool {
         ty == TypeId::PTR
+    }
+
+    fn of_zero() -> Self {
+        Self::Fixed
     }
 
     fn written(_: &Ir<'_>, _: GlobalId, attrs: &AttrSet, _: TypeId) -> Self {
@@ -60,10 +65,6 @@ impl Property for Storage {
             None if nofree::is_kept(attrs) => Self::Pinned,
             None => Self::Anywhere,
         }
-    }
-
-    fn demanded(_: Demand) -> Self {
-        Self::Anywhere
     }
 
     fn derive(query: &mut Query<'_, '_, '_, Self>, value: Value, at: InstId) -> Self {
@@ -80,9 +81,5 @@ impl Property for Storage {
             (_, Some(&Op::Select { if_true, if_false, .. })) => query.either(if_true, if_false, at),
             _ => Self::Anywhere,
         }
-    }
-
-    fn refine(_: &Live<'_, '_>, _: Value, _: InstId, goal: Goal<Self>) -> Self {
-        goal.so_far
     }
 }
