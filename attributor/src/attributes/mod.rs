@@ -115,6 +115,7 @@ kinds! {
     Align = align::Aligned,
     Dereferenceable = dereferenceable::Dereferenceable,
     Range = range::Range,
+    NoFpClass = nofpclass::NoFpClass,
 }
 
 impl fmt::Display for Kind {
