@@ -1,9 +1,16 @@
-//! Large shapes: each must converge, overflow no stack, and take a number of updates that grows linearly.
+//! Large shapes: each must converge, overflow no stack, and take work that grows linearly.
+//!
+//! Across many functions the work is counted in updates. Within one, a single update can be quadratic, so there it is
+//! counted in machine instructions, under Valgrind.
 
-use attributor::{Config, infer};
-use attributor_ir::Module;
+use std::env;
+use std::process::Command;
 
-const SMALL: usize = 2_000;
+use attributor::attributes::Cx;
+use attributor::engine::{Attribute, Bounds, Options};
+use attributor::program::Ir;
+use attributor::{Config, Facts, infer, infer_with};
+use attributor_ir::{GlobalId, Module};
 
 /// `count` local functions below an exported one. Each reads its argument, then calls the one that `callee` names.
 fn calls(count: usize, callee: impl Fn(usize) -> Option<usize>) -> String {
@@ -63,43 +70,123 @@ fn wide_switch(count: usize) -> String {
     )
 }
 
-fn assert_linear(shape: impl Fn(usize) -> String) {
-    let [small, large] = [SMALL, 10 * SMALL].map(|count| {
+fn assert_solved(facts: &Facts<'_>) {
+    let first = facts.program().module().global_named("f0").unwrap();
+    assert!(facts.solution().has_converged());
+    assert!(facts.is_nounwind(first) && facts.returned_argument(first) == Some(0));
+}
+
+fn updates(facts: &Facts<'_>) -> u64 {
+    facts.solution().stats().attributes.iter().map(|attribute| attribute.updates).sum()
+}
+
+fn assert_linear_updates(shape: impl Fn(usize) -> String) {
+    let [small, large] = [2_000, 20_000].map(|count| {
         let module = Module::parse(shape(count)).unwrap();
-        let (facts, first) = (infer(&module, &Config::default()), module.global_named("f0").unwrap());
-        assert!(facts.solution().has_converged());
-        assert!(facts.is_nounwind(first) && facts.returned_argument(first) == Some(0));
-        facts.solution().stats().attributes.iter().map(|attribute| attribute.updates).sum::<u64>()
+        let facts = infer(&module, &Config::default());
+        assert_solved(&facts);
+        updates(&facts)
     });
     assert!(large <= 11 * small, "{small} updates grew to {large}");
 }
 
+/// Whether doubling the size a second time costs `work` twice the instructions that the first did, give or take a tenth.
+///
+/// The calling test is run again under Valgrind for each size, and there this only does the work.
+fn has_linear_instructions(work: impl Fn(usize)) -> bool {
+    const SIZE: &str = "ATTRIBUTOR_SCALE_SIZE";
+    if let Ok(size) = env::var(SIZE) {
+        work(size.parse().unwrap());
+        std::process::exit(0);
+    }
+    let [small, medium, large] = [1_000, 2_000, 4_000].map(|size| {
+        let mut command = Command::new("valgrind");
+        command.args(["--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]);
+        command.arg(env::current_exe().unwrap()).args(["--exact", std::thread::current().name().unwrap()]);
+        let output = command.env(SIZE, size.to_string()).env("RAYON_NUM_THREADS", "1").output().expect("valgrind runs");
+        let log = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success(), "{}{log}", String::from_utf8_lossy(&output.stdout));
+        let (_, count) = log.trim_end().rsplit_once("refs:").unwrap();
+        count.trim().replace(',', "").parse::<u64>().unwrap()
+    });
+    println!("{small} instructions grew to {medium}, then to {large}");
+    10 * (large - medium) <= 22 * (medium - small)
+}
+
+fn assert_linear_instructions(shape: impl Fn(usize) -> String) {
+    let work = |size| assert_solved(&infer(&Module::parse(shape(size)).unwrap(), &Config::default()));
+    assert!(has_linear_instructions(work));
+    // Far larger, for the depth of the stack.
+    work(20_000);
+}
+
 #[test]
 fn a_deep_chain() {
-    assert_linear(|count| calls(count, |index| Some(index + 1).filter(|&next| next < count)));
+    assert_linear_updates(|count| calls(count, |index| Some(index + 1).filter(|&next| next < count)));
 }
 
 #[test]
 fn one_large_cycle() {
-    assert_linear(|count| calls(count, |index| Some((index + 1) % count)));
+    assert_linear_updates(|count| calls(count, |index| Some((index + 1) % count)));
 }
 
 #[test]
 fn many_callers() {
-    assert_linear(|count| calls(count, |index| Some(count - 1).filter(|&last| last != index)));
+    assert_linear_updates(|count| calls(count, |index| Some(count - 1).filter(|&last| last != index)));
 }
 
 #[test]
 fn one_long_function() {
-    assert_linear(long_function);
+    assert_linear_instructions(long_function);
 }
 
 #[test]
 fn uses_that_lie_far_apart() {
-    assert_linear(many_calls_between_uses);
+    assert_linear_instructions(many_calls_between_uses);
 }
 
 #[test]
 fn one_wide_switch() {
-    assert_linear(wide_switch);
+    assert_linear_instructions(wide_switch);
+}
+
+/// In a single update, looks at every call once for each call.
+struct Quadratic;
+
+impl Attribute<Ir<'_>> for Quadratic {
+    const NAME: &'static str = "quadratic";
+    type Key = GlobalId;
+    type State = bool;
+
+    fn initial(&self, _: &Ir<'_>, _: GlobalId) -> Bounds<bool> {
+        Bounds::new(false, true)
+    }
+
+    fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> bool {
+        cx.live(function).is_some_and(|live| live.calls().all(|_| live.calls().all(|call| call.args().len() == 1)))
+    }
+}
+
+#[test]
+fn quadratic_work_within_one_update_is_noticed() {
+    assert!(!has_linear_instructions(|size| {
+        let module = Module::parse(long_function(size)).unwrap();
+        assert_solved(&infer_with(&module, &Config::default(), |solver| solver.with(Quadratic)));
+    }));
+}
+
+#[test]
+fn a_limit_saves_work() {
+    // The range of `%n` grows with each trip round the cycle.
+    let step = |index: usize| {
+        let next = (index + 1) % 50;
+        format!(
+            "define internal void @f{index}(i32 %n) {{ %m = add i32 %n, 1  call void @f{next}(i32 %m)  ret void }}\n"
+        )
+    };
+    let text = (0..50).map(step).collect::<String>() + "define void @main() { call void @f0(i32 0)  ret void }";
+    let module = Module::parse(text).unwrap();
+    let limits = [Options::default().max_iterations(1), Options::default().max_iterations(2), Options::default()];
+    let work = limits.map(|options| updates(&infer(&module, &Config::default().options(options))));
+    assert!(work[0] < work[2] && work[1] < work[2], "{work:?}");
 }

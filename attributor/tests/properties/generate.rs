@@ -1,6 +1,7 @@
 //! Makes a module from a string of choices. Any string gives valid IR, and a shorter or smaller one gives less of it.
 //!
-//! Every function takes two pointers and an integer. Every access is four bytes, which is also the size of a pointer.
+//! Every function takes two pointers and an integer, and a variadic one then gets a third pointer.
+//! Every access is four bytes, which is also the size of a pointer.
 
 use std::fmt::Write;
 
@@ -13,6 +14,7 @@ declare void @free(ptr captures(none))
 declare i32 @opaque(ptr)
 declare void @raise() noreturn
 declare i32 @personality(...)
+declare void @llvm.va_start.p0(ptr)
 "#;
 
 /// The decisions that shape a module or a run. When they run out, each is the first option.
@@ -28,11 +30,31 @@ impl Choices<'_> {
     }
 }
 
+/// What a caller must know of a function.
+#[derive(Clone, Copy, PartialEq)]
+struct Signature {
+    result: &'static str,
+    /// Whether the second pointer is `byval`.
+    copies: bool,
+    is_variadic: bool,
+}
+
+const BYVAL: &str = "byval([2 x i32]) align 4";
+
+impl Signature {
+    fn new(choice: u8) -> Self {
+        Self {
+            result: ["ptr", "i32"][usize::from(choice % 2)],
+            copies: choice / 2 % 5 == 4,
+            is_variadic: choice / 10 % 5 == 4,
+        }
+    }
+}
+
 /// The text of a module, with its functions in order or reversed. Each string of choices makes one function.
 pub fn module(functions: &[Vec<u8>], is_reversed: bool) -> String {
-    let results: Vec<_> =
-        functions.iter().map(|own| ["ptr", "i32"][usize::from(own.last().unwrap_or(&0) % 2)]).collect();
-    let function = |(index, own): (usize, &Vec<u8>)| Writer::function(index, &results, Choices(own.iter()));
+    let signatures: Vec<_> = functions.iter().map(|own| Signature::new(*own.last().unwrap_or(&0))).collect();
+    let function = |(index, own): (usize, &Vec<u8>)| Writer::function(index, &signatures, Choices(own.iter()));
     let mut texts: Vec<_> = functions.iter().enumerate().map(function).collect();
     if is_reversed {
         texts.reverse();
@@ -49,7 +71,7 @@ struct Scope {
 
 struct Writer<'a> {
     index: usize,
-    results: &'a [&'static str],
+    signatures: &'a [Signature],
     choices: Choices<'a>,
     text: String,
     names: u32,
@@ -58,18 +80,25 @@ struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    fn function(index: usize, results: &'a [&'static str], mut choices: Choices<'a>) -> String {
+    fn function(index: usize, signatures: &'a [Signature], mut choices: Choices<'a>) -> String {
         let linkage = if index == 0 { "" } else { choices.pick(&["internal", "internal", "internal", "", "", "weak"]) };
         let [first, second] =
             [(); 2].map(|()| choices.pick(&["", "", "", "", "noundef", "noundef", "nonnull", "align 8"]));
+        let Signature { result, copies, is_variadic } = signatures[index];
+        let (second, tail) = (if copies { BYVAL } else { second }, if is_variadic { ", ..." } else { "" });
         let scope = Scope { pointers: vec!["%b".into(), "%a".into()], integers: vec!["%n".into()] };
-        let mut writer = Self { index, results, choices, text: String::new(), names: 0, block: "entry".into(), scope };
+        let mut writer =
+            Self { index, signatures, choices, text: String::new(), names: 0, block: "entry".into(), scope };
+        if is_variadic && writer.choices.below(4) > 0 {
+            writer.line("%list = alloca ptr, align 4\n  call void @llvm.va_start.p0(ptr %list)".into());
+            writer.define("ptr", "va_arg ptr %list, ptr".into());
+        }
         writer.statements(2);
         writer.leave();
         format!(
-            "define {linkage} {} @f{index}(ptr {first} %a, ptr {second} %b, i32 %n) personality ptr @personality {{\n\
+            "define {linkage} {result} @f{index}(ptr {first} %a, ptr {second} %b, i32 %n{tail}) personality ptr @personality {{\n\
              entry:\n  %local = alloca [2 x i32], align 8\n  %slot = alloca ptr, align 4\n  store ptr %a, ptr %slot\n{}}}\n",
-            results[index], writer.text
+            writer.text
         )
     }
 
@@ -164,11 +193,13 @@ impl<'a> Writer<'a> {
         let (pointer, stored, integer) = (self.value("ptr"), self.value("ptr"), self.value("i32"));
         let holder = self.choices.pick(&["%slot", "%slot", "@cell", &pointer]).to_owned();
         let align = self.choices.pick(&[4, 4, 4, 1, 8]);
-        match self.choices.below(12) {
+        match self.choices.below(14) {
             0..3 => _ = self.define("i32", format!("load i32, ptr {pointer}, align {align}")),
             3..5 => self.line(format!("store i32 {integer}, ptr {pointer}, align {align}")),
             5..8 => _ = self.define("ptr", format!("load ptr, ptr {holder}, align 4")),
             8..11 => self.line(format!("store ptr {stored}, ptr {holder}, align 4")),
+            11 => _ = self.define("i32", format!("load volatile i32, ptr {pointer}, align {align}")),
+            12 => self.line(format!("store volatile i32 {integer}, ptr {pointer}, align {align}")),
             _ => self.line(format!("store atomic i32 {integer}, ptr {pointer} seq_cst, align 4")),
         }
     }
@@ -184,19 +215,26 @@ impl<'a> Writer<'a> {
 
     /// Mostly of a later function, so that most recursion ends.
     fn call(&mut self) {
-        let count = self.results.len();
+        let count = self.signatures.len();
         let callee = match self.choices.below(6) {
             0 => self.choices.below(count),
             _ if self.index + 1 == count => return self.access(),
             _ => self.index + 1 + self.choices.below(count - self.index - 1),
         };
         let (other, mut target) = (self.choices.below(8 * count), format!("@f{callee}"));
-        if self.results.get(other) == Some(&self.results[callee]) {
+        if self.signatures.get(other) == Some(&self.signatures[callee]) {
             let condition = self.condition();
             target = self.define("", format!("select i1 {condition}, ptr {target}, ptr @f{other}"));
         }
-        let operands = format!("ptr {}, ptr {}, i32 {}", self.value("ptr"), self.value("ptr"), self.value("i32"));
-        self.invoke(self.results[callee], format!("{target}({operands})"));
+        let Signature { result, copies, is_variadic } = self.signatures[callee];
+        let copied = if copies { BYVAL } else { "" };
+        let operands =
+            format!("ptr {}, ptr {copied} {}, i32 {}", self.value("ptr"), self.value("ptr"), self.value("i32"));
+        let call = match is_variadic {
+            true => format!("(ptr, ptr, i32, ...) {target}({operands}, ptr {})", self.value("ptr")),
+            false => format!("{target}({operands})"),
+        };
+        self.invoke(result, call);
     }
 
     fn invoke(&mut self, ty: &str, call: String) {
@@ -221,7 +259,7 @@ impl<'a> Writer<'a> {
     }
 
     fn leave(&mut self) {
-        let ty = self.results[self.index];
+        let ty = self.signatures[self.index].result;
         match self.choices.below(16) {
             14 => self.line("call void @raise()\n  unreachable".into()),
             15 => self.line("unreachable".into()),

@@ -11,6 +11,7 @@ use crate::memory::{Memory, Pointer, Storage, Value};
 use crate::observer::Observer;
 
 const FUEL: u32 = 20_000;
+const FIXED_PARAMS: usize = 3;
 const MAX_DEPTH: usize = 24;
 /// An 8-bit counter has repeated itself by then.
 const MAX_TRIPS: u32 = 300;
@@ -85,14 +86,23 @@ impl<'a> Machine<'a> {
         });
         let second = if self.choices.below(4) == 3 { first.clone() } else { second };
         let integer = self.choices.pick(&[0, 1, 2, 3, -1, 77].map(Value::Int));
-        self.call(function, vec![first, second, integer])
+        let variadic = first.clone();
+        self.call(function, vec![first, second, integer, variadic])
     }
 
     fn call(&mut self, function: GlobalId, mut args: Vec<Value>) -> Outcome {
         let Some(body) = self.module.body(function) else { return self.call_outside(function, &args) };
         let attrs = &self.module[self.module[function].as_function().ok_or(Stop::Void)?.attrs];
+        let mut allocas = Vec::new();
         for (index, arg) in args.iter_mut().enumerate() {
             let attrs = &self.module[attrs.param(index)];
+            if attrs.byval.is_some() {
+                let second = self.offset(arg.clone(), Some(4), InstFlags::empty());
+                let cells =
+                    vec![self.cell(arg, 4, ModRef::READ)?.clone(), self.cell(&second, 4, ModRef::READ)?.clone()];
+                allocas.push(self.memory.0.len());
+                *arg = self.memory.allocate(Storage::Stack, cells);
+            }
             let is_misaligned = |bits: i32| attrs.align.is_some_and(|align| bits % align.bytes() as i32 != 0);
             if arg.bits().is_some_and(|bits| attrs.has(Attr::NonNull) && bits == 0 || is_misaligned(bits)) {
                 *arg = Value::Poison;
@@ -103,9 +113,8 @@ impl<'a> Machine<'a> {
             self.observer.overflow();
             return Err(Stop::End);
         }
-        self.observer.enter(function, &mut args, &self.memory);
-        let mut activation =
-            Activation { body, args, results: vec![Value::Poison; body.insts().len()], allocas: Vec::new() };
+        self.observer.enter(function, &mut args[..FIXED_PARAMS], &self.memory);
+        let mut activation = Activation { body, args, results: vec![Value::Poison; body.insts().len()], allocas };
         let outcome = self.run_blocks(&mut activation);
         if matches!(outcome, Ok(_) | Err(Stop::Unwind)) {
             activation.allocas.iter().for_each(|&object| self.memory.0[object].is_live = false);
@@ -227,8 +236,32 @@ impl<'a> Machine<'a> {
     fn make_call(&mut self, activation: &Activation<'a>, call: CallId) -> Outcome {
         let call = &activation.body[call];
         let callee = self.value(activation, call.callee).as_pointer().ok_or(Stop::Void)?.object;
-        let args = activation.body[call.args].iter().map(|&arg| self.value(activation, arg)).collect();
-        self.call(GlobalId::new(callee - 1), args)
+        let args: Vec<_> = activation.body[call.args].iter().map(|&arg| self.value(activation, arg)).collect();
+        let callee = GlobalId::new(callee - 1);
+        if self.module[callee].is_intrinsic() {
+            // This is `va_start`. The list simply holds the one variadic argument.
+            *self.cell(&args[0], 4, ModRef::WRITE)? = activation.args[FIXED_PARAMS].clone();
+            return Ok(Value::Poison);
+        }
+        self.call(callee, args)
+    }
+
+    /// Reads, or writes `stored`. Null is a device, which ignores both, and a write may stop the program.
+    fn access_volatile(&mut self, pointer: &Value, align: u64, stored: Option<Value>) -> Outcome {
+        self.observer.synchronise();
+        self.observer.use_hidden_state();
+        let mut result = Value::Int(0);
+        if pointer.bits() != Some(0) {
+            let cell = self.cell(pointer, align, if stored.is_some() { ModRef::WRITE } else { ModRef::READ })?;
+            *cell = stored.clone().unwrap_or(cell.clone());
+            result = if cell.as_pointer().is_some() { Value::Poison } else { cell.clone() };
+            pointer.as_pointer().into_iter().for_each(|pointer| self.observer.compare(pointer));
+        }
+        if stored.is_some() && self.choices.below(4) == 3 {
+            self.observer.diverge();
+            return Err(Stop::End);
+        }
+        Ok(result)
     }
 
     fn compute(&mut self, activation: &mut Activation<'a>, inst: InstId, previous: BlockId) -> Outcome {
@@ -262,6 +295,13 @@ impl<'a> Machine<'a> {
                 activation.allocas.push(self.memory.0.len());
                 self.memory.allocate(Storage::Stack, vec![Value::Poison; 2])
             }
+            Op::Load { ptr, access } if access.is_volatile => {
+                self.access_volatile(&value(ptr), access.align.bytes(), None)?
+            }
+            Op::Store { value: stored, ptr, access } if access.is_volatile => {
+                self.access_volatile(&value(ptr), access.align.bytes(), Some(value(stored)))?
+            }
+            Op::VaArg { list } => self.cell(&value(list), 4, ModRef::all())?.clone(),
             Op::Load { ptr, access } => {
                 let loaded = self.cell(&value(ptr), access.align.bytes(), ModRef::READ)?.clone();
                 // Loading the other type would need a model of how integers carry provenance.

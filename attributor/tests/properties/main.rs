@@ -1,4 +1,5 @@
-//! Properties of inference, on random modules with recursion, memory, unwinding and poison.
+//! Properties of inference, on random modules with recursion, memory, unwinding, poison, `byval`, variadic calls and
+//! volatile accesses.
 //!
 //! The seed is fixed. Set `PROPTEST_CASES` for a longer search.
 
@@ -11,11 +12,11 @@ mod observer;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use attributor::attributes::Cx;
+use attributor::attributes::{Cx, Dereferenceable};
 use attributor::engine::{Attribute, Bounds, Options, Schedule};
 use attributor::program::{Ir, Param};
 use attributor::{Config, Facts, infer, infer_with};
-use attributor_ir::{Captures, GlobalId, MemoryEffects, ModRef, Module, Op};
+use attributor_ir::{AttrPosition, Captures, GlobalId, MemoryEffects, ModRef, Module, Op};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
@@ -51,6 +52,7 @@ fn parse(text: &str) -> Module {
 }
 
 fn claims_of(facts: &Facts<'_>) -> Vec<Claims> {
+    assert_eq!(facts.solution().non_monotone_facts(), []);
     facts.program().module().globals().map(|function| Claims::of(facts, function)).collect()
 }
 
@@ -87,16 +89,13 @@ proptest! {
     }
 
     #[test]
-    fn a_lower_limit_never_gives_more(functions in functions(), limit in 0..4u32) {
+    fn a_limit_gives_no_fact_that_converging_lacks(functions in functions(), limit in 0..5u32) {
         let text = generate::module(&functions.0, false);
         let module = parse(&text);
+        let converged = claims_by_name(&module, Options::default());
         for limited in [Options::max_iterations, Options::max_sweeps] {
-            let limits = [limited(Options::default(), limit), limited(Options::default(), limit + 1), Options::default()];
-            let [lower, higher, full] = limits.map(|options| claims_by_name(&module, options));
-            for (weaker, stronger) in [(&lower, &higher), (&higher, &full)] {
-                for (name, claims) in stronger {
-                    prop_assert!(claims.implies(&weaker[name]), "{name}: {claims:?}\n{:?}\n{text}", weaker[name]);
-                }
+            for (name, claims) in claims_by_name(&module, limited(Options::default(), limit)) {
+                prop_assert!(converged[&name].implies(&claims), "{name}: {claims:?}\n{:?}\n{text}", converged[&name]);
             }
         }
     }
@@ -112,14 +111,18 @@ proptest! {
         }
     }
 
+    /// It may add facts: one that is written costs a search nothing, so the search reaches further.
     #[test]
-    fn inferring_twice_adds_nothing(functions in functions()) {
-        let once = annotated(&generate::module(&functions.0, false));
-        let module = parse(&once);
-        let facts = infer(&module, &Config::default());
+    fn a_second_run_repeats_no_fact_and_adds_only_true_ones(functions in functions(), runs in runs()) {
+        let text = generate::module(&functions.0, false);
+        let [module, once] = [parse(&text), parse(&annotated(&text))];
+        let [first, second] = [&module, &once].map(|module| infer(module, &Config::default()));
         for function in module.globals() {
-            prop_assert_eq!(facts.gains(function), [], "{} in\n{}", &module[function].name, &once);
+            let repeated = second.gains(function).into_iter().find(|gain| first.gains(function).contains(gain));
+            prop_assert_eq!(repeated, None, "{} in\n{}", &module[function].name, &text);
         }
+        let refuted = refuted(&module, &claims_of(&second), &runs);
+        prop_assert!(refuted.is_empty(), "{refuted:?} in\n{}", annotated(&annotated(&text)));
     }
 
     #[test]
@@ -234,6 +237,26 @@ impl Attribute<Ir<'_>> for AccessedAnywhere {
             live.insts()
                 .any(|inst| matches!(live.definition().body()[inst].op, Op::Load { ptr, .. } if ptr == param.value()))
         })
+    }
+}
+
+#[test]
+fn the_interpreter_catches_a_dereferenceable_that_does_not_last() {
+    let on_handover = |facts: &Facts<'_>, function, position| facts.value::<Dereferenceable>(function, position).0;
+    assert_caught("dereferenceable", |facts, function, claims| {
+        claims.result.dereferenceable = on_handover(facts, function, AttrPosition::Return);
+    });
+    assert_caught("dereferenceable", |facts, function, claims| {
+        for (index, param) in (0..).zip(&mut claims.params) {
+            param.value.dereferenceable = on_handover(facts, function, AttrPosition::Param(index));
+        }
+    });
+}
+
+#[test]
+fn the_modules_have_byval_variadic_calls_and_volatile_accesses() {
+    for feature in ["byval", "va_arg", "...) @f", "load volatile", "store volatile"] {
+        assert!(samples(200).filter(|(text, _)| text.contains(feature)).count() >= 10, "{feature} is rare");
     }
 }
 

@@ -91,6 +91,8 @@ impl<'a> Observer<'a> {
             self.refute_top("returned", claims.returned.is_some_and(differs));
             if let Some(&Pointer { object, .. }) = result.as_pointer().filter(|pointer| pointer.object != 0) {
                 let has_copy = memory.contents().filter_map(Value::as_pointer).any(|other| other.object == object);
+                let may_end = matches!(memory.0[object].storage, Storage::Stack | Storage::Heap);
+                self.refute_top("dereferenceable", claims.result.dereferenceable > 0 && may_end);
                 self.refute_top("noalias", claims.result.noalias && (object < first_object || has_copy));
             }
         }
@@ -135,13 +137,21 @@ impl<'a> Observer<'a> {
 
     pub fn free(&mut self, pointer: &Pointer, memory: &Memory) {
         self.access(pointer, ModRef::WRITE, memory);
+        self.refute("dereferenceable", |frame| {
+            let is_freed = |arg: &Value| arg.as_pointer().is_some_and(|arg| arg.object == pointer.object);
+            frame
+                .args
+                .iter()
+                .zip(&frame.claims.params)
+                .any(|(arg, param)| is_freed(arg) && param.value.dereferenceable > 0)
+        });
         self.refute("nofree", |frame| {
             frame.claims.nofree && pointer.object < frame.first_object
                 || frame.tags_of(pointer).any(|(_, index)| frame.claims.params[index].nofree)
         });
     }
 
-    /// The pointer, which is not null, is compared with another that is not.
+    /// The pointer, which is not null, shows its address: in a volatile access, or compared with another that is not.
     pub fn compare(&mut self, pointer: &Pointer) {
         let is_hidden = |frame: &Frame<'_>, index: usize| {
             !frame.claims.params[index].captures.other.contains(CaptureParts::ADDRESS)
