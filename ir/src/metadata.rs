@@ -85,7 +85,7 @@ impl<'m> Metadata<'m> {
 pub struct Node<'m> {
     file: &'m SourceFile,
     /// Where the `!` of its definition is.
-    at: usize,
+    pub(crate) at: usize,
 }
 
 impl<'m> Node<'m> {

@@ -4,6 +4,7 @@
 
 use crate::constant::leaf;
 use crate::effects::continuing;
+use crate::source::SourceFile;
 use crate::{
     AttrList, AttrListId, AttrSet, AttrSetId, BlockId, Body, Clause, ConstId, Constant, Global, GlobalId, GlobalKind,
     Id, InstId, Op, Operand, Type, TypeId, Value,
@@ -121,6 +122,12 @@ impl Renumbering {
             }
             GlobalKind::Alias { target } | GlobalKind::IFunc { resolver: target } => self.apply_to_value(target),
         }
+    }
+
+    pub(crate) fn apply_to_file(&self, file: &mut SourceFile) {
+        file.start += self.text_shift;
+        file.named_types.iter_mut().for_each(|ty| self.types.apply(ty));
+        file.global_targets.iter_mut().flatten().for_each(|global| self.globals.apply(global));
     }
 
     fn apply_to_body(&self, body: &mut Body) {

@@ -7,6 +7,7 @@ use memchr::memchr_iter;
 
 use crate::metadata::MetadataIndex;
 use crate::text::{Cursor, Numbered, Span};
+use crate::{GlobalId, TypeId};
 
 /// A byte position in the text that a module was read from. A linked module's files follow each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -57,6 +58,12 @@ pub(crate) struct SourceFile {
     pub(crate) metadata: MetadataIndex,
     /// The braces of each `attributes #N`, and what follows them up to the next item.
     pub(crate) attr_groups: Numbered<Span>,
+    /// Where the globals name a type, in ascending order. The name of a local value looks the same.
+    pub(crate) type_mentions: Vec<u32>,
+    /// What the file's named types are, in the order of the text.
+    pub(crate) named_types: Vec<TypeId>,
+    /// What a reference to each of the file's globals leads to, in the order of the text, unless that has been dropped.
+    pub(crate) global_targets: Vec<Option<GlobalId>>,
     line_starts: OnceLock<Vec<u32>>,
 }
 

@@ -31,7 +31,7 @@ pub(super) fn join(mut modules: Vec<Module>, resolution: &Resolution, unchosen: 
         text_shift += module.text_len() as u32;
     }
     modules.par_iter_mut().zip(&maps).for_each(|(module, map)| {
-        module.files.iter_mut().for_each(|file| file.start += map.text_shift);
+        module.files.iter_mut().for_each(|file| map.apply_to_file(file));
         module.globals.values_mut().par_iter_mut().for_each(|global| map.apply_to_global(global));
     });
 

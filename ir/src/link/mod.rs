@@ -4,7 +4,7 @@
 //! 2. [`join`] puts all globals, chosen or not, into one module, in which every reference goes to the chosen one.
 //! 3. [`sweep`] drops those that were not chosen, unless an alias or a block's address still needs that very body.
 //!
-//! The files keep their text, so positions and debug information still work, but there is no one text to write.
+//! The files keep their text, so positions and debug information still work. Only writing makes one text of them.
 
 mod copies;
 mod error;

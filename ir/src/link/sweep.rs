@@ -57,6 +57,9 @@ impl Module {
         retain_marked(&mut self.constant_types, &marks.constants);
         self.constants.values_mut().iter_mut().for_each(|constant| map.apply_to_constant(constant));
         self.globals.values_mut().par_iter_mut().for_each(|global| map.apply_to_global(global));
+        for target in self.files.iter_mut().flat_map(|file| &mut file.global_targets) {
+            *target = target.filter(|&global| marks.globals[global]).map(|global| map.globals.get(global));
+        }
         self.by_name = OnceLock::new();
         self.is_as_written = false;
     }

@@ -21,6 +21,8 @@ pub(super) struct Run {
 /// What a run took on trust.
 #[derive(Default)]
 pub(super) struct Deferred {
+    /// Where it has read the name of a type.
+    pub(super) type_mentions: Vec<u32>,
     /// Each mention of a global, with the type that it was written with.
     pub(super) global_uses: Vec<GlobalUse>,
     /// Where the label of each `blockaddress` is. Until the merge, a constant's block is an index into this.

@@ -35,7 +35,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use self::merge::Run;
-use self::outline::Outline;
+pub(crate) use self::outline::{Definition, Outline};
 use self::parser::Parser;
 use crate::load::content::Content;
 use crate::source::SourceFile;
@@ -125,6 +125,8 @@ fn read(file: &mut SourceFile, fallback: &DataLayout) -> Result<(Module, Option<
     let runs: Vec<Result<Run>> = split(&outline.globals).into_par_iter().with_max_len(1).map(parse_run).collect();
     let runs = runs.into_iter().collect::<Result<Vec<_>>>()?;
     tracing::debug!(runs = runs.len(), "parsed");
+    let type_mentions = runs.iter().flat_map(|run| &run.deferred.type_mentions).copied().collect();
+    let named_types = outline.types.values().filter_map(|definition| definition.id.get().copied()).collect();
     let (tables, globals) = merge::merge(&outline, root, runs)?;
     tracing::debug!("merged");
 
@@ -133,6 +135,8 @@ fn read(file: &mut SourceFile, fallback: &DataLayout) -> Result<(Module, Option<
     let Outline { triple, asm, comdats, source_filename, metadata, attr_group_spans, .. } = outline;
     file.source_filename = source_filename;
     file.metadata = metadata;
+    (file.type_mentions, file.named_types) = (type_mentions, named_types);
+    file.global_targets = globals.ids().map(Some).collect();
     file.attr_groups = attr_group_spans;
     let mut module = Module { states_layout, triple, asm, comdats, globals, ..module };
     check_globals(&module)?;

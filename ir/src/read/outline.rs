@@ -14,31 +14,33 @@ use crate::text::{Cursor, Numbered, Result, Span, Symbol, abbreviate, ensure, fa
 use crate::{AttrSetId, Comdat, ComdatId, DataLayout, GlobalId, Id, IdVec, TypeId};
 
 /// A named type or an attribute group: the text after its `=`, and its id once that has been read.
-pub(super) struct Definition<I> {
-    pub(super) span: Span,
-    pub(super) id: OnceLock<I>,
+pub(crate) struct Definition<I> {
+    pub(crate) span: Span,
+    pub(crate) id: OnceLock<I>,
 }
 
 #[derive(Default)]
-pub(super) struct Outline<'t> {
-    pub(super) text: &'t [u8],
-    pub(super) source_filename: Option<String>,
-    pub(super) triple: Option<String>,
-    pub(super) data_layout: Option<DataLayout>,
-    pub(super) asm: Vec<u8>,
+pub(crate) struct Outline<'t> {
+    pub(crate) text: &'t [u8],
+    pub(crate) source_filename: Option<String>,
+    pub(crate) triple: Option<String>,
+    pub(crate) data_layout: Option<DataLayout>,
+    pub(crate) asm: Vec<u8>,
+    /// The text of the items that the four fields above come from.
+    pub(crate) properties: Vec<Range<usize>>,
     /// The text of each function, variable, alias and ifunc.
-    pub(super) globals: Vec<Range<usize>>,
-    pub(super) global_ids: FxHashMap<Symbol<'t>, GlobalId>,
-    pub(super) types: IndexMap<Symbol<'t>, Definition<TypeId>, FxBuildHasher>,
-    pub(super) attr_groups: IndexMap<u32, Definition<AttrSetId>, FxBuildHasher>,
-    pub(super) attr_group_spans: Numbered<Span>,
-    pub(super) comdats: IdVec<ComdatId, Comdat>,
-    pub(super) comdat_ids: FxHashMap<Symbol<'t>, ComdatId>,
-    pub(super) metadata: MetadataIndex,
+    pub(crate) globals: Vec<Range<usize>>,
+    pub(crate) global_ids: FxHashMap<Symbol<'t>, GlobalId>,
+    pub(crate) types: IndexMap<Symbol<'t>, Definition<TypeId>, FxBuildHasher>,
+    pub(crate) attr_groups: IndexMap<u32, Definition<AttrSetId>, FxBuildHasher>,
+    pub(crate) attr_group_spans: Numbered<Span>,
+    pub(crate) comdats: IdVec<ComdatId, Comdat>,
+    pub(crate) comdat_ids: FxHashMap<Symbol<'t>, ComdatId>,
+    pub(crate) metadata: MetadataIndex,
 }
 
 impl<'t> Outline<'t> {
-    pub(super) fn scan(text: &'t [u8], start: usize) -> Result<Self> {
+    pub(crate) fn scan(text: &'t [u8], start: usize) -> Result<Self> {
         ensure!(!text[start..].trim_ascii().is_empty(), 0, "the file is empty");
         let Items { others, nodes } = Items::scan(text, start)?;
         let mut outline =
@@ -59,7 +61,7 @@ impl<'t> Outline<'t> {
             (b'^', _) | (_, b"uselistorder" | b"uselistorder_bb") => return Ok(()),
             (b'!', _) => self.named_metadata(&mut text)?,
             (b'$', _) => self.comdat(&mut text)?,
-            _ => self.property(&mut text)?,
+            _ => self.property(&mut text).map(|()| self.properties.push(item.clone()))?,
         }
         text.expect_end_of_item(item.end)
     }

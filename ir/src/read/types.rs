@@ -179,6 +179,7 @@ impl Parser<'_> {
         let Some((index, _, definition)) = self.outline.types.get_full(&name) else {
             fail!(at, "the type `%{name}` is not defined")
         };
+        self.deferred.type_mentions.push(at as u32);
         match definition.id.get() {
             Some(&ty) => Ok(ty),
             None => self.intern_type(preamble::placeholder(index), at),

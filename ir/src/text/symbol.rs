@@ -120,7 +120,12 @@ impl<T: Copy> Numbered<T> {
         if number >= self.next_number() {
             return None;
         }
-        self.0.binary_search_by_key(&number, |entry| entry.0).ok().map(|index| self.0[index].1)
+        self.position(number).map(|index| self.0[index].1)
+    }
+
+    /// How many lower numbers are taken, if `number` is.
+    pub(crate) fn position(&self, number: u32) -> Option<usize> {
+        self.0.binary_search_by_key(&number, |entry| entry.0).ok()
     }
 
     /// Whether every number below `limit` is taken.

@@ -3,9 +3,12 @@
 //! The text that was read is copied, and only the attribute lists that change are spliced. Comments, metadata and
 //! everything that this crate does not model therefore survive. An attribute group may be shared with other functions
 //! and calls, so none is ever changed: a function whose attributes change gets a new one at the end of the file.
+//!
+//! A linked program has no one text until [`flatten`] makes it one.
 
 mod attrs;
 mod dialect;
+mod flatten;
 mod splice;
 
 use std::collections::BTreeMap;
@@ -25,6 +28,8 @@ use crate::{AttrList, AttrSet, AttrSetId, GlobalId, Id, Module};
 
 /// The functions whose attributes are spelled at a time.
 const BATCH: usize = 256;
+
+const MISPLACED: &str = "an edit is not to a position of a defined function";
 
 /// Where on a function an attribute goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -92,15 +97,18 @@ impl AttrEdits {
 impl Module {
     /// Writes the text that was read, with `edits` applied in its [`Dialect`].
     ///
+    /// A program that was linked or internalised is written as one file, in which some things have new names.
+    ///
     /// # Errors
-    /// Besides those of `out`: [`io::ErrorKind::InvalidInput`], before anything is written, if the module was linked
-    /// or internalised, or if an edit is to anything but a position of a defined function.
+    /// Besides those of `out`: [`io::ErrorKind::InvalidInput`], before anything is written, if an edit is to anything
+    /// but a position of a defined function, or if linked files disagree about a module flag that must agree.
     pub fn write(&self, edits: &AttrEdits, out: impl Write) -> io::Result<()> {
         if !self.is_as_written {
-            return Err(invalid("a linked or internalised program cannot be written as one .ll file"));
+            let (flat, edits) = self.flattened(edits)?;
+            return flat.write(&edits, out);
         }
         let functions: Option<Vec<_>> = edits.functions.iter().map(|(&id, sets)| self.edited(id, sets)).collect();
-        let functions = functions.ok_or_else(|| invalid("an edit is not to a position of a defined function"))?;
+        let functions = functions.ok_or_else(|| invalid(MISPLACED))?;
         let mut splicer = Splicer::new(&self.files[0], out);
         let mut ready = Vec::new();
         // Each batch is spelled while the one before it is written.
@@ -113,6 +121,18 @@ impl Module {
         }
         splicer.write(ready.into_iter().flatten())?;
         splicer.finish()
+    }
+
+    /// The program as it reads from its one text, which checks that text, and `edits` for it.
+    fn flattened(&self, edits: &AttrEdits) -> io::Result<(Self, AttrEdits)> {
+        let flat = Self::parse_with_layout("the linked program", flatten::flatten(self)?, &self.data_layout)
+            .map_err(|error| invalid(&error.to_string()))?;
+        // Definitions keep their order, while declarations of intrinsics may come and go.
+        let definitions = |module: &Self| Vec::from_iter(module.globals().filter(|&id| module.body(id).is_some()));
+        let (old, new) = (definitions(self), definitions(&flat));
+        let moved = |(id, sets): (&GlobalId, &Vec<_>)| Some((new[old.binary_search(id).ok()?], sets.clone()));
+        let functions = edits.functions.iter().map(moved).collect::<Option<_>>().ok_or_else(|| invalid(MISPLACED))?;
+        Ok((Self { dialect: self.dialect, ..flat }, AttrEdits { functions, ..AttrEdits::new() }))
     }
 
     /// Nothing unless `function` is defined, and has every position that `sets` name.

@@ -1,12 +1,12 @@
 //! Bitcode, held against the text that it was made of.
 
-use std::fmt::Write as _;
-
-use attributor_ir::{AttrEdits, GlobalId, Module, Value};
+use attributor_ir::{AttrEdits, Module};
 use rayon::prelude::*;
 
 use crate::llvm23::ADDITIONS;
-use crate::support::{DEBUG, INSTRUCTIONS, SAMPLES, global, on_threads, output_of, parse, run, written};
+use crate::support::{
+    DEBUG, INSTRUCTIONS, SAMPLES, check_lines, digest, global, on_threads, output_of, parse, run, written,
+};
 
 const FEATURES: &str = include_str!("modules/features.cpp");
 const DEBUG_NODES: &str = include_str!("modules/debug_nodes.ll");
@@ -21,14 +21,6 @@ fn decoded(bitcode: impl Into<Vec<u8>>) -> String {
 
 fn refusal(bytes: impl Into<Vec<u8>>) -> String {
     Module::parse_named("a.bc", bytes).unwrap_err().to_string()
-}
-
-/// Compares line by line, but for the comments that depend on the order of uses.
-#[track_caller]
-fn check_lines(ours: &str, theirs: &str) {
-    let lines = |text| str::lines(text).map(|line| line.split("; preds").next().unwrap());
-    lines(ours).zip(lines(theirs)).for_each(|(ours, theirs)| assert_eq!(ours, theirs));
-    assert_eq!(lines(ours).count(), lines(theirs).count());
 }
 
 /// Checks that LLVM sees one module in both.
@@ -69,27 +61,6 @@ fn what_clang_writes_for_many_targets() {
         let clang = |stage| format!("clang-{release} -xc++ -w {stage} -emit-llvm {flags} - -o -");
         check_same(release, output_of(&clang("-c"), FEATURES), &run(&clang("-S"), FEATURES));
     });
-}
-
-/// What a module says, without the ids, which follow the order of its text.
-fn digest(module: &Module) -> String {
-    fn spell(module: &Module, owner: GlobalId, value: Value) -> String {
-        let parts = module.constant(value).into_iter().flat_map(|constant| constant.operands());
-        let parts: Vec<_> = parts.map(|part| spell(module, owner, part)).collect();
-        format!("{} {} {parts:?}", module.type_name(module.type_of(owner, value)), module.value_name(owner, value))
-    }
-    let mut text = format!("{:?} {:?}\n", module.asm(), module.data_layout());
-    for id in module.globals() {
-        let attrs = module[id].as_function().map(|function| &module[module[function.attrs].function]);
-        let operands: Vec<_> = module[id].operands().map(|value| spell(module, id, value)).collect();
-        _ = writeln!(text, "{} {:?} {attrs:?} {operands:?}", module[id].name, module[id].linkage);
-        for (body, inst) in module.body(id).into_iter().flat_map(|body| body.insts().map(move |inst| (body, inst))) {
-            _ = write!(text, "{:?} {:?}", std::mem::discriminant(&body[inst].op), body[inst].flags);
-            body.for_each_operand(inst, |value| text += &spell(module, id, value));
-            _ = writeln!(text, "{:?}", module.source_frames(body, inst));
-        }
-    }
-    text
 }
 
 #[test]

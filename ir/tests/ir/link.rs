@@ -160,7 +160,6 @@ fn bodies_and_debug_information_survive() {
         for name in ["integers", "floats", "memory", "aggregates", "control"] {
             assert_eq!(describe(&program, name), describe(&parse(INSTRUCTIONS), name));
         }
-        assert!(program.write(&AttrEdits::new(), Vec::new()).is_err());
     }
 }
 

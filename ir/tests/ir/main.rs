@@ -15,3 +15,4 @@ mod metadata;
 mod support;
 mod variants;
 mod write;
+mod write_linked;

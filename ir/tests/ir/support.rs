@@ -102,3 +102,39 @@ pub fn globals_in(module: &Module, value: Value) -> Vec<GlobalId> {
         Operand::Inst(_) | Operand::Arg(_) => Vec::new(),
     }
 }
+
+/// What a module says, without the ids, which follow the order of its text.
+pub fn digest(module: &Module) -> String {
+    fn spell(module: &Module, owner: GlobalId, value: Value) -> String {
+        let parts = module.constant(value).into_iter().flat_map(|constant| constant.operands());
+        let parts: Vec<_> = parts.map(|part| spell(module, owner, part)).collect();
+        format!("{} {} {parts:?}", module.type_name(module.type_of(owner, value)), module.value_name(owner, value))
+    }
+    let mut text = format!("{:?} {:?}\n", module.asm(), module.data_layout());
+    for id in module.globals() {
+        let Global { linkage, visibility, is_dso_local, unnamed_addr, align, section, comdat, .. } = &module[id];
+        let comdat = comdat.map(|comdat| &module[comdat]);
+        let attrs = module[id].as_function().map(|function| &module[module[function.attrs].function]);
+        let operands: Vec<_> = module[id].operands().map(|value| spell(module, id, value)).collect();
+        _ = writeln!(
+            text,
+            "{} {:?} {attrs:?} {operands:?}",
+            module[id].name,
+            (linkage, visibility, is_dso_local, unnamed_addr, align, section, comdat)
+        );
+        for (body, inst) in module.body(id).into_iter().flat_map(|body| body.insts().map(move |inst| (body, inst))) {
+            _ = write!(text, "{:?} {:?}", std::mem::discriminant(&body[inst].op), body[inst].flags);
+            body.for_each_operand(inst, |value| text += &spell(module, id, value));
+            _ = writeln!(text, "{:?}", module.source_frames(body, inst));
+        }
+    }
+    text
+}
+
+/// Compares line by line, but for the comments that depend on the order of uses.
+#[track_caller]
+pub fn check_lines(ours: &str, theirs: &str) {
+    let lines = |text| str::lines(text).map(|line| line.split("; preds").next().unwrap());
+    lines(ours).zip(lines(theirs)).for_each(|(ours, theirs)| assert_eq!(ours, theirs));
+    assert_eq!(lines(ours).count(), lines(theirs).count());
+}

@@ -1,0 +1,95 @@
+//! Makes one text of a program that was linked or internalised.
+//!
+//! Each global that is left is copied from its own file, so whatever this crate does not model survives here too.
+//!
+//! 1. [`names`] gives each global, type, comdat, attribute group and node the name that it has in the one text.
+//! 2. [`copier`] copies text with those names in it, and [`globals`] also writes what linking has changed.
+//! 3. [`flags`] merges the module flags, which cannot simply follow each other as other metadata does.
+
+mod copier;
+mod flags;
+mod globals;
+mod names;
+
+use std::io::{self, Write};
+use std::ops::Range;
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use self::copier::Copier;
+use self::names::{FileNames, Names};
+use crate::text::keywords::Keyword;
+use crate::text::{Cursor, quote};
+use crate::{GlobalId, Module};
+
+pub(super) fn flatten(module: &Module) -> io::Result<Vec<u8>> {
+    let names = Names::of(module);
+    let mut text = Vec::new();
+    write_properties(&names, &mut text);
+    for (name, file, definition) in &names.type_definitions {
+        write!(text, "{name} = type ")?;
+        Copier::new(&names, &names.files[*file], &mut text).unparsed(definition.clone());
+        text.push(b'\n');
+    }
+    for (comdat, name) in &names.comdats {
+        writeln!(text, "${} = comdat {}", quote(name), module[*comdat].kind.keyword())?;
+    }
+    let ids: Vec<GlobalId> = module.globals().collect();
+    let written: Vec<_> = ids.par_iter().map(|&id| globals::write(&names, id)).collect();
+    written.into_iter().try_for_each(|global| global.map(|global| text.extend(global)))?;
+    text.push(b'\n');
+    for (number, group) in names.attr_groups.iter().enumerate() {
+        write!(text, "attributes #{number} = ")?;
+        text.extend(group.iter().chain(b"\n"));
+    }
+    text.push(b'\n');
+    write_named_metadata(&names, &mut text);
+    let flags = flags::merge(&names)?;
+    let nodes: Vec<_> = names.files.par_iter().map(|file| nodes_of(&names, file)).collect();
+    nodes.into_iter().chain([flags]).for_each(|nodes| text.extend(nodes));
+    Ok(text)
+}
+
+/// The first file's name, the first layout and triple that are stated, and all the assembly.
+fn write_properties(names: &Names<'_>, text: &mut Vec<u8>) {
+    let starting = |words: &'static [&'static str]| {
+        names.files.iter().flat_map(move |file| {
+            let is_wanted = move |item: &&Range<usize>| {
+                let mut text = file.source.cursor(item.start);
+                words.iter().all(|word| text.eat_word(word)) && !is_assigned_nothing(text)
+            };
+            file.outline.properties.iter().filter(is_wanted).map(move |item| (file, item))
+        })
+    };
+    let firsts = [&["source_filename"][..], &["target", "datalayout"], &["target", "triple"]];
+    for (file, item) in firsts.into_iter().filter_map(|words| starting(words).next()).chain(starting(&["module"])) {
+        Copier::new(names, file, text).unparsed(item.clone());
+        text.push(b'\n');
+    }
+    text.extend_from_slice(if text.is_empty() { b"; Linked.\n" } else { b"\n" });
+}
+
+fn is_assigned_nothing(mut text: Cursor<'_>) -> bool {
+    text.eat(b'=') && text.rest().starts_with(b"\"\"")
+}
+
+fn write_named_metadata(names: &Names<'_>, text: &mut Vec<u8>) {
+    let mut lists = IndexMap::<&[u8], Vec<u8>>::new();
+    for file in &names.files {
+        for (name, at) in file.source.metadata.named.iter().filter(|entry| *entry.0 != *flags::LIST.as_bytes()) {
+            Copier::new(names, file, lists.entry(name).or_default()).append_operands(*at as usize);
+        }
+    }
+    lists.into_iter().for_each(|(name, operands)| text.extend([b"!", name, b" = !{", &operands, b"}\n"].concat()));
+}
+
+fn nodes_of(names: &Names<'_>, file: &FileNames<'_>) -> Vec<u8> {
+    let mut text = Vec::new();
+    for (number, at) in (file.first_node..).zip(file.source.metadata.numbered.values()) {
+        _ = write!(text, "!{number} = ");
+        Copier::new(names, file, &mut text).node(at as usize);
+        text.push(b'\n');
+    }
+    text
+}
