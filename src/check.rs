@@ -104,8 +104,8 @@ impl Findings<'_> {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let new_baseline = Output { path: args.write_baseline.clone() };
-    new_baseline.spare(&args.inputs.paths)?;
-    args.output.spare(&Vec::from_iter(args.inputs.paths.iter().chain(&args.baseline).cloned()))?;
+    new_baseline.spare(&args.inputs.files()?)?;
+    args.output.spare(&Vec::from_iter(args.inputs.files()?.into_iter().chain(args.baseline.clone())))?;
     let mut known = args.baseline.as_deref().map(baseline::read).transpose()?;
     let project = args.project.load()?;
     let denied = if args.deny.is_empty() { &project.check.deny } else { &args.deny };

@@ -46,7 +46,7 @@ enum FormatName {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    args.output.spare(&args.inputs.paths)?;
+    args.output.spare(&args.inputs.files()?)?;
     let path = args.output.file();
     let is_for_text = |path: &Path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("s"));
     let format = match args.format {

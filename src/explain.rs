@@ -51,7 +51,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     else {
         bail!("expected a .ll file, a function and a fact, as in: attributor explain lib.ll main nounwind");
     };
-    args.output.spare(&args.inputs.paths)?;
+    args.output.spare(&args.inputs.files()?)?;
     let module = args.inputs.load()?;
     let function = names::only_function(module, &function.to_string_lossy())?;
     cli::stage("inferring");

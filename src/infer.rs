@@ -6,7 +6,6 @@ mod stats;
 
 use std::process::ExitCode;
 
-use anyhow::ensure;
 use attributor::Facts;
 use attributor::program::Distrust;
 
@@ -53,12 +52,9 @@ enum Format {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    ensure!(
-        args.format != Format::Ll || args.inputs.is_one_module(),
-        "several files, or a --whole-program, cannot be written as one .ll file; add --format text, json or dot"
-    );
-    if args.format != Format::Ll {
-        args.output.spare(&args.inputs.paths)?;
+    match args.format {
+        Format::Ll => args.inputs.spare_unless_rewritten(&args.output)?,
+        _ => args.output.spare(&args.inputs.files()?)?,
     }
     let mut clock = Clock::start();
     let module = args.inputs.load()?;

@@ -1,25 +1,30 @@
 //! `attributor print`.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use attributor_ir::{AttrEdits, DataLayout};
+use attributor_ir::AttrEdits;
 
-use crate::cli::{self, Output};
+use crate::cli::{Inputs, Output};
 
-/// Read and check a module, and write it back unchanged.
+const EXAMPLES: &str = "\
+Examples:
+  attributor print lib.ll -o /dev/null                        Only check that lib.ll is well formed
+  attributor print lib.bc                                     Show bitcode as text
+  attributor print main.o libapp.a --whole-program -o app.ll  Link a program into one file";
+
+/// Read and check a program, and write it as one .ll file.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  attributor print lib.ll -o /dev/null    Only check that lib.ll is well formed")]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A .ll file, or - for standard input.
-    #[arg(value_name = "IN")]
-    input: PathBuf,
+    #[command(flatten)]
+    inputs: Inputs,
     #[command(flatten)]
     output: Output,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let module = cli::keep(cli::read_module(&args.input, &DataLayout::default())?);
+    args.inputs.spare_unless_rewritten(&args.output)?;
+    let module = args.inputs.load()?;
     args.output.write(|out| module.write(&AttrEdits::new(), out))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -53,7 +53,7 @@ enum Format {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    args.output.spare(&args.inputs.paths)?;
+    args.output.spare(&args.inputs.files()?)?;
     let project = args.project.load()?;
     let table = &project.stack;
     let roots = if args.root.is_empty() { &table.roots } else { &args.root };

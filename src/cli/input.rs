@@ -3,18 +3,21 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use anyhow::{Context, Result, bail, ensure};
-use attributor_ir::{DataLayout, Module};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use attributor_ir::{DataLayout, Loader, Module};
 use rayon::prelude::*;
 use wildmatch::WildMatch;
 
-use super::{Located, keep, stage};
+use super::lists::{self, Expanded};
+use super::{Located, Output, keep, stage, warn};
 
 /// The program that a subcommand works on.
 #[derive(clap::Args)]
 pub struct Inputs {
-    /// One or more .ll files, which are linked into one program, or - for standard input.
+    /// Text or bitcode, objects that embed bitcode, or archives of those, which are linked into one program. @FILE
+    /// stands for those that it lists, and - for standard input.
     #[arg(value_name = "IN", required = true)]
     pub paths: Vec<PathBuf>,
     /// Assume that other code uses only `main` and the --keep names: make the rest local, and drop what is unreachable.
@@ -24,12 +27,30 @@ pub struct Inputs {
     /// or separate names by commas.
     #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "whole_program")]
     keep: Vec<String>,
+    /// A list may be a pipe, and so is read only once.
+    #[arg(skip)]
+    expanded: OnceLock<Expanded>,
 }
 
 impl Inputs {
-    /// Whether the program is one file, as it was written.
-    pub fn is_one_module(&self) -> bool {
-        self.paths.len() == 1 && !self.whole_program
+    fn expanded(&self) -> Result<&Expanded> {
+        if let Some(expanded) = self.expanded.get() {
+            return Ok(expanded);
+        }
+        lists::expand(&self.paths).map(|expanded| self.expanded.get_or_init(|| expanded))
+    }
+
+    /// The files that are named, in lists too, and the lists themselves.
+    pub fn files(&self) -> Result<Vec<PathBuf>> {
+        let Expanded { inputs, lists } = self.expanded()?;
+        Ok(inputs.iter().chain(lists).cloned().collect())
+    }
+
+    /// Lets a module's text replace an input only if that is all the input, and is text already.
+    pub fn spare_unless_rewritten(&self, output: &Output) -> Result<()> {
+        let files = self.files()?;
+        let is_rewriting = files.len() == 1 && !self.whole_program && output.file().is_none_or(holds_text);
+        if is_rewriting { Ok(()) } else { output.spare(&files) }
     }
 
     pub fn load(&self) -> Result<&'static Module> {
@@ -47,8 +68,38 @@ impl Inputs {
     }
 
     fn read(&self, fallback: &DataLayout) -> Result<Vec<Module>> {
-        let modules: Vec<_> = self.paths.par_iter().map(|path| read_module(path, fallback)).collect();
-        modules.into_iter().collect()
+        stage("reading");
+        let files: Vec<_> = self.expanded()?.inputs.par_iter().map(|path| Input::read(path)).collect();
+        let (mut loader, mut advice) = (Loader::new(), Vec::new());
+        for file in files {
+            let Input { name, bytes, advice: own } = file?;
+            advice.extend(own.map(|own| (name.display().to_string(), own)));
+            loader.add(name, bytes);
+        }
+        // The start-up code needs `main`, although it is seldom among the inputs.
+        self.keep.iter().map(String::as_str).chain(["main"]).for_each(|name| _ = loader.require(name));
+        loader.layout(fallback);
+        let loaded =
+            loader.load().map_err(|error| match advice.iter().find(|(name, _)| *name == error.position().file) {
+                Some((name, advice)) => anyhow!("{name} is {advice}"),
+                None => Located::from(error).into(),
+            })?;
+        match (&loaded.without_ir[..], loaded.modules.is_empty()) {
+            ([], true) => bail!("the inputs hold no IR"),
+            ([first, ..], true) => bail!(
+                "{first} is compiled code without IR; add -flto to the command that compiles it, or run: \
+                clang -S -emit-llvm SOURCE.c"
+            ),
+            ([], false) => {}
+            ([only], false) => warn(format_args!("{only} has no IR, so its functions count as outside code")),
+            ([first, rest @ ..], false) => {
+                warn(format_args!(
+                    "{first} and {} more have no IR, so their functions count as outside code",
+                    rest.len()
+                ));
+            }
+        }
+        Ok(loaded.modules)
     }
 
     fn close(&self, program: Module) -> Result<&'static Module> {
@@ -80,19 +131,29 @@ fn symbols_to_keep(program: &Module, pattern: &str) -> Result<Vec<Vec<u8>>> {
     Ok(symbols)
 }
 
-/// Reads one file, or standard input for `-`.
-pub fn read_module(path: &Path, fallback: &DataLayout) -> Result<Module> {
-    stage("reading");
-    let is_stdin = path == Path::new("-");
-    let name = if is_stdin { "<stdin>".into() } else { path.display().to_string() };
-    let text = read_bytes(path, is_stdin).with_context(|| format!("cannot read {name}"))?;
-    tracing::debug!(file = name, bytes = text.len(), "read");
-    let advice = advice_for(path, &name, &text);
-    match (Module::parse_with_layout(&name, text, fallback), advice) {
-        (Ok(module), _) => Ok(module),
-        (Err(_), Some(advice)) => bail!("{name} is {advice}"),
-        (Err(error), None) => Err(Located::from(error).into()),
+/// One file, or standard input.
+struct Input {
+    name: PathBuf,
+    bytes: Vec<u8>,
+    /// What it is instead, should it turn out not to be IR.
+    advice: Option<String>,
+}
+
+impl Input {
+    fn read(path: &Path) -> Result<Self> {
+        let is_stdin = path == Path::new("-");
+        let name = if is_stdin { Path::new("<stdin>") } else { path };
+        let bytes = read_bytes(path, is_stdin).with_context(|| format!("cannot read {}", name.display()))?;
+        tracing::debug!(file = %name.display(), bytes = bytes.len(), "read");
+        Ok(Self { name: name.into(), advice: advice_for(path, &name.display().to_string(), &bytes), bytes })
     }
+}
+
+/// Whether `path` is anything but a regular file that starts as bitcode, an object or an archive does.
+fn holds_text(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let is_read = path.is_file() && File::open(path).and_then(|file| file.take(64).read_to_end(&mut start)).is_ok();
+    !is_read || !start.contains(&0) && !start.starts_with(b"!<")
 }
 
 fn read_bytes(path: &Path, is_stdin: bool) -> io::Result<Vec<u8>> {
@@ -117,12 +178,7 @@ fn advice_for(path: &Path, name: &str, text: &[u8]) -> Option<String> {
     let out = if path == Path::new("-") { "out.ll".into() } else { path.with_extension("ll").display().to_string() };
     let starts_with_any = |marks: &[&[u8]]| marks.iter().any(|mark| text.starts_with(mark));
     let (what, command) = match path.extension().and_then(|extension| extension.to_str()) {
-        _ if starts_with_any(&[b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"]) => {
-            ("LLVM bitcode", format!("llvm-dis {name} -o {out}"))
-        }
-        _ if starts_with_any(&[b"\x7fELF", b"!<arch>", b"\xCF\xFA\xED\xFE", b"\0asm"]) => {
-            ("compiled code", format!("clang -S -emit-llvm SOURCE.c -o {out}"))
-        }
+        _ if starts_with_any(&[b"\0asm"]) => ("WebAssembly", format!("clang -S -emit-llvm SOURCE.c -o {out}")),
         _ if starts_with_any(&[b"\xFF\xFE", b"\xFE\xFF"]) => {
             ("UTF-16", format!("iconv -f UTF-16 -t UTF-8 {name} > utf8.ll"))
         }

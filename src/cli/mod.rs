@@ -2,12 +2,13 @@
 
 mod draft;
 mod input;
+mod lists;
 mod output;
 mod progress;
 mod report;
 mod runtime;
 
-pub use input::{Inputs, read_module};
+pub use input::Inputs;
 pub use output::Output;
 pub use progress::stage;
 pub use report::{Located, report, warn};

@@ -85,5 +85,4 @@ fn callers_in_other_files_count_in_a_whole_program() {
     let infer = "attributor infer a.ll b.ll --format text --only range";
     assert_eq!(sandbox.run(infer), "");
     assert_eq!(sandbox.run(&format!("{infer} --whole-program")), "take\n  arg0  range(i8 7, 8)\n");
-    assert!(sandbox.refusal("attributor infer a.ll b.ll").contains("--format text"));
 }

@@ -2,6 +2,7 @@
 
 mod adoption;
 mod bisect;
+mod builds;
 mod check;
 #[path = "../arm/support/crates.rs"]
 mod crates;

@@ -12,6 +12,9 @@ use crate::{Metadata, Node};
 
 pub(super) const LIST: &str = "llvm.module.flags";
 
+/// These say how a file was packed for link-time optimisation, which is over. Files may well differ in them.
+const PACKAGING: [&str; 3] = ["ThinLTO", "EnableSplitLTOUnit", "UnifiedLTO"];
+
 /// What a flag's first operand asks for. With any other, the first file's value stands.
 mod behaviour {
     pub const MUST_AGREE: u64 = 1;
@@ -43,7 +46,7 @@ pub(super) fn merge(names: &Names<'_>) -> io::Result<Vec<u8>> {
         }
     }
     let mut nodes = Vec::new();
-    for (key, flags) in &by_key {
+    for (key, flags) in by_key.iter().filter(|(key, _)| !PACKAGING.contains(&key.as_str())) {
         let copy = |flag: &Flag<'_>| {
             let mut text = Vec::new();
             Copier::new(names, flag.file, &mut text).node(flag.node.at);
