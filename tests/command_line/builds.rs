@@ -32,10 +32,8 @@ fn a_program_of_bitcode_and_native_members_links_and_runs() {
 fn several_inputs_are_written_as_one_file() {
     let sandbox = build();
     let defined = |flags| {
-        let script = format!(
-            "attributor {flags} 2>/dev/null | opt-22 -S | grep ^define | sed 's/define //; s/(.*) .*//; s/ .*@/ /'"
-        );
-        sandbox.run(&script)
+        let linkages_and_names = r"sed -nE 's/^define (\w+) .*@(\w+).*/\1 \2/p'";
+        sandbox.run(&format!("attributor {flags} 2>/dev/null | opt-22 -S | {linkages_and_names}"))
     };
     assert_eq!(defined("print main.o lib.a"), "dso_local called_back\ndso_local main\ndso_local twice\n");
     assert_eq!(defined("print main.o lib.a --whole-program --keep spare").lines().nth(3), Some("internal twice"));
