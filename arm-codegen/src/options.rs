@@ -103,8 +103,8 @@ impl Options {
         Self { relocation: Some(relocation), ..self }
     }
 
-    /// The GNU assembler that makes the object of a module with inline or module assembly. By default, the first of
-    /// the usual cross assemblers that is on the path.
+    /// GNU `as`, clang or `llvm-mc`, to make the object of a module with inline or module assembly. Its name tells
+    /// which it is. By default, the first on the path of the usual cross assemblers, `clang` and `llvm-mc`.
     ///
     /// ```
     /// use attributor_arm::{Options, compile};

@@ -1,4 +1,4 @@
-//! Has GNU `as` make the object of a module that holds assembly.
+//! Has GNU `as`, clang or `llvm-mc` make the object of a module that holds assembly.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, Write};
@@ -12,12 +12,55 @@ use super::text::Text;
 use crate::Error;
 
 const CROSS_ASSEMBLERS: [&str; 3] = ["arm-linux-gnueabihf-as", "arm-none-eabi-as", "arm-linux-gnueabi-as"];
-/// What the assembler calls its input.
-const SOURCE: &str = "{standard input}";
+const LLVM_ASSEMBLERS: [&str; 2] = ["clang", "llvm-mc"];
+
+/// How an assembler is spoken to, which its name tells.
+#[derive(Clone, Copy)]
+enum Kind {
+    Gnu,
+    Clang,
+    LlvmMc,
+}
+
+impl Kind {
+    fn of(program: &Path) -> Self {
+        match program.file_name().unwrap_or_default().to_string_lossy() {
+            name if name.contains("llvm-mc") => Self::LlvmMc,
+            name if name.contains("clang") => Self::Clang,
+            _ => Self::Gnu,
+        }
+    }
+
+    /// The source's own directives choose the processor. Assembly for Thumb often leaves its `it` instructions out.
+    fn flags(self) -> &'static [&'static str] {
+        match self {
+            Self::Gnu => &["-meabi=5", "-mimplicit-it=always"],
+            Self::Clang => &[
+                "--target=armv7-none-eabi",
+                "-mno-default-build-attributes",
+                "-mimplicit-it=always",
+                "-c",
+                "-xassembler",
+                "-",
+            ],
+            Self::LlvmMc => &["-triple=armv7-none-eabi", "-arm-implicit-it=always", "-filetype=obj"],
+        }
+    }
+
+    #[cfg(unix)]
+    fn standard_output(self) -> &'static str {
+        match self {
+            // Not `/dev/stdout`: it first removes its output, and that one is a link which root can remove.
+            Self::Gnu => "/dev/fd/1",
+            Self::Clang | Self::LlvmMc => "-",
+        }
+    }
+}
 
 /// The object that `source` assembles to, with the `chosen` assembler or else the first that is installed.
 pub fn run(module: &Module, chosen: Option<&Path>, source: &Text) -> Result<Vec<u8>, Error> {
-    let failure = |error: io::Error| Error::new(format!("the module holds assembly, which needs GNU as: {error}"));
+    let failure =
+        |error: io::Error| Error::new(format!("the module holds assembly, which needs an assembler: {error}"));
     let (output, object) = assemble(chosen, &source.bytes).map_err(failure)?;
     let messages = String::from_utf8_lossy(&output.stderr);
     if !output.status.success() {
@@ -31,9 +74,9 @@ pub fn run(module: &Module, chosen: Option<&Path>, source: &Text) -> Result<Vec<
 #[cfg(unix)]
 fn assemble(chosen: Option<&Path>, source: &[u8]) -> io::Result<(Output, Vec<u8>)> {
     let (mut file, mut object) = (tempfile::tempfile()?, Vec::new());
-    // Not `/dev/stdout`: the assembler first removes its output, and that one is a link which root can remove.
-    let output =
-        start(chosen, &input_file(source)?, |command| Ok(_ = command.arg("/dev/fd/1").stdout(file.try_clone()?)))?;
+    let output = start(chosen, &input_file(source)?, |command, kind| {
+        Ok(_ = command.arg(kind.standard_output()).stdout(file.try_clone()?))
+    })?;
     file.rewind()?;
     file.read_to_end(&mut object)?;
     Ok((output, object))
@@ -42,7 +85,7 @@ fn assemble(chosen: Option<&Path>, source: &[u8]) -> io::Result<(Output, Vec<u8>
 #[cfg(not(unix))]
 fn assemble(chosen: Option<&Path>, source: &[u8]) -> io::Result<(Output, Vec<u8>)> {
     let (path, mut object) = (tempfile::NamedTempFile::new()?.into_temp_path(), Vec::new());
-    let output = start(chosen, &input_file(source)?, |command| Ok(_ = command.arg(&path)))?;
+    let output = start(chosen, &input_file(source)?, |command, _| Ok(_ = command.arg(&path)))?;
     if output.status.success() {
         File::open(&path)?.read_to_end(&mut object)?;
     }
@@ -60,32 +103,33 @@ fn input_file(source: &[u8]) -> io::Result<File> {
 fn start(
     chosen: Option<&Path>,
     input: &File,
-    name_output: impl Fn(&mut Command) -> io::Result<()>,
+    name_output: impl Fn(&mut Command, Kind) -> io::Result<()>,
 ) -> io::Result<Output> {
     let assemble = |program: &Path| {
-        // Assembly for Thumb often leaves its `it` instructions to the assembler.
-        let mut command = Command::new(program);
-        name_output(command.args(["-meabi=5", "-mimplicit-it=always", "-o"]))?;
+        let (mut command, kind) = (Command::new(program), Kind::of(program));
+        name_output(command.args(kind.flags()).arg("-o"), kind)?;
         command.stdin(input.try_clone()?).env("LC_ALL", "C").output()
     };
     if let Some(program) = chosen {
         return assemble(program).map_err(|error| io::Error::other(format!("{}: {error}", program.display())));
     }
     let native = cfg!(target_arch = "arm").then_some("as");
-    let mut attempts = CROSS_ASSEMBLERS.into_iter().chain(native).map(|name| assemble(name.as_ref()));
-    attempts
+    let names: Vec<_> = CROSS_ASSEMBLERS.into_iter().chain(native).chain(LLVM_ASSEMBLERS).collect();
+    (names.iter().map(|name| assemble(name.as_ref())))
         .find(|attempt| !attempt.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound))
-        .unwrap_or_else(|| Err(io::Error::other(format!("none of {} is on the path", CROSS_ASSEMBLERS.join(", ")))))
+        .unwrap_or_else(|| Err(io::Error::other(format!("none of {} is on the path", names.join(", ")))))
 }
 
 /// The assembler's first error, placed in the function that caused it.
 fn complaint(module: &Module, source: &Text, messages: &str) -> Error {
-    let Some((place, cause)) = messages.lines().find_map(|line| line.split_once(": Error: ")) else {
+    let mut errors = messages.lines().filter_map(|line| line.split_once(": Error: ").or(line.split_once(": error: ")));
+    let Some((place, cause)) = errors.next() else {
         return Error::new(format!("the assembler failed: {}", messages.trim()));
     };
     let error = Error::new(format!("the assembler says: {cause}"));
     let owner = || {
-        let line: usize = place.rsplit_once(SOURCE)?.1.strip_prefix(':')?.parse().ok()?;
+        let (_, numbers) = place.rsplit_once("{standard input}:").or(place.rsplit_once("<stdin>:"))?;
+        let line: usize = numbers.split(':').next()?.parse().ok()?;
         let line_ends = source.bytes.iter().enumerate().filter(|&(_, &byte)| byte == b'\n').map(|(end, _)| end + 1);
         let start = iter::once(0).chain(line_ends).nth(line.checked_sub(1)?)?;
         source.owners.iter().rev().find(|&&(first, _)| first <= start)?.1
