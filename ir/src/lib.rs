@@ -98,7 +98,7 @@ pub use inst::{Access, Bundle, Call, CallId, Case, Clause, Incoming, Inst, Op, T
 pub use intrinsic::{Intrinsic, IntrinsicKind};
 pub use layout::{Align, Layout};
 pub use link::{HiddenName, LinkError};
-pub use load::{Loaded, Loader};
+pub use load::{FilePart, Loaded, Loader};
 pub use metadata::{Metadata, Node};
 pub use module::Module;
 pub use operators::{AtomicOp, BinaryOp, CastOp, FloatPredicate, InstFlags, IntPredicate, Ordering};

@@ -65,13 +65,18 @@ pub(super) fn join(mut modules: Vec<Module>, resolution: &Resolution, unchosen: 
 
 impl Module {
     /// Where this module's references go, once its globals have the `ids`.
-    ///
-    /// An alias and the address of a block belong to this module's own definition, whether or not that is chosen. They
-    /// are first moved to a second range of ids, after the real ones, which leads there.
     fn redirect(&mut self, ids: Range<usize>, resolution: &Resolution) -> IdMap<GlobalId> {
+        self.set_own_globals_apart();
+        let chosen = resolution.choices.values()[ids.clone()].iter().copied();
+        chosen.chain(ids.map(GlobalId::new)).collect()
+    }
+
+    /// An alias and the address of a block belong to this module's own definition, whether or not that is chosen. So
+    /// they move to a second range of ids, after the real ones, which the renumbering that follows must lead back.
+    pub(super) fn set_own_globals_apart(&mut self) {
         for constant in self.constants.values_mut() {
             if let Constant::BlockAddress { function, .. } = constant {
-                *function = GlobalId::new(ids.len() + function.index());
+                *function = GlobalId::new(self.globals.len() + function.index());
             }
         }
         for global in self.globals() {
@@ -79,8 +84,6 @@ impl Module {
                 self.globals[global].kind = GlobalKind::Alias { target: self.with_own_globals(target) };
             }
         }
-        let chosen = resolution.choices.values()[ids.clone()].iter().copied();
-        chosen.chain(ids.map(GlobalId::new)).collect()
     }
 
     fn with_own_globals(&mut self, value: Value) -> Value {

@@ -10,6 +10,7 @@ mod copies;
 mod error;
 mod internalize;
 mod join;
+mod rebind;
 mod sweep;
 mod symbols;
 

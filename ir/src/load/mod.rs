@@ -5,6 +5,7 @@
 
 mod archive;
 pub(crate) mod content;
+mod parts;
 mod unit;
 
 use std::borrow::Cow;
@@ -15,6 +16,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::content::Content;
+pub use self::parts::FilePart;
 use self::unit::Unit;
 use crate::{DataLayout, Module, Name, ParseError, limits};
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::Reading;
 use super::content::{Content, NativeSymbols};
 use crate::global_uses::AssemblyNames;
-use crate::{Global, IntrinsicKind, Linkage, Module, Name, ParseError, bitcode};
+use crate::{Global, Intrinsic, IntrinsicKind, Linkage, Module, Name, ParseError, bitcode};
 
 pub(super) struct Unit<'d> {
     pub(super) name: String,
@@ -80,8 +80,7 @@ impl<'d> Unit<'d> {
         for global in module.globals.values() {
             match global.intrinsic() {
                 Some(intrinsic) if intrinsic.kind() == IntrinsicKind::Math => {
-                    let stem = intrinsic.name().replace("minnum", "fmin").replace("maxnum", "fmax");
-                    names.extend(["", "f", "l"].map(|suffix| symbol(format!("{stem}{suffix}").as_bytes())));
+                    names.extend(library_functions(intrinsic))
                 }
                 None if !global.is_defined_here() && global.linkage != Linkage::ExternWeak => {
                     names.push(symbol(global.name.as_bytes()));
@@ -91,6 +90,12 @@ impl<'d> Unit<'d> {
         }
         names
     }
+}
+
+/// What a code generator may call for a mathematical intrinsic.
+pub(super) fn library_functions(intrinsic: Intrinsic) -> [Name; 3] {
+    let stem = intrinsic.name().replace("minnum", "fmin").replace("maxnum", "fmax");
+    ["", "f", "l"].map(|suffix| symbol(format!("{stem}{suffix}").as_bytes()))
 }
 
 /// Whether a code generator may call `name` for an ordinary instruction.
