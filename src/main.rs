@@ -6,6 +6,7 @@ mod compile;
 mod dot;
 mod explain;
 mod infer;
+mod link;
 mod names;
 mod print;
 mod project;
@@ -47,6 +48,7 @@ enum Command {
     Check(check::Args),
     Stack(stack::Args),
     Compile(compile::Args),
+    Link(link::Args),
     /// Write a completion script for a shell.
     #[command(after_help = "Example:\n  source <(attributor completions bash)")]
     Completions {
@@ -63,6 +65,7 @@ impl Command {
             Self::Explain(args) => explain::run(args),
             Self::Check(args) => check::run(&args),
             Self::Compile(args) => compile::run(&args),
+            Self::Link(args) => link::run(&args),
             Self::Stack(args) => stack::run(&args),
             Self::Completions { shell } => write_completions(shell),
         }

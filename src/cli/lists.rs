@@ -32,7 +32,7 @@ pub fn expand(arguments: &[PathBuf]) -> Result<Expanded> {
 }
 
 /// The words of a response file, as compilers and linkers take them: apart at white space, unless quoted or escaped.
-fn names_in(list: &Path) -> Result<Vec<String>> {
+pub fn names_in(list: &Path) -> Result<Vec<String>> {
     const LARGEST: u64 = 16 << 20;
     let mut bytes = Vec::new();
     File::open(list)?.take(LARGEST).read_to_end(&mut bytes)?;

@@ -9,8 +9,9 @@ mod report;
 mod runtime;
 
 pub use input::Inputs;
+pub use lists::names_in;
 pub use output::Output;
-pub use progress::stage;
+pub use progress::{finish as finish_progress, stage};
 pub use report::{Located, report, warn};
 pub use runtime::Runtime;
 

@@ -30,9 +30,9 @@ pub struct Settings {
     /// Give each variable a section of its own, so that the linker can drop it.
     #[arg(long)]
     data_sections: bool,
-    /// The GNU assembler for modules that hold assembly [default: a cross assembler on the path].
+    /// GNU as, clang or llvm-mc, for modules that hold assembly [default: the first on the path].
     #[arg(long, value_name = "PROGRAM")]
-    assembler: Option<PathBuf>,
+    pub assembler: Option<PathBuf>,
     /// Prove each register allocation with an independent checker.
     #[arg(long)]
     verify: bool,

@@ -10,6 +10,8 @@ mod explain;
 mod files;
 mod habits;
 mod infer;
+mod link;
+mod link_firmware;
 mod manual;
 mod programs;
 mod stress;
