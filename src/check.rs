@@ -5,6 +5,7 @@ mod chain;
 mod json;
 mod sarif;
 mod text;
+mod unjudged;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -13,12 +14,13 @@ use anyhow::{Result, ensure};
 use attributor::effects::{Baseline, Call, Cause, Check, Comparison, Outcome, Report, RootVerdict, Site, Verdict};
 
 use self::text::Detail;
-use crate::cli::{self, Inputs, Output};
+use crate::cli::{self, Inputs, Output, Program, Reason, Unjudged};
 use crate::infer::{Limits, warn_of_limits};
 use crate::names::from_here;
 use crate::project::ProjectPath;
 
 const NOT_PROVED: u8 = 1;
+const NO_ROOTS: &str = "nothing to check: give --root FUNCTION, or `roots` under [check] in attributor.toml";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -35,6 +37,12 @@ Exit status: 0 everything is proved or in the baseline; 1 something is violated 
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Args)]
+pub struct Options {
     /// The effects to rule out: panic, alloc, block, recurse, or those of attributor.toml.
     #[arg(long, value_name = "EFFECT", value_delimiter = ',')]
     deny: Vec<String>,
@@ -75,6 +83,7 @@ enum Format {
 struct Findings<'r> {
     report: &'r Report<'r>,
     comparison: Option<Comparison>,
+    unjudged: &'r [Unjudged],
 }
 
 impl Findings<'_> {
@@ -103,33 +112,90 @@ impl Findings<'_> {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let new_baseline = Output { path: args.write_baseline.clone() };
-    new_baseline.spare(&args.inputs.files()?)?;
-    args.output.spare(&Vec::from_iter(args.inputs.files()?.into_iter().chain(args.baseline.clone())))?;
-    let mut known = args.baseline.as_deref().map(baseline::read).transpose()?;
-    let project = args.project.load()?;
-    let denied = if args.deny.is_empty() { &project.check.deny } else { &args.deny };
-    let roots = if args.root.is_empty() { &project.check.roots } else { &args.root };
-    ensure!(!denied.is_empty(), "nothing to check: give --deny EFFECT, or `deny` under [check] in attributor.toml");
-    ensure!(!roots.is_empty(), "nothing to check: give --root FUNCTION, or `roots` under [check] in attributor.toml");
-    let check = project.rules().options(args.limits.options());
-    let check = denied.iter().fold(check, |check, effect| check.deny(effect.clone().into()));
-    let check = roots.iter().fold(check, Check::root);
+    let (options, files) = (&args.options, args.inputs.files()?);
+    options.new_baseline().spare(&files)?;
+    options.output.spare(&files)?;
+    let request = options.request()?;
+    ensure!(!request.roots.is_empty(), NO_ROOTS);
+    request.run(&args.inputs.load_with_every_copy()?.into())
+}
 
-    let module = args.inputs.load_with_every_copy()?;
-    cli::stage("checking");
-    let report = cli::keep(check.run(module)?);
-    report.unmatched.iter().for_each(cli::warn);
-    if args.write_baseline.is_some() {
-        baseline::write(&new_baseline, known.insert(Baseline::of(report)).clone())?;
+/// What the flags and the project's settings ask of a program.
+pub struct Request<'o> {
+    options: &'o Options,
+    /// All but the roots.
+    check: Check,
+    roots: Vec<String>,
+    known: Option<Baseline>,
+}
+
+impl Options {
+    pub fn request(&self) -> Result<Request<'_>> {
+        self.output.spare(self.baseline.as_slice())?;
+        let known = self.baseline.as_deref().map(baseline::read).transpose()?;
+        let project = self.project.load()?;
+        let denied = if self.deny.is_empty() { &project.check.deny } else { &self.deny };
+        let roots = if self.root.is_empty() { &project.check.roots } else { &self.root };
+        ensure!(!denied.is_empty(), "nothing to check: give --deny EFFECT, or `deny` under [check] in attributor.toml");
+        let check = project.rules().options(self.limits.options());
+        let check = denied.iter().fold(check, |check, effect| check.deny(effect.clone().into()));
+        Ok(Request { options: self, check, roots: roots.clone(), known })
     }
-    let findings = Findings { report, comparison: known.map(|known| known.compare(report)) };
-    findings.outdated().iter().for_each(|entry| cli::warn(format_args!("the baseline is out of date for {entry}")));
-    args.output.write(|out| match args.format {
-        Format::Text => text::write(&findings, if args.all { Detail::ALL } else { Detail::PAGE }, out),
-        Format::Json => json::write(&findings, out),
-        Format::Sarif => sarif::write(&findings, out),
-    })?;
-    warn_of_limits(report.facts());
-    Ok(if findings.pass() { ExitCode::SUCCESS } else { ExitCode::from(NOT_PROVED) })
+
+    fn new_baseline(&self) -> Output {
+        Output { path: self.write_baseline.clone() }
+    }
+
+    fn detail(&self) -> Detail {
+        if self.all { Detail::ALL } else { Detail::PAGE }
+    }
+}
+
+impl Request<'_> {
+    /// What keeps it from being run on several programs in turn.
+    pub fn needs_one_program(&self) -> Option<&'static str> {
+        let options = self.options;
+        match () {
+            _ if !self.roots.is_empty() => Some("a check of named roots"),
+            _ if self.known.is_some() || options.write_baseline.is_some() => Some("a baseline"),
+            _ if options.output.file().is_some() => Some("-o"),
+            _ if !matches!(options.format, Format::Text) => Some("this format"),
+            _ => None,
+        }
+    }
+
+    pub fn run(&self, program: &Program) -> Result<ExitCode> {
+        let (options, (roots, unjudged)) = (self.options, program.roots_or(&self.roots)?);
+        ensure!(
+            !roots.is_empty() || !unjudged.iter().any(|it| matches!(it.reason, Reason::Generic { .. })),
+            "nothing to check: the public functions are generic; take instances of them with --instances examples,tests"
+        );
+        ensure!(!roots.is_empty(), NO_ROOTS);
+        cli::stage("checking");
+        let report = cli::keep(roots.iter().fold(self.check.clone(), Check::root).run(program.module)?);
+        report.unmatched.iter().for_each(cli::warn);
+        let mut known = self.known.clone();
+        if options.write_baseline.is_some() {
+            baseline::write(&options.new_baseline(), known.insert(Baseline::of(report)).clone())?;
+        }
+        let findings = Findings { report, comparison: known.map(|known| known.compare(report)), unjudged };
+        findings.outdated().iter().for_each(|entry| cli::warn(format_args!("the baseline is out of date for {entry}")));
+        options.output.write(|out| match options.format {
+            Format::Text => text::write(&findings, options.detail(), out),
+            Format::Json => json::write(&findings, out),
+            Format::Sarif => sarif::write(&findings, out),
+        })?;
+        warn_of_limits(report.facts());
+        Ok(if findings.pass() { ExitCode::SUCCESS } else { ExitCode::from(NOT_PROVED) })
+    }
+
+    /// The report on a program that has no roots.
+    pub fn list_unjudged(&self, program: &Program) -> Result<ExitCode> {
+        let (_, unjudged) = program.roots_or(&self.roots)?;
+        self.options.output.write(|out| {
+            writeln!(out, "no public function has code to judge")?;
+            unjudged::write(unjudged, self.options.detail(), out)
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
 }

@@ -29,6 +29,12 @@ pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
     #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
     output: Output,
     /// What to write.
     #[arg(long, value_enum, default_value = "text")]
@@ -51,19 +57,24 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     else {
         bail!("expected a .ll file, a function and a fact, as in: attributor explain lib.ll main nounwind");
     };
-    args.output.spare(&args.inputs.files()?)?;
-    let module = args.inputs.load()?;
-    let function = names::only_function(module, &function.to_string_lossy())?;
-    cli::stage("inferring");
-    let facts = cli::keep(attributor::infer(module, &args.settings.config()));
-    let (question, explanation) = ask(facts, function, &fact.to_string_lossy())?;
-    let answer = Answer { module, function, question, explanation };
-    args.output.write(|out| match args.format {
-        Format::Text => answer.write_text(out),
-        Format::Dot => answer.write_dot(out),
-    })?;
-    warn_of_limits(facts);
-    Ok(ExitCode::SUCCESS)
+    args.options.output.spare(&args.inputs.files()?)?;
+    args.options.run(args.inputs.load()?, &function.to_string_lossy(), &fact.to_string_lossy())
+}
+
+impl Options {
+    pub fn run(&self, module: &'static Module, function: &str, fact: &str) -> Result<ExitCode> {
+        let function = names::only_function(module, function)?;
+        cli::stage("inferring");
+        let facts = cli::keep(attributor::infer(module, &self.settings.config()));
+        let (question, explanation) = ask(facts, function, fact)?;
+        let answer = Answer { module, function, question, explanation };
+        self.output.write(|out| match self.format {
+            Format::Text => answer.write_text(out),
+            Format::Dot => answer.write_dot(out),
+        })?;
+        warn_of_limits(facts);
+        Ok(ExitCode::SUCCESS)
+    }
 }
 
 fn ask(facts: &Facts<'_>, function: GlobalId, fact: &str) -> Result<(Question, Explanation)> {

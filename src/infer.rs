@@ -8,6 +8,7 @@ use std::process::ExitCode;
 
 use attributor::Facts;
 use attributor::program::Distrust;
+use attributor_ir::{GlobalId, Module};
 
 pub use self::settings::{Limits, Settings};
 use self::stats::{Clock, StatsFormat};
@@ -28,6 +29,12 @@ pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
     #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
     output: Output,
     /// What to write.
     #[arg(long, value_enum, default_value = "ll")]
@@ -38,6 +45,8 @@ pub struct Args {
     #[arg(long, value_enum, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "table")]
     stats: Option<StatsFormat>,
 }
+
+type Filter = fn(&Module, GlobalId) -> bool;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
@@ -52,27 +61,38 @@ enum Format {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    match args.format {
-        Format::Ll => args.inputs.spare_unless_rewritten(&args.output)?,
-        _ => args.output.spare(&args.inputs.files()?)?,
+    match args.options.format {
+        Format::Ll => args.inputs.spare_unless_rewritten(&args.options.output)?,
+        _ => args.options.output.spare(&args.inputs.files()?)?,
     }
-    let mut clock = Clock::start();
-    let module = args.inputs.load()?;
-    clock.lap("read");
-    cli::stage("inferring");
-    let facts = cli::keep(attributor::infer(module, &args.settings.config()));
-    clock.lap("infer");
-    args.output.write(|out| match args.format {
-        Format::Ll => module.write(cli::keep(facts.edits()), out),
-        Format::Text => report::write_text(facts, out),
-        Format::Json => report::write_json(facts, out),
-        Format::Dot => report::write_dot(facts, out),
-    })?;
-    clock.lap("write");
-    warn_of_limits(facts);
-    warn_of_optnone(facts);
-    args.stats.into_iter().for_each(|format| stats::print(facts, &clock, format));
-    Ok(ExitCode::SUCCESS)
+    args.options.run(|| args.inputs.load(), |_, _| true)
+}
+
+impl Options {
+    /// A report has only the functions that are `is_reported`.
+    pub fn run(
+        &self,
+        load: impl FnOnce() -> anyhow::Result<&'static Module>,
+        is_reported: Filter,
+    ) -> anyhow::Result<ExitCode> {
+        let mut clock = Clock::start();
+        let module = load()?;
+        clock.lap("read");
+        cli::stage("inferring");
+        let facts = cli::keep(attributor::infer(module, &self.settings.config()));
+        clock.lap("infer");
+        self.output.write(|out| match self.format {
+            Format::Ll => module.write(cli::keep(facts.edits()), out),
+            Format::Text => report::write_text(facts, is_reported, out),
+            Format::Json => report::write_json(facts, is_reported, out),
+            Format::Dot => report::write_dot(facts, out),
+        })?;
+        clock.lap("write");
+        warn_of_limits(facts);
+        warn_of_optnone(facts);
+        self.stats.into_iter().for_each(|format| stats::print(facts, &clock, format));
+        Ok(ExitCode::SUCCESS)
+    }
 }
 
 pub fn warn_of_limits(facts: &Facts<'_>) {

@@ -1,5 +1,6 @@
 //! The `attributor` command: a thin layer over the libraries, with one file for each subcommand.
 
+mod cargo;
 mod check;
 mod cli;
 mod compile;
@@ -80,6 +81,9 @@ fn write_completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
 }
 
 fn main() -> ExitCode {
+    if let Some(status) = cargo::intercept() {
+        return status;
+    }
     let Arguments { command, runtime } = Arguments::parse();
     runtime.run(|| command.run()).unwrap_or_else(|error| cli::report(&error))
 }

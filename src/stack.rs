@@ -27,6 +27,12 @@ Exit status: 0 done, and within any limit; 1 over the limit, or not proved to be
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Args)]
+pub struct Options {
     /// A function to bound, by its plain or demangled name; * and ? are wildcards. May be repeated.
     #[arg(long, value_name = "FUNCTION")]
     root: Vec<String>,
@@ -41,7 +47,7 @@ pub struct Args {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    settings: Settings,
+    pub settings: Settings,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -53,23 +59,39 @@ enum Format {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    args.output.spare(&args.inputs.files()?)?;
-    let project = args.project.load()?;
-    let table = &project.stack;
-    let roots = if args.root.is_empty() { &table.roots } else { &args.root };
-    ensure!(!roots.is_empty(), "nothing to bound: give --root FUNCTION, or `roots` under [stack] in attributor.toml");
-    let limit = args.limit.or(table.limit);
+    args.options.output.spare(&args.inputs.files()?)?;
+    args.options.run(|| Ok(args.options.settings.load(&args.inputs)?.into()))
+}
 
-    let module = args.settings.load(&args.inputs)?;
-    cli::stage("compiling");
-    let program =
-        Program::compiled(module, &args.settings.options()).map_err(|error| compile::located(module, error))?;
-    let report = program.bound(roots, &project.stack_settings())?;
-    report.unmatched.iter().for_each(cli::warn);
-    args.output.write(|out| match args.format {
-        Format::Text => report::write_text(&report, limit, out),
-        Format::Json => report::write_json(&report, limit, out),
-    })?;
-    let is_within_limit = limit.is_none_or(|limit| report.bounds.iter().all(|bound| bound.is_within(limit)));
-    Ok(if is_within_limit { ExitCode::SUCCESS } else { ExitCode::from(OVER_LIMIT) })
+impl Options {
+    pub fn run(&self, load: impl FnOnce() -> Result<cli::Program>) -> Result<ExitCode> {
+        let project = self.project.load()?;
+        let table = &project.stack;
+        let limit = self.limit.or(table.limit);
+        let loaded = load()?;
+        let (roots, left_out) = loaded.roots_or(if self.root.is_empty() { &table.roots } else { &self.root })?;
+        if !left_out.is_empty() {
+            cli::warn(format_args!(
+                "{} public functions get no bound for every caller; `check` lists them",
+                left_out.len()
+            ));
+        }
+        ensure!(
+            !roots.is_empty(),
+            "nothing to bound: give --root FUNCTION, or `roots` under [stack] in attributor.toml"
+        );
+
+        let module = loaded.module;
+        cli::stage("compiling");
+        let program =
+            Program::compiled(module, &self.settings.options()).map_err(|error| compile::located(module, error))?;
+        let report = program.bound(roots, &project.stack_settings())?;
+        report.unmatched.iter().for_each(cli::warn);
+        self.output.write(|out| match self.format {
+            Format::Text => report::write_text(&report, limit, out),
+            Format::Json => report::write_json(&report, limit, out),
+        })?;
+        let is_within_limit = limit.is_none_or(|limit| report.bounds.iter().all(|bound| bound.is_within(limit)));
+        Ok(if is_within_limit { ExitCode::SUCCESS } else { ExitCode::from(OVER_LIMIT) })
+    }
 }

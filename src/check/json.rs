@@ -7,6 +7,7 @@ use attributor::effects::{Assumed, Call, Cause, CauseKind, Effect, Outcome, Root
 use serde::Serialize;
 
 use super::Findings;
+use crate::cli::Unjudged;
 use crate::names::from_here;
 
 const VERSION: u32 = 1;
@@ -19,6 +20,7 @@ struct Json<'r> {
     effects: Vec<JsonEffect<'r>>,
     unmatched: &'r [String],
     outdated: &'r [String],
+    unjudged: &'r [Unjudged],
 }
 
 #[derive(Serialize)]
@@ -103,6 +105,7 @@ pub fn write(findings: &Findings<'_>, out: &mut dyn Write) -> io::Result<()> {
         effects: findings.report.outcomes.iter().map(|outcome| effect(findings, outcome)).collect(),
         unmatched: &findings.report.unmatched,
         outdated: findings.outdated(),
+        unjudged: findings.unjudged,
     };
     serde_json::to_writer_pretty(&mut *out, &json)?;
     writeln!(out)

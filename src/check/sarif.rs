@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::Findings;
 use super::chain::lines_of;
+use super::unjudged::line_of;
 use crate::names::from_here;
 
 const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
@@ -23,7 +24,14 @@ pub fn write(findings: &Findings<'_>, out: &mut dyn Write) -> io::Result<()> {
         "rules": Vec::from_iter(outcomes.iter().map(rule)),
     });
     let results: Vec<_> = outcomes.iter().flat_map(|outcome| results(findings, outcome)).collect();
-    let log = json!({ "version": "2.1.0", "runs": [{ "tool": { "driver": driver }, "results": results }] });
+    let mut run = json!({ "tool": { "driver": driver }, "results": results });
+    if !findings.unjudged.is_empty() {
+        let note =
+            |function| json!({ "level": "note", "message": message(&format!("not judged: {}", line_of(function))) });
+        let notes = Vec::from_iter(findings.unjudged.iter().map(note));
+        run["invocations"] = json!([{ "executionSuccessful": true, "toolExecutionNotifications": notes }]);
+    }
+    let log = json!({ "version": "2.1.0", "runs": [run] });
     serde_json::to_writer_pretty(&mut *out, &log)?;
     writeln!(out)
 }

@@ -12,7 +12,7 @@ use crate::names::{from_here, one_line};
 /// How much of each effect a page shows.
 #[derive(Clone, Copy)]
 pub struct Detail {
-    roots: usize,
+    pub roots: usize,
     causes: usize,
     /// The causes that get their chain of calls.
     chains: usize,
@@ -43,7 +43,7 @@ pub fn write(findings: &Findings<'_>, detail: Detail, out: &mut dyn Write) -> io
         }
         write_assumptions(&outcome.assumed, out)?;
     }
-    Ok(())
+    super::unjudged::write(findings.unjudged, detail, out)
 }
 
 /// What the baseline lacks.
@@ -132,6 +132,6 @@ fn write_chain(lines: Vec<Line>, detail: Detail, out: &mut dyn Write) -> io::Res
     lines.iter().try_for_each(|line| writeln!(out, "    {line}"))
 }
 
-fn write_rest(count: usize, what: &str, out: &mut dyn Write) -> io::Result<()> {
+pub fn write_rest(count: usize, what: &str, out: &mut dyn Write) -> io::Result<()> {
     if count == 0 { Ok(()) } else { writeln!(out, "  ... and {count} more {what}; --all lists them") }
 }

@@ -59,6 +59,11 @@ impl Settings {
         inputs.load_with_layout(&DataLayout::arm())
     }
 
+    /// Hands the triple to cargo, after which the module names it.
+    pub fn take_target(&mut self) -> Option<String> {
+        self.target.take()
+    }
+
     pub fn options(&self) -> Options {
         let options = Options::default()
             .ipra(!self.no_ipra)

@@ -7,6 +7,7 @@ use attributor::{Fact, Facts, Gain};
 use attributor_ir::{AttrPosition, GlobalId, Id};
 use serde::Serialize;
 
+use super::Filter;
 use crate::{dot, names};
 
 const JSON_VERSION: u32 = 1;
@@ -20,13 +21,15 @@ fn position_name(position: AttrPosition) -> String {
 }
 
 /// The functions that gain anything, in the order of the module.
-fn gains<'f>(facts: &'f Facts<'_>) -> impl Iterator<Item = (GlobalId, Vec<Gain>)> + 'f {
-    let all = facts.program().module().globals().map(|function| (function, facts.gains(function)));
+fn gains<'f>(facts: &'f Facts<'_>, is_reported: Filter) -> impl Iterator<Item = (GlobalId, Vec<Gain>)> + 'f {
+    let module = facts.program().module();
+    let all =
+        module.globals().filter(move |&it| is_reported(module, it)).map(|function| (function, facts.gains(function)));
     all.filter(|(_, gains)| !gains.is_empty())
 }
 
-pub fn write_text(facts: &Facts<'_>, out: &mut dyn Write) -> io::Result<()> {
-    for (function, gains) in gains(facts) {
+pub fn write_text(facts: &Facts<'_>, is_reported: Filter, out: &mut dyn Write) -> io::Result<()> {
+    for (function, gains) in gains(facts, is_reported) {
         writeln!(out, "{}", names::printable(facts.program().module(), function))?;
         for same_position in gains.chunk_by(|first, second| first.position == second.position) {
             write!(out, "  {:<5}", position_name(same_position[0].position))?;
@@ -58,7 +61,7 @@ struct FactReport {
     text: String,
 }
 
-pub fn write_json(facts: &Facts<'_>, out: &mut dyn Write) -> io::Result<()> {
+pub fn write_json(facts: &Facts<'_>, is_reported: Filter, out: &mut dyn Write) -> io::Result<()> {
     let module = facts.program().module();
     let fact = |Gain { position, kind, fact, .. }| {
         let attribute = if let Fact::Flag(attr) = fact { attr.keyword() } else { kind.name() };
@@ -69,7 +72,7 @@ pub fn write_json(facts: &Facts<'_>, out: &mut dyn Write) -> io::Result<()> {
         demangled: names::display(module, function),
         facts: gains.into_iter().map(fact).collect(),
     };
-    let functions = gains(facts).map(function).collect();
+    let functions = gains(facts, is_reported).map(function).collect();
     let report = Report { version: JSON_VERSION, converged: facts.solution().has_converged(), functions };
     serde_json::to_writer_pretty(&mut *out, &report)?;
     writeln!(out)

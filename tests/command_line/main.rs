@@ -3,6 +3,7 @@
 mod adoption;
 mod bisect;
 mod builds;
+mod cargo;
 mod check;
 #[path = "../arm/support/crates.rs"]
 mod crates;

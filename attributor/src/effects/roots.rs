@@ -1,13 +1,13 @@
 //! The functions that are to be judged, and the nodes at which each one's code starts.
 
-use attributor_ir::{Binding, Module};
+use attributor_ir::{Binding, GlobalId, Module};
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Scope;
 use super::graph::{Graph, NodeId, Part};
 use super::subjects::{SubjectId, Subjects};
-use crate::names::NotFound;
+use crate::names::{self, NotFound};
 
 pub(super) struct Root {
     pub subject: SubjectId,
@@ -26,12 +26,19 @@ pub(super) fn find(
         Some(global) => module.binding(global) != Binding::Undefined && !copies.contains(&global),
         None => true,
     };
+    // Line tables may describe one Rust function several times, but its symbol is unique.
+    let has_a_public_body = |&subject: &SubjectId| {
+        let symbol = subjects.symbol(subject);
+        let is_public = |global: GlobalId| module[global].is_defined_here() && !module[global].linkage.is_local();
+        names::demangle_rust(&symbol).is_some() && module.global_named(&symbol).is_some_and(is_public)
+    };
     let mut roots = IndexSet::new();
     for pattern in patterns {
         let mut found = subjects.names.matching(pattern);
         if found.iter().any(has_code) || subjects.names.is_wildcard(pattern) {
             found.retain(has_code);
         }
+        found.retain(|subject| subjects.as_global(*subject).is_some() || !has_a_public_body(subject));
         if found.is_empty() {
             return Err(subjects.names.not_found(pattern));
         }

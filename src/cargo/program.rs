@@ -1,0 +1,123 @@
+//! Loads a target with all that it uses.
+//!
+//! Nothing is made local, since code that is not in view may use it: the instance of a generic function that some
+//! caller makes may write a private `static`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use attributor_ir::{GlobalId, Loader, Module};
+use indexmap::IndexSet;
+
+use super::api::{self, Function};
+use super::build::Target;
+use super::record::{Kind, Link, Record};
+use super::roots::{self, Candidates};
+use crate::cli::{self, Located, Program, Reason, Unjudged};
+
+/// Its functions are weak, and stand for the C library's.
+const BUILTINS: &str = "libcompiler_builtins-";
+/// The final program chooses one of these, and not a library.
+const PANIC_RUNTIMES: [&str; 2] = ["libpanic_unwind-", "libpanic_abort-"];
+
+/// Whether the target's own crate defines `global`.
+pub fn is_own(module: &Module, global: GlobalId) -> bool {
+    module.files().next() == Some(module.file_with(global))
+}
+
+pub fn load(target: &Target) -> Result<Program> {
+    cli::stage("reading");
+    let record = &target.record;
+    match &record.kind {
+        Kind::Library { dependencies, description } => {
+            let functions = description.as_ref().map_err(|error| anyhow!("{error}")).and_then(|it| api::read(it));
+            load_library(target, dependencies, functions.context("cannot list the public functions"))
+        }
+        Kind::Executable(link) => {
+            // Rustc's object names what no code does, such as a dependency's handlers.
+            let pulls = link.arguments.iter().map(Path::new).filter(|path| path.ends_with("symbols.o"));
+            let module = cli::keep(Module::link_keeping_copies(read([record], rlibs(link).chain(pulls))?)?);
+            let roots = roots::of_executable(module, &record.crate_name, |global| is_own(module, global));
+            Ok(Program { roots: patterns(roots), ..module.into() })
+        }
+        Kind::Firmware(_) => {
+            let module = cli::keep(read_alone(record)?);
+            Ok(Program { roots: patterns(roots::of_executable(module, &record.crate_name, |_| true)), ..module.into() })
+        }
+    }
+}
+
+fn load_library(target: &Target, dependencies: &[PathBuf], functions: Result<Vec<Function>>) -> Result<Program> {
+    let name = &target.record.crate_name;
+    let of_users = target.users.iter().flat_map(|user| match &user.kind {
+        Kind::Library { dependencies, .. } => dependencies.iter().map(PathBuf::as_path).collect(),
+        Kind::Executable(link) | Kind::Firmware(link) => Vec::from_iter(rlibs(link)),
+    });
+    let archives = dependencies.iter().map(PathBuf::as_path).chain(of_users);
+    let archives = archives.filter(|path| !PANIC_RUNTIMES.iter().any(|runtime| is_called(path, runtime)));
+    let mut modules = read([&target.record].into_iter().chain(&target.users), archives)?;
+    let (functions, failure) = match functions {
+        Ok(functions) => (functions, None),
+        Err(error) => (Vec::new(), Some(format!("{error:#}"))),
+    };
+
+    let others = modules.split_off(1 + target.users.len());
+    let users = modules.split_off(1);
+    let in_users: Vec<_> = users.iter().map(|user| Candidates::new(user, name)).collect();
+    let (roots, mut unjudged) = roots::of_library(&functions, &Candidates::new(&modules[0], name), &in_users);
+    unjudged.extend(hidden_from_rustdoc(&target.record));
+    // Each user has a `main`, so only its instances stay, and the variables, which the rest of it may have written.
+    for (user, candidates) in users.into_iter().zip(&in_users) {
+        let is_variable = |&it: &GlobalId| user[it].initializer().is_some() && !user[it].linkage.is_local();
+        let mut kept = candidates.instances(&functions);
+        kept.extend(user.globals().filter(is_variable).map(|variable| user[variable].name.to_string()));
+        modules.push(user.internalize(kept)?);
+    }
+    let module = cli::keep(Module::link_keeping_copies(modules.into_iter().chain(others))?);
+    Ok(Program { module, roots: patterns(roots), unjudged, failure })
+}
+
+fn hidden_from_rustdoc(record: &Record) -> Vec<Unjudged> {
+    // Each source has a rule of its own in the dependency file.
+    let rules = fs::read_to_string(record.file("d")).unwrap_or_default();
+    let files = rules.lines().filter_map(|rule| rule.strip_suffix(".rs:")).map(|it| it.replace("\\ ", " ") + ".rs");
+    let in_file = |file: String| {
+        let source = fs::read_to_string(record.working_folder.join(&file)).unwrap_or_default();
+        let name = "any public function under this `cfg`";
+        let lines = api::lines_hidden_from_rustdoc(&source).into_iter();
+        lines.map(move |line| Unjudged { name: name.into(), file: file.clone(), line, reason: Reason::Undocumented })
+    };
+    files.flat_map(in_file).collect()
+}
+
+fn patterns(symbols: IndexSet<String>) -> Vec<String> {
+    symbols.into_iter().map(|symbol| format!("@{symbol}")).collect()
+}
+
+fn rlibs(link: &Link) -> impl Iterator<Item = &Path> {
+    link.arguments.iter().map(Path::new).filter(|path| path.extension().is_some_and(|extension| extension == "rlib"))
+}
+
+fn is_called(path: &Path, start: &str) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(start))
+}
+
+/// The modules of the `crates`, and then those that they need from the `archives`.
+fn read<'a>(
+    crates: impl IntoIterator<Item = &'a Record>,
+    archives: impl IntoIterator<Item = &'a Path>,
+) -> Result<Vec<Module>> {
+    let archives = archives.into_iter().filter(|path| !is_called(path, BUILTINS)).map(PathBuf::from);
+    let paths: IndexSet<_> = crates.into_iter().map(|record| record.file("bc")).chain(archives).collect();
+    let mut loader = Loader::new();
+    for path in paths {
+        loader.add(&path, fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?);
+    }
+    // What has no IR stays a declaration, and a report names it wherever it matters.
+    Ok(loader.load().map_err(Located::from)?.modules)
+}
+
+pub fn read_alone(record: &Record) -> Result<Module> {
+    read([record], [])?.pop().with_context(|| format!("{} holds no IR", record.file("bc").display()))
+}
