@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use attributor::Location;
 use attributor::effects::{Assumed, Cause, Outcome, RootVerdict, Scope, Site, Verdict};
 use indexmap::IndexMap;
 
@@ -98,8 +99,9 @@ fn write_causes(findings: &Findings<'_>, outcome: &Outcome, detail: Detail, out:
             let lines = chain::lines_of(&findings.chain(cause));
             let places =
                 sites.get(&cause.to_string()).into_iter().flatten().map(|site| from_here(site.location.clone()));
-            let mut others: Vec<_> = places.filter(|place| lines.iter().all(|line| line.location != *place)).collect();
-            others.dedup_by(|later, earlier| (&later.file, later.line) == (&earlier.file, earlier.line));
+            let mut others: Vec<_> =
+                places.filter(|place| lines.iter().all(|line| !on_one_line(&line.location, place))).collect();
+            others.dedup_by(|later, earlier| on_one_line(later, earlier));
             write_chain(lines, detail, out)?;
             for place in others.iter().take(detail.lines) {
                 writeln!(out, "    also at {place}, in {}", one_line(&place.function))?;
@@ -108,6 +110,10 @@ fn write_causes(findings: &Findings<'_>, outcome: &Outcome, detail: Detail, out:
         }
     }
     write_rest(outcome.causes.len().saturating_sub(detail.causes), "causes", out)
+}
+
+fn on_one_line(first: &Location, second: &Location) -> bool {
+    (&first.file, first.line) == (&second.file, second.line)
 }
 
 fn write_assumptions(assumed: &[Assumed], out: &mut dyn Write) -> io::Result<()> {
