@@ -1,7 +1,7 @@
 //! The programs in `verdicts/`. `check` must prove each function called `ok_*`, and none called `bad_*`.
 //!
-//! A program is built with each of its `// build:` lines, as `// parts:` files with `PART` set, and checked with each of
-//! its `// check:` lines, its files in both orders. `M4` stands for the flags of a Cortex-M4.
+//! A program is built with each of its `// build:` lines, as `// parts:` files with `PART` set, and checked with each
+//! of its `// check:` lines, its files in both orders. `M4` stands for the flags of a Cortex-M4.
 
 use std::collections::BTreeSet;
 use std::fs;

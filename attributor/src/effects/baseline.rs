@@ -11,8 +11,9 @@ use crate::names;
 ///
 /// ```
 /// use attributor::effects::{Baseline, Check, Effect};
+/// use attributor_ir::Module;
 ///
-/// let module = |calls| attributor_ir::Module::parse(format!("declare void @abort() define void @f() {{ {calls} ret void }}"));
+/// let module = |calls| Module::parse(format!("declare void @abort()  define void @f() {{ {calls} ret void }}"));
 /// let (old, new) = (module("call void @abort()")?, module("")?);
 /// let check = Check::default().deny(Effect::Panic).root("f");
 /// let (before, after) = (check.run(&old)?, check.run(&new)?);

@@ -118,7 +118,8 @@ pub struct RootVerdict {
     pub cause: Option<Cause>,
 }
 
-/// One use of an [`Assumption`](super::Assumption), or of the targets given to [`Check::indirect`](super::Check::indirect).
+/// One use of an [`Assumption`](super::Assumption), or of the targets given to
+/// [`Check::indirect`](super::Check::indirect).
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Assumed {

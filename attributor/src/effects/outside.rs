@@ -29,7 +29,8 @@ const HARMLESS_INTRINSICS: &str = "read_register read_volatile_register write_re
 const PROMPT_CALLS: &str = "getpid getppid gettid getuid geteuid getgid getegid getpagesize sched_getcpu pthread_self \
     pthread_equal pthread_getspecific clock clock_gettime clock_getres gettimeofday time getenv sigemptyset sigfillset \
     sigaddset sigdelset pthread_mutex_trylock pthread_mutex_unlock pthread_rwlock_tryrdlock pthread_rwlock_trywrlock \
-    pthread_rwlock_unlock pthread_spin_trylock pthread_spin_unlock sem_trywait sem_post sem_getvalue mtx_trylock mtx_unlock";
+    pthread_rwlock_unlock pthread_spin_trylock pthread_spin_unlock sem_trywait sem_post sem_getvalue mtx_trylock \
+    mtx_unlock";
 
 const OPERATING_SYSTEMS: [&str; 9] =
     ["linux", "darwin", "macos", "ios", "bsd", "solaris", "illumos", "fuchsia", "wasi"];

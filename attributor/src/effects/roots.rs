@@ -47,7 +47,8 @@ pub(super) fn find(
     Ok(roots)
 }
 
-/// A public body stands for every call. A local one may have been fitted to its callers, so its inlined copies count too.
+/// A public body stands for every call. A local one may have been fitted to its callers, so its inlined copies count
+/// too.
 pub(super) fn scope(module: &Module, subjects: &Subjects<'_>, root: SubjectId) -> Scope {
     match subjects.as_global(root) {
         Some(global) if !module[global].linkage.is_local() => Scope::AnyCaller,

@@ -4,13 +4,13 @@ use super::AsmBehaviour;
 use super::statements::{Snippet, Statement, is_symbol};
 
 /// These write at most their first operand.
-const ONE_RESULT: &str = "mov mvn movw movt adr add addw adc sub subw sbc rsb rsc neg and orr orn eor bic lsl lsr asr ror \
-    rrx cmp cmn tst teq mul mla mls sdiv udiv clz rbit rev rev16 revsh bfc bfi sbfx ubfx ssat usat ssat16 usat16 sel \
-    sxtb sxth uxtb uxth sxtb16 uxtb16 sxtab sxtah uxtab uxtah sxtab16 uxtab16 pkhbt pkhtb qadd qsub qdadd qdsub usad8 \
-    usada8 smmul smmulr smmla smmlar smmls smmlsr smuad smuadx smusd smusdx smlad smladx smlsd smlsdx smulbb smulbt \
-    smultb smultt smulwb smulwt smlabb smlabt smlatb smlatt smlawb smlawt mrs tt ttt tta ttat \
-    ldr ldrb ldrh ldrsb ldrsh ldrt ldrbt ldrht ldrsbt ldrsht ldrex ldrexb ldrexh lda ldab ldah ldaex ldaexb ldaexh \
-    str strb strh strd strt strbt strht strex strexb strexh strexd stl stlb stlh stlex stlexb stlexh stlexd";
+const ONE_RESULT: &str = "mov mvn movw movt adr add addw adc sub subw sbc rsb rsc neg and orr orn eor bic lsl lsr asr \
+    ror rrx cmp cmn tst teq mul mla mls sdiv udiv clz rbit rev rev16 revsh bfc bfi sbfx ubfx ssat usat ssat16 usat16 \
+    sel sxtb sxth uxtb uxth sxtb16 uxtb16 sxtab sxtah uxtab uxtah sxtab16 uxtab16 pkhbt pkhtb qadd qsub qdadd qdsub \
+    usad8 usada8 smmul smmulr smmla smmlar smmls smmlsr smuad smuadx smusd smusdx smlad smladx smlsd smlsdx smulbb \
+    smulbt smultb smultt smulwb smulwt smlabb smlabt smlatb smlatt smlawb smlawt mrs tt ttt tta ttat ldr ldrb ldrh \
+    ldrsb ldrsh ldrt ldrbt ldrht ldrsbt ldrsht ldrex ldrexb ldrexh lda ldab ldah ldaex ldaexb ldaexh str strb strh \
+    strd strt strbt strht strex strexb strexh strexd stl stlb stlh stlex stlexb stlexh stlexd";
 /// These may write any register that they name.
 const ANY_RESULTS: &str = "umull smull umlal smlal umaal smlald smlaldx smlsld smlsldx smlalbb smlalbt smlaltb smlaltt \
     ldrd ldrexd ldaexd ldm ldmia ldmib ldmda ldmdb ldmfd ldmea stm stmia stmib stmda stmdb stmfd stmea \

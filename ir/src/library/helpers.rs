@@ -6,9 +6,9 @@ use crate::{BinaryOp, CastOp, FunctionType, GlobalId, InstId, Intrinsic, Module,
 /// Every processor of 32 bits or more multiplies and shifts this much by itself.
 const WORD_BITS: u32 = 32;
 
-const ATOMICS: &str = "atomic_load atomic_store atomic_exchange atomic_compare_exchange atomic_fetch_ atomic_is_lock_free \
-    sync_fetch_and_ sync_val_compare_and_swap sync_bool_compare_and_swap sync_lock_ sync_synchronize aarch64_cas \
-    aarch64_ld aarch64_swp";
+const ATOMICS: &str = "atomic_load atomic_store atomic_exchange atomic_compare_exchange atomic_fetch_ \
+    atomic_is_lock_free sync_fetch_and_ sync_val_compare_and_swap sync_bool_compare_and_swap sync_lock_ \
+    sync_synchronize aarch64_cas aarch64_ld aarch64_swp";
 
 /// The family of a helper, by the naming schemes of libgcc and of Arm's run-time ABI.
 pub(super) fn family_of(symbol: &str) -> Option<Family> {

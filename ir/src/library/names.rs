@@ -1,7 +1,7 @@
 //! The names in each family.
 //!
-//! A program may use any of them for something else. So in [`FAMILIES`], a number is that of the fixed parameters of the
-//! functions that follow it.
+//! A program may use any of them for something else. So in [`FAMILIES`], a number is that of the fixed parameters of
+//! the functions that follow it.
 
 use super::Family;
 
@@ -15,27 +15,27 @@ pub(super) const FAMILIES: [(Family, &str); 13] = [
     ),
     (
         Family::Text,
-        "0 __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc __ctype_get_mb_cur_max __locale_ctype_ptr \
-         1 strlen wcslen isalnum isalpha isascii isblank iscntrl isdigit isgraph islower isprint ispunct isspace isupper \
-         isxdigit tolower toupper toascii abs labs llabs imaxabs ffs ffsl ffsll atoi atol atoll rand_r htons htonl ntohs \
-         ntohl \
-         2 rawmemchr strnlen strcmp strcasecmp strchr strchrnul strrchr strstr strcasestr strpbrk strspn strcspn strcpy \
-         stpcpy strcat strsep strverscmp wcsnlen wcscmp wcschr wcsrchr wcsstr wcscpy wcscat div ldiv lldiv imaxdiv \
-         3 memcmp bcmp memchr memrchr strncmp strncasecmp strncpy stpncpy strlcpy strncat strlcat strtok_r wcsncmp wcsncpy \
-         wmemchr wmemcmp wmemcpy wmemmove wmemset strtol strtoul strtoll strtoull strtoimax strtoumax __strcpy_chk \
-         __stpcpy_chk __strcat_chk \
-         4 memccpy memmem __strncpy_chk __stpncpy_chk __strncat_chk __strlcpy_chk __strlcat_chk",
+        "0 __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc __ctype_get_mb_cur_max __locale_ctype_ptr 1 strlen \
+         wcslen isalnum isalpha isascii isblank iscntrl isdigit isgraph islower isprint ispunct isspace isupper \
+         isxdigit tolower toupper toascii abs labs llabs imaxabs ffs ffsl ffsll atoi atol atoll rand_r htons htonl \
+         ntohs ntohl 2 rawmemchr strnlen strcmp strcasecmp strchr strchrnul strrchr strstr strcasestr strpbrk strspn \
+         strcspn strcpy stpcpy strcat strsep strverscmp wcsnlen wcscmp wcschr wcsrchr wcsstr wcscpy wcscat div ldiv \
+         lldiv imaxdiv 3 memcmp bcmp memchr memrchr strncmp strncasecmp strncpy stpncpy strlcpy strncat strlcat \
+         strtok_r wcsncmp wcsncpy wmemchr wmemcmp wmemcpy wmemmove wmemset strtol strtoul strtoll strtoull strtoimax \
+         strtoumax __strcpy_chk __stpcpy_chk __strcat_chk 4 memccpy memmem __strncpy_chk __stpncpy_chk __strncat_chk \
+         __strlcpy_chk __strlcat_chk",
     ),
     (
         Family::Maths,
-        "0 fegetround 1 feclearexcept fegetenv feholdexcept fesetenv fesetround fetestexcept __fpclassify __fpclassifyd \
-         __isnan __isinf __finite __signbit __issignaling __sincos_stret __sincosf_stret __exp10 \
-         2 fegetexceptflag fesetexceptflag lgamma_r lgammaf_r",
+        "0 fegetround 1 feclearexcept fegetenv feholdexcept fesetenv fesetround fetestexcept __fpclassify \
+         __fpclassifyd __isnan __isinf __finite __signbit __issignaling __sincos_stret __sincosf_stret __exp10 2 \
+         fegetexceptflag fesetexceptflag lgamma_r lgammaf_r",
     ),
     (Family::ThreadState, "0 __errno __errno_location __error __getreent __aeabi_read_tp"),
     (
         Family::Heap,
-        "1 malloc free valloc pvalloc malloc_usable_size 2 calloc realloc aligned_alloc memalign 3 reallocarray posix_memalign",
+        "1 malloc free valloc pvalloc malloc_usable_size 2 calloc realloc aligned_alloc memalign 3 reallocarray \
+         posix_memalign",
     ),
     (
         Family::Conversion,
@@ -46,7 +46,8 @@ pub(super) const FAMILIES: [(Family, &str); 13] = [
     ),
     (
         Family::Console,
-        "0 getchar 1 printf iprintf puts putchar scanf perror remove 2 vprintf vscanf dprintf rename __printf_chk 3 vdprintf",
+        "0 getchar 1 printf iprintf puts putchar scanf perror remove 2 vprintf vscanf dprintf rename __printf_chk 3 \
+         vdprintf",
     ),
     (
         Family::Stream,
@@ -91,13 +92,15 @@ pub(super) const FAMILIES: [(Family, &str); 13] = [
 ];
 
 /// These take or give a float. Each also exists with `f` and with `l` at its end.
-pub(super) const MATHS: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp10 exp2 \
-    expm1 fabs fdim floor fma fmax fmaximum fmaximum_num fmin fminimum fminimum_num fmod frexp hypot ilogb ldexp lgamma \
-    llrint llround log log10 log1p log2 logb lrint lround modf nan nearbyint nextafter nextdown nexttoward nextup pow \
-    remainder remquo rint round roundeven scalbln scalbn sin sincos sinh sqrt tan tanh tgamma trunc acospi asinpi atanpi \
-    atan2pi cospi sinpi tanpi rsqrt j0 j1 jn y0 y1 yn finite isinf isnan drem significand cabs cacos cacosh carg casin \
-    casinh catan catanh ccos ccosh cexp cimag clog conj cpow cproj creal csin csinh csqrt ctan ctanh";
+pub(super) const MATHS: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp10 \
+    exp2 expm1 fabs fdim floor fma fmax fmaximum fmaximum_num fmin fminimum fminimum_num fmod frexp hypot ilogb ldexp \
+    lgamma llrint llround log log10 log1p log2 logb lrint lround modf nan nearbyint nextafter nextdown nexttoward \
+    nextup pow remainder remquo rint round roundeven scalbln scalbn sin sincos sinh sqrt tan tanh tgamma trunc acospi \
+    asinpi atanpi atan2pi cospi sinpi tanpi rsqrt j0 j1 jn y0 y1 yn finite isinf isnan drem significand cabs cacos \
+    cacosh carg casin casinh catan catanh ccos ccosh cexp cimag clog conj cpow cproj creal csin csinh csqrt ctan \
+    ctanh";
 
 /// The starts of the reserved names that start and end a process, which no other library function calls.
-pub(super) const OF_THE_PROCESS: &str = "__assert __stack_chk __cxa_ __gxx_ __gcc_ __aeabi_unwind __aeabi_atexit __libc_ \
-    __cyg_profile __rust __pre_init __cortex_m __RTIC __pender __ubsan __asan __sanitizer __llvm __clang __low_level_init";
+pub(super) const OF_THE_PROCESS: &str = "__assert __stack_chk __cxa_ __gxx_ __gcc_ __aeabi_unwind __aeabi_atexit \
+    __libc_ __cyg_profile __rust __pre_init __cortex_m __RTIC __pender __ubsan __asan __sanitizer __llvm __clang \
+    __low_level_init";
