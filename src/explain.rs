@@ -22,7 +22,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, override_usage = "attributor explain [OPTIONS] <IN>... <FUNCTION> <FACT>")]
 #[command(mut_arg("paths", |paths| paths.help(
-    "One or more .ll files; then the function, by its plain or demangled name; then the fact, such as nounwind, \
+    "One or more inputs; then the function, by its plain or demangled name; then the fact, such as nounwind, \
      readonly, arg0:returned or ret:nonnull"
 )))]
 pub struct Args {
@@ -55,7 +55,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let (Some(fact), Some(function), false) =
         (args.inputs.paths.pop(), args.inputs.paths.pop(), args.inputs.paths.is_empty())
     else {
-        bail!("expected a .ll file, a function and a fact, as in: attributor explain lib.ll main nounwind");
+        bail!("expected a file, a function and a fact, as in: attributor explain lib.ll main nounwind");
     };
     args.options.output.spare(&args.inputs.files()?)?;
     args.options.run(args.inputs.load()?, &function.to_string_lossy(), &fact.to_string_lossy())

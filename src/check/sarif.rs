@@ -17,7 +17,10 @@ const NOT_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').rem
 
 pub fn write(findings: &Findings<'_>, out: &mut dyn Write) -> io::Result<()> {
     let outcomes = &findings.report.outcomes;
-    let rule = |outcome: &Outcome| json!({ "id": outcome.effect, "shortDescription": message(&format!("No root may have the effect {}", outcome.effect)) });
+    let rule = |outcome: &Outcome| {
+        let description = message(&format!("No root may have the effect {}", outcome.effect));
+        json!({ "id": outcome.effect, "shortDescription": description })
+    };
     let driver = json!({
         "name": "attributor",
         "version": env!("CARGO_PKG_VERSION"),
@@ -55,7 +58,10 @@ fn result(findings: &Findings<'_>, outcome: &Outcome, cause: &Cause, site: Optio
         json!({ "location": { "physicalLocation": physical(&line.location), "message": message(&line.sentence()) } })
     });
     let flows = (!lines.is_empty()).then(|| json!({ "threadFlows": [{ "locations": Vec::from_iter(steps) }] }));
-    let location = |place: &Location| json!({ "physicalLocation": physical(place), "logicalLocations": [{ "fullyQualifiedName": place.function }] });
+    let location = |place: &Location| {
+        let function = json!({ "fullyQualifiedName": place.function });
+        json!({ "physicalLocation": physical(place), "logicalLocations": [function] })
+    };
     json!({
         "ruleId": outcome.effect,
         "level": level,

@@ -23,14 +23,13 @@ fn the_layout_of_a_module_changes_neither_facts_nor_code() {
 }
 
 #[test]
-fn settings_and_frames_may_come_from_windows() {
+fn settings_may_come_from_windows() {
     let module = "target triple = \"thumbv7m-none-eabi\" declare void @\"größe\"()
                   define void @f() { call void @\"größe\"() ret void }";
-    let settings = "version = 1\n[stack]\nroots = [\"f\"] # Einstieg für alle\n";
-    let frames = "my größe.c:1:6:größe\t1000\tstatic\n";
+    let settings = "version = 1\n[stack]\nroots = [\"f\"] # Einstieg für alle\ndepth.\"größe\" = 1000\n";
     let bound = |save: fn(&str) -> String| {
-        let sandbox = Sandbox::with(&[("m.ll", module), ("attributor.toml", &save(settings)), ("m.su", &save(frames))]);
-        sandbox.run("attributor stack m.ll --frames m.su")
+        let sandbox = Sandbox::with(&[("m.ll", module), ("attributor.toml", &save(settings))]);
+        sandbox.run("attributor stack m.ll")
     };
     assert!(bound(str::to_owned).contains("1000  größe"));
     assert_eq!(bound(windows), bound(str::to_owned));

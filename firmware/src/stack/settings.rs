@@ -195,11 +195,11 @@ impl Settings {
 
 impl<'p> Settled<'p> {
     fn add(&mut self, id: FunctionId, function: &'p Function, directory: &Directory<'p>, tables: &Tables<'_>) {
-        let (node, names) = (node_of(id), || directory.names_of(id));
+        let node = node_of(id);
         // The depth of a weak alias is that of whatever takes its place.
         let is_firm =
             |&name: &FunctionId| name == id || !directory.program.functions[name].has_gap(GapKind::Replaceable);
-        if let Some(&&bytes) = names().filter(is_firm).filter_map(|name| tables.depth.get(&name)).max() {
+        if let Some(&&bytes) = directory.names_of(id).filter(is_firm).filter_map(|name| tables.depth.get(&name)).max() {
             self.graph[node].bytes = bytes;
             self.assumptions[id].insert(format!("needs {bytes} bytes, by [stack.depth]"));
             return;
