@@ -9,6 +9,7 @@
 //! 4. A last rehearsal shows that the object draws the same native members as the stubs did. Then the command runs.
 
 mod archive;
+mod assembly;
 mod command;
 mod plan;
 mod rehearsal;
@@ -59,7 +60,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     }
     let scratch = Scratch::new()?;
     let request = Request::of(&command, &scratch)?;
-    let units = Units::read(&command, &request)?;
+    let options = options(args, &command);
+    let units = Units::read(&command, &request, &options)?;
     if units.is_empty() {
         cli::warn("no input holds IR, so the command runs as it is; compile with clang -flto");
         return command.run_as_given();
@@ -67,7 +69,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     request.check()?;
     let rehearser = Rehearser::new(&command, &scratch, request.folders.clone());
     let mut link = Link { rehearser, scratch: &scratch, request, units };
-    let replacements = link.prepare(&options(args, &command))?;
+    let replacements = link.prepare(&options)?;
     let status = command.run(&replacements, &scratch)?;
     if let Some(file) = link.request.dependency_file.as_ref().filter(|file| file.is_file()) {
         let restored = fs::read_to_string(file).map(|list| link.units.restore_dependencies(&list, &scratch));

@@ -6,6 +6,7 @@ use anyhow::{Result, bail, ensure};
 use attributor_arm::Options;
 use attributor_ir::{Global, Module, Visibility};
 
+use super::assembly::AssemblyDefinitions;
 use super::rehearsal::{Rehearsal, Taken};
 use super::request::{Exports, Request};
 use super::scratch::Scratch;
@@ -153,8 +154,13 @@ fn replaced_by_native_code(units: &Units, rehearsal: &Rehearsal, scratch: &Scrat
     for unit in rehearsal.units().map(|id| &units[id]) {
         for symbol in unit.symbols.iter().filter(|symbol| symbol.is_definition()) {
             let (role, Some(native)) = winners[&symbol.name] else { continue };
-            let is_tie = role == symbol.role && (role == Role::Strong || unit.in_assembly.contains(symbol));
+            let is_tie = role == symbol.role && (role == Role::Strong || unit.in_assembly.public.contains(symbol));
+            let is_in_doubt = rehearsal.namesakes.contains(native);
             let (name, native) = (String::from_utf8_lossy(&symbol.name), units.original(native, scratch));
+            ensure!(
+                !is_in_doubt,
+                "`{name}` may be defined by {native}, but other members have that name too; rename them"
+            );
             ensure!(!is_tie, "`{name}` is defined twice: by {native} and by {}", unit.place);
             // The linker merges common symbols, to the largest size.
             if (role, symbol.role) != (Role::Common, Role::Common) {
@@ -219,16 +225,19 @@ fn check_exported_archives(request: &Request, units: &Units, taken: &[UnitId]) -
     Ok(())
 }
 
-/// All assembly is assembled as one text, in which a name cannot have two definitions for the linker to choose from.
+/// All assembly is assembled as one text. There a name has only one definition, and no file can keep one to itself.
 fn check_assembly(units: &Units, taken: &[UnitId]) -> Result<()> {
-    let in_assembly = taken.iter().flat_map(|&id| units[id].in_assembly.iter().map(move |symbol| (&symbol.name, id)));
-    let homes: HashMap<_, _> = in_assembly.collect();
+    let mut homes = HashMap::<&Name, Vec<_>>::new();
     for &id in taken {
-        for symbol in units[id].symbols.iter().filter(|symbol| symbol.is_definition()) {
-            if let Some(&home) = homes.get(&symbol.name).filter(|&&home| home != id) {
-                let (name, home, other) = (String::from_utf8_lossy(&symbol.name), &units[home].place, &units[id].place);
-                bail!("{other} defines `{name}`, and so does the assembly in {home}; {WITHOUT_LTO}");
-            }
+        let AssemblyDefinitions { public, local } = &units[id].in_assembly;
+        public.iter().for_each(|symbol| homes.entry(&symbol.name).or_default().push((id, Role::Weak)));
+        local.iter().for_each(|name| homes.entry(name).or_default().push((id, Role::WeakUse)));
+    }
+    for (id, symbol) in taken.iter().flat_map(|&id| units[id].symbols.iter().map(move |symbol| (id, symbol))) {
+        let mut others = homes.get(&symbol.name).into_iter().flatten().filter(|&&(home, _)| home != id);
+        if let Some(&(home, _)) = others.find(|&&(_, least_that_clashes)| symbol.role >= least_that_clashes) {
+            let (name, home, other) = (String::from_utf8_lossy(&symbol.name), &units[home].place, &units[id].place);
+            bail!("the `{name}` of {other} clashes with the one that the assembly in {home} defines; {WITHOUT_LTO}");
         }
     }
     Ok(())

@@ -7,7 +7,6 @@ use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
 use attributor_ir::FilePart;
@@ -22,12 +21,15 @@ use crate::cli::{self, Located};
 
 pub enum Taken {
     Unit(UnitId),
-    Native(Place, Rc<[Symbol]>),
+    Native(Place, Vec<Symbol>),
 }
 
+#[derive(Default)]
 pub struct Rehearsal {
     /// In the order in which the linker took them.
     pub taken: Vec<Taken>,
+    /// Members that share their name with others, so that it is not known which of the symbols were taken.
+    pub namesakes: BTreeSet<Place>,
     pub scripts: Scripts,
     pub is_lld: bool,
 }
@@ -56,9 +58,9 @@ impl Rehearsal {
 
 /// What a file that the linker read holds.
 enum Contents {
-    Object(Rc<[Symbol]>),
-    /// Members that share a name are taken as one.
-    Archive(HashMap<String, Rc<[Symbol]>>),
+    Object(Vec<Symbol>),
+    /// The symbols of each member that has a name.
+    Archive(HashMap<String, Vec<Vec<Symbol>>>),
     Script(String),
 }
 
@@ -82,30 +84,20 @@ impl<'a> Rehearser<'a> {
         let whole_files = files.iter().map(|file| Place { file: file.clone(), member: None });
         let places: IndexSet<_> = trace.lines().filter_map(traced).chain(whole_files).collect();
 
-        let is_lld = trace.lines().any(|line| line.contains("LLD ") && line.contains("compatible with GNU"));
-        let mut rehearsal = Rehearsal { taken: Vec::new(), scripts: Scripts::default(), is_lld };
+        let says = |words: &str| trace.lines().any(|line| line.contains(words));
+        let is_lld = says("(compatible with GNU linkers)");
+        ensure!(
+            is_lld || says("GNU ld (") || says("GNU ld version") || says("GNU gold"),
+            "the linker is neither GNU ld nor lld"
+        );
+        let mut rehearsal = Rehearsal { is_lld, ..Rehearsal::default() };
         for mut place in places {
             // GNU ld lists a script by the name that it searched for.
             if !place.file.exists() {
                 let mut paths = self.folders.iter().chain(&rehearsal.scripts.folders).map(|at| at.join(&place.file));
                 place.file = paths.find(|path| path.is_file()).unwrap_or(place.file);
             }
-            let name = place.member.clone().unwrap_or_else(|| place.file.display().to_string());
-            if let Some(unit) = UnitId::of_stub(&name) {
-                rehearsal.taken.push(Taken::Unit(unit));
-            } else if !units::OWN_FILES.iter().any(|own| place.file == self.scratch.path(own)) {
-                let symbols = match self.contents(&place.file)? {
-                    Contents::Object(symbols) => Some(symbols.clone()),
-                    Contents::Archive(members) => {
-                        place.member.as_ref().map(|name| member(members, name)).transpose()?
-                    }
-                    Contents::Script(text) => {
-                        rehearsal.scripts.add(&name, text);
-                        None
-                    }
-                };
-                rehearsal.taken.extend(symbols.map(|symbols| Taken::Native(place, symbols)));
-            }
+            self.record(place, &mut rehearsal)?;
         }
         if let Some((place, _)) =
             rehearsal.natives().find(|(_, all)| all.iter().any(|one| one.name == b"__gnu_lto_slim"))
@@ -113,6 +105,27 @@ impl<'a> Rehearser<'a> {
             bail!("{place} holds only GCC's IR; compile it with clang -flto, or with gcc and without -flto");
         }
         Ok(rehearsal)
+    }
+
+    fn record(&mut self, place: Place, rehearsal: &mut Rehearsal) -> Result<()> {
+        let name = place.member.clone().unwrap_or_else(|| place.file.display().to_string());
+        if let Some(unit) = UnitId::of_stub(&name) {
+            rehearsal.taken.push(Taken::Unit(unit));
+            return Ok(());
+        } else if units::OWN_FILES.iter().any(|own| place.file == self.scratch.path(own)) {
+            return Ok(());
+        }
+        match self.contents(&place.file)? {
+            Contents::Object(symbols) => rehearsal.taken.push(Taken::Native(place, symbols.clone())),
+            Contents::Archive(_) if place.member.is_none() => {}
+            Contents::Archive(members) => {
+                let found = members.get(last_part(&name)).with_context(|| format!("cannot find {place}"))?;
+                rehearsal.namesakes.extend((found.len() > 1).then(|| place.clone()));
+                rehearsal.taken.push(Taken::Native(place, found.concat()));
+            }
+            Contents::Script(text) => rehearsal.scripts.add(&name, text),
+        }
+        Ok(())
     }
 
     /// The linker's trace and its list of dependencies.
@@ -163,17 +176,13 @@ impl Contents {
             let symbols = if is_object { symbols::of_object(&part.bytes) } else { Ok(Vec::new()) };
             let symbols = symbols.with_context(|| format!("cannot read {}", file.display()))?;
             match part.member {
-                Some(name) => members.entry(last_part(&name).into()).or_default().extend(symbols),
-                None if is_object => return Ok(Self::Object(symbols.into())),
+                Some(name) => members.entry(last_part(&name).into()).or_default().push(symbols),
+                None if is_object => return Ok(Self::Object(symbols)),
                 None => return Ok(Self::Script(String::from_utf8_lossy(&bytes).into())),
             }
         }
-        Ok(Self::Archive(members.into_iter().map(|(name, symbols)| (name, symbols.into())).collect()))
+        Ok(Self::Archive(members))
     }
-}
-
-fn member(members: &HashMap<String, Rc<[Symbol]>>, name: &str) -> Result<Rc<[Symbol]>> {
-    members.get(last_part(name)).cloned().with_context(|| format!("the linker took {name}, which its archive lacks"))
 }
 
 /// Linkers differ in how much of its path they give to the member of a thin archive.

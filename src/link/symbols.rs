@@ -1,7 +1,5 @@
 //! The public symbols of a module or an object, and stubs: objects that have symbols and no code.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 use attributor_ir::{Global, GlobalUses, Linkage, Module};
 use object::write::{self, SymbolSection};
@@ -39,6 +37,10 @@ pub struct Symbol {
 }
 
 impl Symbol {
+    pub fn code(name: &str, role: Role) -> Self {
+        Self { name: name.into(), role, kind: Kind::Code }
+    }
+
     pub fn is_definition(&self) -> bool {
         self.role > Role::Use
     }
@@ -74,33 +76,6 @@ pub fn of_module(module: &Module) -> Vec<Symbol> {
         Some(Symbol { name: name_of(global).into(), role, kind })
     };
     module.globals().filter_map(symbol).collect()
-}
-
-/// The public names that the text of `assembly` plainly defines. What its macros define shows only in the object.
-pub fn of_assembly(assembly: &[u8]) -> Vec<Symbol> {
-    let text = String::from_utf8_lossy(assembly);
-    let (mut public, mut weak, mut defined) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
-    let lines = text.lines().filter_map(|line| line.split('@').next()?.split("//").next());
-    for mut statement in lines.flat_map(|line| line.split(';')).map(str::trim) {
-        while let Some((label, rest)) = statement.split_once(':').filter(|(label, _)| !label.contains([' ', '\t'])) {
-            defined.insert(label.trim_matches('"'));
-            statement = rest.trim_start();
-        }
-        let mut words = statement.split([' ', '\t', ',', '"', '=']).filter(|word| !word.is_empty());
-        match words.next() {
-            Some(".globl" | ".global") => public.extend(words),
-            Some(".weak") => weak.extend(words),
-            Some(".set" | ".equ" | ".equiv" | ".thumb_set") => defined.extend(words.next()),
-            Some(name) if !name.starts_with('.') && statement[name.len()..].trim_start().starts_with('=') => {
-                defined.insert(name);
-            }
-            _ => {}
-        }
-    }
-    let role =
-        |name| if weak.contains(name) { Some(Role::Weak) } else { public.contains(name).then_some(Role::Strong) };
-    let names = defined.into_iter().filter(|name| !name.contains('\\'));
-    names.filter_map(|name| Some(Symbol { name: name.into(), role: role(name)?, kind: Kind::Code })).collect()
 }
 
 /// A shared library's definitions give way to any in the program, so they count as mere mentions.

@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use anyhow::{Context, Result, bail};
+use attributor_arm::Options;
 use attributor_ir::{DataLayout, FilePart, Id, IdVec, Module, define_id};
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::archive::{self, Member};
+use super::assembly::AssemblyDefinitions;
 use super::command::{LinkCommand, Replacements};
 use super::rehearsal::Rehearsal;
 use super::request::Request;
@@ -64,8 +66,8 @@ pub struct Unit {
     /// Until a program is made of it.
     module: Option<Module>,
     pub symbols: Vec<Symbol>,
-    /// What its assembly defines, which is among the `symbols` too.
-    pub in_assembly: Vec<Symbol>,
+    /// The public ones are among the `symbols` too.
+    pub in_assembly: AssemblyDefinitions,
     /// The names of all its definitions, local ones too.
     pub definitions: Vec<symbols::Name>,
 }
@@ -90,7 +92,7 @@ pub struct Units {
 }
 
 impl Units {
-    pub fn read(command: &LinkCommand, request: &Request) -> Result<Self> {
+    pub fn read(command: &LinkCommand, request: &Request, options: &Options) -> Result<Self> {
         cli::stage("reading");
         let mut files = IndexMap::<&Path, Vec<usize>>::new();
         for (position, word) in command.words.iter().enumerate() {
@@ -105,7 +107,7 @@ impl Units {
         for (path, positions) in files {
             all.add(path, positions)?;
         }
-        let surveys: Vec<_> = all.units.values_mut().par_iter_mut().map(Unit::survey).collect();
+        let surveys: Vec<_> = all.units.values_mut().par_iter_mut().map(|unit| unit.survey(options)).collect();
         surveys.into_iter().collect::<Result<()>>()?;
         Ok(all)
     }
@@ -242,12 +244,12 @@ impl Unit {
         Ok(module.map_err(Located::from)?)
     }
 
-    fn survey(&mut self) -> Result<()> {
+    fn survey(&mut self, options: &Options) -> Result<()> {
         let module = self.parse()?;
-        self.in_assembly = symbols::of_assembly(module.asm());
+        self.in_assembly = AssemblyDefinitions::of(&module, options)?;
         self.symbols = symbols::of_module(&module);
-        self.symbols.retain(|symbol| self.in_assembly.iter().all(|other| other.name != symbol.name));
-        self.symbols.extend(self.in_assembly.iter().cloned());
+        self.symbols.retain(|symbol| self.in_assembly.public.iter().all(|other| other.name != symbol.name));
+        self.symbols.extend(self.in_assembly.public.iter().cloned());
         let defined = module.globals().map(|id| &module[id]).filter(|global| global.is_defined_here());
         self.definitions = defined.map(|global| symbols::name_of(global).into()).collect();
         self.module = Some(module);

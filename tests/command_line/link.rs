@@ -246,6 +246,8 @@ fn what_one_object_cannot_honour_is_refused() {
         ("late.c", "int user(void); int main(void) { return user(); }"),
         ("weak.c", r#"__asm__(".weak f\nf: bx lr");"#),
         ("jump.c", r#"__asm__(".globl jump\njump: b f");"#),
+        ("macro.c", r#"__asm__(".irp name, f\n.weak \\name\n.set \\name, 0\n.endr");"#),
+        ("local.c", r#"__asm__("/* .globl printf */ printf: bx lr");"#),
         ("input.ld", "INPUT(f.o)"),
     ];
     let cases = [
@@ -256,7 +258,19 @@ fn what_one_object_cannot_honour_is_refused() {
         (GCC, "link main.o input.ld", "A file with IR is replaced only where the command names it"),
         (GCC, "native other.c; link main.o other.o f.o", "`f` is defined twice: by other.o and by f.o"),
         (GCC, "$LINKER -flto -c user.c; link main.o f.o user.o", "user.o holds only GCC's IR"),
-        (GCC, "ir weak.c; link main.o f.o weak.o", "f.o defines `f`, and so does the assembly in weak.o"),
+        (GCC, "ir weak.c; link main.o f.o weak.o", "the `f` of f.o clashes with the one that the assembly in weak.o"),
+        (
+            GCC,
+            "ir macro.c; link main.o macro.o f.o",
+            "the `f` of f.o clashes with the one that the assembly in macro.o",
+        ),
+        (GCC, "ir local.c; link main.o local.o f.o", "the `printf` of main.o clashes with the one that the assembly"),
+        (
+            LLD,
+            "mkdir twin; native user.c -o twin/other.o; native other.c; llvm-ar qc twins.a twin/other.o other.o
+            ir late.c; ir f.c '-Df=__attribute__((weak)) f'; link late.o f.o twins.a",
+            "`f` may be defined by twins.a(other.o), but other members have that name too",
+        ),
         (GCC, "ir jump.c; link main.o f.o jump.o -Wl,--wrap=f", "--wrap=f cannot reach the uses in assembly"),
         (GCC, "llvm-ar rc libf.a f.o; link -rdynamic main.o libf.a -Wl,--exclude-libs,ALL", "cannot hide libf.a(f.o)"),
         (
