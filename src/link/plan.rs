@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use attributor_arm::Options;
 use attributor_ir::{Global, Module, Visibility};
 
-use super::assembly::AssemblyDefinitions;
+use super::assembly::{self, AssemblyDefinitions};
 use super::rehearsal::{Rehearsal, Taken};
 use super::request::{Exports, Request};
 use super::scratch::Scratch;
@@ -89,7 +89,7 @@ impl Plan {
                 request.wrapped.contains(name_of(global)) && (self.wraps_definitions || !global.is_defined_here());
             is_wrapped.then(|| [b"__wrap_", name_of(global)].concat())
         };
-        let modules = modules.into_iter().map(|module| module.redirect_uses(wrapper));
+        let modules = modules.into_iter().map(|module| assembly::starting_afresh(module).redirect_uses(wrapper));
         let program = Module::link(modules.collect::<Result<Vec<_>, _>>()?)?
             .withdraw(|global| self.replaced.contains(name_of(global)))?
             .weaken(|global| self.assigned.contains(name_of(global)));

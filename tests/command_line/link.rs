@@ -202,6 +202,16 @@ fn a_member_is_taken_for_what_its_assembly_defines() {
 }
 
 #[test]
+fn the_assembly_of_each_file_starts_afresh() {
+    let files = [
+        MAIN,
+        ("before.c", r#"__asm__(".thumb\n.bss");"#),
+        ("f.c", r#"__asm__(".globl f\n.type f, %function\nf: rsc r0, r0, r0\nmov r0, #5\nbx lr");"#),
+    ];
+    prints(&files, "ir main.c before.c f.c; link main.o before.o f.o -o app; run app", "5");
+}
+
+#[test]
 fn native_and_ir_copies_of_inline_functions_share_their_variables() {
     let header = "__attribute__((noinline)) inline int count() { static int n; return ++n; }";
     let main = r#"#include "count.h"

@@ -80,6 +80,18 @@ impl Module {
         Self { hidden_names: Vec::new(), ..self }
     }
 
+    /// Puts `lines` before the module's assembly, which once linked follows that of other files.
+    ///
+    /// ```
+    /// let module = attributor_ir::Module::parse(r#"module asm "nop""#)?;
+    /// assert_eq!(module.starting_asm_with(".text\n").asm(), b".text\nnop\n");
+    /// # Ok::<(), attributor_ir::ParseError>(())
+    /// ```
+    #[must_use]
+    pub fn starting_asm_with(self, lines: &str) -> Self {
+        Self { asm: [lines.as_bytes(), &self.asm].concat(), is_as_written: false, ..self }
+    }
+
     fn public_globals(&self) -> impl Iterator<Item = GlobalId> {
         self.globals().filter(|&id| is_public(&self[id]))
     }
