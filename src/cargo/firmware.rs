@@ -16,7 +16,7 @@ use crate::compile::{self, Settings};
 pub fn build(target: &Target, settings: &Settings, output: &Path) -> Result<()> {
     let record = &target.record;
     let Kind::Firmware(link) = &record.kind else { bail!("{} is not an executable", target.flags) };
-    ensure!(output != Path::new("-") && !output.is_dir(), "-o must name a file");
+    ensure!(output != Path::new("-") && (output.is_file() || !output.exists()), "-o must name a regular file");
     cli::stage("compiling");
     let module = program::read_alone(record)?;
     // Rustc gives everything a section of its own, and linker scripts count on that.
@@ -25,7 +25,8 @@ pub fn build(target: &Target, settings: &Settings, output: &Path) -> Result<()> 
     let object = record.file("attributor.o");
     fs::write(&object, code).with_context(|| format!("cannot write {}", object.display()))?;
 
-    let output = path::absolute(output)?;
+    // Renaming over a symbolic link would cut it.
+    let output = fs::canonicalize(output).or_else(|_| path::absolute(output))?;
     let folder = output.parent().unwrap_or(&output);
     let cannot_write = || format!("cannot write {}", output.display());
     fs::create_dir_all(folder).with_context(cannot_write)?;

@@ -35,9 +35,11 @@ pub fn load(target: &Target) -> Result<Program> {
             load_library(target, dependencies, functions.context("cannot list the public functions"))
         }
         Kind::Executable(link) => {
-            // Rustc's object names what no code does, such as a dependency's handlers.
-            let pulls = link.arguments.iter().map(Path::new).filter(|path| path.ends_with("symbols.o"));
-            let module = cli::keep(Module::link_keeping_copies(read([record], rlibs(link).chain(pulls))?)?);
+            let own = made_by_rustc(link);
+            let module = cli::keep(Module::link_keeping_copies(read(
+                [record],
+                own.iter().map(PathBuf::as_path).chain(rlibs(link)),
+            )?)?);
             let roots = roots::of_executable(module, &record.crate_name, |global| is_own(module, global));
             Ok(Program { roots: patterns(roots), ..module.into() })
         }
@@ -95,6 +97,18 @@ fn patterns(symbols: IndexSet<String>) -> Vec<String> {
     symbols.into_iter().map(|symbol| format!("@{symbol}")).collect()
 }
 
+/// What rustc adds to a link: an object that names what no code does, such as a dependency's handlers, and a module
+/// that leads to the default allocator. The crate's own codegen unit is not among them.
+fn made_by_rustc(link: &Link) -> Vec<PathBuf> {
+    let files = link.arguments.iter().map(Path::new);
+    let file = |path: &Path| match path.file_name()?.to_str()? {
+        "symbols.o" => Some(path.into()),
+        name if name.ends_with(".rcgu.o") && !name.contains("-cgu.") => Some(path.with_extension("bc")),
+        _ => None,
+    };
+    files.filter_map(file).filter(|path| path.exists()).collect()
+}
+
 fn rlibs(link: &Link) -> impl Iterator<Item = &Path> {
     link.arguments.iter().map(Path::new).filter(|path| path.extension().is_some_and(|extension| extension == "rlib"))
 }
@@ -103,13 +117,13 @@ fn is_called(path: &Path, start: &str) -> bool {
     path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(start))
 }
 
-/// The modules of the `crates`, and then those that they need from the `archives`.
+/// The modules of the `crates`, and then those that they need from the `others`.
 fn read<'a>(
     crates: impl IntoIterator<Item = &'a Record>,
-    archives: impl IntoIterator<Item = &'a Path>,
+    others: impl IntoIterator<Item = &'a Path>,
 ) -> Result<Vec<Module>> {
-    let archives = archives.into_iter().filter(|path| !is_called(path, BUILTINS)).map(PathBuf::from);
-    let paths: IndexSet<_> = crates.into_iter().map(|record| record.file("bc")).chain(archives).collect();
+    let others = others.into_iter().filter(|path| !is_called(path, BUILTINS)).map(PathBuf::from);
+    let paths: IndexSet<_> = crates.into_iter().map(|record| record.file("bc")).chain(others).collect();
     let mut loader = Loader::new();
     for path in paths {
         loader.add(&path, fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?);

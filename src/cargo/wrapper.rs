@@ -127,7 +127,8 @@ fn wrap(rustc: &Rustc, purpose: Purpose) -> Result<ExitCode> {
     let status = run(&mut krate.command(role)?)?;
     _ = fs::remove_dir_all(krate.file("incremental"));
     if status == ExitCode::SUCCESS {
-        krate.depend_on(iter::once(VERSION).chain(variable.as_deref()))?;
+        let mut variables = iter::once(VERSION).chain(variable.as_deref());
+        variables.try_for_each(|name| krate.depend_on(name, env::var(name).ok().as_deref()))?;
         krate.record(role)?.map_or(Ok(()), |own| own.write(&record))?;
     }
     Ok(status)
@@ -195,14 +196,11 @@ impl<'r> Crate<'r> {
         Ok(rustc)
     }
 
-    fn depend_on<'v>(&self, mut variables: impl Iterator<Item = &'v str>) -> Result<()> {
-        let path = self.file("d");
-        let noted = File::options().append(true).open(&path).and_then(|mut file| {
-            variables.try_for_each(|name| match env::var(name) {
-                Ok(value) => writeln!(file, "# env-dep:{name}={value}"),
-                Err(_) => writeln!(file, "# env-dep:{name}"),
-            })
-        });
+    /// Tells cargo that the crate is fresh only while `variable` has `value`.
+    fn depend_on(&self, variable: &str, value: Option<&str>) -> Result<()> {
+        let (path, value) = (self.file("d"), value.map(|value| format!("={value}")).unwrap_or_default());
+        let file = File::options().append(true).open(&path);
+        let noted = file.and_then(|mut file| writeln!(file, "# env-dep:{variable}{value}"));
         noted.with_context(|| format!("cannot write {}", path.display()))
     }
 
@@ -216,6 +214,10 @@ impl<'r> Crate<'r> {
             Role::Library => {
                 let folder = self.file("doc");
                 let description = self.rustc.describe(&folder).map(|()| folder.join(format!("{}.json", self.name)));
+                if description.is_err() {
+                    // The variable never has that value, so the next run tries again.
+                    self.depend_on(JOB, Some("retry"))?;
+                }
                 Kind::Library {
                     dependencies: self.rustc.dependencies_of(&self.folder.join(format!("lib{}.rlib", self.stem)))?,
                     description: description.map_err(|error| format!("{error:#}")),

@@ -155,8 +155,18 @@ fn a_workspace_is_built_as_asked_and_nothing_is_stale() {
 }
 
 #[test]
-fn a_binary_is_entered_at_its_own_main() {
-    let main = "fn main() { std::hint::black_box(1); }
+fn without_rustdoc_roots_must_be_named_until_it_is_back() {
+    let library = "#![no_std]\npub fn same(x: u8) -> u8 { x }";
+    let sandbox = Sandbox::with(&[("Cargo.toml", &manifest("kit", "")), ("src/lib.rs", library)]);
+    let without = format!("export RUSTDOC=absent; {CARGO} check -q --deny panic");
+    assert!(sandbox.refusal(&without).starts_with("cannot list the public functions: cannot run absent"));
+    assert!(sandbox.run(&format!("{without} --root kit::same")).contains("1 proved"));
+    assert_eq!(roots(&check(&sandbox, ""), "proved"), ["kit::same"]);
+}
+
+#[test]
+fn a_binary_is_entered_at_its_own_main_and_has_its_allocator() {
+    let main = "fn main() { unsafe { std::hint::black_box(std::alloc::alloc(std::alloc::Layout::new::<u8>())) }; }
         #[unsafe(no_mangle)] extern \"C\" fn on_signal(number: i32) -> i32 { 1 / number }";
     let sandbox = Sandbox::with(&[("Cargo.toml", &manifest("tool", "")), ("src/main.rs", main)]);
     let report = check(&sandbox, "");
@@ -194,6 +204,8 @@ fn firmware_is_checked_bounded_and_runs_on_a_board() {
     let board =
         "timeout 20 qemu-system-arm -M mps2-an385 -display none -monitor none -serial none -nic none -semihosting";
     assert_eq!(sandbox.attempt(&format!("{board} -kernel {ours}")).status, Some(42));
+
+    assert_eq!(sandbox.refusal(&format!("mkfifo pipe; {CARGO} build -q -o pipe")), "-o must name a regular file");
 
     sandbox.write("attributor.toml", "version = 1\n[stack.depth]\nfinish = 8");
     let stack = sandbox.run(&format!("{CARGO} stack -q --limit 64"));
