@@ -1,13 +1,14 @@
-//! Any bytes are refused, or give a module that answers every question and can be linked.
+//! Any bytes are refused, or give a module that answers every question and can be linked and written.
 
 #![no_main]
 
 use std::hint::black_box;
 
-use attributor_ir::Module;
+use attributor_ir::{AttrEdits, Module};
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 
 fn inspect(module: &Module) {
+    black_box(module.write(&AttrEdits::new(), std::io::sink()).is_ok());
     black_box((module.module_flag("PIC Level"), module.types().map(|ty| module.type_name(ty)).last()));
     for global in module.globals() {
         black_box((module.position(module[global].offset), module.source_frame_of(global)));

@@ -106,6 +106,17 @@ impl DataLayout {
         self.is_known
     }
 
+    /// Whether files with the two layouts can be linked. LLVM 20 gave AArch64 the address spaces of Microsoft's
+    /// `__ptr32` and `__ptr64`, which earlier files do not use.
+    pub(crate) fn agrees_with(&self, other: &Self) -> bool {
+        let without_them = |layout: &Self| {
+            let mut layout = layout.clone();
+            layout.pointers.retain(|space, _| !(270..=272).contains(space));
+            layout
+        };
+        self == other || without_them(self) == without_them(other)
+    }
+
     /// Whether the most significant byte comes first.
     pub fn is_big_endian(&self) -> bool {
         self.is_big_endian

@@ -97,7 +97,7 @@ fn with_one_layout(modules: Vec<Module>) -> Result<Vec<Module>, LinkError> {
     let model = modules.iter().min_by_key(authority).expect("there are modules");
     let (layout, first) = (model.data_layout.clone(), model.files[0].name.clone());
     let conform = |module: Module| {
-        if module.data_layout == layout {
+        if module.data_layout.agrees_with(&layout) {
             return Ok(module);
         }
         let second = module.files[0].name.clone();

@@ -89,3 +89,12 @@ fn a_linked_file_that_states_no_layout_takes_the_programs() {
     assert_ne!(Some(&layout), DataLayout::of_triple("x86_64-linux-gnu").as_ref());
     assert_eq!(*Module::link([parse("target triple = \"x86_64-linux-gnu\""), old]).unwrap().data_layout(), layout);
 }
+
+#[test]
+fn files_of_two_releases_link_although_their_layouts_differ() {
+    let file = |release| {
+        parse(run(&format!("clang-{release} --target=aarch64-linux-gnu -xc -S -emit-llvm - -o -"), "static int a;"))
+    };
+    assert_ne!(file(19).data_layout(), file(22).data_layout());
+    assert!(Module::link([file(19), file(22)]).is_ok());
+}

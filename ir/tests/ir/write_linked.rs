@@ -81,7 +81,7 @@ fn what_linking_changes_is_written() {
     };
     let first = "@shared = common global i8 0  @table = external unnamed_addr constant i8, align 8
         define void @f() unnamed_addr { ret void }
-        declare void @outside() nocallback  declare void @llvm.trap() #0  declare void @llvm.lifetime.start.p0(i64, ptr)
+        declare !odd\\95 !{} !plain !0 void @outside() nocallback  !0 = !{}  declare void @llvm.trap() #0  declare void @llvm.lifetime.start.p0(i64, ptr)
         attributes #0 = { nocallback }\n";
     let second = "@shared = common global i8 0, align 4  @table = external hidden global i8, align 2
         @alias = alias void (), ptr @f
@@ -95,7 +95,7 @@ fn what_linking_changes_is_written() {
             "define void @f() {",
             "@alias = alias void (), ptr @f.1",
             "define private void @f.1()",
-            "declare void @outside() \n",
+            "declare !odd\\95 !{} !plain !0 void @outside() \n",
             "declare void @llvm.trap() #0",
             "attributes #0 = { nocallback }",
             "[{ i32, ptr, ptr } { i32 1, ptr @f, ptr zeroinitializer }, { i32, ptr, ptr } { i32 1, ptr @alias,",

@@ -54,10 +54,9 @@ impl Writer<'_> {
             self.copier.out.extend(b"\n".iter().chain(self.text.word()));
             while self.text.peek() == b'!' {
                 let start = self.text.at();
-                self.text.skip_token();
-                self.text.skip_token();
-                if matches!(self.text.peek(), b'(' | b'{') {
-                    _ = self.text.skip_tree();
+                _ = self.text.metadata_name();
+                if self.text.eat_digits(1).is_none() {
+                    _ = self.text.skip_node(|_, _| Ok(()));
                 }
                 self.copier.out.push(b' ');
                 self.copier.parsed(start..self.text.at());
