@@ -64,6 +64,8 @@ pub(crate) struct SourceFile {
     pub(crate) named_types: Vec<TypeId>,
     /// What a reference to each of the file's globals leads to, in the order of the text, unless that has been dropped.
     pub(crate) global_targets: Vec<Option<GlobalId>>,
+    /// Whether references have been moved in ways that the text and the table above do not show.
+    pub(crate) is_outdated: bool,
     line_starts: OnceLock<Vec<u32>>,
 }
 

@@ -1,4 +1,4 @@
-//! The data layouts that target triples imply.
+//! What a target triple implies, above all its data layout.
 //!
 //! A triple whose layout depends on a compiler's flags or release, or that is rare, is left unknown.
 
@@ -69,4 +69,17 @@ pub(crate) fn layout_of(triple: &str) -> Option<String> {
         "msp430" => "e-p:16:16-i32:16-i64:16-f32:16-f64:16-a:8".into(),
         _ => return None,
     })
+}
+
+/// The directives with which a file's assembly starts on 32-bit ARM, and none elsewhere. In a linked program they undo
+/// the choice of section and instruction set that an earlier file's assembly has left.
+pub(crate) fn fresh_assembly_state(triple: Option<&str>) -> &'static str {
+    let architecture = triple.and_then(|triple| triple.split('-').next()).unwrap_or_default();
+    match architecture.strip_prefix("arm") {
+        Some(version) if version.starts_with("64") => "",
+        // The M profile has only Thumb.
+        Some(version) if !version.contains('m') => ".text\n.syntax unified\n.arm\n",
+        None if !architecture.starts_with("thumb") => "",
+        _ => ".text\n.syntax unified\n.thumb\n",
+    }
 }

@@ -12,6 +12,7 @@ use super::copies::{self, Unchosen};
 use super::symbols::Resolution;
 use crate::renumber::{IdMap, Renumbering};
 use crate::tables::{Additions, Tables};
+use crate::triple::fresh_assembly_state;
 use crate::{
     Attr, AttrList, AttrListId, ComdatId, Constant, Global, GlobalId, GlobalKind, Id, IdVec, Linkage, Module, Operand,
     Type, TypeId, Value, Visibility,
@@ -54,13 +55,21 @@ pub(super) fn join(mut modules: Vec<Module>, resolution: &Resolution, unchosen: 
         is_as_written: false,
         dialect: modules.iter().map(Module::dialect).fold(modules[0].dialect, Ord::max),
         triple: modules.iter().find_map(|module| module.triple.clone()),
-        asm: modules.iter().flat_map(Module::asm).copied().collect(),
+        asm: joined_assembly(&modules),
         native_names: modules.iter_mut().flat_map(|module| take(&mut module.native_names)).collect(),
         files: modules.iter_mut().flat_map(|module| take(&mut module.files)).collect(),
         comdats,
         globals,
         ..Module::with_tables(tables.into_additions(), data_layout.clone())
     })
+}
+
+fn joined_assembly(modules: &[Module]) -> Vec<u8> {
+    let mut all = modules[0].asm.clone();
+    for module in modules[1..].iter().filter(|module| !module.asm.is_empty()) {
+        all.extend(fresh_assembly_state(module.triple()).as_bytes().iter().chain(&module.asm));
+    }
+    all
 }
 
 impl Module {

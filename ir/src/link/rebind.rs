@@ -136,6 +136,7 @@ impl Module {
         self.constants.values_mut().iter_mut().for_each(|constant| map.apply_to_constant(constant));
         self.globals.values_mut().iter_mut().for_each(|global| map.apply_to_global(global));
         (self.by_name, self.is_as_written) = (OnceLock::new(), false);
+        self.files.iter_mut().for_each(|file| file.is_outdated = true);
         symbols::rename_locals(&mut self)?;
         Ok(self)
     }

@@ -101,7 +101,8 @@ impl Module {
     ///
     /// # Errors
     /// Besides those of `out`: [`io::ErrorKind::InvalidInput`], before anything is written, if an edit is to anything
-    /// but a position of a defined function, or if linked files disagree about a module flag that must agree.
+    /// but a position of a defined function, if linked files disagree about a module flag that must agree, or if
+    /// [`Module::redirect_uses`] or [`Module::withdraw`] has changed the module.
     pub fn write(&self, edits: &AttrEdits, out: impl Write) -> io::Result<()> {
         if !self.is_as_written {
             let (flat, edits) = self.flattened(edits)?;

@@ -197,7 +197,7 @@ fn what_other_code_may_know_by_name_is_left() {
            define void @main() { call float @llvm.sin.f32(float 0.0) call void asm \"bl in_inline\", \"\"() ret void }";
     assert_eq!(
         internalized(&text, &["main"]),
-        "memcpy* malloc* _sbrk* _Znwj* sinf* in_asm* in_inline* marked* init vectors* llvm.used* llvm.global_ctors* main* \
+        "memcpy* malloc* _sbrk* _Znwj* sinf* cosf* in_asm* in_inline* marked* init vectors* llvm.used* llvm.global_ctors* main* \
          llvm.sin.f32*"
     );
 }

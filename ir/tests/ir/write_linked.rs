@@ -164,3 +164,22 @@ fn a_cpp_program_still_runs() {
         assert_eq!(run("lli-22", &text), "a1 b2 caught 5");
     }
 }
+
+#[test]
+fn each_files_assembly_starts_afresh() {
+    let file = |triple, line| format!("target triple = \"{triple}-none-eabi\" module asm \"{line}\"");
+    let program = link(&[&file("armv7a", ".data"), &file("thumbv7a", "it eq"), &file("armv7a", "nop")]);
+    let expected = ".data\n.text\n.syntax unified\n.thumb\nit eq\n.text\n.syntax unified\n.arm\nnop\n";
+    assert_eq!(String::from_utf8_lossy(program.asm()), expected);
+    assert_eq!(parse(written(&program, &AttrEdits::new())).asm(), program.asm());
+}
+
+#[test]
+fn later_changes_are_written_or_refused() {
+    let module = || parse("module asm \"nop\" define void @f() { ret void }");
+    check_has(
+        &checked(&module().weaken(|_| true).starting_asm_with("a\n")),
+        &["asm \"a\"\nmodule asm \"nop\"", "define weak"],
+    );
+    assert!(module().withdraw(|_| true).unwrap().write(&AttrEdits::new(), Vec::new()).is_err());
+}

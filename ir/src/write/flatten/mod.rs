@@ -15,15 +15,19 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use indexmap::IndexMap;
+use memchr::memmem;
 use rayon::prelude::*;
 
 use self::copier::Copier;
 use self::names::{FileNames, Names};
 use crate::text::keywords::Keyword;
-use crate::text::{Cursor, quote};
+use crate::text::{Cursor, escape, quote};
 use crate::{GlobalId, Module};
 
 pub(super) fn flatten(module: &Module) -> io::Result<Vec<u8>> {
+    if module.files.iter().any(|file| file.is_outdated) {
+        return Err(super::invalid("a module whose uses were redirected cannot be written"));
+    }
     let names = Names::of(module);
     let mut text = Vec::new();
     write_properties(&names, &mut text);
@@ -53,21 +57,40 @@ pub(super) fn flatten(module: &Module) -> io::Result<Vec<u8>> {
 
 /// The first file's name, the first layout and triple that are stated, and all the assembly.
 fn write_properties(names: &Names<'_>, text: &mut Vec<u8>) {
-    let starting = |words: &'static [&'static str]| {
-        names.files.iter().flat_map(move |file| {
-            let is_wanted = move |item: &&Range<usize>| {
-                let mut text = file.source.cursor(item.start);
-                words.iter().all(|word| text.eat_word(word)) && !is_assigned_nothing(text)
-            };
-            file.outline.properties.iter().filter(is_wanted).map(move |item| (file, item))
-        })
-    };
-    let firsts = [&["source_filename"][..], &["target", "datalayout"], &["target", "triple"]];
-    for (file, item) in firsts.into_iter().filter_map(|words| starting(words).next()).chain(starting(&["module"])) {
-        Copier::new(names, file, text).unparsed(item.clone());
+    let copy = |file: &FileNames<'_>, item, text: &mut Vec<u8>| {
+        Copier::new(names, file, text).unparsed(item);
         text.push(b'\n');
+    };
+    for words in [&["source_filename"][..], &["target", "datalayout"], &["target", "triple"]] {
+        if let Some((file, item)) = names.files.iter().find_map(|file| Some((file, properties(file, words).next()?))) {
+            copy(file, item, text);
+        }
     }
+    // Each file's own items are copied, since they may say which processor they are for. Linking has added the rest.
+    let mut rest = names.module.asm();
+    let write_lines = |lines: &[u8], text: &mut Vec<u8>| {
+        for line in lines.split_inclusive(|&byte| byte == b'\n') {
+            _ = writeln!(text, "module asm {}", escape(line.strip_suffix(b"\n").unwrap_or(line)));
+        }
+    };
+    for file in names.files.iter().filter(|file| !file.outline.asm.is_empty()) {
+        let own = &file.outline.asm;
+        let Some(start) = memmem::find_iter(rest, own).find(|&at| at == 0 || rest[at - 1] == b'\n') else { continue };
+        write_lines(&rest[..start], text);
+        properties(file, &["module"]).for_each(|item| copy(file, item, text));
+        rest = &rest[start + own.len()..];
+    }
+    write_lines(rest, text);
     text.extend_from_slice(if text.is_empty() { b"; Linked.\n" } else { b"\n" });
+}
+
+/// The items of `file` that start with `words` and say something.
+fn properties(file: &FileNames<'_>, words: &[&str]) -> impl Iterator<Item = Range<usize>> {
+    let is_wanted = |item: &&Range<usize>| {
+        let mut text = file.source.cursor(item.start);
+        words.iter().all(|word| text.eat_word(word)) && !is_assigned_nothing(text)
+    };
+    file.outline.properties.iter().filter(is_wanted).cloned()
 }
 
 fn is_assigned_nothing(mut text: Cursor<'_>) -> bool {
