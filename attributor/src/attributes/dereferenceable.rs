@@ -185,6 +185,8 @@ impl Attribute<Ir<'_>> for LastingResult {
 
     fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> bool {
         let Some(live) = cx.live(function) else { return false };
+        // Looking behind a call for the operand that it returns would lose what the call itself promises.
+        let is_call = |value| live.function.op_of(value).is_some_and(|op| op.call().is_some());
         live.returns().all(|(ret, value)| {
             let lasts = |object: Value| match object.kind() {
                 Operand::Global(global) if cx.program().is_object(global) => true,
@@ -195,7 +197,7 @@ impl Attribute<Ir<'_>> for LastingResult {
                 _ => live.give_up_at(ret, MAY_BE_FREED),
             };
             live.blame(ret, MAY_BE_FREED);
-            value.is_some_and(|value| live.all_objects(value, lasts))
+            value.is_some_and(|value| live.all_sources(value, is_call, lasts))
         })
     }
 }

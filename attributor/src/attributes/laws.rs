@@ -1,13 +1,12 @@
-//! Every built-in state obeys the lattice laws.
+//! The built-in states that can be made by hand obey the lattice laws. `tests/properties` checks the others.
 
-use attributor_ir::{Align, CaptureParts, Captures, GlobalId, MemoryEffects, MemoryLocation, ModRef, Module};
+use attributor_ir::{Align, CaptureParts, Captures, MemoryEffects, MemoryLocation, ModRef};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
-use super::{Bytes, Demand, Interval, Liveness, ReturnedValues, Storage};
-use crate::engine::{Attribute, Lattice, check_laws};
-use crate::program::Ir;
+use super::{Bytes, Demand, Interval, Storage};
+use crate::engine::check_laws;
 
 fn parts() -> impl Strategy<Value = CaptureParts> {
     (select(&[0u8, 1, 3][..]), select(&[0u8, 4, 12][..]))
@@ -52,27 +51,4 @@ proptest! {
         check_laws(&intervals)?;
         check_laws(&[Storage::Null, Storage::Pinned, Storage::Anywhere])?;
     }
-}
-
-/// The states of functions of one shape, together with both ends of the lattice.
-fn states_of<A: for<'m> Attribute<Ir<'m>, Key = GlobalId, State = S>, S: Lattice>(attribute: &A) -> Vec<S> {
-    let function = |(number, [first, second]): (usize, [&str; 2])| {
-        format!(
-            "define i8 @f{number}(i1 %c) {{ br i1 {first}, label %a, label %b
-             a: br i1 {second}, label %b, label %z
-             b: ret i8 1
-             z: ret i8 2 }}\n"
-        )
-    };
-    let conditions = [["%c", "%c"], ["true", "true"], ["true", "false"], ["false", "%c"], ["%c", "true"]];
-    let module = Module::parse(conditions.into_iter().enumerate().map(function).collect::<String>()).unwrap();
-    let facts = crate::infer(&module, &Default::default());
-    let best = attribute.initial(facts.program(), module.global_named("f0").unwrap()).assumed().clone();
-    module.globals().map(|function| facts.get::<A>(function)).chain([best, S::worst()]).collect()
-}
-
-#[test]
-fn sets() {
-    check_laws(&states_of(&Liveness)).unwrap();
-    check_laws(&states_of(&ReturnedValues)).unwrap();
 }

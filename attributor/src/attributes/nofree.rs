@@ -2,6 +2,8 @@
 //!
 //! From LLVM 23 on, waiting for another thread that frees counts as freeing. Only the oldest dialect is surely older.
 
+use std::cell::LazyCell;
+
 use attributor_ir::{Attr, AttrPosition, AttrSet, Dialect, GlobalId, InstId, MemoryUse, ModRef, Ordering, TypeId};
 
 use super::memory::only_reads;
@@ -58,15 +60,15 @@ impl Attribute<Ir<'_>> for NeverFreed {
     fn update(&self, cx: &Cx<'_, '_>, param: Param) -> bool {
         let spares = |live: Live<'_, '_>| {
             // Once the pointer is out of sight, anything that frees may free it.
-            let frees_nothing_after =
-                |inst| cx.aside(|| live.all_calls_after(inst, Call::never_frees) && never_awaits_a_free(&live));
+            let never_waits = LazyCell::new(|| never_awaits_a_free(&live));
+            let frees_nothing_after = |inst| cx.aside(|| live.all_calls_after(inst, Call::never_frees) && *never_waits);
             live.all_uses_at(param.value(), &mut |inst, each| match each {
                 Use::Passed(call, index) => call.never_frees_operand(index),
                 Use::Kept(_) if each.lets_write() => frees_nothing_after(inst),
                 Use::Leak(_) if each.lets_write() => {
                     cx.aside(|| live.call_at(inst).is_none_or(Call::never_frees)) && frees_nothing_after(inst)
                 }
-                _ => true,
+                Use::Kept(_) | Use::Leak(_) | Use::Access(_) | Use::Exposed | Use::Return => true,
             })
         };
         cx.get::<NoFree>(param.function)
@@ -82,9 +84,8 @@ fn never_awaits_a_free(live: &Live<'_, '_>) -> bool {
         MemoryUse::At { kind, access, .. } => kind.contains(ModRef::READ) && access.ordering > Ordering::Monotonic,
         MemoryUse::None | MemoryUse::Call(_) | MemoryUse::Any => function.body[inst].synchronises(),
     };
-    function.module.dialect() == Dialect::Llvm19
-        || live
-            .avoids(function.special_accesses().iter().copied().filter(may_acquire), "may wait for a thread that frees")
+    let acquiring = function.special_accesses().iter().copied().filter(may_acquire);
+    function.module.dialect() == Dialect::Llvm19 || live.avoids(acquiring, "may wait for a thread that frees")
 }
 
 /// Freeing counts as writing.

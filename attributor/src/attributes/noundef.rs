@@ -74,7 +74,7 @@ impl Property for NoUndef {
             Op::Binary { op: BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr, rhs, .. } => {
                 function.integer(rhs).zip(width).is_some_and(|(amount, width)| (0..width.into()).contains(&amount))
             }
-            Op::Cast { op, .. } => !matches!(op, CastOp::FpToSi | CastOp::FpToUi | CastOp::AddrSpaceCast),
+            Op::Cast { op, .. } => is_total(op),
             Op::Binary { .. } | Op::FNeg(_) | Op::ICmp { .. } | Op::FCmp { .. } | Op::Select { .. } => true,
             Op::Gep { .. } | Op::ExtractValue { .. } | Op::InsertValue { .. } => true,
             _ => function.call_at(inst).is_some_and(|call| {
@@ -116,6 +116,12 @@ fn is_defined(query: &mut Query<'_, '_, '_, NoUndef>, constant: &Constant, value
         Constant::Gep { .. } => points_into_object(query, value, at),
         _ => false,
     }
+}
+
+/// Whether the conversion has a result for every operand.
+fn is_total(op: CastOp) -> bool {
+    use CastOp::*;
+    matches!(op, Trunc | ZExt | SExt | FpTrunc | FpExt | UiToFp | SiToFp | PtrToInt | PtrToAddr | IntToPtr | BitCast)
 }
 
 fn is_promised(attrs: &AttrSet) -> bool {

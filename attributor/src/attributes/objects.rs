@@ -10,20 +10,32 @@ const MAX_SOURCES: usize = 32;
 impl Live<'_, '_> {
     /// Whether `accept` accepts every pointer that `pointer` may be computed from, and that is not itself computed from
     /// others. A long search answers no.
-    pub(super) fn all_objects(&self, pointer: Value, mut accept: impl FnMut(Value) -> bool) -> bool {
+    pub(super) fn all_objects(&self, pointer: Value, accept: impl FnMut(Value) -> bool) -> bool {
+        self.all_sources(pointer, |_| false, accept)
+    }
+
+    /// Like [`Live::all_objects`], but does not look behind the pointers at which it `stops`.
+    #[inline]
+    pub(super) fn all_sources(
+        &self,
+        pointer: Value,
+        stops: impl Fn(Value) -> bool,
+        mut accept: impl FnMut(Value) -> bool,
+    ) -> bool {
         let function = self.function;
         let mut sources = SmallVec::<[Value; MAX_SOURCES]>::from_slice(&[function.strip_offsets(pointer)]);
         let mut visited = 0;
         while let Some(&source) = sources.get(visited) {
             visited += 1;
             let mut is_complete = true;
-            let is_derived = self.for_each_source(source, |earlier| {
-                let earlier = function.strip_offsets(earlier);
-                is_complete &= sources.len() < MAX_SOURCES;
-                if is_complete && !sources.contains(&earlier) {
-                    sources.push(earlier);
-                }
-            });
+            let is_derived = !stops(source)
+                && self.for_each_source(source, |earlier| {
+                    let earlier = function.strip_offsets(earlier);
+                    is_complete &= sources.len() < MAX_SOURCES;
+                    if is_complete && !sources.contains(&earlier) {
+                        sources.push(earlier);
+                    }
+                });
             if !is_complete || !is_derived && !accept(source) {
                 return false;
             }

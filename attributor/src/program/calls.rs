@@ -1,8 +1,8 @@
 //! Calls, and what is known about each before any fact is.
 
 use attributor_ir::{
-    Attr, AttrListId, AttrPosition, AttrSet, Body, Bundle, Call, CallId, Constant, GlobalId, InstId, Intrinsic, Module,
-    Value,
+    Attr, AttrListId, AttrPosition, AttrSet, Body, Bundle, Call, CallId, Constant, Global, GlobalId, InstId, Intrinsic,
+    Module, Value,
 };
 use smallvec::SmallVec;
 
@@ -57,7 +57,7 @@ impl CallSite {
             lists.iter().flatten().any(|&list| test(attrs_at(module, list, position)))
         };
         let returns_twice = anywhere(AttrPosition::Function, |attrs| attrs.has(Attr::ReturnsTwice))
-            || callee.is_some_and(|callee| module[callee].intrinsic() == Some(Intrinsic::EhSjljSetjmp));
+            || callee.is_some_and(|callee| returns_twice_unmarked(&module[callee]));
         let has_byval = (0..call.args.len() as u32)
             .any(|index| anywhere(AttrPosition::Param(index), |attrs| attrs.byval.is_some()));
         Self { inst, call: id, attrs: call.attrs, builtin, returns_twice, has_byval, targets }
@@ -90,6 +90,13 @@ impl CallSite {
             _ => "calls a function that cannot be determined",
         }
     }
+}
+
+/// The intrinsic has no attribute that says so, and under `-ffreestanding` neither have the C library's functions.
+fn returns_twice_unmarked(callee: &Global) -> bool {
+    let name = callee.name.as_bytes();
+    callee.intrinsic() == Some(Intrinsic::EhSjljSetjmp)
+        || matches!(name, b"setjmp" | b"_setjmp" | b"sigsetjmp" | b"__sigsetjmp" | b"vfork" | b"getcontext")
 }
 
 impl Builtin {

@@ -6,6 +6,7 @@
 mod claims;
 mod generate;
 mod interpret;
+mod laws;
 mod memory;
 mod observer;
 
