@@ -9,7 +9,7 @@ use attributor_ir::GlobalId;
 use crate::engine::Options;
 use crate::facts::{Plan, Planned};
 use crate::program::Settings;
-use crate::{Inference, Kind};
+use crate::{Inference, Kind, PositionKind};
 
 /// How [`infer`](crate::infer) runs. The default is to infer everything, and to converge.
 ///
@@ -112,8 +112,16 @@ impl Config {
     pub(crate) fn plan(&self) -> Plan {
         let built_in = |&kind: &Kind| Planned { inference: kind.inference(), is_selected: self.selects(kind) };
         let own = |own: &OwnInference| Planned { inference: own.0.clone(), is_selected: true };
-        let inferences = Kind::ALL.iter().map(built_in).chain(self.own.iter().map(own)).collect();
-        Plan { options: self.options, inferences }
+        let inferences: Vec<_> = Kind::ALL.iter().map(built_in).chain(self.own.iter().map(own)).collect();
+        // What a function does with a parameter comes before what holds of it.
+        let about_uses = [Kind::Returned, Kind::Captures, Kind::Access].map(|kind| kind as usize);
+        let mut selected: Vec<_> = (0..inferences.len()).filter(|&index| inferences[index].is_selected).collect();
+        selected.sort_by_key(|index| !about_uses.contains(index));
+        let writers = [PositionKind::Function, PositionKind::Return, PositionKind::Param].map(|position| {
+            let writes_there = |&index: &usize| inferences[index].inference.positions().contains(&position);
+            selected.iter().copied().filter(writes_there).collect()
+        });
+        Plan { options: self.options, inferences, writers }
     }
 }
 

@@ -3,7 +3,7 @@
 use attributor_ir::{AttrEdits, AttrPosition, AttrSet, GlobalId};
 use rayon::prelude::*;
 
-use crate::{Fact, Facts, Kind, Manifest};
+use crate::{Fact, Facts, Kind, Manifest, PositionKind};
 
 /// An attribute that is new at its position, or stronger than the written one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,19 +59,16 @@ impl Facts<'_> {
             return additions;
         }
         for subject in self.subjects(function) {
-            let (first, concerns, written) = (additions.len(), subject.concerns(), subject.written());
-            for (inference, planned) in self.plan.inferences.iter().enumerate() {
-                if planned.is_selected
-                    && concerns(&*planned.inference)
-                    && let Some(manifest) = planned.inference.manifest(subject)
+            let (position, fits, written) = (subject.position, subject.fits(), subject.written());
+            for &inference in &self.plan.writers[PositionKind::from(position) as usize] {
+                let writer = &*self.plan.inferences[inference].inference;
+                if fits(writer)
+                    && let Some(manifest) = writer.manifest(subject)
                     && !matches!(manifest, Manifest::Fact(fact) if fact.is_stated_by(written))
                 {
-                    additions.push(Addition { position: subject.position, inference, manifest });
+                    additions.push(Addition { position, inference, manifest });
                 }
             }
-            // What the function does with a parameter comes before what holds of it.
-            let is_about_use = |kind: &Kind| matches!(kind, Kind::Returned | Kind::Captures | Kind::Access);
-            additions[first..].sort_by_key(|addition| !Kind::ALL.get(addition.inference).is_some_and(is_about_use));
         }
         additions
     }

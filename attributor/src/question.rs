@@ -112,7 +112,8 @@ impl Facts<'_> {
     }
 
     fn inferences_about(&self, subject: Subject<'_, '_>) -> impl Iterator<Item = &dyn Inference> {
-        let concerns = subject.concerns();
-        self.plan.inferences.iter().map(|planned| &*planned.inference).filter(move |&inference| concerns(inference))
+        let (position, fits) = (subject.position.into(), subject.fits());
+        let all = self.plan.inferences.iter().map(|planned| &*planned.inference);
+        all.filter(move |&inference| inference.positions().contains(&position) && fits(inference))
     }
 }

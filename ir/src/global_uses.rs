@@ -105,10 +105,16 @@ impl Scan<'_> {
         for inst in body.insts() {
             body.for_each_use(inst, |value, role| {
                 if let Operand::Global(used) = value.kind() {
-                    self.add(used, self.use_by(body, inst, used, role).unwrap_or(GlobalUses::ADDRESS_TAKEN));
+                    self.operand(body, inst, used, role);
                 }
             });
         }
+    }
+
+    /// Few operands are globals, and the test for one is inlined for every kind of instruction.
+    #[inline(never)]
+    fn operand(&self, body: &Body, inst: InstId, used: GlobalId, role: OperandRole) {
+        self.add(used, self.use_by(body, inst, used, role).unwrap_or(GlobalUses::ADDRESS_TAKEN));
     }
 
     /// What `inst` does with its operand `used`, unless that lets the address out.

@@ -11,11 +11,13 @@ pub(super) fn bounds(ir: &Ir<'_>, function: GlobalId, attr: Attr) -> Bounds<bool
     Bounds::new(ir.promised(function, AttrPosition::Function).has(attr), ir.trusted(function).is_some())
 }
 
+#[inline]
 pub(super) fn manifest(attr: Attr, holds: bool) -> Option<Manifest> {
     holds.then_some(Manifest::Fact(Fact::Flag(attr)))
 }
 
 impl<'m> Facts<'m> {
+    #[inline]
     pub(super) fn promises(&self, function: GlobalId, attr: Attr) -> bool {
         self.ir.promised(function, AttrPosition::Function).has(attr)
     }

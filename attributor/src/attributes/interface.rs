@@ -83,8 +83,11 @@ impl<V: Property> Attribute<Ir<'_>> for OfResult<V> {
 
     fn initial(&self, ir: &Ir<'_>, function: GlobalId) -> Bounds<V::State> {
         let ty = ir.result_type(function);
+        if !V::applies_to(ir, ty) {
+            return Bounds::fixed(V::State::worst());
+        }
         let known = V::written(ir, function, ir.promised(function, AttrPosition::Return), ty);
-        Bounds::new(known, if ir.trusted(function).is_some() && V::applies_to(ir, ty) { V::BEST } else { known })
+        Bounds::new(known, if ir.trusted(function).is_some() { V::BEST } else { known })
     }
 
     fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> V::State {
@@ -120,8 +123,11 @@ impl<V: Property> Attribute<Ir<'_>> for Passed<V> {
 
     fn initial(&self, ir: &Ir<'_>, param: Param) -> Bounds<V::State> {
         let ty = ir.param_type(param);
+        if !V::applies_to(ir, ty) {
+            return Bounds::fixed(V::State::worst());
+        }
         let known = V::written(ir, param.function, ir.promised(param.function, param.position()), ty);
-        Bounds::new(known, if V::applies_to(ir, ty) && ir.is_decided_by_callers(param) { V::BEST } else { known })
+        Bounds::new(known, if ir.is_decided_by_callers(param) { V::BEST } else { known })
     }
 
     fn update(&self, cx: &Cx<'_, '_>, param: Param) -> V::State {

@@ -55,6 +55,7 @@ impl DeadCode {
     }
 }
 
+#[inline]
 fn edge_bit(function: Definition<'_>, from: BlockId, to: BlockId) -> Option<usize> {
     function.flow().edge(from, to).map(|edge| function.body.insts().len() + edge)
 }

@@ -166,6 +166,7 @@ impl<V: Property> Inference for V {
 
 impl Subject<'_, '_> {
     /// Whether it is a result, or a parameter whose attributes are no part of the calling convention.
+    #[inline]
     pub(super) fn is_plain_value(self) -> bool {
         self.param().is_none_or(|param| self.facts.ir.is_plain(param) && !self.written().has(Attr::ByRef))
     }
@@ -195,6 +196,7 @@ impl Requirements<Ir<'_>> {
 
 impl Facts<'_> {
     /// What holds of the parameter at `position` on entry, or of the result when it is returned.
+    #[inline]
     pub fn value<V: Property>(&self, function: GlobalId, position: AttrPosition) -> V::State {
         match V::applies_to(&self.ir, self.subject(function, position).ty()) {
             true => state_at::<V>(self, function, position),

@@ -56,6 +56,7 @@ pub(super) fn pointer_bounds<S: Lattice>(ir: &Ir<'_>, param: Param, known: S, be
 }
 
 /// Whether the parameter is a pointer whose uses the body shows in full.
+#[inline]
 fn is_tracked(ir: &Ir<'_>, param: Param) -> bool {
     ir.is_pointer(ir.param_type(param))
         && (ir.is_plain(param) || ir.written(param.function, param.position()).byval.is_some())

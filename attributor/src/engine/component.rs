@@ -54,7 +54,7 @@ pub(super) struct Worker {
     results: Vec<Scratch>,
     needed_by: Vec<u32>,
     trace: Trace,
-    /// Where a ledger grows, so that the one that is kept has no spare room.
+    /// Where a ledger first grows, so that the one that is kept has no spare room.
     draft: Ledger,
     /// The facts that this worker has improved in the current sweep, with their columns.
     pub improved: Vec<(u16, FactId)>,
@@ -82,24 +82,16 @@ impl Worker {
         for &dependency in sweep.components.dependencies(component, sweep.direction) {
             self.needed_by[dependency as usize] = component;
         }
-        let mut draft = std::mem::take(&mut self.draft);
-        draft.copy_from(ledger);
         if sweep.is_first {
+            let mut draft = std::mem::take(&mut self.draft);
+            draft.copy_from(ledger);
             sweep.list_entries(component, &mut draft);
+            Run { worker: self, sweep, component, ledger: &mut draft }.solve();
+            ledger.copy_from(&draft);
+            self.draft = draft;
+        } else {
+            Run { worker: self, sweep, component, ledger }.solve();
         }
-        let mut run = Run { worker: self, sweep, component, ledger: &mut draft };
-        run.open_stale_facts();
-        let limit = sweep.options.round_limit(sweep.components.members(component).len());
-        for round in 1..=limit {
-            if run.worker.next_round.is_empty() {
-                break;
-            }
-            run.run_round(round);
-        }
-        run.fall_back();
-        run.publish();
-        ledger.copy_from(&draft);
-        self.draft = draft;
     }
 
     fn add_reader(&mut self, read: u32, entry: u32) {
@@ -147,6 +139,19 @@ struct Run<'a, P> {
 }
 
 impl<P: Program> Run<'_, P> {
+    fn solve(mut self) {
+        self.open_stale_facts();
+        let limit = self.sweep.options.round_limit(self.sweep.components.members(self.component).len());
+        for round in 1..=limit {
+            if self.worker.next_round.is_empty() {
+                break;
+            }
+            self.run_round(round);
+        }
+        self.fall_back();
+        self.publish();
+    }
+
     fn open_stale_facts(&mut self) {
         let (worker, ledger) = (&mut *self.worker, &*self.ledger);
         worker.statuses.clear();

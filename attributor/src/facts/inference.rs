@@ -108,14 +108,11 @@ impl<'m> Subject<'_, 'm> {
         }
     }
 
-    /// A test for whether an inference has something to say here.
+    /// A test for whether an inference that has this kind of position also accepts the type here.
     #[inline]
-    pub(crate) fn concerns(self) -> impl Fn(&dyn Inference) -> bool {
-        let (kind, ty) = (PositionKind::from(self.position), self.ty());
-        move |inference| {
-            inference.positions().contains(&kind)
-                && (kind == PositionKind::Function || ty != TypeId::VOID && inference.fits(&self.facts.ir, ty))
-        }
+    pub(crate) fn fits(self) -> impl Fn(&dyn Inference) -> bool {
+        let (is_function, ty) = (self.position == AttrPosition::Function, self.ty());
+        move |inference| is_function || ty != TypeId::VOID && inference.fits(&self.facts.ir, ty)
     }
 }
 

@@ -49,6 +49,8 @@ pub(crate) struct Plan {
     pub options: Options,
     /// Every built-in one in the order of its kind, then the user's.
     pub inferences: Vec<Planned>,
+    /// For each [`PositionKind`], the indices of those that write there, in the order in which reports list them.
+    pub writers: [Vec<usize>; 3],
 }
 
 pub(crate) struct Planned {

@@ -1,12 +1,9 @@
 //! Calls, and what is known about each before any fact is.
 
 use attributor_ir::{
-    Attr, AttrListId, AttrPosition, AttrSet, Body, Bundle, Call, CallId, Constant, Global, GlobalId, InstId, Intrinsic,
-    Module, Value,
+    Attr, AttrListId, Body, Bundle, Call, CallId, Constant, Global, GlobalId, InstId, Intrinsic, Module, Value,
 };
 use smallvec::SmallVec;
-
-use super::attrs_at;
 
 /// A `call`, `invoke` or `callbr`. [`Ir`](super::Ir) has an example.
 #[derive(Clone, Debug)]
@@ -53,13 +50,12 @@ impl CallSite {
         let builtin = Builtin::of(module, body, call, callee);
         let targets = callee.filter(|_| builtin != Builtin::Bundled).into_iter().collect();
         let lists = [Some(call.attrs), callee.and_then(|callee| Some(module[callee].as_function()?.attrs))];
-        let anywhere = |position, test: fn(&AttrSet) -> bool| {
-            lists.iter().flatten().any(|&list| test(attrs_at(module, list, position)))
-        };
-        let returns_twice = anywhere(AttrPosition::Function, |attrs| attrs.has(Attr::ReturnsTwice))
-            || callee.is_some_and(|callee| returns_twice_unmarked(&module[callee]));
-        let has_byval = (0..call.args.len() as u32)
-            .any(|index| anywhere(AttrPosition::Param(index), |attrs| attrs.byval.is_some()));
+        let mut returns_twice = callee.is_some_and(|callee| returns_twice_unmarked(&module[callee]));
+        let mut has_byval = false;
+        for list in lists.into_iter().flatten().map(|list| &module[list]) {
+            returns_twice |= module[list.function].has(Attr::ReturnsTwice);
+            has_byval |= (0..call.args.len()).any(|index| module[list.param(index)].byval.is_some());
+        }
         Self { inst, call: id, attrs: call.attrs, builtin, returns_twice, has_byval, targets }
     }
 

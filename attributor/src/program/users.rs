@@ -5,6 +5,7 @@
 
 use attributor_ir::{BlockId, Body, Id, InstId, Op, Operand, Value};
 
+use super::slots::Slots;
 use super::summary::Summary;
 
 /// An instruction that uses a value. See [`Definition::users`](super::Definition::users).
@@ -30,22 +31,16 @@ impl Users {
         let mut uses = Vec::with_capacity(body.insts().len());
         let mut ends = vec![0u32; body.insts().len() + summary.param_count + 1];
         let mut last_user = vec![None; ends.len()];
-        let in_block = |&block| body.insts_of(block).map(move |inst| User { inst, block });
-        for user @ User { inst, .. } in summary.flow.order().iter().flat_map(in_block) {
-            let mut add = |operand: Value| {
-                let operand = slots.resolve(operand);
-                if let Some(number) = number(body, operand)
-                    && last_user[number].replace(inst) != Some(inst)
-                {
-                    ends[number] += 1;
-                    uses.push((number as u32, user));
+        let mut operands = Vec::new();
+        for &block in summary.flow.order() {
+            for inst in body.insts_of(block) {
+                list_operands(body, slots, inst, &mut operands);
+                for number in operands.drain(..).filter_map(|operand| number(body, slots.resolve(operand))) {
+                    if last_user[number].replace(inst) != Some(inst) {
+                        ends[number] += 1;
+                        uses.push((number as u32, User { inst, block }));
+                    }
                 }
-            };
-            match (&body[inst].op, slots.stores_read_by(inst)) {
-                (&Op::Store { ptr, .. }, _) if slots.is_slot(ptr) => {}
-                (_, Some(_)) if slots.resolve(inst.into()) != inst.into() => {}
-                (_, Some(stores)) => stores.iter().filter_map(|stored| stored.value).for_each(add),
-                (_, None) => body.for_each_operand(inst, &mut add),
             }
         }
         (1..ends.len()).for_each(|number| ends[number] += ends[number - 1]);
@@ -61,6 +56,17 @@ impl Users {
     pub fn of(&self, body: &Body, value: Value) -> &[User] {
         let range = |number: usize| self.starts[number] as usize..self.starts[number + 1] as usize;
         number(body, value).map_or(&[], |number| &self.users[range(number)])
+    }
+}
+
+/// Adds the values that `inst` counts as using.
+#[inline]
+fn list_operands(body: &Body, slots: &Slots, inst: InstId, operands: &mut Vec<Value>) {
+    match (&body[inst].op, slots.stores_read_by(inst)) {
+        (&Op::Store { ptr, .. }, _) if slots.is_slot(ptr) => {}
+        (_, Some(_)) if slots.resolve(inst.into()) != inst.into() => {}
+        (_, Some(stores)) => operands.extend(stores.iter().filter_map(|stored| stored.value)),
+        (_, None) => body.for_each_operand(inst, |operand| operands.push(operand)),
     }
 }
 
