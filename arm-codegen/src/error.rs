@@ -22,6 +22,12 @@ pub struct Error {
     offset: Option<SourceOffset>,
 }
 
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+pub(crate) fn unsupported<T>(what: impl fmt::Display) -> Result<T> {
+    Err(Error::new(format!("{what} is not supported")))
+}
+
 impl Error {
     pub(crate) fn new(cause: impl Into<String>) -> Self {
         Error { cause: cause.into(), offset: None }

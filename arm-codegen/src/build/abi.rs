@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Field, Float, Scalar, Shape};
 use crate::mir::{Class, Reg};
-use crate::target::{Fpu, Target};
+use crate::target::{FloatAbi, Fpu, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Convention {
@@ -25,6 +25,11 @@ impl Convention {
     pub const BASE: Convention =
         Convention { uses_vfp: false, core_registers: 4, order: [0, 1, 2, 3], first_result_register: 0 };
     pub const VFP: Convention = Convention { uses_vfp: true, ..Convention::BASE };
+
+    /// That of a C function with fixed parameters.
+    pub fn of_c(target: &Target) -> Convention {
+        if target.float_abi == FloatAbi::Hard { Convention::VFP } else { Convention::BASE }
+    }
 }
 
 /// Where one word goes.

@@ -9,7 +9,6 @@ use super::{Builder, Convention, Overlap, Parts, Pointer, Scalar, Shape, Sign};
 use crate::mir::{
     Call, CallExit, Callee, Class, Edge, Fixed, Op, Reg, RegSet, Runtime, Site, SiteId, SiteKind, SlotId, Symbol, Width,
 };
-use crate::target::FloatAbi;
 
 pub enum Argument<'a> {
     Value(&'a Shape, Parts),
@@ -30,7 +29,7 @@ pub enum Exit {
         pad: Edge,
         handlers: u32,
     },
-    /// The function returns what the call does. Unless it is required, this is only a wish.
+    /// The function returns what the call does. Unless it is required, this is only a hint.
     Tail {
         is_required: bool,
     },
@@ -91,11 +90,6 @@ pub(super) struct Outgoing {
 }
 
 impl Builder<'_> {
-    /// The convention of a C function with fixed parameters.
-    pub fn c_convention(&self) -> Convention {
-        if self.target.float_abi == FloatAbi::Hard { Convention::VFP } else { Convention::BASE }
-    }
-
     /// Whether a result travels through memory.
     pub fn is_demoted(&self, convention: Convention, result: &Shape) -> bool {
         result_locations(self.target, convention, result).is_none()
@@ -105,7 +99,8 @@ impl Builder<'_> {
         use Runtime::*;
         let shapes: SmallVec<[Shape; 3]> = args.iter().map(|&(scalar, _)| Shape::of(&[scalar])).collect();
         let is_c = matches!(helper, Math(_) | PowiSingle | PowiDouble);
-        let (convention, result) = (if is_c { self.c_convention() } else { Convention::BASE }, Shape::of(results));
+        let (convention, result) =
+            (if is_c { Convention::of_c(self.target) } else { Convention::BASE }, Shape::of(results));
         let mut request = Request::new(Callee::Direct(Symbol::Runtime(helper)), convention, &result);
         request.args =
             shapes.iter().zip(args).map(|(shape, &(_, parts))| Argument::Value(shape, parts.into())).collect();

@@ -5,13 +5,13 @@ use object::elf;
 use rustc_hash::FxHashSet;
 
 use super::chunk::Referent;
-use super::data::{self, Alias, Data, Item};
+use super::data::{Alias, Data, Item};
 use super::function::Layout;
-use super::sections::{Section, Sections};
 use super::text::{Text, directive, quoted};
 use super::{attributes, hidden, names, unwind};
 use crate::Error;
 use crate::mir::Symbol;
+use crate::plan::sections::{Section, Sections};
 use crate::target::{Isa, Os, Target};
 
 /// The text of one function, without the directive that chooses its section.
@@ -202,10 +202,10 @@ fn declare_imports(module: &Module, out: &mut Text) -> Result<(), Error> {
         let [is_bare, meets_operator] = [false, true].map(|form| mentioned.contains(&(Symbol::Global(id), form)));
         // Inline assembly may use a weak symbol without our knowing.
         let is_used = is_bare || meets_operator || global.linkage == Linkage::ExternWeak;
-        if is_used || data::is_defined(global) {
+        if is_used || global.is_defined_here() {
             names::check_spelling(&names::of(global), meets_operator).map_err(|error| error.within(global))?;
         }
-        if is_used && !data::is_defined(global) {
+        if is_used && !global.is_defined_here() {
             if global.linkage == Linkage::ExternWeak {
                 directive!(out, ".weak\t{}", names::spelled(names::in_text(module, global)));
             }

@@ -5,27 +5,17 @@
 //! rejects every other mention of such a symbol. lld rejects only other definitions, and references into a section that
 //! it has discarded. So the symbols lie in an empty list of dependent libraries, which lld discards and GNU ld keeps.
 
-use attributor_ir::{Global, HiddenName, Module};
+use attributor_ir::{HiddenName, Module};
 use object::read::elf::{FileHeader, SectionHeader, Sym};
 use object::{LittleEndian, elf};
 
-use super::names;
+use super::names::{self, LOCAL_PREFIX, is_hidden};
 use super::text::{Text, directive};
+use crate::Error;
 
 pub const SECTION_NAME: &str = ".whole_program_hides_this_name";
 /// `SHT_LLVM_DEPENDENT_LIBRARIES`
 pub const SECTION_TYPE: elf::SectionType = elf::SectionType(0x6fff_4c04);
-
-/// In assembly, one name is one symbol. So a definition that outlives its public name gets this prefix there.
-pub const LOCAL_PREFIX: &str = "local.";
-
-fn is_hidden(module: &Module, name: &[u8]) -> bool {
-    module.hidden_names().binary_search_by(|hidden| hidden.name.as_bytes().cmp(name)).is_ok()
-}
-
-pub fn needs_prefix(module: &Module, global: &Global) -> bool {
-    is_hidden(module, global.name.as_bytes())
-}
 
 pub fn symbol_name(hidden: &HiddenName) -> &[u8] {
     names::verbatim(hidden.name.as_bytes())
@@ -35,7 +25,7 @@ pub fn symbol_type(hidden: &HiddenName) -> elf::SymbolType {
     if hidden.is_thread_local { elf::STT_OBJECT } else { elf::STT_TLS }
 }
 
-pub fn print(module: &Module, out: &mut Text) -> Result<(), crate::Error> {
+pub fn print(module: &Module, out: &mut Text) -> Result<(), Error> {
     if !module.hidden_names().is_empty() {
         directive!(out, ".section\t{SECTION_NAME}, \"\", %{:#x}", SECTION_TYPE.0);
     }

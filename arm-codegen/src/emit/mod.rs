@@ -1,8 +1,7 @@
 //! Turns listings and the module's data into an ELF object or into GNU assembly.
 //!
-//! [`Sections::plan`] runs before selection and says where each function will lie. [`assemble`] then lays out one
-//! function, on any thread, and [`write`] puts the file together. Both formats are made from the same layouts, data
-//! and unwind tables, so they describe the same program.
+//! [`assemble`] lays out one function, on any thread, and [`write`] puts the file together. Both formats are made from
+//! the same layouts, data and unwind tables, so they describe the same program.
 
 mod assembler;
 mod assembly;
@@ -14,27 +13,49 @@ mod function;
 mod hidden;
 mod names;
 mod object;
-mod sections;
 #[cfg(test)]
 mod tests;
 mod text;
 mod unwind;
 
 use attributor_ir::{GlobalId, Module};
-pub use names::symbol as symbol_name;
-pub use sections::Sections;
 
 use self::data::Data;
 use self::function::{Layout, MachineCode};
-use self::sections::Route;
 use self::text::Text;
 use self::unwind::Entry;
-use crate::Error;
-use crate::mir::{Listing, Reach, Symbol};
-use crate::target::{Relocation, Target, has_feature};
+use crate::mir::{Listing, Op, Reach, Symbol};
+use crate::plan::Plan;
+use crate::target::{Relocation, has_feature};
+use crate::{Error, Format};
 
 /// A function's type signature is padded to its alignment, which must therefore be modest.
 const LARGEST_SIGNED_ALIGNMENT: u64 = 1 << 16;
+
+/// How the file is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route {
+    /// An object, written by us.
+    Direct,
+    Assembly,
+    /// An object, written by an assembler because the code holds assembly.
+    Assembler,
+}
+
+impl Route {
+    pub fn of<'a>(plan: &Plan, mut listings: impl Iterator<Item = &'a Listing>) -> Route {
+        let has_assembly = |listing: &Listing| {
+            !listing.asm.is_empty() && listing.code.iter().any(|inst| matches!(inst.op, Op::Asm(_)))
+        };
+        match plan.options.format {
+            Format::Assembly => Route::Assembly,
+            Format::Object if !plan.module.asm().trim_ascii().is_empty() || listings.any(has_assembly) => {
+                Route::Assembler
+            }
+            Format::Object => Route::Direct,
+        }
+    }
+}
 
 /// A finished function, in the form that the file will be made from.
 pub struct Assembled {
@@ -64,7 +85,8 @@ impl Assembled {
 }
 
 /// Places the branches and literals of `listing`, and encodes or prints it.
-pub fn assemble(module: &Module, target: &Target, sections: &Sections, listing: Listing) -> Result<Assembled, Error> {
+pub fn assemble(plan: &Plan, route: Route, listing: Listing) -> Result<Assembled, Error> {
+    let Plan { module, target, sections, .. } = plan;
     let function = listing.function;
     let global = &module[function];
     let located = |error: Error| error.within(global);
@@ -85,7 +107,7 @@ pub fn assemble(module: &Module, target: &Target, sections: &Sections, listing: 
     if !prefix.is_empty() && align > LARGEST_SIGNED_ALIGNMENT {
         return Err(located(Error::new("-fsanitize=function is not supported with so large an alignment")));
     }
-    let body = if sections.route() == Route::Direct {
+    let body = if route == Route::Direct {
         Body::Binary(Binary { align, prefix, code: layout.machine_code(), unwind: Entry::of(&layout) })
     } else {
         Body::Text(assembly::function(module, target, sections, &layout, align, &prefix))
@@ -102,12 +124,8 @@ fn type_signature(module: &Module, function: GlobalId, align: u64) -> Vec<u8> {
 }
 
 /// The whole file. `functions` may come in any order, and may leave out those that nothing refers to.
-pub fn write(
-    module: &Module,
-    target: &Target,
-    sections: &Sections,
-    mut functions: Vec<Assembled>,
-) -> Result<Vec<u8>, Error> {
+pub fn write(plan: &Plan, route: Route, mut functions: Vec<Assembled>) -> Result<Vec<u8>, Error> {
+    let Plan { module, target, sections, .. } = plan;
     functions.sort_unstable_by_key(|assembled| assembled.function);
     let data = Data::of(module, target, sections)?;
     let (mut binaries, mut texts) = (Vec::new(), Vec::new());
@@ -117,12 +135,12 @@ pub fn write(
             Body::Text(text) => texts.push((function, text)),
         }
     }
-    match sections.route() {
+    match route {
         Route::Direct => object::write(module, target, sections, &binaries, &data),
         Route::Assembly => Ok(assembly::write(module, target, sections, &texts, &data)?.bytes),
         Route::Assembler => {
             let source = assembly::write(module, target, sections, &texts, &data)?;
-            let mut object = assembler::run(module, sections.options().assembler.as_deref(), &source)?;
+            let mut object = assembler::run(module, plan.options.assembler.as_deref(), &source)?;
             hidden::restore_local_names(module, &mut object);
             Ok(object)
         }

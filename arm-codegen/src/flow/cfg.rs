@@ -21,18 +21,16 @@ pub struct Cfg {
     pub rank: IdVec<Label, u32>,
     /// The edges into each block from reachable ones, in `order`.
     pub incoming: Groups<Label, EdgeRef>,
-    /// When the depth-first search first saw each block.
-    discovery: IdVec<Label, u32>,
 }
 
 impl Cfg {
     pub fn of(function: &Function) -> Cfg {
         let blocks = &function.blocks;
-        let mut discovery = IdVec::filled(UNREACHED, blocks.len());
+        let mut is_seen = IdVec::filled(false, blocks.len());
         let mut order = Vec::with_capacity(blocks.len());
         // Edges are followed last to first, so that a first successor comes first in the order.
         let mut stack = vec![(Label::ENTRY, blocks[Label::ENTRY].edges.len())];
-        discovery[Label::ENTRY] = 0;
+        is_seen[Label::ENTRY] = true;
         while let Some((label, unvisited)) = stack.last_mut() {
             if *unvisited == 0 {
                 order.push(*label);
@@ -41,8 +39,7 @@ impl Cfg {
             }
             *unvisited -= 1;
             let target = blocks[*label].edges[*unvisited].target;
-            if discovery[target] == UNREACHED {
-                discovery[target] = (order.len() + stack.len()) as u32;
+            if !std::mem::replace(&mut is_seen[target], true) {
                 stack.push((target, blocks[target].edges.len()));
             }
         }
@@ -54,7 +51,7 @@ impl Cfg {
             rank[from] = position;
             edges.extend((0..).zip(&blocks[from].edges).map(|(index, edge)| (edge.target, EdgeRef { from, index })));
         }
-        Cfg { order, rank, incoming: Groups::new(blocks.len(), &edges), discovery }
+        Cfg { order, rank, incoming: Groups::new(blocks.len(), &edges) }
     }
 
     pub fn reaches(&self, label: Label) -> bool {
@@ -76,10 +73,5 @@ impl Cfg {
     /// Whether an edge from `from` to `to` closes a cycle.
     pub fn is_back_edge(&self, from: Label, to: Label) -> bool {
         self.rank[to] <= self.rank[from]
-    }
-
-    /// Whether the search reached `label` by way of `ancestor`.
-    pub(super) fn descends_from(&self, label: Label, ancestor: Label) -> bool {
-        self.discovery[ancestor] <= self.discovery[label] && self.rank[ancestor] <= self.rank[label]
     }
 }

@@ -141,7 +141,7 @@ impl Frame {
             )));
         }
         let must_keep = match needs.kind {
-            FrameKind::Exception { .. } => target.registers() - Reg::SP.units(),
+            FrameKind::Exception { .. } => RegSet::of_target(target) - Reg::SP.units(),
             _ if !demands.leaves && !may_unwind && !frame.has_frame_pointer => RegSet::EMPTY,
             _ => RegSet::CALLEE_SAVED | Reg::LR.units() | needs.preserved,
         };

@@ -7,44 +7,39 @@
 //! is compiled again only if it kept a value in a register that has since joined a callee's mask. If the iterations
 //! run out, the engine falls back to the ABI's mask.
 
-mod audit;
 mod summary;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use attributor::engine::{self, Attribute, Bounds, Context, MaySet, Program, Solver};
 use attributor_ir::{GlobalId, Id, IdVec};
-use rayon::prelude::*;
-
-pub use audit::audit;
 use summary::{Reliance, Summary};
 
+use crate::Error;
 use crate::mir::RegSet;
-use crate::pipeline::{Allocated, Finished, Selected};
-use crate::unit::Unit;
-use crate::{Error, Format};
+use crate::plan::Plan;
+use crate::stages::{Allocated, Finished, Masks, Selected};
 
-/// The mask of each function that has one of its own.
-pub type Masks<'a> = dyn Fn(GlobalId) -> RegSet + 'a;
-
-struct Machine<'a> {
-    unit: &'a Unit<'a>,
-    functions: IdVec<GlobalId, Option<Member>>,
-    /// Whether anything uses the function's mask.
-    is_consulted: IdVec<GlobalId, bool>,
-    certain: IdVec<GlobalId, RegSet>,
+/// Which masks are worth solving. The others are the ABI's.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    /// Those that some caller in the module uses.
+    Used,
+    /// All that a caller could use.
+    All,
 }
 
-/// A function that has code.
-struct Member {
-    id: GlobalId,
-    size: usize,
+/// A selected function, with any code that solving has made for it.
+pub struct Draft {
+    pub function: GlobalId,
+    /// Grows with the work that is left.
+    pub size: usize,
     /// From before allocation.
     summary: Summary,
     /// The callees whose masks it uses.
     consulted: Vec<GlobalId>,
-    /// Taken when the function is emitted.
-    work: Mutex<Option<Work>>,
+    /// The engine updates a function on one thread at a time, but lends only a shared reference.
+    work: Mutex<Work>,
 }
 
 struct Work {
@@ -59,45 +54,69 @@ struct Trial {
     reliance: Reliance,
 }
 
-impl Member {
-    fn new(selected: Selected) -> Member {
+/// The mask of each global. One that has none of its own has the ABI's.
+pub fn solve(plan: &Plan, drafts: &[Draft], wanted: Wanted) -> IdVec<GlobalId, RegSet> {
+    let mut functions = IdVec::filled(None, plan.module.globals().len());
+    let is_shown = |id| wanted == Wanted::All && plan.interfaces[id].has_own_mask;
+    let mut is_consulted: IdVec<GlobalId, bool> = plan.module.globals().map(is_shown).collect();
+    for draft in drafts {
+        functions[draft.function] = Some(draft);
+        draft.consulted.iter().for_each(|&callee| is_consulted[callee] = true);
+    }
+    let mut machine = Machine { plan, functions, is_consulted, certain: IdVec::default() };
+
+    let certain = Solver::new(&machine, plan.options.engine).with(CertainClobbers).solve();
+    machine.certain = machine.functions.ids().map(|id| certain.get::<CertainClobbers>(key(id)).into()).collect();
+    let solution = Solver::new(&machine, plan.options.engine).with(Clobbers).solve();
+    machine.functions.ids().map(|id| solution.get::<Clobbers>(key(id)).into()).collect()
+}
+
+impl Draft {
+    pub fn new(selected: Selected) -> Draft {
         let Selected { function, cfg } = &selected;
         let mut consulted: Vec<_> = function.sites.values().iter().filter_map(|site| site.call()?.body).collect();
         consulted.sort_unstable();
         consulted.dedup();
         let summary = Summary::of(function, cfg).restoring(function.needs.preserved);
-        let (id, size) = (function.id, function.values.len());
-        Member { id, size, summary, consulted, work: Mutex::new(Some(Work { selected, trial: None })) }
+        let (function, size) = (function.id, function.values.len());
+        Draft { function, size, summary, consulted, work: Mutex::new(Work { selected, trial: None }) }
     }
 
-    fn work(&self) -> MutexGuard<'_, Option<Work>> {
-        self.work.lock().unwrap_or_else(PoisonError::into_inner)
+    /// The function's code for the final `masks`.
+    pub fn finish(self, plan: &Plan, masks: &Masks) -> Result<Finished, Error> {
+        let Work { mut selected, trial } = self.work.into_inner().unwrap_or_else(PoisonError::into_inner);
+        match trial.filter(|trial| trial.reliance.holds(masks)) {
+            Some(trial) => Ok(trial.finished),
+            None => Ok(selected.allocate(plan, masks)?.finish(plan)),
+        }
     }
 }
 
 impl Work {
     /// The function's own mask. Its code is made anew unless it is still right for `masks`.
-    fn mask(&mut self, unit: &Unit, masks: &Masks) -> Result<RegSet, Error> {
+    fn mask(&mut self, plan: &Plan, masks: &Masks) -> Result<RegSet, Error> {
         let trial = match self.trial.take().filter(|trial| trial.reliance.holds(masks)) {
             Some(trial) => trial,
             None => {
-                let allocated = self.selected.allocate(unit, masks)?;
+                let allocated = self.selected.allocate(plan, masks)?;
                 let Allocated { function, cfg, frame, .. } = &allocated;
                 let (summary, reliance) =
                     (Summary::of(function, cfg).also_writing(frame.fillers), Reliance::of(function, cfg));
-                let finished = allocated.finish(unit);
+                let finished = allocated.finish(plan);
                 Box::new(Trial { summary: summary.restoring(finished.restored), finished, reliance })
             }
         };
         Ok(self.trial.insert(trial).summary.mask(masks))
     }
+}
 
-    fn finish(mut self, unit: &Unit, masks: &Masks) -> Result<Finished, Error> {
-        match self.trial.filter(|trial| trial.reliance.holds(masks)) {
-            Some(trial) => Ok(trial.finished),
-            None => Ok(self.selected.allocate(unit, masks)?.finish(unit)),
-        }
-    }
+/// The machine functions, as the engine sees them.
+struct Machine<'a> {
+    plan: &'a Plan<'a>,
+    functions: IdVec<GlobalId, Option<&'a Draft>>,
+    /// Whether anything uses the function's mask.
+    is_consulted: IdVec<GlobalId, bool>,
+    certain: IdVec<GlobalId, RegSet>,
 }
 
 fn global(unit: engine::Unit) -> GlobalId {
@@ -114,14 +133,14 @@ impl Program for Machine<'_> {
     }
 
     fn callees(&self, unit: engine::Unit) -> impl Iterator<Item = engine::Unit> {
-        self.functions[global(unit)].iter().flat_map(|member| &member.consulted).map(|&callee| key(callee))
+        self.functions[global(unit)].iter().flat_map(|draft| &draft.consulted).map(|&callee| key(callee))
     }
 }
 
 impl Machine<'_> {
     /// The most that a function's mask can hold.
     fn widest(&self, function: GlobalId) -> RegSet {
-        RegSet::CALLER_SAVED - self.functions[function].as_ref().map_or(RegSet::EMPTY, |member| member.summary.saved)
+        RegSet::CALLER_SAVED - self.functions[function].as_ref().map_or(RegSet::EMPTY, |draft| draft.summary.saved)
     }
 }
 
@@ -136,13 +155,13 @@ impl Attribute<Machine<'_>> for CertainClobbers {
     fn initial(&self, machine: &Machine, key: engine::Unit) -> Bounds<MaySet> {
         let widest = machine.widest(global(key));
         let own =
-            machine.functions[global(key)].as_ref().map_or(widest, |member| member.summary.mask(&|_| RegSet::EMPTY));
+            machine.functions[global(key)].as_ref().map_or(widest, |draft| draft.summary.mask(&|_| RegSet::EMPTY));
         Bounds::new(widest.into(), own.into())
     }
 
     fn update(&self, cx: &Context<Machine>, unit: engine::Unit) -> MaySet {
-        let Some(member) = &cx.program().functions[global(unit)] else { return RegSet::CALLER_SAVED.into() };
-        member.summary.mask(&|callee| cx.get::<Self>(key(callee)).into()).into()
+        let Some(draft) = &cx.program().functions[global(unit)] else { return RegSet::CALLER_SAVED.into() };
+        draft.summary.mask(&|callee| cx.get::<Self>(key(callee)).into()).into()
     }
 }
 
@@ -165,44 +184,9 @@ impl Attribute<Machine<'_>> for Clobbers {
 
     fn update(&self, cx: &Context<Machine>, unit: engine::Unit) -> MaySet {
         let (machine, masks) = (cx.program(), |callee| cx.get::<Self>(key(callee)).into());
-        let member = machine.functions[global(unit)].as_ref();
+        let draft = machine.functions[global(unit)].as_ref();
         // An error comes again when the function is finished.
-        let mask = member.and_then(|member| member.work().as_mut()?.mask(machine.unit, &masks).ok());
+        let mask = draft.and_then(|draft| draft.work.lock().ok()?.mask(machine.plan, &masks).ok());
         mask.unwrap_or(RegSet::CALLER_SAVED).into()
     }
-}
-
-/// Selects each function, finishes it against its callees' masks, and hands it to `emit` with its own.
-pub fn finish_all<T: Send>(
-    unit: &Unit,
-    select: impl Fn(GlobalId) -> Result<Option<Selected>, Error> + Sync,
-    emit: impl Fn(Finished, RegSet) -> Result<T, Error> + Sync,
-) -> Result<Vec<T>, Error> {
-    let member = |index| Ok(select(GlobalId::new(index))?.map(Member::new));
-    let members: Vec<Result<_, Error>> = (0..unit.module.globals().len()).into_par_iter().map(member).collect();
-    let functions: IdVec<GlobalId, _> = members.into_iter().collect::<Result<_, _>>()?;
-    // Assembly shows every mask that a caller could use.
-    let is_shown = |id| unit.options.format == Format::Assembly && unit.interfaces[id].has_own_mask;
-    let mut is_consulted: IdVec<GlobalId, bool> = functions.ids().map(is_shown).collect();
-    for &callee in functions.values().iter().flatten().flat_map(|member| &member.consulted) {
-        is_consulted[callee] = true;
-    }
-    let mut machine = Machine { unit, functions, is_consulted, certain: IdVec::default() };
-
-    let certain = Solver::new(&machine, unit.options.engine).with(CertainClobbers).solve();
-    machine.certain = machine.functions.ids().map(|id| certain.get::<CertainClobbers>(key(id)).into()).collect();
-    let solution = Solver::new(&machine, unit.options.engine).with(Clobbers).solve();
-
-    let masks = |function| solution.get::<Clobbers>(key(function)).into();
-    let complete = |member: &Member| {
-        let finished =
-            member.work().take()?.finish(unit, &masks).map_err(|error| error.within(&unit.module[member.id]));
-        Some((member.id, finished.and_then(|finished| emit(finished, masks(member.id)))))
-    };
-    // The largest go first, so that no thread is left with one at the end.
-    let mut order: Vec<&Member> = machine.functions.values().iter().flatten().collect();
-    order.sort_by_key(|member| std::cmp::Reverse(member.size));
-    let mut results: Vec<_> = order.into_iter().par_bridge().filter_map(complete).collect();
-    results.sort_unstable_by_key(|&(id, _)| id);
-    results.into_iter().map(|(_, result)| result).collect()
 }

@@ -2,9 +2,9 @@
 
 use attributor_ir::{GlobalId, IdVec};
 
-use super::Masks;
 use crate::flow::{Cfg, Liveness};
 use crate::mir::{CallExit, Function, Label, Op, Reg, RegSet, SiteKind};
+use crate::stages::Masks;
 
 /// The parts of a mask.
 #[derive(Clone, Debug, Default)]

@@ -2,50 +2,48 @@
 
 use std::ops::Range;
 
-use attributor_ir::{InstId, Op, Type, TypeId, Value};
+use attributor_ir::{Type, TypeId, Value};
 
 use super::{Lowerer, Result, unsupported};
 use crate::build::{Parts, Sign};
 use crate::mir::Cond;
 
 impl Lowerer<'_> {
-    pub(super) fn rearrange(&mut self, inst: InstId) -> Result<Parts> {
-        match self.body[inst].op {
-            Op::ExtractValue { aggregate, indices } => {
-                let member = self.member(self.type_of(aggregate), &self.body[indices])?;
-                Ok(self.value(aggregate)?[member].into())
-            }
-            Op::InsertValue { aggregate, element, indices } => {
-                let (mut parts, member) =
-                    (self.value(aggregate)?, self.member(self.type_of(aggregate), &self.body[indices])?);
-                parts[member].copy_from_slice(&self.value(element)?);
-                Ok(parts)
-            }
-            Op::ExtractElement { vector, index } => {
-                let (lanes, index) = (self.lanes(vector)?, self.extended_word(Sign::Unsigned, index)?);
-                let mut chosen = lanes[0].clone();
-                for (position, lane) in (0..).zip(&lanes).skip(1) {
-                    let is_here = self.code.compare_int(Cond::Eq, index, position);
-                    chosen = self.code.select(is_here, lane, &chosen);
-                }
-                Ok(chosen)
-            }
-            Op::InsertElement { vector, element, index } => {
-                let (lanes, element) = (self.lanes(vector)?, self.value(element)?);
-                let index = self.extended_word(Sign::Unsigned, index)?;
-                let replace = |(position, lane): (u32, Parts)| {
-                    let is_here = self.code.compare_int(Cond::Eq, index, position);
-                    self.code.select(is_here, &element, &lane)
-                };
-                Ok((0..).zip(lanes).flat_map(replace).collect())
-            }
-            Op::ShuffleVector { first, second, mask } => {
-                let (lanes, mask) = ([self.lanes(first)?, self.lanes(second)?].concat(), self.value(mask)?);
-                let pick = |&index| &lanes[self.code.as_int(index).unwrap_or(0) as usize % lanes.len()];
-                Ok(mask.iter().flat_map(pick).copied().collect())
-            }
-            _ => unsupported("Windows-style exception handling"),
+    pub(super) fn extract_member(&mut self, aggregate: Value, path: &[u32]) -> Result<Parts> {
+        let member = self.member(self.type_of(aggregate), path)?;
+        Ok(self.value(aggregate)?[member].into())
+    }
+
+    pub(super) fn insert_member(&mut self, aggregate: Value, element: Value, path: &[u32]) -> Result<Parts> {
+        let (mut parts, member) = (self.value(aggregate)?, self.member(self.type_of(aggregate), path)?);
+        parts[member].copy_from_slice(&self.value(element)?);
+        Ok(parts)
+    }
+
+    pub(super) fn extract_lane(&mut self, vector: Value, index: Value) -> Result<Parts> {
+        let (lanes, index) = (self.lanes(vector)?, self.extended_word(Sign::Unsigned, index)?);
+        let mut chosen = lanes[0].clone();
+        for (position, lane) in (0..).zip(&lanes).skip(1) {
+            let is_here = self.code.compare_int(Cond::Eq, index, position);
+            chosen = self.code.select(is_here, lane, &chosen);
         }
+        Ok(chosen)
+    }
+
+    pub(super) fn insert_lane(&mut self, vector: Value, element: Value, index: Value) -> Result<Parts> {
+        let (lanes, element) = (self.lanes(vector)?, self.value(element)?);
+        let index = self.extended_word(Sign::Unsigned, index)?;
+        let replace = |(position, lane): (u32, Parts)| {
+            let is_here = self.code.compare_int(Cond::Eq, index, position);
+            self.code.select(is_here, &element, &lane)
+        };
+        Ok((0..).zip(lanes).flat_map(replace).collect())
+    }
+
+    pub(super) fn shuffle(&mut self, [first, second]: [Value; 2], mask: Value) -> Result<Parts> {
+        let (lanes, mask) = ([self.lanes(first)?, self.lanes(second)?].concat(), self.value(mask)?);
+        let pick = |&index| &lanes[self.code.as_int(index).unwrap_or(0) as usize % lanes.len()];
+        Ok(mask.iter().flat_map(pick).copied().collect())
     }
 
     pub(super) fn lanes(&mut self, vector: Value) -> Result<Vec<Parts>> {

@@ -24,7 +24,7 @@ impl Lowerer<'_> {
             match (scalar, op) {
                 (Scalar::Int(1), BinaryOp::And) if usage.is_single => Ok(smallvec![code.join(Logic::And, a[0], b[0])]),
                 (Scalar::Int(1), BinaryOp::Or) if usage.is_single => Ok(smallvec![code.join(Logic::Or, a[0], b[0])]),
-                (Scalar::Int(bits @ 2..32), _) => narrow_binary(code, op, flags, [a[0], b[0]], bits, usage.wish),
+                (Scalar::Int(bits @ 2..32), _) => narrow_binary(code, op, flags, [a[0], b[0]], bits, usage.extension),
                 _ => binary(code, op, flags, scalar, a, b),
             }
         })
@@ -120,7 +120,7 @@ impl Lowerer<'_> {
                 return Ok(smallvec![self.code.join(logic, first, second)]);
             }
         }
-        if let Some((sign, bits)) = usage.wish.zip(narrow_bits(self.shape(ty)?)) {
+        if let Some((sign, bits)) = usage.extension.zip(narrow_bits(self.shape(ty)?)) {
             for arm in arms.iter_mut().filter(|arm| self.code.as_int(arm[0]).is_some()).collect::<Vec<_>>() {
                 arm[0] = self.code.extend(sign, arm[0], bits);
             }
@@ -136,16 +136,16 @@ fn narrow_binary(
     flags: InstFlags,
     [a, b]: [Reg; 2],
     bits: u32,
-    wish: Option<Sign>,
+    extension: Option<Sign>,
 ) -> Result<Parts> {
     use BinaryOp::{Add, And, Mul, Or, Shl, Sub, Xor};
     let is_constant = |reg| code.as_int(reg).is_some();
     let both_are = |sign| [a, b].into_iter().all(|reg| is_constant(reg) || code.is_extended(sign, reg, bits));
     let keeps =
         |&sign: &Sign| matches!(op, Add | Sub | Mul | Shl) && flags.contains(no_wrap_flag(sign)) && both_are(sign);
-    let kept = wish.into_iter().chain([Sign::Unsigned, Sign::Signed]).find(keeps);
+    let kept = extension.into_iter().chain([Sign::Unsigned, Sign::Signed]).find(keeps);
 
-    let wants_lanes = kept.is_none() && wish == Some(Sign::Unsigned) && code.target.has_dsp;
+    let wants_lanes = kept.is_none() && extension == Some(Sign::Unsigned) && code.target.has_dsp;
     if let Some(op) = lane_instruction(op, bits)
         .filter(|_| wants_lanes && both_are(Sign::Unsigned) && !is_constant(a) && !is_constant(b))
     {
@@ -156,9 +156,9 @@ fn narrow_binary(
 
     // Otherwise a constant takes the form that is nearest to zero, as that most often fits an immediate.
     let constant_form = match op {
-        And if wish == Some(Sign::Unsigned) && !both_are(Sign::Unsigned) => Sign::Unsigned,
-        Or => wish.unwrap_or(Sign::Unsigned),
-        Xor => wish.unwrap_or(Sign::Signed),
+        And if extension == Some(Sign::Unsigned) && !both_are(Sign::Unsigned) => Sign::Unsigned,
+        Or => extension.unwrap_or(Sign::Unsigned),
+        Xor => extension.unwrap_or(Sign::Signed),
         Add | Sub | Mul | And => kept.unwrap_or(Sign::Signed),
         _ => Sign::Unsigned,
     };

@@ -4,14 +4,15 @@ use attributor_ir::{self as ir, Id, Type, TypeId, Value};
 
 use super::constraint::{self, Constraint, Direction};
 use super::{Lowerer, Result, unsupported};
+use crate::Error;
 use crate::build::{Field, Parts, Pointer, Shape, Sign};
 use crate::mir::{Class, Fixed, FrameRegisters, Op, Reg, RegSet, Site, SiteKind};
+use crate::plan::names;
 use crate::target::Fpu;
-use crate::{Error, emit};
 
 /// Where an operand is while the assembly runs.
 #[derive(Clone, Debug)]
-enum Place {
+enum Assignment {
     /// Consecutive core or single registers, one for each word.
     Registers(Parts),
     /// At the address in this register.
@@ -27,7 +28,7 @@ struct Operand<'a> {
     argument: Option<Value>,
     /// Whether the assembly gets the address of the argument's memory, and not a value that is loaded or stored.
     is_in_memory: bool,
-    place: Option<Place>,
+    assignment: Option<Assignment>,
 }
 
 /// The registers that inputs and outputs have taken so far.
@@ -49,7 +50,7 @@ impl<'a> Lowerer<'a> {
         let (constraints, clobbers) = constraint::parse(constraints);
         let clobbers = clobbers - RegSet::of(&[Reg::SP, Reg::PC]);
         let mut operands = self.asm_operands(constraints, call, result)?;
-        self.place_operands(&mut operands, clobbers)?;
+        self.assign_operands(&mut operands, clobbers)?;
 
         let mut site = Site::new(SiteKind::Asm(self.code.function.asm.next_id()));
         for operand in &operands {
@@ -66,7 +67,7 @@ impl<'a> Lowerer<'a> {
 
         let mut parts = Parts::new();
         for operand in operands.iter().filter(|operand| operand.constraint.direction != Direction::Input) {
-            let Some(Place::Registers(regs)) = &operand.place else { continue };
+            let Some(Assignment::Registers(regs)) = &operand.assignment else { continue };
             let field = field_of(operand.shape)?;
             let outputs: Parts = self.carriers(field, regs).into_iter().map(|reg| self.code.output(id, reg)).collect();
             let words = self.code.words_of(&outputs);
@@ -109,7 +110,7 @@ impl<'a> Lowerer<'a> {
         for (index, &constraint) in constraints.iter().enumerate() {
             operands.push(if is_result(&constraint) {
                 let shape = self.shape(results.next().ok_or_else(mismatch)?)?;
-                Operand { constraint, shape, argument: None, is_in_memory: false, place: None }
+                Operand { constraint, shape, argument: None, is_in_memory: false, assignment: None }
             } else {
                 let (position, arg) = args.next().ok_or_else(mismatch)?;
                 let pointee = self.module[self.module[call.attrs].param(position)].element_type;
@@ -138,7 +139,7 @@ impl<'a> Lowerer<'a> {
             shape,
             argument: Some(arg),
             is_in_memory,
-            place: None,
+            assignment: None,
         })
     }
 
@@ -154,9 +155,9 @@ impl<'a> Lowerer<'a> {
         Ok(())
     }
 
-    fn place_operands(&mut self, operands: &mut [Operand], clobbers: RegSet) -> Result<()> {
+    fn assign_operands(&mut self, operands: &mut [Operand], clobbers: RegSet) -> Result<()> {
         let mut reserved = clobbers | RegSet::of(&[Reg::SP, Reg::PC]);
-        if self.unit.target.reserves_r9 {
+        if self.plan.target.reserves_r9 {
             reserved |= Reg::core(9).units();
         }
         let mut taken = Taken::default();
@@ -169,15 +170,15 @@ impl<'a> Lowerer<'a> {
             (operands[index].constraint.tied_to().is_some(), !operands[index].constraint.codes.starts_with('{'))
         });
         for index in order {
-            operands[index].place = match operands[index].constraint.tied_to() {
-                Some(output) => operands.get(output).and_then(|output| output.place.clone()),
-                None => Some(self.place(&operands[index], is_tied[index], reserved, &mut taken)?),
+            operands[index].assignment = match operands[index].constraint.tied_to() {
+                Some(output) => operands.get(output).and_then(|output| output.assignment.clone()),
+                None => Some(self.assign(&operands[index], is_tied[index], reserved, &mut taken)?),
             };
         }
         Ok(())
     }
 
-    fn place(&mut self, operand: &Operand, is_tied: bool, reserved: RegSet, taken: &mut Taken) -> Result<Place> {
+    fn assign(&mut self, operand: &Operand, is_tied: bool, reserved: RegSet, taken: &mut Taken) -> Result<Assignment> {
         let (Operand { constraint, shape, .. }, isa) = (operand, self.code.function.isa);
         if let Some(arg) = operand.argument.filter(|_| !constraint.is_indirect) {
             let (parts, bits) = (self.value(arg)?, field_of(shape)?.bits());
@@ -187,12 +188,16 @@ impl<'a> Lowerer<'a> {
                     let unused = if bits == 1 { 0 } else { 64 - bits };
                     let whole = (i64::from(high) << 32 | i64::from(value)) << unused >> unused;
                     if constraint.allows_immediate(isa, whole as u32) {
-                        return Ok(Place::Immediate(whole));
+                        return Ok(Assignment::Immediate(whole));
                     }
                 }
                 Some(Op::Address { symbol, addend, .. }) if constraint.allows_symbol() => {
-                    let name = emit::symbol_name(self.module, symbol);
-                    return Ok(Place::Symbol(if addend == 0 { name.to_string() } else { format!("{name}{addend:+}") }));
+                    let name = names::symbol(self.module, symbol);
+                    return Ok(Assignment::Symbol(if addend == 0 {
+                        name.to_string()
+                    } else {
+                        format!("{name}{addend:+}")
+                    }));
                 }
                 _ => {}
             }
@@ -228,7 +233,7 @@ impl<'a> Lowerer<'a> {
             let is_precious = |first: &Reg| run(*first).any(|reg| reg == frame_pointer || reg == base_pointer);
             free.regs(class).filter(fits).min_by_key(is_precious)
         };
-        let Some(first) = first.filter(|_| class == Class::Core || self.unit.target.fpu != Fpu::None) else {
+        let Some(first) = first.filter(|_| class == Class::Core || self.plan.target.fpu != Fpu::None) else {
             return Err(Error::new(format!("no register is left for the constraint `{}`", constraint.codes)));
         };
         let regs: RegSet = run(first).collect();
@@ -238,7 +243,7 @@ impl<'a> Lowerer<'a> {
         if is_output || is_address {
             taken.by_outputs |= regs;
         }
-        Ok(if is_address { Place::Memory(first) } else { Place::Registers(run(first).collect()) })
+        Ok(if is_address { Assignment::Memory(first) } else { Assignment::Registers(run(first).collect()) })
     }
 
     /// The registers through which a value enters or leaves `regs`: a double uses both its halves at once.
@@ -253,9 +258,11 @@ impl<'a> Lowerer<'a> {
 
     /// Adds what `operand` reads to the inputs of `site`.
     fn feed(&mut self, operand: &Operand, site: &mut Site) -> Result<()> {
-        match (&operand.place, operand.argument) {
-            (&Some(Place::Memory(reg)), Some(address)) => site.inputs.push(Fixed { value: self.word(address)?, reg }),
-            (Some(Place::Registers(regs)), Some(arg)) if operand.constraint.direction == Direction::Input => {
+        match (&operand.assignment, operand.argument) {
+            (&Some(Assignment::Memory(reg)), Some(address)) => {
+                site.inputs.push(Fixed { value: self.word(address)?, reg })
+            }
+            (Some(Assignment::Registers(regs)), Some(arg)) if operand.constraint.direction == Direction::Input => {
                 let (field, mut parts) = (field_of(operand.shape)?, self.value(arg)?);
                 if operand.constraint.is_indirect {
                     parts = self.code.load(operand.shape, Pointer::new(parts[0], operand.shape.align), Sign::Unsigned);
@@ -309,7 +316,7 @@ fn fill_template(mut template: &[u8], operands: &[Operand], unique: &str) -> Res
         let escape = String::from_utf8_lossy(&rest[..length]);
         let (number, modifier) =
             escape.trim_matches(['{', '}']).split_once(':').unwrap_or((escape.trim_matches(['{', '}']), ""));
-        let place = number.parse().ok().and_then(|index: usize| operands.get(index)?.place.as_ref());
+        let assignment = number.parse().ok().and_then(|index: usize| operands.get(index)?.assignment.as_ref());
         let replacement = match (number, modifier) {
             ("$", _) => Some("$".to_owned()),
             ("(", _) => Some("{".to_owned()),
@@ -317,7 +324,7 @@ fn fill_template(mut template: &[u8], operands: &[Operand], unique: &str) -> Res
             ("", "uid") => Some(unique.to_owned()),
             ("", "comment") => Some("@".to_owned()),
             ("", "private") => Some(".L".to_owned()),
-            _ => place.and_then(|place| spell(place, modifier)),
+            _ => assignment.and_then(|assignment| spell(assignment, modifier)),
         };
         let Some(replacement) = replacement else {
             return unsupported(format_args!("`${escape}` in this inline assembly"));
@@ -329,24 +336,24 @@ fn fill_template(mut template: &[u8], operands: &[Operand], unique: &str) -> Res
     Ok(text)
 }
 
-fn spell(place: &Place, modifier: &str) -> Option<String> {
-    Some(match (place, modifier) {
-        (Place::Immediate(value), "" | "P" | "q") => format!("#{value}"),
-        (Place::Immediate(value), "c" | "a") => value.to_string(),
-        (Place::Immediate(value), "n") => value.wrapping_neg().to_string(),
-        (Place::Immediate(value), "B") => (!value).to_string(),
-        (Place::Immediate(value), "L") => (value & 0xffff).to_string(),
-        (Place::Symbol(name), "" | "c" | "a") => name.clone(),
-        (Place::Memory(base), "" | "a" | "A") => format!("[{base}]"),
-        (Place::Memory(base), "m") => base.to_string(),
-        (Place::Registers(regs), _) if regs[0].class() == Class::Core => match modifier {
+fn spell(assignment: &Assignment, modifier: &str) -> Option<String> {
+    Some(match (assignment, modifier) {
+        (Assignment::Immediate(value), "" | "P" | "q") => format!("#{value}"),
+        (Assignment::Immediate(value), "c" | "a") => value.to_string(),
+        (Assignment::Immediate(value), "n") => value.wrapping_neg().to_string(),
+        (Assignment::Immediate(value), "B") => (!value).to_string(),
+        (Assignment::Immediate(value), "L") => (value & 0xffff).to_string(),
+        (Assignment::Symbol(name), "" | "c" | "a") => name.clone(),
+        (Assignment::Memory(base), "" | "a" | "A") => format!("[{base}]"),
+        (Assignment::Memory(base), "m") => base.to_string(),
+        (Assignment::Registers(regs), _) if regs[0].class() == Class::Core => match modifier {
             "" | "Q" => regs[0].to_string(),
             "H" | "R" => regs.get(1)?.to_string(),
             "a" => format!("[{}]", regs[0]),
             "M" => format!("{{{}}}", regs.iter().map(Reg::to_string).collect::<Vec<_>>().join(", ")),
             _ => return None,
         },
-        (Place::Registers(regs), _) => match (modifier, regs.len(), regs[0].number()) {
+        (Assignment::Registers(regs), _) => match (modifier, regs.len(), regs[0].number()) {
             ("" | "P" | "q", 1, _) => regs[0].to_string(),
             ("y", 1, number) => format!("d{}[{}]", number / 2, number % 2),
             ("" | "P" | "q", 2, number) | ("e", 4, number) => format!("d{}", number / 2),

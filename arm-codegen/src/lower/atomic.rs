@@ -1,6 +1,6 @@
 //! Atomic instructions and fences.
 
-use attributor_ir::{Access, AtomicOp, InstFlags, InstId, Op, TypeId, Value};
+use attributor_ir::{Access, AtomicOp, InstFlags, InstId, Intrinsic, Ordering, TypeId, Value};
 
 use super::value::format_of;
 use super::{Lowerer, Result, lane_intrinsic, unsupported};
@@ -8,57 +8,72 @@ use crate::build::{Arithmetic, Barriers, Builder, Field, FloatOp, Logic, Parts, 
 use crate::mir::{Cond, Reg, Site, SiteKind};
 
 impl Lowerer<'_> {
-    pub(super) fn atomic(&mut self, inst: InstId) -> Result<Parts> {
-        let (ty, flags) = (self.body[inst].ty, self.body[inst].flags);
-        // A signal handler sees its own thread's accesses in order.
-        let needed = |barriers| if flags.contains(InstFlags::SINGLE_THREAD) { Barriers::NONE } else { barriers };
-        match self.body[inst].op {
-            Op::Load { ptr, access } => {
-                let (field, address) = self.atomic_place(ty, ptr, access)?;
-                let barriers = needed(Barriers::of_load(access.ordering));
-                let words = self.code.between(barriers, |code| code.atomic_load(address, field.bits() / 8));
-                Ok(self.code.unpack(field, &words))
-            }
-            Op::Store { value, ptr, access } => {
-                let (field, address) = self.atomic_place(self.type_of(value), ptr, access)?;
-                let (words, barriers) = (self.packed(field, value)?, needed(Barriers::of_update(access.ordering)));
-                self.code.between(barriers, |code| code.atomic_store(address, field.bits() / 8, &words));
-                Ok(Parts::new())
-            }
-            Op::CmpXchg { ptr, expected, new, access, failure } => {
-                let (field, address) = self.atomic_place(self.type_of(new), ptr, access)?;
-                let (expected, new) = (self.packed(field, expected)?, self.packed(field, new)?);
-                let mut barriers = Barriers::of_update(access.ordering);
-                barriers.after |= Barriers::of_load(failure).after;
-                let (mut parts, is_swapped) = self
-                    .code
-                    .between(needed(barriers), |code| code.compare_swap(address, field.bits() / 8, &expected, &new));
-                parts.push(is_swapped);
-                Ok(parts)
-            }
-            Op::AtomicRmw { op, ptr, value, access } => {
-                let ((field, address), operand) = (self.atomic_place(ty, ptr, access)?, self.value(value)?);
-                let mut failure = Ok(());
-                let apply = |code: &mut Builder, words: &[Reg]| {
-                    let old = code.unpack(field, words);
-                    let new = update(code, op, field, &old, &operand).map_err(|error| failure = Err(error));
-                    code.pack(field, &new.unwrap_or(old))
-                };
-                let barriers = needed(Barriers::of_update(access.ordering));
-                let old = self.code.between(barriers, |code| code.atomic_update(address, field.bits() / 8, apply));
-                failure.map(|()| self.code.unpack(field, &old))
-            }
-            _ if flags.contains(InstFlags::SINGLE_THREAD) => {
-                // No instruction is needed, but no access may move across.
-                let nothing = self.code.function.asm.push(Vec::new());
-                self.code.site(Site::new(SiteKind::Asm(nothing)));
-                Ok(Parts::new())
-            }
-            _ => {
-                self.code.barrier();
-                Ok(Parts::new())
-            }
+    pub(super) fn atomic_load(&mut self, inst: InstId, ptr: Value, access: Access) -> Result<Parts> {
+        let (field, address) = self.atomic_place(self.body[inst].ty, ptr, access)?;
+        let barriers = self.needed(inst, Barriers::of_load(access.ordering));
+        let words = self.code.between(barriers, |code| code.atomic_load(address, field.bits() / 8));
+        Ok(self.code.unpack(field, &words))
+    }
+
+    pub(super) fn atomic_store(&mut self, inst: InstId, value: Value, ptr: Value, access: Access) -> Result<Parts> {
+        let (field, address) = self.atomic_place(self.type_of(value), ptr, access)?;
+        let (words, barriers) = (self.packed(field, value)?, self.needed(inst, Barriers::of_update(access.ordering)));
+        self.code.between(barriers, |code| code.atomic_store(address, field.bits() / 8, &words));
+        Ok(Parts::new())
+    }
+
+    pub(super) fn compare_exchange(
+        &mut self,
+        inst: InstId,
+        ptr: Value,
+        [expected, new]: [Value; 2],
+        access: Access,
+        failure: Ordering,
+    ) -> Result<Parts> {
+        let (field, address) = self.atomic_place(self.type_of(new), ptr, access)?;
+        let (expected, new) = (self.packed(field, expected)?, self.packed(field, new)?);
+        let mut barriers = Barriers::of_update(access.ordering);
+        barriers.after |= Barriers::of_load(failure).after;
+        let swap = |code: &mut Builder| code.compare_swap(address, field.bits() / 8, &expected, &new);
+        let (mut parts, is_swapped) = self.code.between(self.needed(inst, barriers), swap);
+        parts.push(is_swapped);
+        Ok(parts)
+    }
+
+    pub(super) fn atomic_update(
+        &mut self,
+        inst: InstId,
+        op: AtomicOp,
+        ptr: Value,
+        value: Value,
+        access: Access,
+    ) -> Result<Parts> {
+        let ((field, address), operand) = (self.atomic_place(self.body[inst].ty, ptr, access)?, self.value(value)?);
+        let mut failure = Ok(());
+        let apply = |code: &mut Builder, words: &[Reg]| {
+            let old = code.unpack(field, words);
+            let new = update(code, op, field, &old, &operand).map_err(|error| failure = Err(error));
+            code.pack(field, &new.unwrap_or(old))
+        };
+        let barriers = self.needed(inst, Barriers::of_update(access.ordering));
+        let old = self.code.between(barriers, |code| code.atomic_update(address, field.bits() / 8, apply));
+        failure.map(|()| self.code.unpack(field, &old))
+    }
+
+    pub(super) fn fence(&mut self, flags: InstFlags) -> Parts {
+        if flags.contains(InstFlags::SINGLE_THREAD) {
+            // No instruction is needed, but no access may move across.
+            let nothing = self.code.function.asm.push(Vec::new());
+            self.code.site(Site::new(SiteKind::Asm(nothing)));
+        } else {
+            self.code.barrier();
         }
+        Parts::new()
+    }
+
+    /// A signal handler sees its own thread's accesses in order.
+    fn needed(&self, inst: InstId, barriers: Barriers) -> Barriers {
+        if self.body[inst].flags.contains(InstFlags::SINGLE_THREAD) { Barriers::NONE } else { barriers }
     }
 
     fn atomic_place(&mut self, ty: TypeId, ptr: Value, access: Access) -> Result<(Field, Reg)> {
@@ -83,14 +98,14 @@ fn update(code: &mut Builder, op: AtomicOp, field: Field, old: &[Reg], operand: 
     Ok(match op {
         AtomicOp::Xchg => operand.into(),
         _ if field.lanes.is_some() => return unsupported("atomic arithmetic on a vector"),
-        AtomicOp::Max => like_intrinsic("smax")?,
-        AtomicOp::Min => like_intrinsic("smin")?,
-        AtomicOp::UMax => like_intrinsic("umax")?,
-        AtomicOp::UMin => like_intrinsic("umin")?,
-        AtomicOp::FMax => like_intrinsic("maxnum")?,
-        AtomicOp::FMin => like_intrinsic("minnum")?,
-        AtomicOp::FMaximum => like_intrinsic("maximum")?,
-        AtomicOp::FMinimum => like_intrinsic("minimum")?,
+        AtomicOp::Max => like_intrinsic(Intrinsic::Smax)?,
+        AtomicOp::Min => like_intrinsic(Intrinsic::Smin)?,
+        AtomicOp::UMax => like_intrinsic(Intrinsic::Umax)?,
+        AtomicOp::UMin => like_intrinsic(Intrinsic::Umin)?,
+        AtomicOp::FMax => like_intrinsic(Intrinsic::Maxnum)?,
+        AtomicOp::FMin => like_intrinsic(Intrinsic::Minnum)?,
+        AtomicOp::FMaximum => like_intrinsic(Intrinsic::Maximum)?,
+        AtomicOp::FMinimum => like_intrinsic(Intrinsic::Minimum)?,
         AtomicOp::Add => code.wide_add(old, operand),
         AtomicOp::Sub => code.wide_sub(old, operand),
         AtomicOp::And => code.each_word(old, operand, Builder::and),

@@ -5,13 +5,13 @@ use attributor_ir::{
     Value,
 };
 
-use super::memory::bytes_of;
 use super::promote::extension_in;
 use super::{Flow, Lowerer, Result, unsupported};
 use crate::Error;
 use crate::build::{Argument, Exit, Request, Sign};
-use crate::interface::Interface;
 use crate::mir::{Callee, Op, Reg, Symbol};
+use crate::plan::Interface;
+use crate::plan::bytes_of;
 
 /// The attributes of a call, and those of its callee if that has the call's type.
 #[derive(Clone, Copy)]
@@ -43,7 +43,7 @@ impl<'a> Lowerer<'a> {
         pad: Option<BlockId>,
     ) -> Result<Flow> {
         let argument_count = self.body[call.args].len();
-        self.unit.requests.check_call(&self.module[call.attrs], argument_count)?;
+        self.plan.requests.check_call(&self.module[call.attrs], argument_count)?;
         let direct = match call.callee.kind() {
             Operand::Global(global) if self.module[global].is_intrinsic() => return self.intrinsic(inst, global, call),
             Operand::Global(global) if self.module[global].thread_local.is_none() => Some(global),
@@ -62,10 +62,10 @@ impl<'a> Lowerer<'a> {
         direct.map_or(Ok(()), |callee| self.check_permission(callee))?;
         // What is known about a function is known about it as its own type.
         let typed = direct.filter(|&global| self.module[global].value_type == call.signature);
-        let interface = typed.map_or(const { &Interface::UNKNOWN }, |global| &self.unit.interfaces[global]);
+        let interface = typed.map_or(const { &Interface::UNKNOWN }, |global| &self.plan.interfaces[global]);
         let declared =
             typed.and_then(|global| self.module[global].as_function()).map_or(call.attrs, |header| header.attrs);
-        self.unit.requests.check_call(&self.module[declared], argument_count)?;
+        self.plan.requests.check_call(&self.module[declared], argument_count)?;
         if direct.is_none_or(|callee| self.module.body(callee).is_none()) {
             self.check_foreign_abi(
                 direct,
@@ -132,13 +132,13 @@ impl<'a> Lowerer<'a> {
             None => Callee::Indirect(self.word(call.callee)?),
         };
         let convention =
-            interface.private_convention.map_or_else(|| self.public_convention(call.convention, signature), Ok)?;
+            interface.private_convention.map_or_else(|| self.plan.public_convention(call.convention, signature), Ok)?;
         let mut request = Request::new(callee, convention, self.shape(signature.ret)?);
         request.may_unwind = !(interface.is_nounwind || attrs.has(Attr::NoUnwind));
         request.returned = interface.returned;
         request.only_reads = interface.only_reads;
         request.body = direct.filter(|_| interface.has_own_mask);
-        if direct.is_some_and(|callee| self.unit.sections.resolves_branch(self.id, callee)) {
+        if direct.is_some_and(|callee| self.plan.sections.resolves_branch(self.id, callee)) {
             request.branch_clobbers = Reg::LR.units();
         }
         for (position, &arg) in self.body[call.args].iter().enumerate() {
@@ -149,7 +149,7 @@ impl<'a> Lowerer<'a> {
             request
                 .stack_aligns
                 .extend(written.align_stack.or(declared.align_stack).map(|align| (position, bytes_of(align))));
-            request.args.push(match self.passed_structure(written)?.or(self.passed_structure(declared)?) {
+            request.args.push(match self.plan.passed_structure(written)?.or(self.plan.passed_structure(declared)?) {
                 Some((size, align)) => Argument::Structure { source: self.word(arg)?, size, align },
                 None if interface.ignores(position) && request.returned != Some(position) => {
                     Argument::Unused(self.shape_of(arg)?)
@@ -168,7 +168,7 @@ impl<'a> Lowerer<'a> {
         // Optimisers mark a call `tail` although a `va_list` that it can reach still points into this frame.
         let is_forbidden = self.survey.starts_variadic_list
             || self.protector.is_some()
-            || self.unit.interfaces[self.id].avoids_tail_calls
+            || self.plan.interfaces[self.id].avoids_tail_calls
             || self.string_attr("disable-tail-calls") == Some("true")
             || self.string_attr("interrupt").is_some();
         let Some(returned) = self.returned_after(block, inst).filter(|_| !is_forbidden) else { return Ok(false) };

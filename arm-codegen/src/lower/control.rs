@@ -5,39 +5,28 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::value::narrow_bits;
-use super::{Lowerer, Result, label_of, unsupported};
+use super::{Lowerer, Result, label_of};
 use crate::build::{Case, Parts, Sign};
 use crate::mir::{self, Cond, Edge, Label, Symbol};
 
 impl Lowerer<'_> {
-    pub(super) fn terminator(&mut self, block: BlockId, inst: InstId) -> Result<()> {
-        match self.body[inst].op {
-            Op::Ret(value) => self.leave(value)?,
-            Op::Br(target) => self.jump(block, target)?,
-            Op::CondBr { condition, if_true, if_false } => {
-                let (truth, weights) = (self.word(condition)?, self.branch_weights(inst, condition));
-                if let Some(value) = self.code.as_int(truth) {
-                    return self.jump(block, if value & 1 == 1 { if_true } else { if_false });
-                }
-                let (if_true, if_false) = (self.edge(block, if_true)?, self.edge(block, if_false)?);
-                self.code.branch(truth, if_true.weighing(weights[0]), if_false.weighing(weights[1]));
-            }
-            Op::Switch { value, default, cases } => self.switch(block, value, default, &self.body[cases])?,
-            Op::IndirectBr { address, targets } => self.jump_indirectly(block, address, &self.body[targets])?,
-            Op::Invoke { call, normal, unwind } => {
-                if self.call(block, inst, &self.body[call], Some(unwind))? == super::Flow::Continues {
-                    self.jump(block, normal)?;
-                }
-            }
-            Op::Resume(exception) => self.resume(exception)?,
-            Op::Unreachable => self.code.end(mir::Op::Unreachable, []),
-            Op::CallBr { .. } => return unsupported("`asm goto`"),
-            _ => return unsupported("Windows-style exception handling"),
+    pub(super) fn branch(
+        &mut self,
+        block: BlockId,
+        inst: InstId,
+        condition: Value,
+        [if_true, if_false]: [BlockId; 2],
+    ) -> Result<()> {
+        let (truth, weights) = (self.word(condition)?, self.branch_weights(inst, condition));
+        if let Some(value) = self.code.as_int(truth) {
+            return self.jump(block, if value & 1 == 1 { if_true } else { if_false });
         }
+        let (if_true, if_false) = (self.edge(block, if_true)?, self.edge(block, if_false)?);
+        self.code.branch(truth, if_true.weighing(weights[0]), if_false.weighing(weights[1]));
         Ok(())
     }
 
-    fn jump(&mut self, from: BlockId, to: BlockId) -> Result<()> {
+    pub(super) fn jump(&mut self, from: BlockId, to: BlockId) -> Result<()> {
         let edge = self.edge(from, to)?;
         self.code.jump(edge);
         Ok(())
@@ -55,7 +44,7 @@ impl Lowerer<'_> {
 
     /// The extension that every edge gives to a narrow phi.
     fn form_of_phi(&self, phi: InstId) -> Option<Sign> {
-        if self.body[phi].ty == TypeId::I1 { Some(Sign::Unsigned) } else { self.survey.usage(phi).wish }
+        if self.body[phi].ty == TypeId::I1 { Some(Sign::Unsigned) } else { self.survey.usage(phi).extension }
     }
 
     /// Schedules `block` and gives it its parameters, unless that has been done.
@@ -100,7 +89,13 @@ impl Lowerer<'_> {
         }
     }
 
-    fn switch(&mut self, block: BlockId, value: Value, default: BlockId, cases: &[attributor_ir::Case]) -> Result<()> {
+    pub(super) fn switch(
+        &mut self,
+        block: BlockId,
+        value: Value,
+        default: BlockId,
+        cases: &[attributor_ir::Case],
+    ) -> Result<()> {
         let shape = self.shape_of(value)?;
         let (bits, parts) = (shape.fields[0].bits(), self.value(value)?);
         let is_signed = |bits| {
@@ -128,7 +123,7 @@ impl Lowerer<'_> {
 
     /// A block's address leads to a stub, in which the moves of the one edge to that block find a place. A function
     /// with several computed jumps, which front ends do not write, compares the address with each target's instead.
-    fn jump_indirectly(&mut self, block: BlockId, address: Value, targets: &[BlockId]) -> Result<()> {
+    pub(super) fn jump_indirectly(&mut self, block: BlockId, address: Value, targets: &[BlockId]) -> Result<()> {
         let (address, mut targets) = (self.word(address)?, targets.to_vec());
         targets.sort_unstable();
         targets.dedup();

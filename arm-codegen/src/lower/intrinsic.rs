@@ -1,12 +1,12 @@
-//! Intrinsics that touch memory, the stack or the processor. Those that only compute are in [`super::lane_intrinsic`].
+//! Intrinsics that touch memory or the stack, or trap. Those that only compute are in [`super::lane_intrinsic`], and
+//! ARM's own in [`super::processor`].
 
-use attributor_ir::{
-    self as ir, Align, BinaryOp, Constant, GlobalId, InstFlags, InstId, Module, Operand, TypeId, Value,
-};
+use attributor_ir::Intrinsic::{self, *};
+use attributor_ir::{self as ir, Align, BinaryOp, Constant, GlobalId, InstFlags, InstId, IntrinsicKind, TypeId, Value};
 use smallvec::smallvec;
 
 use super::processor::Instruction;
-use super::{Flow, Lowerer, Result, arithmetic, lane_intrinsic, register, unsupported};
+use super::{Flow, Lowerer, Result, arithmetic, lane_intrinsic, unsupported};
 use crate::build::{Argument, Convention, Overlap, Parts, Pointer, Request, Sign};
 use crate::mir::{Callee, Class, Op, Reg, Runtime, Symbol, SystemOp, Width};
 use crate::target::{Fpu, Os};
@@ -17,143 +17,123 @@ const LONGEST_INLINE: u32 = 1 << 16;
 /// The only rounding mode of the run-time library's floats, as C numbers it.
 const ROUND_TO_NEAREST: u32 = 1;
 
-/// The name of an intrinsic without `llvm.` and the types at its end.
-pub fn name_of(module: &Module, intrinsic: GlobalId) -> &str {
-    let name = &module[intrinsic].name.as_bytes()["llvm.".len()..];
-    let starts_type = |at: &[u8]| matches!(at, [b'.', b'i' | b'f' | b'p' | b'v', b'0'..=b'9']);
-    str::from_utf8(&name[..name.windows(3).position(starts_type).unwrap_or(name.len())]).unwrap_or_default()
-}
-
-/// Whether an intrinsic only tells the optimiser something.
-fn is_annotation(name: &str) -> bool {
-    let stem = name.split('.').next().unwrap_or(name);
-    matches!(stem, "lifetime" | "dbg" | "assume" | "donothing" | "sideeffect" | "pseudoprobe" | "var" | "fake")
-        || matches!(name, "experimental.noalias.scope.decl" | "invariant.end" | "va_end" | "codeview.annotation")
-}
-
 impl Lowerer<'_> {
     pub(super) fn is_annotation(&self, inst: InstId) -> bool {
-        let callee = self.body[inst].op.call().map(|call| self.body[call].callee.kind());
-        let Some(Operand::Global(callee)) = callee else { return false };
-        self.module[callee].is_intrinsic() && is_annotation(name_of(self.module, callee))
+        let intrinsic = self.body[inst].op.call().and_then(|call| self.module.intrinsic(self.body[call].callee));
+        intrinsic
+            .is_some_and(|intrinsic| intrinsic.kind() == IntrinsicKind::Annotation || intrinsic == Intrinsic::VaEnd)
     }
 
-    pub(super) fn intrinsic(&mut self, inst: InstId, intrinsic: GlobalId, call: &ir::Call) -> Result<Flow> {
-        let (name, ty, args) = (name_of(self.module, intrinsic), self.body[inst].ty, &self.body[call.args]);
-        if is_annotation(name) {
+    pub(super) fn intrinsic(&mut self, inst: InstId, callee: GlobalId, call: &ir::Call) -> Result<Flow> {
+        if self.is_annotation(inst) {
             return Ok(Flow::Continues);
         }
-        let parts = if name == "get.rounding" && self.unit.target.fpu == Fpu::None {
-            smallvec![self.code.int(ROUND_TO_NEAREST)]
-        } else if let Some(instruction) = Instruction::of(self.module, call) {
-            self.inline_asm(instruction.template().as_bytes(), instruction.constraints, call, ty)?
-        } else if let Some(register) = register::accessed_by(self.module, self.body, inst) {
-            self.access_register(&register, call, ty)?
-        } else if let Some(parts) = self.special(name, call, args)? {
-            parts
-        } else if let (Some(op), [.., vector]) = (name.strip_prefix("vector.reduce."), args) {
-            self.reduce(op, &args[..args.len() - 1], *vector)?
-        } else if args.is_empty() || !lane_intrinsic::may_be(self.module, self.module.signature(call.signature)) {
-            return unsupported(format_args!("the intrinsic `llvm.{name}`"));
-        } else {
-            self.lanewise(ty, args, |code, scalar, lanes| lane_intrinsic::apply(code, name, scalar, lanes))?
+        let (module, ty, args) = (self.module, self.body[inst].ty, &self.body[call.args]);
+        let intrinsic = module[callee].intrinsic().unwrap_or(Intrinsic::Unknown);
+        let name = || module[callee].intrinsic_name().unwrap_or_default();
+        let parts = match (intrinsic.kind(), args) {
+            (IntrinsicKind::Identity, &[value, ..]) => Some(self.value(value)?),
+            (IntrinsicKind::Arithmetic | IntrinsicKind::Math, _) => Some(self.lanewise(
+                ty,
+                args,
+                |code, scalar, lanes| lane_intrinsic::apply(code, intrinsic, scalar, lanes),
+            )?),
+            (IntrinsicKind::Reduction, [start @ .., vector]) => Some(self.reduce(intrinsic, start, *vector)?),
+            (IntrinsicKind::Trap, _) => Some(self.trap(intrinsic, call).map(|()| Parts::new())?),
+            (IntrinsicKind::Other, _) => self.processor_intrinsic(inst, name(), call)?,
+            _ => self.query(intrinsic, call, args)?,
         };
+        let Some(parts) = parts else { return unsupported(format_args!("the intrinsic `llvm.{}`", name())) };
         // The verifier does not know every intrinsic's signature.
         if !parts.iter().map(|part| part.class()).eq(self.code.classes(self.shape(ty)?)) {
-            return unsupported(format_args!("`llvm.{name}` with this type"));
+            return unsupported(format_args!("`llvm.{}` with this type", name()));
         }
         self.results[inst] = parts;
         Ok(Flow::Continues)
     }
 
-    fn immediate(&self, value: Value) -> Result<u32> {
+    pub(super) fn immediate(&self, value: Value) -> Result<u32> {
         match self.module.constant(value) {
             Some(&Constant::Int(value)) => Ok(value as u32),
             _ => unsupported("a variable in place of an intrinsic's constant operand"),
         }
     }
 
-    fn special(&mut self, name: &str, call: &ir::Call, args: &[Value]) -> Result<Option<Parts>> {
+    /// Lowers an intrinsic that asks for a value, or else an [effect](Self::effect).
+    fn query(&mut self, intrinsic: Intrinsic, call: &ir::Call, args: &[Value]) -> Result<Option<Parts>> {
         let result = self.shape(self.module.signature(call.signature).ret)?;
         let mut every_word = |word: u32| (0..result.size.div_ceil(4)).map(|_| self.code.int(word)).collect();
-        Ok(Some(match (name, args) {
-            ("is.constant", _) | ("allow.runtime.check" | "allow.ubsan.check", _) => {
-                every_word((name != "is.constant").into())
-            }
-            ("invariant.start", _) => every_word(0),
-            ("objectsize", &[_, wants_least, ..]) => {
+        Ok(Some(match (intrinsic, args) {
+            (IsConstant, _) | (AllowRuntimeCheck | AllowUbsanCheck, _) => every_word((intrinsic != IsConstant).into()),
+            (InvariantStart, _) => every_word(0),
+            (Objectsize, &[_, wants_least, ..]) => {
                 every_word(if self.module.constant(wants_least) == Some(&Constant::Int(0)) { u32::MAX } else { 0 })
             }
-            ("expect" | "expect.with.probability" | "annotation" | "ptr.annotation", &[value, ..])
-            | ("launder.invariant.group" | "strip.invariant.group" | "ssa.copy" | "arithmetic.fence", &[value])
-            | ("threadlocal.address", &[value]) => self.value(value)?,
-            ("eh.typeid.for", &[type_info]) => {
+            (ThreadlocalAddress, &[value]) => self.value(value)?,
+            (GetRounding, []) if self.plan.target.fpu == Fpu::None => smallvec![self.code.int(ROUND_TO_NEAREST)],
+            (GetRounding, []) => self.instruction(Instruction::ROUNDING_MODE, call)?,
+            (EhTypeidFor, &[type_info]) => {
                 let selector = self.selector(type_info)?;
                 smallvec![self.code.int(selector)]
             }
-            ("thread.pointer", []) => smallvec![self.thread_pointer()],
-            ("stacksave", []) => smallvec![self.code.stack_pointer()],
-            ("frameaddress", &[depth]) => smallvec![self.frame_record(depth)?],
-            ("returnaddress", &[depth]) => {
+            (ThreadPointer, []) => smallvec![self.thread_pointer()],
+            (Stacksave, []) => smallvec![self.code.stack_pointer()],
+            (Frameaddress, &[depth]) => smallvec![self.frame_record(depth)?],
+            (Returnaddress, &[depth]) => {
                 let record = Pointer::new(self.frame_record(depth)?, 4);
                 smallvec![self.code.load_part(Width::Word, record.plus(4))]
             }
-            ("load.relative", &[base, offset]) => {
+            (LoadRelative, &[base, offset]) => {
                 let (base, offset) = (self.word(base)?, self.word(offset)?);
                 let entry = Pointer::new(self.code.add(base, offset), 4);
                 let distance = self.code.load_part(Width::Word, entry);
                 smallvec![self.code.add(base, distance)]
             }
-            _ => return Ok(self.effect(name, call, args)?.then(Parts::new)),
+            _ => return Ok(self.effect(intrinsic, call, args)?.then(Parts::new)),
         }))
     }
 
     /// Lowers an intrinsic without a result, if it is one.
-    fn effect(&mut self, name: &str, call: &ir::Call, args: &[Value]) -> Result<bool> {
-        match (name, args) {
-            ("memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline", &[to, source, size, volatile]) => {
-                self.block_operation(name, call, [to, source, size, volatile])?;
+    fn effect(&mut self, intrinsic: Intrinsic, call: &ir::Call, args: &[Value]) -> Result<bool> {
+        match (intrinsic, args) {
+            (Memcpy | MemcpyInline | Memmove | Memset | MemsetInline, &[to, source, size, volatile]) => {
+                self.block_operation(intrinsic, call, [to, source, size, volatile])?;
             }
-            ("va_start", &[list]) => {
+            (VaStart, &[list]) => {
                 let (list, first) = (Pointer::new(self.word(list)?, 4), self.code.variadic_arguments());
                 self.code.store_part(Width::Word, first, list);
             }
-            ("va_copy", &[to, from]) => {
+            (VaCopy, &[to, from]) => {
                 let (to, from) = (Pointer::new(self.word(to)?, 4), Pointer::new(self.word(from)?, 4));
                 self.code.copy_inline(to, from, 4, Overlap::Never);
             }
-            ("stackrestore", &[saved]) => {
+            (Stackrestore, &[saved]) => {
                 let saved = self.word(saved)?;
                 self.code.set_stack_pointer(saved);
             }
-            ("prefetch", &[address, ..]) => {
+            (Prefetch, &[address, ..]) => {
                 let base = self.word(address)?;
                 self.code.emit(Op::Preload { base });
             }
-            ("clear_cache", &[start, end]) if self.unit.target.os == Os::Linux => {
+            (ClearCache, &[start, end]) if self.plan.target.os == Os::Linux => {
                 let range = [self.word(start)?, self.word(end)?];
                 self.code.call_on_words(Runtime::ClearCache, &range);
             }
-            ("trap" | "ubsantrap" | "debugtrap", _) if self.has_trap_function(call) => self.call_trap_function(call)?,
-            _ => {
-                let op = match (name, args) {
-                    ("trap" | "ubsantrap", _) => SystemOp::Trap,
-                    ("debugtrap", []) => SystemOp::Breakpoint,
-                    ("arm.clrex", []) => SystemOp::Clrex,
-                    ("arm.dmb", &[option]) => SystemOp::Dmb(self.immediate(option)? as u8 & 15),
-                    ("arm.dsb", &[option]) => SystemOp::Dsb(self.immediate(option)? as u8 & 15),
-                    ("arm.isb", &[option]) => SystemOp::Isb(self.immediate(option)? as u8 & 15),
-                    ("arm.hint", &[hint]) if let hint @ 0..=4 = self.immediate(hint)? => SystemOp::Hint(hint as u8),
-                    _ => return Ok(false),
-                };
-                self.code.emit(Op::System(op));
-            }
+            _ => return Ok(false),
         }
         Ok(true)
     }
 
-    fn has_trap_function(&self, call: &ir::Call) -> bool {
-        self.module[self.module[call.attrs].function].string("trap-func-name").is_some_and(|name| !name.is_empty())
+    fn trap(&mut self, intrinsic: Intrinsic, call: &ir::Call) -> Result<()> {
+        if self.module[self.module[call.attrs].function].string("trap-func-name").is_some_and(|name| !name.is_empty()) {
+            return self.call_trap_function(call);
+        }
+        self.code.emit(Op::System(if intrinsic == Intrinsic::Debugtrap {
+            SystemOp::Breakpoint
+        } else {
+            SystemOp::Trap
+        }));
+        Ok(())
     }
 
     /// Calls the function of `-ftrap-function`. That of `llvm.ubsantrap` gets the number of the check.
@@ -175,20 +155,23 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    fn block_operation(&mut self, name: &str, call: &ir::Call, [to, source, size, volatile]: [Value; 4]) -> Result<()> {
+    fn block_operation(
+        &mut self,
+        intrinsic: Intrinsic,
+        call: &ir::Call,
+        [to, source, size, volatile]: [Value; 4],
+    ) -> Result<()> {
         let (module, is_volatile) = (self.module, self.immediate(volatile)? != 0);
         let align = |position| module[module[call.attrs].param(position)].align.unwrap_or(Align::ONE);
         let (to, source) = (self.pointer(to, align(0), is_volatile)?, self.pointer(source, align(1), is_volatile)?);
         let size = self.extended_word(Sign::Unsigned, size)?;
-        match (name, self.code.as_int(size)) {
-            ("memcpy", _) => self.code.copy_memory(to, source, size, Overlap::Never),
-            ("memmove", _) => self.code.copy_memory(to, source, size, Overlap::Possible),
-            ("memset", _) => self.code.fill_memory(to, source.base, size),
-            ("memcpy.inline", Some(size @ ..=LONGEST_INLINE)) => {
-                self.code.copy_inline(to, source, size, Overlap::Never)
-            }
+        match (intrinsic, self.code.as_int(size)) {
+            (Memcpy, _) => self.code.copy_memory(to, source, size, Overlap::Never),
+            (Memmove, _) => self.code.copy_memory(to, source, size, Overlap::Possible),
+            (Memset, _) => self.code.fill_memory(to, source.base, size),
+            (MemcpyInline, Some(size @ ..=LONGEST_INLINE)) => self.code.copy_inline(to, source, size, Overlap::Never),
             (_, Some(size @ ..=LONGEST_INLINE)) => self.code.fill_inline(to, source.base, size),
-            _ => return unsupported(format_args!("`llvm.{name}` of a variable or huge size")),
+            _ => return unsupported(format_args!("`llvm.{}` of a variable or huge size", intrinsic.name())),
         }
         Ok(())
     }
@@ -203,27 +186,31 @@ impl Lowerer<'_> {
     }
 
     /// Folds the lanes of `vector` in order, after a starting value if there is one.
-    fn reduce(&mut self, name: &str, start: &[Value], vector: Value) -> Result<Parts> {
+    fn reduce(&mut self, intrinsic: Intrinsic, start: &[Value], vector: Value) -> Result<Parts> {
         let (scalar, mut lanes) = (self.shape_of(vector)?.fields[0].scalar, self.lanes(vector)?.into_iter());
         let first = match start {
             &[start] => self.value(start)?,
             _ => lanes.next().unwrap_or_default(),
         };
         lanes.try_fold(first, |total, lane| {
-            let op = match name {
-                "add" => BinaryOp::Add,
-                "mul" => BinaryOp::Mul,
-                "and" => BinaryOp::And,
-                "or" => BinaryOp::Or,
-                "xor" => BinaryOp::Xor,
-                "fadd" => BinaryOp::FAdd,
-                "fmul" => BinaryOp::FMul,
-                _ => {
-                    let renamed =
-                        [("fmax", "maxnum"), ("fmin", "minnum"), ("fmaximum", "maximum"), ("fminimum", "minimum")];
-                    let name = renamed.into_iter().find(|pair| pair.0 == name).map_or(name, |pair| pair.1);
-                    return lane_intrinsic::of_two(&mut self.code, name, scalar, &total, &lane);
-                }
+            let mut choose = |choice| lane_intrinsic::of_two(&mut self.code, choice, scalar, &total, &lane);
+            let op = match intrinsic {
+                ReduceAdd => BinaryOp::Add,
+                ReduceMul => BinaryOp::Mul,
+                ReduceAnd => BinaryOp::And,
+                ReduceOr => BinaryOp::Or,
+                ReduceXor => BinaryOp::Xor,
+                ReduceFadd => BinaryOp::FAdd,
+                ReduceFmul => BinaryOp::FMul,
+                ReduceSmax => return choose(Smax),
+                ReduceSmin => return choose(Smin),
+                ReduceUmax => return choose(Umax),
+                ReduceUmin => return choose(Umin),
+                ReduceFmax => return choose(Maxnum),
+                ReduceFmin => return choose(Minnum),
+                ReduceFmaximum => return choose(Maximum),
+                ReduceFminimum => return choose(Minimum),
+                _ => return unsupported(format_args!("the intrinsic `llvm.{}`", intrinsic.name())),
             };
             arithmetic::binary(&mut self.code, op, InstFlags::empty(), scalar, &total, &lane)
         })

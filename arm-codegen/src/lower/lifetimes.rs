@@ -3,7 +3,7 @@
 //! An alloca that has a `llvm.lifetime.start` is dead until then, and again after a `llvm.lifetime.end`. Two conflict
 //! if one may be alive where the other starts. Largest first, each joins the first group with no conflict.
 
-use attributor_ir::{Attr, BlockId, Constant, IdVec, InstId, Op, Operand};
+use attributor_ir::{Attr, BlockId, Constant, IdVec, InstId, Intrinsic, Op, Operand};
 
 use super::Lowerer;
 use crate::mir::{self, SlotId};
@@ -65,12 +65,15 @@ impl Lowerer<'_> {
         let (module, body, mut markers) = (self.module, self.body, Vec::new());
         for block in body.blocks() {
             for call in body.insts_of(block).filter_map(|inst| Some(&body[body[inst].op.call()?])) {
-                let Operand::Global(callee) = call.callee.kind() else { continue };
-                let Some(rest) = module[callee].name.as_bytes().strip_prefix(b"llvm.lifetime.") else { continue };
+                let is_start = match module.intrinsic(call.callee) {
+                    Some(Intrinsic::LifetimeStart) => true,
+                    Some(Intrinsic::LifetimeEnd) => false,
+                    _ => continue,
+                };
                 let object = *body[call.args].last()?;
                 match object.kind() {
                     Operand::Inst(alloca) if matches!(body[alloca].op, Op::Alloca { .. }) => {
-                        markers.push(Marker { block, alloca, is_start: rest.starts_with(b"start") });
+                        markers.push(Marker { block, alloca, is_start });
                     }
                     _ if matches!(module.constant(object), Some(Constant::Poison)) => {}
                     _ => return None,

@@ -9,25 +9,12 @@ use smallvec::{SmallVec, smallvec};
 use super::{Lowerer, Result, unsupported};
 use crate::build::{Parts, Pointer, Sign};
 use crate::mir::Slot;
+use crate::plan::bytes_of;
 
 /// How many elements apart two accesses may be and still share a base.
 const NEIGHBOURHOOD: u32 = 63;
-/// Offsets in a frame are 32-bit signed numbers.
-const LARGEST_LOCAL: u64 = 1 << 30;
 
 impl Lowerer<'_> {
-    pub(super) fn size_of(&self, ty: TypeId) -> Result<u64> {
-        self.module.layout(ty).map_or_else(|| unsupported("a type of no fixed size"), |layout| Ok(layout.size))
-    }
-
-    /// The size of `count` objects of type `ty` in the frame.
-    pub(super) fn local_size(&self, ty: TypeId, count: u32) -> Result<u32> {
-        match self.size_of(ty)?.saturating_mul(count.into()) {
-            size @ ..=LARGEST_LOCAL => Ok(size as u32),
-            _ => unsupported("an object of more than 1 GiB on the stack"),
-        }
-    }
-
     pub(super) fn alloca(
         &mut self,
         block: BlockId,
@@ -38,11 +25,11 @@ impl Lowerer<'_> {
     ) -> Result<Parts> {
         let (count, align) = (self.extended_word(Sign::Unsigned, count)?, bytes_of(align));
         if let (BlockId::ENTRY, Some(count)) = (block, self.code.as_int(count)) {
-            let slot = Slot { kind: self.slot_kind(inst), size: self.local_size(ty, count)?.max(1), align };
+            let slot = Slot { kind: self.slot_kind(inst), size: self.plan.local_size(ty, count)?.max(1), align };
             let slot = self.code.function.slots.push(slot);
             return Ok(smallvec![self.code.slot_address(slot, 0)]);
         }
-        let size = self.code.mul_int(count, self.local_size(ty, 1)?);
+        let size = self.code.mul_int(count, self.plan.local_size(ty, 1)?);
         Ok(smallvec![self.code.allocate(size, align)])
     }
 
@@ -52,10 +39,10 @@ impl Lowerer<'_> {
 
     pub(super) fn load(&mut self, inst: InstId, ptr: Value, access: Access) -> Result<Parts> {
         if access.ordering != Ordering::NotAtomic {
-            return self.atomic(inst);
+            return self.atomic_load(inst, ptr, access);
         }
         let (shape, pointer) = (self.shape(self.body[inst].ty)?, self.pointer(ptr, access.align, access.is_volatile)?);
-        let parts = self.code.load(shape, pointer, self.survey.usage(inst).wish.unwrap_or(Sign::Unsigned));
+        let parts = self.code.load(shape, pointer, self.survey.usage(inst).extension.unwrap_or(Sign::Unsigned));
         if self.body[inst].flags.contains(InstFlags::HAS_RANGE) {
             self.assume(shape, &parts, None, self.written_range(inst));
         }
@@ -72,7 +59,7 @@ impl Lowerer<'_> {
 
     pub(super) fn store(&mut self, inst: InstId, value: Value, ptr: Value, access: Access) -> Result<Parts> {
         if access.ordering != Ordering::NotAtomic {
-            return self.atomic(inst);
+            return self.atomic_store(inst, value, ptr, access);
         }
         let (shape, parts) = (self.shape_of(value)?, self.value(value)?);
         let pointer = self.pointer(ptr, access.align, access.is_volatile)?;
@@ -102,7 +89,7 @@ impl Lowerer<'_> {
                 }
                 _ => return unsupported("an index into a type of no fixed size"),
             };
-            let (stride, (index, distance)) = (self.size_of(element)? as u32, self.split_index(index));
+            let (stride, (index, distance)) = (self.plan.size_of(element)? as u32, self.split_index(index));
             fixed_offset = fixed_offset.wrapping_add(distance.wrapping_mul(stride));
             operands.push(index);
             strides.push(stride);
@@ -139,8 +126,4 @@ impl Lowerer<'_> {
         }
         (index, 0)
     }
-}
-
-pub fn bytes_of(align: Align) -> u32 {
-    align.bytes().min(LARGEST_LOCAL) as u32
 }

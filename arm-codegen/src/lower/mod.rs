@@ -20,25 +20,21 @@ mod promote;
 mod protector;
 mod register;
 mod retarget;
-mod shapes;
 mod signature;
 mod survey;
 mod value;
 
 use attributor_ir::{self as ir, Attr, AttrList, BlockId, Body, GlobalId, Id, IdVec, InstId, Module};
 
-pub use self::shapes::Shapes;
 use self::survey::Survey;
-use crate::Error;
 use crate::build::{Builder, Parts};
-use crate::interface::goal_of;
-use crate::mir::{Function, Label};
-use crate::unit::Unit;
-
-type Result<T, E = Error> = std::result::Result<T, E>;
+use crate::error::{Result, unsupported};
+use crate::mir::{self, Function, Label};
+use crate::plan::Plan;
+use crate::plan::goal_of;
 
 struct Lowerer<'a> {
-    unit: &'a Unit<'a>,
+    plan: &'a Plan<'a>,
     module: &'a Module,
     id: GlobalId,
     header: &'a ir::Function,
@@ -60,20 +56,20 @@ enum Flow {
     Ended,
 }
 
-pub fn lower(unit: &Unit, id: GlobalId, header: &ir::Function, body: &Body) -> Result<Function> {
-    let module = unit.module;
+pub fn lower(plan: &Plan, id: GlobalId, header: &ir::Function, body: &Body) -> Result<Function> {
+    let module = plan.module;
     let attrs = &module[header.attrs];
-    let mut function = Function::new(id, unit.target.isa_of(id), goal_of(&module[attrs.function]));
+    let mut function = Function::new(id, plan.target.isa_of(id), goal_of(&module[attrs.function]));
     function.blocks = IdVec::filled(Default::default(), body.blocks().len());
     let mut lowerer = Lowerer {
-        unit,
+        plan,
         module,
         id,
         header,
         attrs,
         body,
         survey: Survey::of(module, id, body),
-        code: Builder::new(function, unit.target),
+        code: Builder::new(function, &plan.target),
         params: Vec::new(),
         results: IdVec::filled(Parts::new(), body.insts().len()),
         is_reached: IdVec::filled(false, body.blocks().len()),
@@ -86,18 +82,6 @@ pub fn lower(unit: &Unit, id: GlobalId, header: &ir::Function, body: &Body) -> R
     }
     lowerer.share_slots();
     Ok(lowerer.code.finish())
-}
-
-/// Whether the code for `body` will hold assembly as text.
-pub fn needs_assembler(module: &Module, body: &Body) -> bool {
-    body.insts().any(|inst| {
-        let Some(call) = body[inst].op.call().map(|call| &body[call]) else { return false };
-        if let Some(ir::Constant::Asm(asm)) = module.constant(call.callee) {
-            return !asm.template.trim_ascii().is_empty();
-        }
-        processor::Instruction::of(module, call).is_some()
-            || register::accessed_by(module, body, inst).is_some_and(|name| !register::is_stack_pointer(&name))
-    })
 }
 
 fn label_of(block: BlockId) -> Label {
@@ -121,10 +105,36 @@ impl Lowerer<'_> {
     fn inst(&mut self, block: BlockId, id: InstId) -> Result<Flow> {
         use ir::Op::*;
         let ir::Inst { op, ty, flags, .. } = self.body[id];
+        let ended = |()| Flow::Ended;
         self.results[id] = match op {
             Phi(_) | LandingPad { .. } => return Ok(Flow::Continues),
             Call(call) => return self.call(block, id, &self.body[call], None),
-            _ if op.is_terminator() => return self.terminator(block, id).map(|()| Flow::Ended),
+            Ret(value) => return self.leave(value).map(ended),
+            Br(target) => return self.jump(block, target).map(ended),
+            CondBr { condition, if_true, if_false } => {
+                return self.branch(block, id, condition, [if_true, if_false]).map(ended);
+            }
+            Switch { value, default, cases } => {
+                return self.switch(block, value, default, &self.body[cases]).map(ended);
+            }
+            IndirectBr { address, targets } => {
+                return self.jump_indirectly(block, address, &self.body[targets]).map(ended);
+            }
+            Invoke { call, normal, unwind } => {
+                if self.call(block, id, &self.body[call], Some(unwind))? == Flow::Continues {
+                    self.jump(block, normal)?;
+                }
+                return Ok(Flow::Ended);
+            }
+            Resume(exception) => return self.resume(exception).map(ended),
+            Unreachable => {
+                self.code.end(mir::Op::Unreachable, []);
+                return Ok(Flow::Ended);
+            }
+            CallBr { .. } => return unsupported("`asm goto`"),
+            CatchPad { .. } | CleanupPad { .. } | CatchSwitch { .. } | CatchRet { .. } | CleanupRet { .. } => {
+                return unsupported("Windows-style exception handling");
+            }
             Binary { op, lhs, rhs } => self.binary(op, flags, ty, [lhs, rhs], self.survey.usage(id))?,
             FNeg(value) => self.negate(ty, value)?,
             Freeze(value) => self.freeze(value)?,
@@ -142,8 +152,18 @@ impl Lowerer<'_> {
                 let (list, shape) = (self.word(list)?, self.shape(ty)?);
                 self.code.next_variadic(list, shape)
             }
-            Fence(_) | CmpXchg { .. } | AtomicRmw { .. } => self.atomic(id)?,
-            _ => self.rearrange(id)?,
+            Fence(_) => self.fence(flags),
+            CmpXchg { ptr, expected, new, access, failure } => {
+                self.compare_exchange(id, ptr, [expected, new], access, failure)?
+            }
+            AtomicRmw { op, ptr, value, access } => self.atomic_update(id, op, ptr, value, access)?,
+            ExtractValue { aggregate, indices } => self.extract_member(aggregate, &self.body[indices])?,
+            InsertValue { aggregate, element, indices } => {
+                self.insert_member(aggregate, element, &self.body[indices])?
+            }
+            ExtractElement { vector, index } => self.extract_lane(vector, index)?,
+            InsertElement { vector, element, index } => self.insert_lane(vector, element, index)?,
+            ShuffleVector { first, second, mask } => self.shuffle([first, second], mask)?,
         };
         Ok(Flow::Continues)
     }
@@ -159,8 +179,4 @@ impl Lowerer<'_> {
     fn string_attr(&self, key: &str) -> Option<&str> {
         self.module[self.attrs.function].string(key)
     }
-}
-
-fn unsupported<T>(what: impl std::fmt::Display) -> Result<T> {
-    Err(Error::new(format!("{what} is not supported")))
 }

@@ -1,16 +1,19 @@
-//! Intrinsics that stand for one instruction which nothing else selects. They are lowered as inline assembly, so the
-//! machine IR need not know them, and the assembler rejects those that the processor lacks.
+//! The intrinsics of ARM itself. A few are machine instructions of ours. The others are lowered as inline assembly, so
+//! the machine IR need not know them, and the assembler rejects those that the processor lacks.
 
-use attributor_ir::{self as ir, Module, TypeId};
+use attributor_ir::{self as ir, InstId, Module, TypeId, Value};
+use smallvec::smallvec;
 
-use super::intrinsic::name_of;
+use super::{Lowerer, Result};
+use crate::build::Parts;
+use crate::mir::{BinaryOp, Class, Op, SystemOp};
 
 /// What an intrinsic is, in the terms of inline assembly.
 #[derive(Clone, Copy)]
 pub struct Instruction {
     mnemonic: &'static str,
     operands: &'static str,
-    pub constraints: &'static str,
+    constraints: &'static str,
 }
 
 /// The operands and constraints, and the intrinsics in `llvm.arm` that are named after an instruction of that form.
@@ -34,31 +37,70 @@ const FORMS: [(&str, &str, &str); 10] = [
     ("$0, $1, $2, [$3]", "=&r,{r2},{r3},r", "strexd"),
 ];
 
-/// C numbers the modes as bits 22 and 23 of FPSCR do, plus one.
-const ROUNDING_MODE: Instruction = Instruction {
-    mnemonic: "vmrs",
-    operands: "$0, fpscr; add $0, $0, #0x400000; ubfx $0, $0, #22, #2",
-    constraints: "=r",
-};
+impl Lowerer<'_> {
+    /// Lowers the intrinsic `llvm.{name}`, if it is one of ARM's or reaches a register by name.
+    pub(super) fn processor_intrinsic(&mut self, inst: InstId, name: &str, call: &ir::Call) -> Result<Option<Parts>> {
+        if matches!(name, "read_register" | "read_volatile_register" | "write_register") {
+            return self.access_register(inst, call).map(Some);
+        }
+        let (Some(name), args) = (name.strip_prefix("arm."), &self.body[call.args]) else { return Ok(None) };
+        if let Some(instruction) = Instruction::of(self.module, name, call) {
+            return self.instruction(instruction, call).map(Some);
+        }
+        let op = match (name, args) {
+            ("clrex", []) => SystemOp::Clrex,
+            ("dmb", &[option]) => SystemOp::Dmb(self.immediate(option)? as u8 & 15),
+            ("dsb", &[option]) => SystemOp::Dsb(self.immediate(option)? as u8 & 15),
+            ("isb", &[option]) => SystemOp::Isb(self.immediate(option)? as u8 & 15),
+            ("hint", &[hint]) if let hint @ 0..=4 = self.immediate(hint)? => SystemOp::Hint(hint as u8),
+            (_, &[a, b]) if [a, b].map(|each| self.type_of(each)) == [TypeId::I32; 2] => return self.dsp(name, a, b),
+            _ => return Ok(None),
+        };
+        self.code.emit(Op::System(op));
+        Ok(Some(Parts::new()))
+    }
+
+    pub(super) fn instruction(&mut self, instruction: Instruction, call: &ir::Call) -> Result<Parts> {
+        let Instruction { mnemonic, operands, constraints } = instruction;
+        let result = self.module.signature(call.signature).ret;
+        self.inline_asm(format!("{mnemonic}\t{operands}").as_bytes(), constraints, call, result)
+    }
+
+    /// The instructions on two words whose only effect on the status register is the sticky Q bit.
+    fn dsp(&mut self, name: &str, a: Value, b: Value) -> Result<Option<Parts>> {
+        use BinaryOp::*;
+        let (a, b) = (self.word(a)?, self.word(b)?);
+        if let "ssat" | "usat" = name {
+            let signed = name == "ssat";
+            let bits = self.code.as_int(b).filter(|&bits| bits.wrapping_sub(signed.into()) < 32).map(|bits| bits as u8);
+            let saturate = |bits| self.code.define(Class::Core, |dst| Op::Saturate { signed, dst, src: a, bits });
+            return Ok(bits.map(saturate).map(|result| smallvec![result]));
+        }
+        let all = [Qadd, Qsub, Qadd8, Qadd16, Qsub8, Qsub16, Uqadd8, Uqadd16, Uqsub8, Uqsub16, Smulbb];
+        let op = all.into_iter().find(|op| format!("{op:?}").eq_ignore_ascii_case(name));
+        Ok(op.filter(|_| self.plan.target.has_dsp).map(|op| smallvec![self.code.binary(op, a, b)]))
+    }
+}
 
 impl Instruction {
-    /// The instruction that `call` stands for, if it calls such an intrinsic.
-    pub fn of(module: &Module, call: &ir::Call) -> Option<Instruction> {
-        let ir::Operand::Global(callee) = call.callee.kind() else { return None };
-        match module[callee].name.as_bytes() {
-            b"llvm.get.rounding" => return Some(ROUNDING_MODE),
-            name if !name.starts_with(b"llvm.arm.") => return None,
-            _ => {}
-        }
-        let by_width = |position, [byte, halfword, word]: [&'static str; 3]| match module
-            [module[call.attrs].param(position)]
-        .element_type?
-        {
-            TypeId::I8 => Some(byte),
-            TypeId::I16 => Some(halfword),
-            ty => (module.layout(ty)?.size == 4).then_some(word),
+    /// C numbers the modes as bits 22 and 23 of FPSCR do, plus one.
+    pub const ROUNDING_MODE: Instruction = Instruction {
+        mnemonic: "vmrs",
+        operands: "$0, fpscr; add $0, $0, #0x400000; ubfx $0, $0, #22, #2",
+        constraints: "=r",
+    };
+
+    /// The instruction that a `call` of `llvm.arm.{name}` stands for.
+    fn of(module: &Module, name: &str, call: &ir::Call) -> Option<Instruction> {
+        let by_width = |position, [byte, halfword, word]: [&'static str; 3]| {
+            let accessed = module[module[call.attrs].param(position)].element_type?;
+            match accessed {
+                TypeId::I8 => Some(byte),
+                TypeId::I16 => Some(halfword),
+                _ => (module.layout(accessed)?.size == 4).then_some(word),
+            }
         };
-        let (mnemonic, operands, constraints) = match name_of(module, callee).strip_prefix("arm.")? {
+        let (mnemonic, operands, constraints) = match name {
             "ldrex" => (by_width(0, ["ldrexb", "ldrexh", "ldrex"])?, "$0, [$1]", "=r,r"),
             "strex" => (by_width(1, ["strexb", "strexh", "strex"])?, "$0, $1, [$2]", "=&r,r,r"),
             "get.fpscr" => ("vmrs", "$0, fpscr", "=r"),
@@ -68,9 +110,5 @@ impl Instruction {
             })?,
         };
         Some(Instruction { mnemonic, operands, constraints })
-    }
-
-    pub fn template(self) -> String {
-        format!("{}\t{}", self.mnemonic, self.operands)
     }
 }

@@ -6,8 +6,8 @@
 //! through the operations that keep an extension. No choice here can make the code wrong.
 
 use attributor_ir::{
-    Attr, AttrSetId, BinaryOp, Body, CastOp, GlobalId, IdVec, InstFlags, InstId, IntPredicate, Module, Op, Operand,
-    Type, TypeId, Value,
+    Attr, AttrSetId, BinaryOp, Body, CastOp, GlobalId, IdVec, InstFlags, InstId, IntPredicate, Intrinsic, Module, Op,
+    Operand, Type, TypeId, Value,
 };
 
 use crate::build::Sign;
@@ -18,7 +18,7 @@ struct Votes {
     signed: u8,
 }
 
-pub struct Wishes(IdVec<InstId, Votes>);
+pub struct PreferredExtensions(IdVec<InstId, Votes>);
 
 /// The extension that an attribute set asks for.
 pub fn extension_in(module: &Module, attrs: AttrSetId) -> Option<Sign> {
@@ -30,15 +30,15 @@ fn is_narrow(module: &Module, ty: TypeId) -> bool {
     matches!(module[ty], Type::Int(..32))
 }
 
-impl Wishes {
-    pub fn of(module: &Module, function: GlobalId, body: &Body) -> Wishes {
-        let mut wishes = Wishes(IdVec::filled(Votes::default(), body.insts().len()));
+impl PreferredExtensions {
+    pub fn of(module: &Module, function: GlobalId, body: &Body) -> PreferredExtensions {
+        let mut extensions = PreferredExtensions(IdVec::filled(Votes::default(), body.insts().len()));
         let returned = module[function].as_function().and_then(|header| extension_in(module, module[header.attrs].ret));
         for inst in body.insts().rev() {
             let ir = &body[inst];
-            let own = wishes.of_inst(inst);
+            let own = extensions.of_inst(inst);
             let mut vote =
-                |sign: Option<Sign>, operands: &[Value]| operands.iter().for_each(|&each| wishes.add(each, sign));
+                |sign: Option<Sign>, operands: &[Value]| operands.iter().for_each(|&each| extensions.add(each, sign));
             match ir.op {
                 Op::Cast { op: CastOp::SExt | CastOp::SiToFp, value } => vote(Some(Sign::Signed), &[value]),
                 Op::Cast { op: CastOp::ZExt | CastOp::UiToFp, value } | Op::Switch { value, .. } => {
@@ -67,13 +67,13 @@ impl Wishes {
                     if wrapping < 2 {
                         body[incomings].iter().for_each(|each| vote(own, &[each.value]));
                     } else {
-                        wishes.0[inst] = Votes::default();
+                        extensions.0[inst] = Votes::default();
                     }
                 }
                 _ => {}
             }
         }
-        wishes
+        extensions
     }
 
     fn add(&mut self, value: Value, sign: Option<Sign>) {
@@ -92,10 +92,9 @@ impl Wishes {
 
 /// How `callee` reads its operands, if it is an intrinsic that compares them.
 fn compared_by(module: &Module, callee: Value) -> Option<Sign> {
-    let Operand::Global(callee) = callee.kind() else { return None };
-    match module[callee].is_intrinsic().then(|| super::intrinsic::name_of(module, callee))? {
-        "smin" | "smax" | "abs" => Some(Sign::Signed),
-        "umin" | "umax" => Some(Sign::Unsigned),
+    match module.intrinsic(callee)? {
+        Intrinsic::Smin | Intrinsic::Smax | Intrinsic::Abs => Some(Sign::Signed),
+        Intrinsic::Umin | Intrinsic::Umax => Some(Sign::Unsigned),
         _ => None,
     }
 }
@@ -105,13 +104,13 @@ fn sign_of(predicate: IntPredicate) -> Sign {
     if matches!(predicate, Sgt | Sge | Slt | Sle) { Sign::Signed } else { Sign::Unsigned }
 }
 
-/// The form in which `op` needs or would like its operands, if its result is wanted in the form `wish`.
-fn need_of(op: BinaryOp, flags: InstFlags, wish: Option<Sign>) -> Option<Sign> {
+/// The form in which `op` needs or would like its operands, if its result is wanted in the form `extension`.
+fn need_of(op: BinaryOp, flags: InstFlags, extension: Option<Sign>) -> Option<Sign> {
     match op {
         BinaryOp::AShr | BinaryOp::SDiv | BinaryOp::SRem => Some(Sign::Signed),
         BinaryOp::LShr | BinaryOp::UDiv | BinaryOp::URem => Some(Sign::Unsigned),
-        BinaryOp::And | BinaryOp::Or | BinaryOp::Xor => wish,
-        _ => wish.filter(|&sign| flags.contains(no_wrap_flag(sign))),
+        BinaryOp::And | BinaryOp::Or | BinaryOp::Xor => extension,
+        _ => extension.filter(|&sign| flags.contains(no_wrap_flag(sign))),
     }
 }
 

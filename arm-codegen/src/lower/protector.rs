@@ -88,7 +88,7 @@ impl Lowerer<'_> {
             };
             match self.body[inst].op {
                 Op::Alloca { allocated, count, .. } => {
-                    let is_large = |ty| self.size_of(ty).is_ok_and(|size| size >= self.buffer_threshold());
+                    let is_large = |ty| self.plan.size_of(ty).is_ok_and(|size| size >= self.buffer_threshold());
                     if self.module.constant(count) != Some(&Constant::Int(1)) || self.holds_array(allocated, &is_large)
                     {
                         note(inst.into(), Risk::LargeArray);

@@ -1,43 +1,30 @@
 //! Reads and writes of registers by name: C's register variables, and the special registers of the ACLE (section 10.1).
 
-use attributor_ir::{self as ir, Body, InstId, Module, TypeId, Value};
+use attributor_ir::{self as ir, InstId, Metadata, TypeId, Value};
 use smallvec::smallvec;
 
-use super::intrinsic::name_of;
 use super::{Lowerer, Result, unsupported};
 use crate::build::Parts;
 
 const FLOAT_REGISTERS: [&str; 8] = ["fpexc", "fpinst", "fpinst2", "fpscr", "fpsid", "mvfr0", "mvfr1", "mvfr2"];
 
-/// The register that the instruction `inst` reads or writes by name, in lower case.
-pub fn accessed_by(module: &Module, body: &Body, inst: InstId) -> Option<String> {
-    let ir::Operand::Global(callee) = body[body[inst].op.call()?].callee.kind() else { return None };
-    let name = module[callee].is_intrinsic().then(|| name_of(module, callee))?;
-    if !matches!(name, "read_register" | "read_volatile_register" | "write_register") {
-        return None;
-    }
-    Some(module.metadata_argument(body, inst)?.operands().next()?.as_str()?.to_ascii_lowercase())
-}
-
-/// Whether the register is reached without assembly.
-pub fn is_stack_pointer(name: &str) -> bool {
-    matches!(name, "sp" | "r13")
-}
-
 impl Lowerer<'_> {
-    pub(super) fn access_register(&mut self, name: &str, call: &ir::Call, result: TypeId) -> Result<Parts> {
+    pub(super) fn access_register(&mut self, inst: InstId, call: &ir::Call) -> Result<Parts> {
+        let name = self.module.metadata_argument(self.body, inst).and_then(|node| node.operands().next());
+        let name = &name.as_ref().and_then(Metadata::as_str).unwrap_or_default().to_ascii_lowercase();
+        let (result, is_stack_pointer) = (self.body[inst].ty, name == "sp" || name == "r13");
         let written: Option<Value> = self.body[call.args].get(1).copied();
         let ty = written.map_or(result, |value| self.type_of(value));
         match written {
-            None if ty == TypeId::I32 && is_stack_pointer(name) => return Ok(smallvec![self.code.stack_pointer()]),
-            Some(value) if ty == TypeId::I32 && is_stack_pointer(name) => {
+            None if ty == TypeId::I32 && is_stack_pointer => return Ok(smallvec![self.code.stack_pointer()]),
+            Some(value) if ty == TypeId::I32 && is_stack_pointer => {
                 let value = self.word(value)?;
                 self.code.set_stack_pointer(value);
                 return Ok(Parts::new());
             }
             _ => {}
         }
-        let Some([read, write]) = instructions(name, ty, self.unit.target.reserves_r9) else {
+        let Some([read, write]) = instructions(name, ty, self.plan.target.reserves_r9) else {
             return unsupported(format_args!("the register `{}` by name", name.escape_debug()));
         };
         let (template, constraints) = if written.is_some() { (write, "r") } else { (read, "=r") };
@@ -49,7 +36,7 @@ impl Lowerer<'_> {
 fn instructions(name: &str, ty: TypeId, reserves_r9: bool) -> Option<[String; 2]> {
     let number = |field: &str| field.trim_start_matches(['c', 'p']).parse::<u8>().ok();
     let fields: Option<Vec<u8>> = name.split(':').map(number).collect();
-    let is_word = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    let is_word = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     // The allocator's own registers hold nothing that the program could name.
     let is_allocated = super::constraint::named_register(&format!("{{{name}}}")).is_some();
     Some(match (ty, fields.as_deref()) {

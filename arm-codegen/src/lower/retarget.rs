@@ -23,7 +23,7 @@ impl Lowerer<'_> {
         signature: &FunctionType,
         attrs: &AttrList,
     ) -> Result<()> {
-        let (module, Some(foreign)) = (self.module, self.unit.target.foreign_abi) else { return Ok(()) };
+        let (module, Some(foreign)) = (self.module, self.plan.target.foreign_abi) else { return Ok(()) };
         let is_aggregate =
             |ty: TypeId| matches!(module[ty], Type::Array { .. } | Type::Struct(_) | Type::Vector { .. });
         let mut aggregates = signature.params.iter().copied().chain([signature.ret]).filter(|&ty| is_aggregate(ty));

@@ -1,51 +1,23 @@
 //! The function's own parameters and returns.
 
-use attributor_ir::{Attr, AttrSet, CallingConv, FunctionType, Value};
+use attributor_ir::{Attr, FunctionType, Value};
 
-use super::memory::bytes_of;
 use super::promote::extension_in;
 use super::{Lowerer, Result, unsupported};
-use crate::build::{Convention, Parameter, Parts, Passing};
+use crate::build::{Parts, Passing};
 use crate::mir::{FrameKind, FrameRegisters, Needs, Reg};
-use crate::target::{Arch, Fpu, Isa};
+use crate::plan::bytes_of;
+use crate::target::{Arch, Isa};
 
 impl<'a> Lowerer<'a> {
     pub(super) fn signature(&self) -> &'a FunctionType {
         self.module.signature(self.module[self.id].value_type)
     }
 
-    /// How foreign code passes the arguments of a function of type `signature`.
-    pub(super) fn public_convention(&self, written: CallingConv, signature: &FunctionType) -> Result<Convention> {
-        let has_fpu = self.unit.target.fpu != Fpu::None;
-        Ok(match written {
-            CallingConv::OTHER | CallingConv::ARM_APCS => return unsupported("this calling convention"),
-            _ if signature.variadic => Convention::BASE,
-            CallingConv::C | CallingConv::COLD => self.code.c_convention(),
-            CallingConv::FAST | CallingConv::ARM_AAPCS_VFP if has_fpu => Convention::VFP,
-            CallingConv::FAST | CallingConv::ARM_AAPCS | CallingConv::ARM_AAPCS_VFP => Convention::BASE,
-            _ => return unsupported("this calling convention"),
-        })
-    }
-
-    pub(super) fn own_convention(&self) -> Result<Convention> {
-        let private = self.unit.interfaces[self.id].private_convention;
-        if !self.module[self.id].linkage.is_local() || self.unit.interfaces[self.id].is_exposed {
-            self.check_foreign_abi(Some(self.id), self.header.convention, self.signature(), self.attrs)?;
-        }
-        private.map_or_else(|| self.public_convention(self.header.convention, self.signature()), Ok)
-    }
-
-    /// The size and alignment of the copy that a `byval` pointer stands for.
-    pub(super) fn passed_structure(&self, attrs: &AttrSet) -> Result<Option<(u32, u32)>> {
-        let Some(ty) = attrs.byval else { return Ok(None) };
-        let align = attrs.align.or(self.module.layout(ty).map(|layout| layout.align)).map_or(1, bytes_of);
-        Ok(Some((self.local_size(ty, 1)?, align)))
-    }
-
     /// What the function's attributes ask of its frame.
     fn frame_needs(&self) -> Result<Needs> {
         let interrupt = self.string_attr("interrupt");
-        let kind = match interrupt.filter(|_| self.unit.target.arch == Arch::V7A) {
+        let kind = match interrupt.filter(|_| self.plan.target.arch == Arch::V7A) {
             _ if self.has_attr(Attr::Naked) => FrameKind::Naked,
             None if self.string_attr("save-fp").is_some() => {
                 return unsupported("the attribute `save-fp` on a Cortex-M");
@@ -90,24 +62,20 @@ impl<'a> Lowerer<'a> {
     pub(super) fn enter(&mut self) -> Result<()> {
         let signature = self.signature();
         self.code.is_minimal = self.has_attr(Attr::MinSize);
-        self.code.own_helpers = &self.unit.own_helpers;
+        self.code.own_helpers = &self.plan.own_helpers;
         // The program's own `__aeabi_memcpy` is likely to call `memcpy`, and must not be made to call itself.
         self.code.uses_aeabi_memory_helpers &= !self.module[self.id].name.as_bytes().starts_with(b"__aeabi_mem");
         self.code.may_use_jump_tables = self.string_attr("no-jump-tables") != Some("true");
         self.code.overwrites_arguments = self.survey.has_required_tail_call;
         self.code.function.needs = self.frame_needs()?;
-        let mut params = Vec::with_capacity(signature.params.len());
-        for (position, &ty) in signature.params.iter().enumerate() {
-            let attrs = &self.module[self.attrs.param(position)];
-            let passing = match self.passed_structure(attrs)? {
-                Some((size, align)) => Passing::Structure { size, align },
-                None => Passing::Value(self.shape(ty)?),
-            };
-            params.push(Parameter { passing, stack_align: attrs.align_stack.map(bytes_of) });
+        if !self.module[self.id].linkage.is_local() || self.plan.interfaces[self.id].is_exposed {
+            self.check_foreign_abi(Some(self.id), self.header.convention, signature, self.attrs)?;
         }
+        let params = self.plan.parameters_of(self.id, self.header)?;
         let result = self.shape(signature.ret)?;
-        self.params = self.code.enter(self.own_convention()?, &params, signature.variadic, result);
-        self.code.function.needs.preserved = self.unit.interfaces[self.id].preserved - self.code.result_registers();
+        self.params =
+            self.code.enter(self.plan.convention_of(self.id, self.header)?, &params, signature.variadic, result);
+        self.code.function.needs.preserved = self.plan.interfaces[self.id].preserved - self.code.result_registers();
         for (position, param) in params.into_iter().enumerate() {
             if let Passing::Value(shape) = param.passing {
                 let (attrs, parts) = (self.attrs.param(position), self.params[position].clone());

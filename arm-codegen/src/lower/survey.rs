@@ -1,10 +1,11 @@
 //! What lowering needs to know about a whole body before it starts.
 
-use attributor_ir::{BlockId, Body, Constant, GlobalId, IdVec, InstId, Module, Op, Operand, TailKind, Value};
+use attributor_ir::{
+    BlockId, Body, Constant, GlobalId, IdVec, InstId, Intrinsic, Module, Op, Operand, TailKind, Value,
+};
 
 use super::constraint;
-use super::intrinsic::name_of;
-use super::promote::Wishes;
+use super::promote::PreferredExtensions;
 use crate::build::Sign;
 use crate::flow::Groups;
 use crate::mir::RegSet;
@@ -16,7 +17,7 @@ pub struct Usage {
     /// Whether only `getelementptr` reads it.
     pub is_index: bool,
     /// The extension that most users of a narrow integer need, if any does.
-    pub wish: Option<Sign>,
+    pub extension: Option<Sign>,
 }
 
 /// What a phi receives along the edges from some block.
@@ -31,7 +32,7 @@ pub struct Survey {
     /// Counts stop at 255.
     use_counts: IdVec<InstId, u8>,
     has_other_use: IdVec<InstId, bool>,
-    pub wishes: Wishes,
+    pub extensions: PreferredExtensions,
     /// By source block, in the order of the phis.
     phi_inputs: Groups<BlockId, PhiInput>,
     pub has_required_tail_call: bool,
@@ -63,14 +64,9 @@ impl Survey {
                     ),
                     Op::Call(call) | Op::Invoke { call, .. } => {
                         has_required_tail_call |= body[call].tail == TailKind::MustTail;
-                        match body[call].callee.kind() {
-                            Operand::Global(callee) if module[callee].is_intrinsic() => {
-                                starts_variadic_list |= name_of(module, callee) == "va_start";
-                            }
-                            Operand::Const(callee) if let Constant::Asm(asm) = &module[callee] => {
-                                named_registers |= constraint::named_registers(&asm.constraints);
-                            }
-                            _ => {}
+                        starts_variadic_list |= module.intrinsic(body[call].callee) == Some(Intrinsic::VaStart);
+                        if let Some(Constant::Asm(asm)) = module.constant(body[call].callee) {
+                            named_registers |= constraint::named_registers(&asm.constraints);
                         }
                     }
                     Op::IndirectBr { .. } => computed_jumps += 1,
@@ -78,11 +74,12 @@ impl Survey {
                 }
             }
         }
-        let (wishes, phi_inputs) = (Wishes::of(module, function, body), Groups::new(body.blocks().len(), &inputs));
+        let (extensions, phi_inputs) =
+            (PreferredExtensions::of(module, function, body), Groups::new(body.blocks().len(), &inputs));
         Survey {
             use_counts,
             has_other_use,
-            wishes,
+            extensions,
             phi_inputs,
             has_required_tail_call,
             starts_variadic_list,
@@ -95,7 +92,7 @@ impl Survey {
         Usage {
             is_single: self.use_counts[inst] == 1,
             is_index: !self.has_other_use[inst],
-            wish: self.wishes.of_inst(inst),
+            extension: self.extensions.of_inst(inst),
         }
     }
 

@@ -26,7 +26,7 @@ pub fn format_of(scalar: Scalar) -> Result<Float> {
 
 impl<'a> Lowerer<'a> {
     pub(super) fn shape(&self, ty: TypeId) -> Result<&'a Shape> {
-        self.unit.shapes.get(self.module, ty)
+        self.plan.shape(ty)
     }
 
     pub(super) fn type_of(&self, value: Value) -> TypeId {
@@ -100,17 +100,17 @@ impl<'a> Lowerer<'a> {
                 Ok(smallvec![self.global_address(global)?])
             }
             Constant::Other { ref keyword, .. } => unsupported(format_args!("the constant expression `{keyword}`")),
-            _ => unsupported("this kind of operand"),
+            Constant::Asm(_) | Constant::Metadata => unsupported("this kind of operand"),
         }
     }
 
     fn global_address(&mut self, id: GlobalId) -> Result<Reg> {
-        if let Some(member) = self.unit.sections.membership(id) {
+        if let Some(member) = self.plan.sections.membership(id) {
             let anchor = self.symbol_address(Symbol::Global(member.anchor), true);
             return Ok(self.code.add_int(anchor, member.offset));
         }
         let (global, symbol) = (&self.module[id], Symbol::Global(id));
-        let relocation = self.unit.target.relocation;
+        let relocation = self.plan.target.relocation;
         let is_local = global.is_dso_local && global.linkage != Linkage::ExternWeak;
         let Some(written) = global.thread_local else { return Ok(self.symbol_address(symbol, is_local)) };
         let possible = match relocation {
@@ -132,7 +132,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn thread_pointer(&mut self) -> Reg {
-        if self.unit.target.has_thread_register {
+        if self.plan.target.has_thread_register {
             return self.code.define(Class::Core, |dst| Op::ThreadPointer { dst });
         }
         self.code.call_helper(Runtime::ReadThreadPointer, &[], &[Scalar::WORD])[0]
@@ -140,7 +140,7 @@ impl<'a> Lowerer<'a> {
 
     /// The address of `symbol`, which `is_local` if it is certain to be in the same executable or library.
     pub(super) fn symbol_address(&mut self, symbol: Symbol, is_local: bool) -> Reg {
-        let reach = match self.unit.target.relocation {
+        let reach = match self.plan.target.relocation {
             Relocation::Static => Reach::Absolute,
             _ if is_local => Reach::PcRelative,
             _ => Reach::Got,

@@ -7,6 +7,8 @@ use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Sub, SubAssign};
 
 use attributor_ir::{Id, define_id};
 
+use crate::target::{Fpu, Target};
+
 define_id! {
     /// The number of a virtual register, dense within its function.
     pub struct VReg;
@@ -151,6 +153,11 @@ impl RegSet {
             [] => RegSet::EMPTY,
             [first, rest @ ..] => RegSet(first.units().0 | RegSet::of(rest).0),
         }
+    }
+
+    /// The registers that the machine has.
+    pub fn of_target(target: &Target) -> RegSet {
+        if target.fpu == Fpu::None { RegSet::CORE } else { RegSet::ALL }
     }
 
     pub const fn is_empty(self) -> bool {

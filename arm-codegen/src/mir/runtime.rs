@@ -1,6 +1,6 @@
 //! The run-time library's symbols that generated code may use.
 
-use attributor_ir::{GlobalId, GlobalKind, Linkage, Module};
+use attributor_ir::{GlobalId, GlobalKind, Module};
 
 /// The functions of libm that intrinsics turn into: each `double` function, then its `float` twin.
 const MATH: [&str; 72] = [
@@ -190,8 +190,7 @@ impl Runtime {
     pub fn definition_in(self, module: &Module) -> Option<GlobalId> {
         module.global_named(self.name()).filter(|&id| {
             let global = &module[id];
-            let is_emitted = !global.is_declaration() && global.linkage != Linkage::AvailableExternally;
-            is_emitted && !global.linkage.is_local() && !matches!(global.kind, GlobalKind::Variable(_))
+            global.is_defined_here() && !global.linkage.is_local() && !matches!(global.kind, GlobalKind::Variable(_))
         })
     }
 

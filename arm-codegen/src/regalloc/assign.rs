@@ -44,7 +44,7 @@ pub fn assign(function: &Function, ranges: &Ranges, webs: IdVec<PieceId, Piece>,
     };
     for id in assigner.pieces.ids() {
         if !assigner.pieces[id].segments.is_empty() {
-            assigner.note_wishes(id);
+            assigner.note_hints(id);
             assigner.enqueue(id);
         }
     }
@@ -75,19 +75,19 @@ struct Assigner<'a> {
 }
 
 impl Assigner<'_> {
-    fn note_wishes(&mut self, id: PieceId) {
+    fn note_hints(&mut self, id: PieceId) {
         let piece = &self.pieces[id];
-        let wishes = piece.uses.iter().filter_map(|each| match each.hint {
+        let hinted = piece.uses.iter().filter_map(|each| match each.hint {
             Hint::Fixed(reg) | Hint::Kept(reg) => Some(reg),
             _ => None,
         });
-        let mut wishes: RegSet = wishes.collect();
-        if !wishes.is_empty() {
-            wishes -= self.occupancy.as_seen_by(piece, |seen| over(piece, wishes, |range| seen.reserved(range)));
+        let mut hinted: RegSet = hinted.collect();
+        if !hinted.is_empty() {
+            hinted -= self.occupancy.as_seen_by(piece, |seen| over(piece, hinted, |range| seen.reserved(range)));
         }
-        if !wishes.is_empty() {
+        if !hinted.is_empty() {
             for segment in &piece.segments {
-                self.wanted[segment.points()].iter_mut().for_each(|wanted| *wanted |= wishes);
+                self.wanted[segment.points()].iter_mut().for_each(|wanted| *wanted |= hinted);
             }
         }
     }
@@ -269,7 +269,7 @@ impl Assigner<'_> {
         true
     }
 
-    /// Lets each piece with a wish choose again, now that its neighbours have chosen.
+    /// Lets each piece with a hint choose again, now that its neighbours have chosen.
     fn improve(&mut self) {
         self.wanted.fill(RegSet::EMPTY);
         for id in self.pieces.ids() {

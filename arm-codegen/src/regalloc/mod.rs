@@ -45,7 +45,7 @@ impl Registers {
             FrameKind::Exception { .. } => RegSet::ALL,
             _ => RegSet::CALLEE_SAVED | Reg::LR.units(),
         };
-        Registers { allocatable: target.registers() - reserved, saved_if_used }
+        Registers { allocatable: RegSet::of_target(target) - reserved, saved_if_used }
     }
 }
 

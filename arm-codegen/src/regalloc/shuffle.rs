@@ -13,26 +13,26 @@ use crate::mir::{
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
+enum Storage {
     Reg(Reg),
     Slot(SlotId),
     Constant(VReg),
 }
 
-impl Place {
-    fn overlaps(self, other: Place) -> bool {
+impl Storage {
+    fn overlaps(self, other: Storage) -> bool {
         self == other || self.units().intersects(other.units())
     }
 
     fn units(self) -> RegSet {
-        if let Place::Reg(reg) = self { reg.units() } else { RegSet::EMPTY }
+        if let Storage::Reg(reg) = self { reg.units() } else { RegSet::EMPTY }
     }
 }
 
 #[derive(Clone, Copy)]
 struct Transfer {
-    from: Place,
-    to: Place,
+    from: Storage,
+    to: Storage,
     class: Class,
 }
 
@@ -65,26 +65,26 @@ impl<'a> Shuffler<'a> {
         let mut filled = RegSet::EMPTY;
         for each in moves {
             let class = each.value.class();
-            match (self.place(each.from, class), self.place(each.to, class)) {
+            match (self.storage(each.from, class), self.storage(each.to, class)) {
                 (Some(from), Some(to)) if from != to => pending.push(Transfer { from, to, class }),
                 (Some(from), _) => filled |= from.units(),
                 _ => {}
             }
         }
         // Stores first, which frees registers; constants last, where they do not stand between a load and its use.
-        pending.sort_by_key(|each| (matches!(each.to, Place::Reg(_)), matches!(each.from, Place::Constant(_))));
+        pending.sort_by_key(|each| (matches!(each.to, Storage::Reg(_)), matches!(each.from, Storage::Constant(_))));
         pending.iter().for_each(|each| self.count_readers(each.from, 1));
         while !pending.is_empty() {
             let sources = pending.iter().fold(RegSet::EMPTY, |all, each| all | each.from.units());
             let free = |class| (spare() - sources - filled).regs(class).next();
             let is_ready = |each: &Transfer| match each.to {
-                Place::Slot(slot) => !self.is_awaited(slot),
+                Storage::Slot(slot) => !self.is_awaited(slot),
                 to => !sources.intersects(to.units()),
             };
             if let Some(ready) = pending.iter().position(is_ready) {
                 let each = pending.remove(ready);
                 match (each.from, each.to) {
-                    (Place::Reg(_), _) | (_, Place::Reg(_)) => out.push(self.inst(each.from, each.to)),
+                    (Storage::Reg(_), _) | (_, Storage::Reg(_)) => out.push(self.inst(each.from, each.to)),
                     _ => self.through_register(each, free(each.class), out),
                 }
                 self.count_readers(each.from, -1);
@@ -94,16 +94,18 @@ impl<'a> Shuffler<'a> {
                 let Transfer { from, class, .. } = *pending.iter().find(is_in_the_way).unwrap_or(&pending[0]);
                 let destinations = pending.iter().fold(RegSet::EMPTY, |all, each| all | each.to.units());
                 let spare_reg = free(class).filter(|&reg| !destinations.overlaps(reg));
-                let to = spare_reg.map_or_else(|| Place::Slot(self.parking_slot(class)), Place::Reg);
+                let to = spare_reg.map_or_else(|| Storage::Slot(self.parking_slot(class)), Storage::Reg);
                 for each in pending.iter_mut().filter(|each| each.from == from) {
                     each.from = to;
                     self.count_readers(to, 1);
                 }
                 match (from, to) {
-                    (Place::Slot(_), Place::Slot(_)) => self.through_register(Transfer { from, to, class }, None, out),
+                    (Storage::Slot(_), Storage::Slot(_)) => {
+                        self.through_register(Transfer { from, to, class }, None, out)
+                    }
                     _ => out.push(self.inst(from, to)),
                 }
-                if let Place::Slot(slot) = from {
+                if let Storage::Slot(slot) = from {
                     self.readers[slot.index()] = 0;
                 }
             }
@@ -111,20 +113,20 @@ impl<'a> Shuffler<'a> {
     }
 
     fn through_register(&mut self, transfer: Transfer, spare: Option<Reg>, out: &mut Vec<Inst>) {
-        let via = Place::Reg(spare.unwrap_or(Reg::physical(transfer.class, 0)));
-        let borrowed = spare.is_none().then(|| Place::Slot(self.parking_slot(transfer.class)));
+        let via = Storage::Reg(spare.unwrap_or(Reg::physical(transfer.class, 0)));
+        let borrowed = spare.is_none().then(|| Storage::Slot(self.parking_slot(transfer.class)));
         out.extend(borrowed.map(|slot| self.inst(via, slot)));
         out.extend([self.inst(transfer.from, via), self.inst(via, transfer.to)]);
         out.extend(borrowed.map(|slot| self.inst(slot, via)));
     }
 
-    fn place(&mut self, location: Location, class: Class) -> Option<Place> {
+    fn storage(&mut self, location: Location, class: Class) -> Option<Storage> {
         Some(match location {
-            Location::Reg(reg) => Place::Reg(reg),
+            Location::Reg(reg) => Storage::Reg(reg),
             Location::Spilled(web) => {
-                Place::Slot(*self.slot_of_web.entry(web).or_insert_with(|| self.slots.push(spill_slot(class))))
+                Storage::Slot(*self.slot_of_web.entry(web).or_insert_with(|| self.slots.push(spill_slot(class))))
             }
-            Location::Constant(value) => Place::Constant(value),
+            Location::Constant(value) => Storage::Constant(value),
             Location::Undefined => return None,
         })
     }
@@ -142,25 +144,25 @@ impl<'a> Shuffler<'a> {
         self.readers.get(slot.index()).is_some_and(|&count| count > 0)
     }
 
-    fn count_readers(&mut self, place: Place, change: i32) {
-        if let Place::Slot(slot) = place {
+    fn count_readers(&mut self, storage: Storage, change: i32) {
+        if let Storage::Slot(slot) = storage {
             self.readers.resize(self.slots.len(), 0);
             self.readers[slot.index()] += change;
         }
     }
 
     /// The instruction for a move to or from a register.
-    fn inst(&self, from: Place, to: Place) -> Inst {
+    fn inst(&self, from: Storage, to: Storage) -> Inst {
         let (address, access) = (|slot| Address::Slot { slot, offset: 0 }, Access::Aligned);
         Inst::from(match (from, to) {
-            (Place::Reg(src), Place::Reg(dst)) => Op::copy(dst, src),
-            (Place::Reg(src), Place::Slot(slot)) => {
+            (Storage::Reg(src), Storage::Reg(dst)) => Op::copy(dst, src),
+            (Storage::Reg(src), Storage::Slot(slot)) => {
                 Op::Store { width: Width::of(src.class()), src, address: address(slot), access }
             }
-            (Place::Slot(slot), Place::Reg(dst)) => {
+            (Storage::Slot(slot), Storage::Reg(dst)) => {
                 Op::Load { width: Width::of(dst.class()), dst, address: address(slot), access }
             }
-            (Place::Constant(value), Place::Reg(dst)) if let Origin::Constant(op) = self.function.values[value] => {
+            (Storage::Constant(value), Storage::Reg(dst)) if let Origin::Constant(op) = self.function.values[value] => {
                 op.with_result(dst)
             }
             _ => unreachable!("one end of a move is a register"),

@@ -17,7 +17,7 @@ struct Copy {
 }
 
 pub fn place(function: &mut Function, cfg: &Cfg, loops: &Loops) {
-    let dominators = Dominators::of(cfg);
+    let dominators = Dominators::of(&*function);
     let mut latest = IdVec::<VReg, Option<Copy>>::filled(None, function.values.len());
     let (mut sites, mut code) = (0, Vec::<Inst>::new());
     for &label in &cfg.order {

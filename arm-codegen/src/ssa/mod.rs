@@ -25,7 +25,7 @@ pub fn optimise(function: &mut Function, target: &Target) -> Cfg {
 
     let cfg = Cfg::of(function);
     returned::forward(function, &cfg);
-    let loops = Loops::of(&cfg);
+    let loops = Loops::of(&*function);
     estimate_frequencies(function, &cfg, &loops);
     combine::combine(function, &cfg, target.has_dsp);
     if target.allows_unaligned && bytes::gather(function, &cfg) {

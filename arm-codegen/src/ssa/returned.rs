@@ -10,7 +10,7 @@ pub fn forward(function: &mut Function, cfg: &Cfg) {
     if !function.sites.values().iter().any(|site| echo(site).is_some()) {
         return;
     }
-    let (dominators, latest_user) = (Dominators::of(cfg), latest_users(function, cfg));
+    let (dominators, latest_user) = (Dominators::of(&*function), latest_users(function, cfg));
     // For each argument, the last result that equals it, and the block of that call.
     let mut results = IdVec::<VReg, Option<(Reg, Label)>>::filled(None, function.values.len());
     for &label in &cfg.order {

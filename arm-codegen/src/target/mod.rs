@@ -8,13 +8,12 @@ mod hardware;
 mod tests;
 mod triple;
 
-use attributor_ir::{AttrSet, GlobalId, IdVec, Module, TypeId};
+use attributor_ir::{AttrSet, Binding, GlobalId, IdVec, Module, TypeId};
 use hardware::Processor;
 pub use hardware::{Extensions, FpuVersion, Hardware};
 use rustc_hash::FxHashSet;
 use triple::Triple;
 
-use crate::mir::RegSet;
 pub use crate::options::Relocation;
 use crate::{Error, Options};
 
@@ -95,11 +94,6 @@ pub struct Target {
 }
 
 impl Target {
-    /// The registers that the machine has.
-    pub fn registers(&self) -> RegSet {
-        if self.fpu == Fpu::None { RegSet::CORE } else { RegSet::ALL }
-    }
-
     /// The target that `module` was made for, unless `options` say otherwise.
     pub fn of(module: &Module, options: &Options) -> Result<Target, Error> {
         let Some(name) = options.triple.as_deref().or(module.triple()) else {
@@ -168,6 +162,13 @@ impl Target {
     /// The instruction set that `function` is compiled to.
     pub fn isa_of(&self, function: GlobalId) -> Isa {
         self.isas[function]
+    }
+
+    /// Whether the name of `global` is certain to mean this very definition, once the object is linked and loaded.
+    pub fn binds_exactly(&self, module: &Module, global: GlobalId) -> bool {
+        let is_library = self.relocation == Relocation::Pic;
+        let binding = if is_library { module.binding_in_shared_library(global) } else { module.binding(global) };
+        binding == Binding::Exact
     }
 
     /// Whether `sdiv` and `udiv` exist in `isa`.

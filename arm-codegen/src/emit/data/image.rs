@@ -6,8 +6,8 @@ use object::elf;
 use super::address::{Address, type_of, unsupported};
 use crate::Error;
 use crate::emit::chunk::{Chunk, Fixup, Relocation};
-use crate::emit::sections::{Kind, Section};
 use crate::mir::Symbol;
+use crate::plan::sections::{Kind, Section};
 
 /// The file is put together in memory.
 const MOST_MEBIBYTES: u64 = 256;

@@ -1,20 +1,18 @@
 //! Everything in a module but its code: variables, aliases, and the lists of constructors and destructors.
 
 mod address;
-pub mod clusters;
 mod image;
 
 use attributor_ir::{ComdatKind, Constant, Global, GlobalId, GlobalKind, Linkage, Module, Operand, UnnamedAddr, Value};
 use attributor_ir::{Type, TypeId, Variable};
 use object::elf;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 
 use self::address::Address;
 use super::chunk::{Chunk, Relocation};
-use super::sections::{self, Kind, Section, SectionId, SectionTable, Sections};
 use crate::Error;
 use crate::mir::Symbol;
+use crate::plan::sections::{self, Kind, Section, SectionId, SectionTable, Sections};
 use crate::target::{self, Target};
 
 /// The priority of a constructor that states none.
@@ -140,7 +138,7 @@ impl Data {
                 continue;
             };
             let key = match key.first().map(|key| key.kind()) {
-                Some(Operand::Global(key)) if !is_defined(&module[key]) => continue,
+                Some(Operand::Global(key)) if !module[key].is_defined_here() => continue,
                 Some(Operand::Global(key)) => Some(key),
                 _ => None,
             };
@@ -153,25 +151,6 @@ impl Data {
         }
         Ok(())
     }
-}
-
-/// Whether the object is to define `global`.
-pub fn is_defined(global: &Global) -> bool {
-    !global.is_declaration() && global.linkage != Linkage::AvailableExternally
-}
-
-/// The globals that `llvm.used` lists.
-pub fn retained(module: &Module) -> FxHashSet<GlobalId> {
-    let list = module.globals().filter(|&id| module[id].name.as_bytes() == b"llvm.used");
-    let initializer = |id: GlobalId| match &module[id].kind {
-        GlobalKind::Variable(variable) => variable.initializer,
-        _ => None,
-    };
-    let base = |&entry| match Address::of(module, entry).ok()?.symbol? {
-        Symbol::Global(global) => Some(global),
-        _ => None,
-    };
-    list.filter_map(initializer).flat_map(|list| elements(module, list)).filter_map(base).collect()
 }
 
 fn elements(module: &Module, aggregate: Value) -> &[Value] {
@@ -199,7 +178,7 @@ fn alias(module: &Module, global: GlobalId, mut value: Value) -> Result<Alias, E
         match module[base].kind {
             GlobalKind::Alias { target } => value = target,
             GlobalKind::IFunc { .. } => break,
-            _ if !is_defined(&module[base]) || module[base].linkage == Linkage::Common => break,
+            _ if !module[base].is_defined_here() || module[base].linkage == Linkage::Common => break,
             _ => {
                 let size = module.layout(module[global].value_type).map_or(0, |layout| layout.size);
                 return Ok(Alias { global, base, offset, size });

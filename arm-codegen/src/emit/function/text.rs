@@ -10,9 +10,9 @@ use super::binary::scale;
 use super::{BranchForm, Layout, Literal, Piece, TableForm, Test};
 use crate::emit::encode::{Syntax, branch};
 use crate::emit::names;
-use crate::emit::sections::Sections;
 use crate::emit::text::{Text, directive};
 use crate::mir::{Class, Cond, Label, Reg, Shift, Symbol, TableId};
+use crate::plan::sections::Sections;
 use crate::target::{Isa, Target};
 
 /// The label after a branch that is skipped. Numbers may repeat, and inline assembly keeps to small ones.

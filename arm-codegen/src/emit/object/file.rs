@@ -9,7 +9,7 @@ use rustc_hash::FxBuildHasher;
 use super::symbols::{Definition, Record, SymbolId, Symbols};
 use crate::Error;
 use crate::emit::chunk::Content;
-use crate::emit::sections::{Section, SectionId};
+use crate::plan::sections::{Section, SectionId};
 use crate::target::{FloatAbi, Target};
 
 /// A section as it is filled.

@@ -11,15 +11,15 @@ use object::elf;
 use rustc_hash::FxHashMap;
 
 use self::file::{Contents, PendingRelocation};
-use self::symbols::{Place, SymbolId, Symbols};
+use self::symbols::{SectionOffset, SymbolId, Symbols};
 use super::chunk::{Chunk, Content, Fixup, Referent, Relocation};
 use super::data::Data;
 use super::encode::{branch, in_memory_order};
-use super::sections::{Section, SectionId, Sections};
 use super::unwind::{self, CANNOT_UNWIND, Entry};
 use super::{Binary, attributes, hidden, names};
 use crate::Error;
 use crate::mir::{Cond, Symbol};
+use crate::plan::sections::{Section, SectionId, Sections};
 use crate::target::{Isa, Os, Target};
 
 pub fn write(
@@ -69,7 +69,7 @@ struct Object<'a> {
 }
 
 impl Object<'_> {
-    fn reserve(&mut self, section: SectionId, align: u64, size: u64) -> Result<Place, Error> {
+    fn reserve(&mut self, section: SectionId, align: u64, size: u64) -> Result<SectionOffset, Error> {
         let contents = &mut self.sections[section];
         let offset = contents.size.next_multiple_of(align);
         contents.size = offset + size;
@@ -78,11 +78,11 @@ impl Object<'_> {
         if i32::try_from(contents.size.max(align)).is_err() {
             return Err(Error::new("the section would need 2 GiB or more"));
         }
-        Ok(Place { section, offset: offset as u32 })
+        Ok(SectionOffset { section, offset: offset as u32 })
     }
 
     /// Says what lies from `place` on, if the section holds code and that changes there.
-    fn map(&mut self, place: Place, content: Content) {
+    fn map(&mut self, place: SectionOffset, content: Content) {
         let contents = &mut self.sections[place.section];
         if contents.header.has(elf::SHF_EXECINSTR) && contents.last_content.replace(content) != Some(content) {
             self.symbols.add_mapping(place, content);
@@ -104,7 +104,7 @@ impl Object<'_> {
         Ok(())
     }
 
-    fn place_data(&mut self, data: &Data) -> Result<Vec<Place>, Error> {
+    fn place_data(&mut self, data: &Data) -> Result<Vec<SectionOffset>, Error> {
         let module = self.module;
         let mut places = Vec::with_capacity(data.items.len());
         for item in &data.items {
@@ -161,12 +161,12 @@ impl Object<'_> {
     }
 
     /// Copies in `chunk`, which belongs to `owner`.
-    fn fill(&mut self, owner: Option<GlobalId>, place: Place, chunk: &Chunk) -> Result<(), Error> {
+    fn fill(&mut self, owner: Option<GlobalId>, place: SectionOffset, chunk: &Chunk) -> Result<(), Error> {
         self.sections[place.section].put(place.offset, &chunk.bytes);
         chunk.fixups.iter().try_for_each(|fixup| self.settle(owner, place.plus(fixup.offset), fixup))
     }
 
-    fn settle(&mut self, owner: Option<GlobalId>, place: Place, fixup: &Fixup) -> Result<(), Error> {
+    fn settle(&mut self, owner: Option<GlobalId>, place: SectionOffset, fixup: &Fixup) -> Result<(), Error> {
         let Fixup { mut relocation, referent, mut addend, origin, .. } = *fixup;
         let inner_place = match referent {
             Referent::Code(function) => Some(self.symbols.place_of(function)?),
@@ -206,7 +206,7 @@ impl Object<'_> {
     }
 
     /// Where a global that the object defines lies, or the value of a block's address.
-    fn place_of(&self, symbol: Symbol) -> Result<Place, Error> {
+    fn place_of(&self, symbol: Symbol) -> Result<SectionOffset, Error> {
         match symbol {
             Symbol::Global(global) => self.symbols.place_of(global),
             Symbol::Block(function, block) if let Some(&offset) = self.blocks.get(&(function, block)) => {
@@ -216,17 +216,23 @@ impl Object<'_> {
         }
     }
 
-    fn relocate_to_place(&mut self, place: Place, referent: Place, relocation: Relocation, addend: i32) {
+    fn relocate_to_place(
+        &mut self,
+        place: SectionOffset,
+        referent: SectionOffset,
+        relocation: Relocation,
+        addend: i32,
+    ) {
         let section = self.symbols.of_section(referent.section);
         self.relocate(place, section, relocation.elf_type(), referent.offset.wrapping_add_signed(addend));
     }
 
-    fn relocate(&mut self, place: Place, symbol: SymbolId, kind: elf::RelocationType, word: u32) {
+    fn relocate(&mut self, place: SectionOffset, symbol: SymbolId, kind: elf::RelocationType, word: u32) {
         self.sections[place.section].relocations.push(PendingRelocation { offset: place.offset, symbol, kind });
         self.put_word(place, word);
     }
 
-    fn put_word(&mut self, place: Place, word: u32) {
+    fn put_word(&mut self, place: SectionOffset, word: u32) {
         self.sections[place.section].put(place.offset, &word.to_le_bytes());
     }
 

@@ -8,10 +8,10 @@ use rustc_hash::FxHashMap;
 
 use crate::Error;
 use crate::emit::chunk::Content;
-use crate::emit::data::{self, Common};
-use crate::emit::sections::SectionId;
+use crate::emit::data::Common;
 use crate::emit::{hidden, names};
 use crate::mir::Symbol;
+use crate::plan::sections::SectionId;
 use crate::target::Isa;
 
 define_id! {
@@ -21,14 +21,14 @@ define_id! {
 
 /// A byte in the object.
 #[derive(Clone, Copy, Debug)]
-pub struct Place {
+pub struct SectionOffset {
     pub section: SectionId,
     pub offset: u32,
 }
 
-impl Place {
-    pub fn plus(self, bytes: u32) -> Place {
-        Place { offset: self.offset.wrapping_add(bytes), ..self }
+impl SectionOffset {
+    pub fn plus(self, bytes: u32) -> SectionOffset {
+        SectionOffset { offset: self.offset.wrapping_add(bytes), ..self }
     }
 }
 
@@ -45,12 +45,12 @@ pub struct Record<'a> {
 #[derive(Clone, Copy)]
 pub enum Definition {
     Outside,
-    At(Place),
+    At(SectionOffset),
     Common { align: u64 },
 }
 
 impl<'a> Record<'a> {
-    fn local(name: &'a [u8], kind: elf::SymbolType, place: Place) -> Self {
+    fn local(name: &'a [u8], kind: elf::SymbolType, place: SectionOffset) -> Self {
         let definition = Definition::At(place);
         Record { name: name.into(), binding: elf::STB_LOCAL, kind, visibility: elf::STV_DEFAULT, definition, size: 0 }
     }
@@ -79,7 +79,7 @@ pub struct Symbols<'a> {
     module: &'a Module,
     pub records: IdVec<SymbolId, Record<'a>>,
     of_globals: IdVec<GlobalId, Option<SymbolId>>,
-    places: IdVec<GlobalId, Option<Place>>,
+    places: IdVec<GlobalId, Option<SectionOffset>>,
     of_sections: FxHashMap<SectionId, SymbolId>,
     of_libraries: FxHashMap<&'a str, SymbolId>,
 }
@@ -97,9 +97,9 @@ impl<'a> Symbols<'a> {
     }
 
     /// Defines `global` as code for `isa`, or else as data.
-    pub fn define(&mut self, global: GlobalId, place: Place, size: u64, isa: Option<Isa>) {
+    pub fn define(&mut self, global: GlobalId, place: SectionOffset, size: u64, isa: Option<Isa>) {
         let kind = if isa.is_some() { elf::STT_FUNC } else { elf::STT_OBJECT };
-        let value = Place { offset: place.offset | u32::from(isa == Some(Isa::Thumb)), ..place };
+        let value = SectionOffset { offset: place.offset | u32::from(isa == Some(Isa::Thumb)), ..place };
         self.places[global] = Some(place);
         self.add_global(global, kind, Definition::At(value), size);
     }
@@ -109,7 +109,8 @@ impl<'a> Symbols<'a> {
     }
 
     pub fn define_hidden(&mut self, name: &'a HiddenName, section: SectionId) {
-        let record = Record::local(hidden::symbol_name(name), hidden::symbol_type(name), Place { section, offset: 0 });
+        let record =
+            Record::local(hidden::symbol_name(name), hidden::symbol_type(name), SectionOffset { section, offset: 0 });
         self.records.push(Record { binding: elf::STB_GLOBAL, visibility: elf::STV_HIDDEN, ..record });
     }
 
@@ -117,7 +118,7 @@ impl<'a> Symbols<'a> {
         *self.of_globals[global].insert(self.records.push(Record::of(&self.module[global], kind, definition, size)))
     }
 
-    pub fn add_mapping(&mut self, place: Place, content: Content) {
+    pub fn add_mapping(&mut self, place: SectionOffset, content: Content) {
         let name = match content {
             Content::Code(Isa::A32) => b"$a",
             Content::Code(Isa::Thumb) => b"$t",
@@ -126,12 +127,12 @@ impl<'a> Symbols<'a> {
         self.records.push(Record::local(name, elf::STT_NOTYPE, place));
     }
 
-    pub fn place_of(&self, global: GlobalId) -> Result<Place, Error> {
+    pub fn place_of(&self, global: GlobalId) -> Result<SectionOffset, Error> {
         self.places[global].ok_or_else(|| self.missing(global))
     }
 
     pub fn of_section(&mut self, section: SectionId) -> SymbolId {
-        let record = Record::local(b"", elf::STT_SECTION, Place { section, offset: 0 });
+        let record = Record::local(b"", elf::STT_SECTION, SectionOffset { section, offset: 0 });
         *self.of_sections.entry(section).or_insert_with(|| self.records.push(record))
     }
 
@@ -140,7 +141,7 @@ impl<'a> Symbols<'a> {
         match symbol {
             Symbol::Global(global) => match self.of_globals[global] {
                 Some(symbol) => Ok(symbol),
-                None if data::is_defined(&self.module[global]) => Err(self.missing(global)),
+                None if self.module[global].is_defined_here() => Err(self.missing(global)),
                 None => Ok(self.add_global(global, elf::STT_NOTYPE, Definition::Outside, 0)),
             },
             Symbol::Runtime(runtime) => self.outside(runtime.name(), elf::STB_GLOBAL),
@@ -174,7 +175,7 @@ impl<'a> Symbols<'a> {
         let name = names::of_comdat(comdat);
         let namesake = self.module.global_named(comdat.name.as_bytes()).and_then(|global| self.of_globals[global]);
         namesake.filter(|&symbol| *self.records[symbol].name == *name).unwrap_or_else(|| {
-            self.records.push(Record::local(name, elf::STT_NOTYPE, Place { section: member, offset: 0 }))
+            self.records.push(Record::local(name, elf::STT_NOTYPE, SectionOffset { section: member, offset: 0 }))
         })
     }
 

@@ -5,9 +5,10 @@ use fastrand::Rng;
 
 use super::instructions::{CONDITIONS, Generator};
 use super::{GNU, convert, section};
-use crate::emit::{Sections, assemble, write};
+use crate::emit::{Route, assemble, write};
 use crate::mir::*;
-use crate::target::{Isa, Relocation, Target};
+use crate::plan::Plan;
+use crate::target::{Isa, Relocation};
 use crate::{Format, Options};
 
 const MODULE: &str = r#"
@@ -128,13 +129,12 @@ fn link(subject: Listing, relocation: Relocation, format: Format) -> Vec<u8> {
     let (module, isa) = (Module::parse(MODULE).unwrap(), subject.isa);
     let triple = if isa == Isa::A32 { "armv7a-linux-gnueabihf" } else { "thumbv7a-linux-gnueabihf" };
     let options = Options::default().target(triple).cpu("cortex-a7").relocation(relocation).format(format);
-    let target = Target::of(&module, &options).unwrap();
-    let sections = Sections::plan(&module, &target, &options);
+    let plan = Plan::new(&module, &options, None).unwrap();
+    let route = Route::of(&plan, [&subject].into_iter());
     let routine =
         |index| Listing { code: vec![Op::JumpTo(Reg::LR).into(); 2], ..listing(GlobalId::new(index), isa, 0) };
-    let functions =
-        [subject, routine(3), routine(4)].map(|listing| assemble(&module, &target, &sections, listing).unwrap());
-    let file = write(&module, &target, &sections, functions.into()).unwrap();
+    let functions = [subject, routine(3), routine(4)].map(|listing| assemble(&plan, route, listing).unwrap());
+    let file = write(&plan, route, functions.into()).unwrap();
     let object = if format == Format::Object { file } else { convert(GNU, &file) };
     convert(
         &["ld.lld-22", "-e", "subject", "--image-base=0", "-Ttext=0x10000", "--section-start=.ARM.extab=0x4000"],

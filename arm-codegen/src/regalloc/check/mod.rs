@@ -17,7 +17,7 @@ use attributor_ir::{Id, IdVec};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use self::state::{Content, Place, State};
+use self::state::{Cell, Content, State};
 use crate::mir::{Address, Edge, Function, Inst, Label, Op, Origin, Reg, RegSet, Role, SlotKind, Width};
 
 /// Checks that `allocated` computes what `ssa` does, and writes only `allowed` registers of its own accord.
@@ -113,7 +113,7 @@ impl Checker<'_> {
         let spill_slot = |address, width: Width, reg: Reg| match address {
             Address::Slot { slot, offset: 0 } if width == Width::of(reg.class()) => {
                 let found = self.allocated.slots[slot];
-                (found.kind == SlotKind::Spill && found.size == width.bytes()).then_some(Place::Slot(slot))
+                (found.kind == SlotKind::Spill && found.size == width.bytes()).then_some(Cell::Slot(slot))
             }
             _ => None,
         };
@@ -122,15 +122,15 @@ impl Checker<'_> {
         }
         inst.op.result().map_or(Ok(()), |dst| self.expect_allowed(dst))?;
         match inst.op {
-            op if let Some((dst, src)) = op.as_copy() => state.copy(Place::Reg(dst), Place::Reg(src)),
+            op if let Some((dst, src)) = op.as_copy() => state.copy(Cell::Reg(dst), Cell::Reg(src)),
             Op::Load { width, dst, address, .. } if let Some(slot) = spill_slot(address, width, dst) => {
-                state.copy(Place::Reg(dst), slot);
+                state.copy(Cell::Reg(dst), slot);
             }
             Op::Store { width, src, address, .. } if let Some(slot) = spill_slot(address, width, src) => {
-                state.copy(slot, Place::Reg(src));
+                state.copy(slot, Cell::Reg(src));
             }
             // Only an instruction that is some constant's origin can ever satisfy a use.
-            op if let Some(dst) = op.result() => state.overwrite(Place::Reg(dst), self.constant(op)),
+            op if let Some(dst) = op.result() => state.overwrite(Cell::Reg(dst), self.constant(op)),
             op => return Err(format!("{op:?} was not in the function")),
         }
         Ok(())
@@ -153,7 +153,7 @@ impl Checker<'_> {
             state.forget(param);
             match self.content(arg).filter(|content| !before.anywhere.contains(content)) {
                 Some(content) => {
-                    before.places_of(content).into_iter().for_each(|place| state.insert(place, Content::Value(param)));
+                    before.cells_of(content).into_iter().for_each(|cell| state.insert(cell, Content::Value(param)));
                 }
                 None => _ = state.anywhere.insert(Content::Value(param)),
             }
@@ -175,7 +175,7 @@ impl Checker<'_> {
 
     fn expect(&self, state: &State, reg: Reg, value: Reg) -> Result<(), String> {
         match self.content(value) {
-            Some(content) if !state.holds(Place::Reg(reg), content) => Err(format!("{reg} does not hold {value}")),
+            Some(content) if !state.holds(Cell::Reg(reg), content) => Err(format!("{reg} does not hold {value}")),
             _ => Ok(()),
         }
     }

@@ -3,9 +3,8 @@
 use attributor_ir::Module;
 
 use crate::mir::{Function, Inst, Op, Reg, RegSet, Role};
+use crate::plan::Plan;
 use crate::regalloc::{Registers, allocate, verify};
-use crate::target::Target;
-use crate::unit::Unit;
 use crate::{Options, lower, ssa};
 
 /// More values are live across the call than there are registers, and two of them change places on each trip.
@@ -29,11 +28,11 @@ done:
 /// Spoils each instruction that `spoil` has a replacement for, one at a time. Says which of those were accepted.
 fn accepted(spoil: impl Fn(Inst) -> Option<Option<Inst>>) -> Vec<bool> {
     let (module, options) = (Module::parse(CROWDED).unwrap(), Options::default());
-    let (target, id) = (Target::of(&module, &options).unwrap(), module.global_named("crowded").unwrap());
+    let (plan, id) = (Plan::new(&module, &options, None).unwrap(), module.global_named("crowded").unwrap());
     let (header, body) = module[id].as_function().zip(module.body(id)).unwrap();
-    let mut function = lower::lower(&Unit::new(&module, &target, &options).unwrap(), id, header, body).unwrap();
-    let cfg = ssa::optimise(&mut function, &target);
-    let registers = Registers::of(&function, &target, RegSet::EMPTY);
+    let mut function = lower::lower(&plan, id, header, body).unwrap();
+    let cfg = ssa::optimise(&mut function, &plan.target);
+    let registers = Registers::of(&function, &plan.target, RegSet::EMPTY);
     let allocated = allocate(&function, &cfg, registers);
     verify(&function, &allocated, registers).unwrap();
 

@@ -14,7 +14,7 @@ use self::survey::Survey;
 use crate::Options;
 use crate::build::Convention;
 use crate::mir::{Goal, Reg, RegSet, Runtime};
-use crate::target::{FloatAbi, Relocation, Target};
+use crate::target::{FloatAbi, Target};
 
 #[derive(Clone, Debug)]
 pub struct Interface {
@@ -62,12 +62,20 @@ impl Interface {
     }
 }
 
-pub fn of_all(module: &Module, target: &Target, options: &Options) -> IdVec<GlobalId, Interface> {
+pub fn of_all(
+    module: &Module,
+    target: &Target,
+    options: &Options,
+    given: Option<&Facts>,
+) -> IdVec<GlobalId, Interface> {
     // Without IPRA a function learns nothing from another's body, except for what the IR could have said.
+    let given = given.filter(|_| options.ipra);
     let kinds: &[Kind] =
         if options.ipra { &[Kind::Returned, Kind::NoUnwind, Kind::NoReturn, Kind::Memory] } else { &[Kind::Returned] };
     let config = Config::default().only(kinds.iter().copied()).options(options.engine);
-    let (facts, survey) = rayon::join(|| attributor::infer(module, &config), || Survey::of(module));
+    let (inferred, survey) =
+        rayon::join(|| given.is_none().then(|| attributor::infer(module, &config)), || Survey::of(module));
+    let facts = given.or(inferred.as_ref()).expect("facts are inferred unless they are given");
     let writes_beyond_arguments = |helper| {
         let elsewhere = facts.memory(helper).with(MemoryLocation::Argument, ModRef::empty());
         module.body(helper).is_none() || elsewhere.anywhere().contains(ModRef::WRITE)
@@ -88,7 +96,7 @@ struct Designer<'a> {
     module: &'a Module,
     target: &'a Target,
     options: &'a Options,
-    facts: Facts<'a>,
+    facts: &'a Facts<'a>,
     survey: Survey,
     is_in_tail_cycle: IdVec<GlobalId, bool>,
     /// Whether an operation that touches no memory in the IR may write some, through the program's own helper.
@@ -97,18 +105,15 @@ struct Designer<'a> {
 
 impl Designer<'_> {
     fn design(&self, id: GlobalId) -> Interface {
-        let (module, habits) = (self.module, &self.survey.habits[id]);
+        let (module, summary) = (self.module, &self.survey.bodies[id]);
         let Some(header) = module[id].as_function().filter(|header| header.body.is_some()) else {
             return Interface::UNKNOWN;
         };
         let attrs = &module[module[header.attrs].function];
-        // A linker may take another file's copy of a comdat, whatever its members' linkage.
-        let is_bound = (module[id].is_dso_local || self.target.relocation != Relocation::Pic)
-            && (module[id].comdat.is_none() || module[id].linkage.is_local());
-        let has_own_mask = self.options.ipra && is_bound && attributor::is_exact(module, id) && is_ordinary(attrs);
+        let has_own_mask = self.options.ipra && self.target.binds_exactly(module, id) && is_ordinary(attrs);
         // After a frame, `bl` and `pop {pc}` are shorter than `pop {lr}` and `b`, and more registers in the list are free.
         let may_drop_tail_calls =
-            goal_of(attrs) == Goal::Size && !habits.has_required_tail_call && !self.is_in_tail_cycle[id];
+            goal_of(attrs) == Goal::Size && !summary.has_required_tail_call && !self.is_in_tail_cycle[id];
         let preserves = has_own_mask && may_drop_tail_calls && self.gains_by_preserving(id);
         let is_private = has_own_mask && module[id].linkage.is_local() && !self.survey.is_exposed(id);
         Interface {
@@ -118,21 +123,21 @@ impl Designer<'_> {
             only_reads: self.options.ipra
                 && !self.helpers_write
                 && !self.facts.memory(id).anywhere().contains(ModRef::WRITE),
-            range: self.options.ipra.then(|| range::of_result(module, &self.facts, id)).flatten(),
+            range: self.options.ipra.then(|| range::of_result(module, self.facts, id)).flatten(),
             has_own_mask,
             is_exposed: self.survey.is_exposed(id),
             private_convention: is_private.then(|| self.private_convention(id)).flatten(),
             preserved: if preserves { (0..4).map(Reg::core).collect() } else { RegSet::EMPTY },
-            avoids_tail_calls: may_drop_tail_calls && (preserves || habits.has_inner_call),
-            ignored: if has_own_mask { !habits.read_parameters } else { 0 },
+            avoids_tail_calls: may_drop_tail_calls && (preserves || summary.has_inner_call),
+            ignored: if has_own_mask { !summary.read_parameters } else { 0 },
             ..Interface::UNKNOWN
         }
     }
 
     /// Whether saving r0-r3 in the function is likely to take fewer bytes than its callers spend on moves.
     fn gains_by_preserving(&self, id: GlobalId) -> bool {
-        let habits = &self.survey.habits[id];
-        let cost = match (habits.has_inner_call, habits.has_locals) {
+        let summary = &self.survey.bodies[id];
+        let cost = match (summary.has_inner_call, summary.has_locals) {
             // It would have no frame otherwise.
             (false, _) => 6,
             // Its `push` could make room for the locals with those registers.

@@ -1,16 +1,16 @@
 //! Decides which section each function and variable goes into.
 
-use attributor_ir::{Body, ComdatId, ComdatKind, Global, GlobalId, GlobalKind, Id, IdVec, Linkage, Module, define_id};
+use attributor_ir::{
+    Body, ComdatId, ComdatKind, Constant, Global, GlobalId, GlobalKind, Id, IdVec, Module, Operand, Value, define_id,
+};
 use indexmap::IndexMap;
 use object::elf::{self, SectionFlags, SectionType};
-use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::data::clusters::{self, Membership};
-use super::{data, names};
-use crate::lower::needs_assembler;
-use crate::target::{Isa, Relocation, Target};
-use crate::{Format, Options};
+use super::clusters::{self, Membership};
+use super::names;
+use crate::Options;
+use crate::target::{Isa, Target};
 
 /// A Thumb call reaches 16 MB and linkers put veneers only between sections, so `.text` is cut after this many IR
 /// instructions. That allows 32 bytes for each, about ten times the usual.
@@ -21,25 +21,15 @@ define_id! {
     pub struct SectionId;
 }
 
-/// How the file is made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Route {
-    /// An object, written by us.
-    Direct,
-    Assembly,
-    /// An object, written by an assembler because the module holds assembly.
-    Assembler,
-}
-
 /// Where the functions go.
 pub struct Sections {
-    pub(super) table: SectionTable,
+    pub table: SectionTable,
     homes: IdVec<GlobalId, Option<Home>>,
     /// What `llvm.used` keeps from the linker's garbage collection.
     retained: FxHashSet<GlobalId>,
     clusters: IdVec<GlobalId, Option<Membership>>,
-    route: Route,
-    options: Options,
+    separates_functions: bool,
+    separates_data: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -53,20 +43,14 @@ struct Home {
 impl Sections {
     pub fn plan(module: &Module, target: &Target, options: &Options) -> Sections {
         let bodies: Vec<_> = module.globals().filter_map(|id| Some((id, emitted_body(module, id)?))).collect();
-        let has_assembly = || {
-            !module.asm().trim_ascii().is_empty() || bodies.par_iter().any(|(_, body)| needs_assembler(module, body))
-        };
+        let retained = retained(module);
         let mut sections = Sections {
             table: SectionTable::default(),
             homes: IdVec::filled(None, module.globals().len()),
-            retained: data::retained(module),
-            clusters: clusters::plan(module, target, options),
-            route: match options.format {
-                Format::Assembly => Route::Assembly,
-                Format::Object if has_assembly() => Route::Assembler,
-                Format::Object => Route::Direct,
-            },
-            options: options.clone(),
+            clusters: clusters::plan(module, target, options, &retained),
+            retained,
+            separates_functions: options.function_sections,
+            separates_data: options.data_sections,
         };
         let mut shared_instructions = 0;
         for (function, body) in bodies {
@@ -78,11 +62,10 @@ impl Sections {
                 }
                 shared_instructions += body.insts().len();
             }
-            let is_strong = global.linkage.is_local() || global.linkage == Linkage::External;
             sections.homes[function] = Some(Home {
                 section: sections.table.add(request),
                 isa: target.isa_of(function),
-                is_final: is_strong && (global.is_dso_local || target.relocation != Relocation::Pic),
+                is_final: target.binds_exactly(module, function),
             });
         }
         sections
@@ -99,23 +82,15 @@ impl Sections {
         self.clusters[variable]
     }
 
-    pub(super) fn of_function(&self, function: GlobalId) -> SectionId {
+    pub fn of_function(&self, function: GlobalId) -> SectionId {
         self.homes[function].expect("only a function that is emitted is assembled").section
     }
 
-    pub(super) fn route(&self) -> Route {
-        self.route
-    }
-
-    pub(super) fn options(&self) -> &Options {
-        &self.options
-    }
-
     /// The section that a global with contents of `kind` asks for.
-    pub(super) fn request(&self, module: &Module, id: GlobalId, kind: Kind) -> Section {
+    pub fn request(&self, module: &Module, id: GlobalId, kind: Kind) -> Section {
         let global = &module[id];
         let is_retained = self.retained.contains(&id);
-        let wants_own = if kind == Kind::Code { self.options.function_sections } else { self.options.data_sections };
+        let wants_own = if kind == Kind::Code { self.separates_functions } else { self.separates_data };
         let is_alone = wants_own || is_retained || global.comdat.is_some();
         let mut section = match (&global.section, kind) {
             (Some(name), _) => Section::named(name.as_bytes(), kind),
@@ -150,7 +125,23 @@ fn chosen_by_pragma(module: &Module, global: &Global, kind: Kind) -> Option<Sect
 }
 
 fn emitted_body(module: &Module, function: GlobalId) -> Option<&Body> {
-    module.body(function).filter(|_| module[function].linkage != Linkage::AvailableExternally)
+    module.body(function).filter(|_| module[function].is_defined_here())
+}
+
+/// The globals that `llvm.used` lists.
+fn retained(module: &Module) -> FxHashSet<GlobalId> {
+    let list = module.global_named("llvm.used").and_then(|list| module.constant(module[list].initializer()?));
+    list.into_iter().flat_map(Constant::operands).filter_map(|member| base_of(module, member)).collect()
+}
+
+fn base_of(module: &Module, value: Value) -> Option<GlobalId> {
+    if let Operand::Global(global) = value.kind() {
+        return Some(global);
+    }
+    let (Constant::Cast { value: inner, .. } | Constant::Gep { base: inner, .. }) = *module.constant(value)? else {
+        return None;
+    };
+    base_of(module, inner)
 }
 
 /// The group of sections that the linker keeps or drops with `global`.

@@ -8,7 +8,7 @@ mod attributes;
 mod features;
 mod flags;
 
-use attributor_ir::{AttrList, AttrSetId, GlobalId, GlobalKind, Linkage, Module};
+use attributor_ir::{AttrList, AttrSetId, GlobalId, GlobalKind, Module};
 use rustc_hash::FxHashMap;
 
 use self::attributes::{Refusal, Scope};
@@ -49,7 +49,7 @@ fn sets_of(attrs: &AttrList, parameters: usize) -> impl Iterator<Item = AttrSetI
 fn sets_of_definition(module: &Module, id: GlobalId) -> Vec<AttrSetId> {
     let global = &module[id];
     match &global.kind {
-        _ if global.is_declaration() || global.linkage == Linkage::AvailableExternally => Vec::new(),
+        _ if !global.is_defined_here() => Vec::new(),
         GlobalKind::Variable(variable) => vec![variable.attrs],
         GlobalKind::Function(header) => {
             sets_of(&module[header.attrs], module.signature(global.value_type).params.len()).collect()

@@ -1,10 +1,11 @@
 //! Packs small variables into clusters, so that code reaches all of a cluster from one base register.
 
-use attributor_ir::{AttrSetId, Constant, GlobalId, GlobalKind, IdVec, Linkage, Module, Variable};
+use attributor_ir::{AttrSetId, Constant, GlobalId, GlobalKind, IdVec, Module, Variable};
+use rustc_hash::FxHashSet;
 
-use super::{Kind, retained};
+use super::sections::Kind;
 use crate::Options;
-use crate::target::{Relocation, Target};
+use crate::target::Target;
 
 /// What Thumb's short word accesses reach.
 const CLUSTER_BYTES: u64 = 128;
@@ -17,14 +18,18 @@ pub struct Membership {
     /// The cluster's first variable.
     pub anchor: GlobalId,
     pub offset: u32,
-    pub(super) kind: Kind,
+    pub kind: Kind,
     /// An anchor's is that of its whole cluster.
-    pub(super) align: u64,
+    pub align: u64,
 }
 
-pub fn plan(module: &Module, target: &Target, options: &Options) -> IdVec<GlobalId, Option<Membership>> {
+pub fn plan(
+    module: &Module,
+    target: &Target,
+    options: &Options,
+    retained: &FxHashSet<GlobalId>,
+) -> IdVec<GlobalId, Option<Membership>> {
     let mut members = IdVec::<GlobalId, Option<Membership>>::filled(None, module.globals().len());
-    let retained = retained(module);
     // For initialised and for zeroed variables, the anchor and the size of the cluster that is being filled.
     let mut open: [Option<(GlobalId, u64)>; 2] = [None; 2];
     for id in module.globals().filter(|id| !options.data_sections && !retained.contains(id)) {
@@ -48,9 +53,7 @@ fn as_candidate(module: &Module, target: &Target, id: GlobalId) -> Option<(Kind,
     else {
         return None;
     };
-    // A program may take over a shared library's variable, even a protected one, by copying it.
-    let is_final =
-        global.linkage.is_local() || (global.linkage == Linkage::External && target.relocation != Relocation::Pic);
+    let is_final = target.binds_exactly(module, id);
     let is_plain = global.section.is_none() && global.comdat.is_none() && global.thread_local.is_none();
     let layout = module.layout(global.value_type)?;
     let align = global.align.unwrap_or(layout.preferred_align).bytes();

@@ -4,8 +4,8 @@ use std::sync::OnceLock;
 
 use attributor_ir::{FloatKind, IdVec, Module, Type, TypeId};
 
-use super::{Result, unsupported};
 use crate::build::{Field, Float, Scalar, Shape};
+use crate::error::{Result, unsupported};
 
 /// A value is held in registers, so it cannot be arbitrarily large. Objects in memory have no such limit.
 const LARGEST_VALUE_WORDS: u64 = 8192;

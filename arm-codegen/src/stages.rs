@@ -1,0 +1,121 @@
+//! The way of one function from IR to a listing: [`Selected`], then [`Allocated`], then [`Finished`].
+
+use attributor_ir::{self as ir, Attr, GlobalId, Operand};
+
+use crate::flow::Cfg;
+use crate::frame::{self, Frame};
+use crate::mir::{CallExit, Function, Listing, RegSet, SiteKind, Unwind};
+use crate::plan::Plan;
+use crate::regalloc::{self, Registers};
+use crate::{Error, flatten, lower, ssa, tidy, verify};
+
+/// The registers that a call of each function may change.
+pub type Masks<'a> = dyn Fn(GlobalId) -> RegSet + 'a;
+
+/// A function that is ready for allocation. Up to here, no function depends on another's code.
+pub struct Selected {
+    pub function: Function,
+    pub cfg: Cfg,
+}
+
+/// A function with physical registers, and the plan of its frame.
+pub struct Allocated {
+    pub function: Function,
+    pub cfg: Cfg,
+    pub frame: Frame,
+    unwind: Option<Unwind>,
+}
+
+/// A function that is ready for encoding.
+pub struct Finished {
+    pub listing: Listing,
+    pub frame: Frame,
+    /// The registers that have their old values on every return.
+    pub restored: RegSet,
+}
+
+/// The code of `id` in SSA form, if the object is to have any.
+pub fn select(plan: &Plan, id: GlobalId) -> Result<Option<Selected>, Error> {
+    let global = &plan.module[id];
+    let Some((header, body)) = global.as_function().zip(plan.module.body(id)).filter(|_| global.is_defined_here())
+    else {
+        return Ok(None);
+    };
+    let mut function = lower::lower(plan, id, header, body).map_err(|error| error.within(global))?;
+    let cfg = ssa::optimise(&mut function, &plan.target);
+    Ok(Some(Selected { function, cfg }))
+}
+
+impl Selected {
+    /// Allocates against the callees' `masks`. A frame too large for its addressing modes takes a second try.
+    pub fn allocate(&mut self, plan: &Plan, masks: &Masks) -> Result<Allocated, Error> {
+        apply_masks(&mut self.function, masks);
+        let first = self.allocate_without(plan, RegSet::EMPTY)?;
+        let needs_scratch = first.frame.needs_scratch(&first.function, &first.cfg);
+        if needs_scratch { self.allocate_without(plan, frame::SCRATCH.units()) } else { Ok(first) }
+    }
+
+    fn allocate_without(&self, plan: &Plan, scratch: RegSet) -> Result<Allocated, Error> {
+        let (ssa, registers) = (&self.function, Registers::of(&self.function, &plan.target, scratch));
+        let mut function = regalloc::allocate(ssa, &self.cfg, registers);
+        if plan.options.verify {
+            regalloc::verify(ssa, &function, registers)?;
+        }
+        let mut cfg = tidy::before_frame(&mut function);
+        if plan.options.audit_calls {
+            verify::audit(&mut function, &cfg, RegSet::of_target(&plan.target));
+            cfg = Cfg::of(&function);
+        }
+        let unwind = unwind_entry(plan, ssa);
+        let frame = Frame::of(&function, &cfg, &plan.target, scratch, unwind.is_some())?;
+        Ok(Allocated { function, cfg, frame, unwind })
+    }
+}
+
+impl Allocated {
+    pub fn finish(self, plan: &Plan) -> Finished {
+        let Allocated { mut function, cfg, frame, unwind } = self;
+        let frame::Outcome { steps, restored, cfg } = frame::insert(&mut function, cfg, &frame);
+        let (cfg, order) = tidy::after_frame(&mut function, cfg, plan.target.arch);
+        let (mut listing, pads) =
+            flatten::flatten(&function, &cfg, &order, &plan.interfaces[function.id].address_taken);
+        let personality = unwind.as_ref().and_then(|unwind| unwind.personality).filter(|_| !pads.is_empty());
+        listing.unwind = unwind.map(|_| Unwind { steps, personality, pads, type_infos: function.type_infos });
+        Finished { listing, frame, restored }
+    }
+}
+
+impl Finished {
+    /// Grows with the work of encoding it.
+    pub fn size(&self) -> usize {
+        self.listing.code.len()
+    }
+}
+
+/// Narrows the clobbers of each call whose callee has a mask of its own. The unwinder keeps only what the ABI does.
+fn apply_masks(function: &mut Function, masks: &Masks) {
+    for site in function.sites.values_mut() {
+        match site.kind {
+            SiteKind::Call(_) if site.leaves_function() => site.clobbers = RegSet::EMPTY,
+            SiteKind::Call(call) if let (Some(body), CallExit::Continue) = (call.body, call.exit) => {
+                site.clobbers = (masks(body) | call.branch_clobbers) - call.keeps;
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The start of the function's unwind tables, if it needs any.
+fn unwind_entry(plan: &Plan, function: &Function) -> Option<Unwind> {
+    let (module, header) = (plan.module, plan.module[function.id].as_function()?);
+    let attrs = &module[module[header.attrs].function];
+    let personality = header.personality.and_then(|value| match value.kind() {
+        Operand::Global(global) => Some(global),
+        _ => match module.constant(value)? {
+            ir::Constant::Cast { value, .. } if let Operand::Global(global) = value.kind() => Some(global),
+            _ => None,
+        },
+    });
+    let is_needed = attrs.has(Attr::UwTable) || !attrs.has(Attr::NoUnwind) || !function.handlers.is_empty();
+    is_needed.then(|| Unwind { personality, ..Unwind::default() })
+}

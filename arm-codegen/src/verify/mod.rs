@@ -1,0 +1,5 @@
+//! Checks of generated code.
+
+mod audit;
+
+pub use audit::audit;
