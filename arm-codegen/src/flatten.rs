@@ -4,14 +4,15 @@ use attributor_ir::{BlockId, Id, IdVec};
 
 use crate::flow::{Cfg, Liveness};
 use crate::mir::{
-    CallExit, Callee, CompareOp, Cond, Flags, FrameKind, Function, Handlers, Inst, Label, Listing, Op, Operand, Reg,
-    RegSet, Site, SiteKind, SystemOp, TableId,
+    CallExit, Callee, CompareOp, Cond, Contract, Flags, FrameKind, Function, Handlers, Inst, Label, Listing, Op,
+    Operand, Reg, RegSet, Site, SiteKind, SystemOp, TableId,
 };
 use crate::target::Isa;
 
 struct Flattener<'a> {
     function: &'a Function,
     code: Vec<Inst>,
+    contracts: Vec<(usize, Contract)>,
     label_count: usize,
     tables: IdVec<TableId, Vec<Label>>,
     pads: Vec<(Label, Handlers)>,
@@ -31,6 +32,7 @@ pub fn flatten(
     let mut flattener = Flattener {
         function,
         code: Vec::with_capacity(order.iter().map(|&label| function.blocks[label].insts.len() + 1).sum()),
+        contracts: Vec::new(),
         label_count: function.blocks.len(),
         tables: IdVec::default(),
         pads: Vec::new(),
@@ -58,10 +60,10 @@ pub fn flatten(
         flattener.code.extend([Op::Label(label), Op::System(SystemOp::Trap)].map(Inst::from));
         targets.push((block, label));
     }
-    if flattener.code.iter().all(|inst| matches!(inst.op, Op::Label(_))) {
+    if flattener.code.iter().all(|inst| matches!(inst.op, Op::Label(_) | Op::Unreachable)) {
         flattener.code.push(Op::System(SystemOp::Trap).into());
     }
-    let Flattener { code, label_count, tables, pads, .. } = flattener;
+    let Flattener { code, contracts, label_count, tables, pads, .. } = flattener;
     let listing = Listing {
         function: function.id,
         isa: function.isa,
@@ -71,6 +73,7 @@ pub fn flatten(
         asm: function.asm.clone(),
         address_taken: targets,
         unwind: None,
+        contracts,
         notes: Vec::new(),
     };
     (listing, pads)
@@ -105,7 +108,7 @@ impl Flattener<'_> {
                         .push(self.function.tables[table].iter().map(|&edge| target(edge as usize)).collect());
                     self.push(Op::TableJump { index, table }, Cond::Always);
                 }
-                Op::Jump | Op::Branch(_) | Op::Unreachable => {}
+                Op::Jump | Op::Branch(_) => {}
                 _ => self.code.push(inst),
             }
         }
@@ -140,11 +143,10 @@ impl Flattener<'_> {
     /// Lets each instruction from `start` on change the flags if nothing reads them afterwards.
     fn free_flags(&mut self, start: usize, mut are_live: bool) {
         for inst in self.code[start..].iter_mut().rev() {
-            let writes = inst.writes_flags() || matches!(inst.op, Op::Call { .. } | Op::Asm(_));
             if inst.flags == Flags::Keep && !are_live {
                 inst.flags = Flags::Dead;
             }
-            are_live = inst.reads_flags() || (are_live && !writes);
+            are_live = inst.reads_flags() || (are_live && !inst.writes_flags());
         }
     }
 
@@ -179,6 +181,14 @@ impl Flattener<'_> {
             SiteKind::Asm(asm) => Op::Asm(asm),
             SiteKind::CompareSwap { bytes } => return self.compare_swap(site, bytes),
         };
+        let contract = match site.kind {
+            SiteKind::Return => Contract::Returns,
+            SiteKind::Call(call) => Contract::Calls { keeps: call.keeps },
+            SiteKind::Asm(_) | SiteKind::Entry | SiteKind::CompareSwap { .. } => {
+                Contract::Writes(site.clobbers | site.output_regs())
+            }
+        };
+        self.contracts.push((self.code.len(), contract));
         self.push(op, cond);
     }
 

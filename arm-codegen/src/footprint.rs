@@ -1,11 +1,39 @@
 //! What each function's final code takes up: in its section, and on the stack.
 
-use attributor_ir::{AsmBehaviour, AsmReader, GlobalId};
+use attributor_ir::{AsmBehaviour, AsmReader, AttrSetId, GlobalId, Module};
 
 use crate::frame::Frame;
-use crate::mir::{Callee, Listing, Op, Reg, Symbol};
+use crate::ipra::Wanted;
+use crate::mir::{Callee, Contract, Listing, Op, Symbol};
+use crate::pipeline::{Code, generate, largest_first, with_plan};
+use crate::stages::Finished;
+use crate::{Error, Options, emit};
 
-/// The room that one compiled function needs, and whom it calls. [`measure`](crate::measure) makes these.
+/// The room that each function needs in the code that [`compile`](crate::compile) makes with the same options.
+///
+/// ```
+/// use attributor_arm::{Options, measure};
+///
+/// let module = attributor_ir::Module::parse(
+///     r#"target triple = "thumbv7m-none-eabi"
+///     define void @nothing() { ret void }"#,
+/// )?;
+/// let footprints = measure(&module, &Options::default())?;
+/// assert_eq!((footprints[0].code_bytes, footprints[0].frame_bytes), (2, 0));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn measure(module: &Module, options: &Options) -> Result<Vec<Footprint>, Error> {
+    with_plan(module, options, None, |plan| {
+        let Code { functions, route, .. } = generate(plan, Wanted::Used)?;
+        let assembly = AsmReader::new(module, "arm");
+        largest_first(functions, Finished::size, |Finished { listing, frame, .. }| {
+            let footprint = Footprint::of(&listing, &frame, &assembly);
+            Ok(Footprint { code_bytes: emit::assemble(plan, route, listing)?.size(), ..footprint })
+        })
+    })
+}
+
+/// The room that one compiled function needs, and whom it calls. [`measure`] makes these.
 ///
 /// ```
 /// use attributor_arm::{CallTarget, Options, measure};
@@ -56,17 +84,22 @@ pub enum CallTarget {
     Global(GlobalId),
     /// A function that the code generator chose to call, such as `__aeabi_ldivmod`.
     Runtime(&'static str),
-    /// An address in a register. As a tail call, this may also be a computed `goto`.
+    /// The function that the `"trap-func-name"` of these attributes names, where the module does not declare it.
+    TrapFunction(AttrSetId),
+    /// An address in a register.
     Indirect,
 }
 
 impl Footprint {
     /// Everything but the code's size, which is known only once the listing has been consumed.
-    pub(crate) fn of(listing: &Listing, frame: &Frame, reader: &AsmReader) -> Footprint {
+    fn of(listing: &Listing, frame: &Frame, reader: &AsmReader) -> Footprint {
         // Rounding down a pointer that is aligned to four bytes, at the least.
         let frame_bytes = u64::from(frame.size()) + frame.realignment.map_or(0, |align| u64::from(align.max(8)) - 4);
         let is_dynamic = frame.is_dynamic;
-        let mut calls: Vec<_> = listing.code.iter().filter_map(|inst| call_made_by(inst.op)).collect();
+        let made = |&(position, contract): &(usize, Contract)| {
+            call_made_by(listing.code[position].op).filter(|_| matches!(contract, Contract::Calls { .. }))
+        };
+        let mut calls: Vec<_> = listing.contracts.iter().filter_map(made).collect();
         calls.sort_unstable();
         calls.dedup();
         let texts = listing.code.iter().filter_map(|inst| if let Op::Asm(text) = inst.op { Some(text) } else { None });
@@ -82,13 +115,14 @@ fn call_made_by(op: Op) -> Option<Call> {
     let (callee, is_tail) = match op {
         Op::Call { callee, .. } => (callee, false),
         Op::TailCall(symbol) => (Callee::Direct(symbol), true),
-        Op::JumpTo(reg) if reg != Reg::LR => (Callee::Indirect(reg), true),
+        Op::JumpTo(reg) => (Callee::Indirect(reg), true),
         _ => return None,
     };
     let target = match callee {
         Callee::Direct(Symbol::Global(global)) => CallTarget::Global(global),
         Callee::Direct(Symbol::Runtime(runtime)) => CallTarget::Runtime(runtime.name()),
-        Callee::Direct(Symbol::Block(..) | Symbol::TrapFunction(_)) | Callee::Indirect(_) => CallTarget::Indirect,
+        Callee::Direct(Symbol::TrapFunction(attrs)) => CallTarget::TrapFunction(attrs),
+        Callee::Direct(Symbol::Block(..)) | Callee::Indirect(_) => CallTarget::Indirect,
     };
     Some(Call { target, is_tail })
 }

@@ -1,6 +1,7 @@
 //! ARMv7 code from LLVM IR and inferred facts.
 
 mod build;
+mod clobbers;
 mod emit;
 mod error;
 mod flatten;
@@ -18,12 +19,14 @@ mod ssa;
 mod stages;
 mod target;
 mod tidy;
+mod tuning;
 mod verify;
 
+pub use clobbers::{Clobbers, Convention, Location, Register, clobbers};
 pub use error::Error;
-pub use footprint::{Call, CallTarget, Footprint};
+pub use footprint::{Call, CallTarget, Footprint, measure};
 pub use options::{Format, Options, Relocation};
-pub use pipeline::{compile, measure};
+pub use pipeline::{compile, compile_with_facts};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/compile.md")]

@@ -137,7 +137,8 @@ impl Options {
         Self { data_sections, ..self }
     }
 
-    /// Whether an independent checker proves each register allocation. On by default in debug builds.
+    /// Whether each function is checked after every pass, and independent checkers prove its allocation and that its
+    /// final code keeps to its mask. On by default in debug builds.
     #[must_use]
     pub fn verify(self, verify: bool) -> Self {
         Self { verify, ..self }

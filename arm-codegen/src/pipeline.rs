@@ -1,9 +1,9 @@
-//! The pipeline, from a module to a file.
+//! The pipeline, from a module to a file: plan, select, solve the masks, finish each function, encode and write.
 
 use std::cmp::Reverse;
 
 use attributor::Facts;
-use attributor_ir::{AsmReader, GlobalId, Id, IdVec, Module};
+use attributor_ir::{GlobalId, Id, IdVec, Module};
 use rayon::prelude::*;
 
 use crate::emit::{self, Route};
@@ -12,7 +12,7 @@ use crate::ipra::{self, Draft, Wanted};
 use crate::mir::RegSet;
 use crate::plan::Plan;
 use crate::stages::{self, Finished};
-use crate::{Error, Footprint, Format, Options};
+use crate::{Error, Format, Options, verify};
 
 /// Compiles `module` to an ELF object or to assembly, in the caller's rayon pool.
 ///
@@ -31,64 +31,65 @@ pub fn compile(module: &Module, options: &Options) -> Result<Vec<u8>, Error> {
     with_plan(module, options, None, write_file)
 }
 
-/// The room that each function needs in the code that [`compile`] makes with the same options.
+/// As [`compile`], with facts that the caller has already inferred about the module, and so without inferring any.
+///
+/// Code gains from `returned`, `nounwind`, `noreturn` and `memory`, and is right with whichever the facts lack.
 ///
 /// ```
-/// use attributor_arm::{Options, measure};
+/// use attributor_arm::{Options, compile, compile_with_facts};
 ///
 /// let module = attributor_ir::Module::parse(
 ///     r#"target triple = "thumbv7m-none-eabi"
-///     define void @nothing() { ret void }"#,
+///     define i32 @same(i32 %x) { ret i32 %x }"#,
 /// )?;
-/// let footprints = measure(&module, &Options::default())?;
-/// assert_eq!((footprints[0].code_bytes, footprints[0].frame_bytes), (2, 0));
+/// let (facts, options) = (attributor::infer(&module, &attributor::Config::default()), Options::default());
+/// assert_eq!(compile_with_facts(&facts, &options)?, compile(&module, &options)?);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub fn measure(module: &Module, options: &Options) -> Result<Vec<Footprint>, Error> {
-    with_plan(module, options, None, |plan| {
-        let Code { functions, .. } = generate(plan, Wanted::Used)?;
-        let route = Route::of(plan, functions.iter().map(|function| &function.listing));
-        let assembly = AsmReader::new(module, "arm");
-        largest_first(functions, Finished::size, |Finished { listing, frame, .. }| {
-            let footprint = Footprint::of(&listing, &frame, &assembly);
-            Ok(Footprint { code_bytes: emit::assemble(plan, route, listing)?.size(), ..footprint })
-        })
-    })
-}
-
-/// The final code of a whole module, before it is encoded.
-struct Code {
-    /// In the module's order.
-    functions: Vec<Finished>,
-    masks: IdVec<GlobalId, RegSet>,
+pub fn compile_with_facts(facts: &Facts, options: &Options) -> Result<Vec<u8>, Error> {
+    with_plan(facts.program().module(), options, Some(facts), write_file)
 }
 
 fn write_file(plan: &Plan) -> Result<Vec<u8>> {
     let has_comments = plan.options.format == Format::Assembly;
-    let Code { mut functions, masks } = generate(plan, if has_comments { Wanted::All } else { Wanted::Used })?;
-
-    // Here the whole module's code is in one place, and can still change.
-    let route = Route::of(plan, functions.iter().map(|function| &function.listing));
-    for Finished { listing, .. } in functions.iter_mut().filter(|_| has_comments) {
-        listing.notes = notes(plan, listing.function, masks[listing.function]);
-    }
-
-    let encoded = largest_first(functions, Finished::size, |function| emit::assemble(plan, route, function.listing))?;
-    emit::write(plan, route, encoded)
+    let Code { functions, masks, route } = generate(plan, if has_comments { Wanted::All } else { Wanted::Used })?;
+    let encode = |Finished { mut listing, .. }| {
+        if has_comments {
+            listing.notes = notes(plan, listing.function, masks[listing.function]);
+        }
+        emit::assemble(plan, route, listing)
+    };
+    emit::write(plan, route, largest_first(functions, Finished::size, encode)?)
 }
 
-fn generate(plan: &Plan, wanted: Wanted) -> Result<Code> {
+/// Every step between the plan and encoding.
+pub fn generate(plan: &Plan, wanted: Wanted) -> Result<Code> {
     let drafts = select_all(plan)?;
     let masks = ipra::solve(plan, &drafts, wanted);
-    let functions = largest_first(
-        drafts,
-        |draft| draft.size,
-        |draft| {
-            let global = &plan.module[draft.function];
-            draft.finish(plan, &|callee| masks[callee]).map_err(|error| error.within(global))
-        },
-    )?;
-    Ok(Code { functions, masks })
+    let functions = largest_first(drafts, Draft::size, |draft| draft.finish(plan, &|callee| masks[callee]))?;
+
+    // From here on the whole module's code is in one place. A pass over all of it goes before the check.
+    if plan.options.verify {
+        verify_all(plan, &functions, &masks)?;
+    }
+    let route = Route::of(plan, functions.iter().map(|function| &function.listing));
+    Ok(Code { functions, masks, route })
+}
+
+/// The final code of a whole module, before it is encoded.
+pub struct Code {
+    /// In the module's order.
+    pub functions: Vec<Finished>,
+    pub masks: IdVec<GlobalId, RegSet>,
+    pub route: Route,
+}
+
+fn verify_all(plan: &Plan, functions: &[Finished], masks: &IdVec<GlobalId, RegSet>) -> Result<()> {
+    let fault = |Finished { listing, frame, .. }: &Finished| {
+        let error = verify::check_promises(plan, listing, frame.kind, masks).err()?;
+        Some(error.within(&plan.module[listing.function]))
+    };
+    functions.par_iter().find_map_first(fault).map_or(Ok(()), Err)
 }
 
 fn select_all(plan: &Plan) -> Result<Vec<Draft>> {
@@ -98,7 +99,8 @@ fn select_all(plan: &Plan) -> Result<Vec<Draft>> {
     drafts.into_iter().collect()
 }
 
-fn with_plan<T>(
+/// Does `work` on a new plan, and gives any error its line in the source.
+pub fn with_plan<T>(
     module: &Module,
     options: &Options,
     facts: Option<&Facts>,
@@ -109,7 +111,7 @@ fn with_plan<T>(
 
 /// Maps `items` in parallel, so that no thread is left with a large one at the end. The results keep their order, and
 /// the error is that of the first item to have one.
-fn largest_first<T: Send, U: Send>(
+pub fn largest_first<T: Send, U: Send>(
     items: Vec<T>,
     size: impl Fn(&T) -> usize,
     work: impl Fn(T) -> Result<U> + Sync,

@@ -4,10 +4,11 @@ use attributor_ir::{self as ir, Attr, GlobalId, Operand};
 
 use crate::flow::Cfg;
 use crate::frame::{self, Frame};
-use crate::mir::{CallExit, Function, Listing, RegSet, SiteKind, Unwind};
+use crate::mir::{CallExit, Function, Listing, Phase, RegSet, SiteKind, Unwind};
 use crate::plan::Plan;
 use crate::regalloc::{self, Registers};
-use crate::{Error, flatten, lower, ssa, tidy, verify};
+use crate::verify::{self, Passes};
+use crate::{Error, flatten, lower, ssa, tidy};
 
 /// The registers that a call of each function may change.
 pub type Masks<'a> = dyn Fn(GlobalId) -> RegSet + 'a;
@@ -41,9 +42,13 @@ pub fn select(plan: &Plan, id: GlobalId) -> Result<Option<Selected>, Error> {
     else {
         return Ok(None);
     };
-    let mut function = lower::lower(plan, id, header, body).map_err(|error| error.within(global))?;
-    let cfg = ssa::optimise(&mut function, &plan.target);
-    Ok(Some(Selected { function, cfg }))
+    let select = || {
+        let mut function = lower::lower(plan, id, header, body)?;
+        let passes = Passes::after("selection", &mut function, Phase::Selected, plan.options.verify)?;
+        let cfg = ssa::optimise(passes, &plan.target)?;
+        Ok(Some(Selected { function, cfg }))
+    };
+    select().map_err(|error: Error| error.within(global))
 }
 
 impl Selected {
@@ -61,9 +66,10 @@ impl Selected {
         if plan.options.verify {
             regalloc::verify(ssa, &function, registers)?;
         }
-        let mut cfg = tidy::before_frame(&mut function);
+        let mut passes = Passes::after("allocation", &mut function, Phase::Allocated, plan.options.verify)?;
+        let mut cfg = tidy::before_frame(&mut passes)?;
         if plan.options.audit_calls {
-            verify::audit(&mut function, &cfg, RegSet::of_target(&plan.target));
+            passes.run("auditing calls", |function| verify::audit(function, &cfg, RegSet::of_target(&plan.target)))?;
             cfg = Cfg::of(&function);
         }
         let unwind = unwind_entry(plan, ssa);
@@ -73,15 +79,16 @@ impl Selected {
 }
 
 impl Allocated {
-    pub fn finish(self, plan: &Plan) -> Finished {
+    pub fn finish(self, plan: &Plan) -> Result<Finished, Error> {
         let Allocated { mut function, cfg, frame, unwind } = self;
         let frame::Outcome { steps, restored, cfg } = frame::insert(&mut function, cfg, &frame);
-        let (cfg, order) = tidy::after_frame(&mut function, cfg, plan.target.arch);
+        let mut passes = Passes::after("inserting the frame", &mut function, Phase::Framed, plan.options.verify)?;
+        let (cfg, order) = tidy::after_frame(&mut passes, cfg, plan.target.arch)?;
         let (mut listing, pads) =
             flatten::flatten(&function, &cfg, &order, &plan.interfaces[function.id].address_taken);
         let personality = unwind.as_ref().and_then(|unwind| unwind.personality).filter(|_| !pads.is_empty());
         listing.unwind = unwind.map(|_| Unwind { steps, personality, pads, type_infos: function.type_infos });
-        Finished { listing, frame, restored }
+        Ok(Finished { listing, frame, restored })
     }
 }
 

@@ -33,7 +33,7 @@ pub struct Settings {
     /// GNU as, clang or llvm-mc, for modules that hold assembly [default: the first on the path].
     #[arg(long, value_name = "PROGRAM")]
     pub assembler: Option<PathBuf>,
-    /// Prove each register allocation with an independent checker.
+    /// Check the code after every pass, and prove each allocation and each mask with independent checkers.
     #[arg(long)]
     verify: bool,
     /// For tests: after each call, overwrite the registers that its mask gives up, and trap if a kept one changed.
@@ -70,7 +70,7 @@ impl Settings {
             .function_sections(self.function_sections)
             .data_sections(self.data_sections)
             .engine(self.limits.options())
-            .verify(self.verify)
+            .verify(self.verify || cfg!(debug_assertions))
             .audit_calls(self.audit_calls);
         let relocation = self.relocation_model.map(|model| match model {
             Model::Static => Relocation::Static,

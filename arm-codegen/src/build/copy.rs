@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::memory::width_of;
 use super::{Builder, Pointer, Scalar, Sign};
-use crate::mir::{Goal, Reg, Runtime, Width};
+use crate::mir::{Reg, Runtime, Width};
 
 /// Whether a copy's source and destination can share bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,16 +30,16 @@ impl Builder<'_> {
         })
     }
 
-    /// `size`, if it is a constant that takes at most `speed` or `size` accesses, according to the goal.
-    fn short_size(&self, pointer: Pointer, size: Reg, [for_speed, for_size]: [u32; 2]) -> Option<u32> {
-        let limit = if self.function.goal == Goal::Speed { for_speed } else { for_size };
-        self.as_int(size).filter(|&size| self.accesses(pointer, size).nth(limit as usize).is_none())
+    /// `size`, if it is a constant that takes at most `limit` accesses.
+    fn short_size(&self, pointer: Pointer, size: Reg, limit: usize) -> Option<u32> {
+        self.as_int(size).filter(|&size| self.accesses(pointer, size).nth(limit).is_none())
     }
 
     pub fn copy_memory(&mut self, to: Pointer, from: Pointer, size: Reg, overlap: Overlap) {
         let both = Pointer { align: to.align.min(from.align), ..to };
-        let limits = if overlap == Overlap::Never { [16, 4] } else { [4, 2] };
-        if let Some(size) = self.short_size(both, size, limits) {
+        let tuning = self.function.tuning();
+        let limit = if overlap == Overlap::Never { tuning.longest_copy } else { tuning.longest_move };
+        if let Some(size) = self.short_size(both, size, limit) {
             return self.copy_inline(to, from, size, overlap);
         }
         let helper = match (self.uses_aeabi_memory_helpers, overlap) {
@@ -64,8 +64,9 @@ impl Builder<'_> {
     }
 
     pub fn fill_memory(&mut self, to: Pointer, byte: Reg, size: Reg) {
-        let limits = if self.as_int(byte).is_some() { [24, 6] } else { [16, 1] };
-        if let Some(size) = self.short_size(to, size, limits) {
+        let tuning = self.function.tuning();
+        let limit = if self.as_int(byte).is_some() { tuning.longest_constant_fill } else { tuning.longest_fill };
+        if let Some(size) = self.short_size(to, size, limit) {
             return self.fill_inline(to, byte, size);
         }
         let to = self.address_of(to);

@@ -2,10 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::abi::{Assigner, Location, Locations, result_locations};
+use super::abi::{Assigner, Location, Locations, Spread, result_locations};
 use super::call::Outgoing;
 use super::{Builder, Convention, Overlap, Parts, Pointer, Scalar, Shape, Sign};
 use crate::mir::{Access, Address, Class, Fixed, Op, Reg, RegSet, Site, SiteId, SiteKind, SlotId, Width};
+use crate::target::Target;
 
 pub struct Parameter<'a> {
     pub passing: Passing<'a>,
@@ -21,6 +22,35 @@ pub enum Passing<'a> {
         size: u32,
         align: u32,
     },
+}
+
+/// Where a function finds its parameters and leaves its result, as [`Builder::enter`] has them.
+pub struct Placement {
+    /// Of a structure, only the words in registers and the first on the stack.
+    pub arguments: Vec<Locations>,
+    /// Nothing if it is demoted.
+    pub result: Option<Locations>,
+}
+
+impl Placement {
+    pub fn of(target: &Target, convention: Convention, params: &[Parameter], result: &Shape) -> Placement {
+        let (mut assigner, result) = (Assigner::new(target, convention), result_locations(target, convention, result));
+        if result.is_none() {
+            assigner.argument(&Shape::of(&[Scalar::WORD]));
+        }
+        let place = |param: &Parameter| {
+            assigner.stack_align = param.stack_align;
+            match param.passing {
+                Passing::Value(shape) => assigner.argument(shape),
+                Passing::Structure { size, align } => {
+                    let Spread { first_register, register_count, stack_offset } = assigner.structure(size, align);
+                    let registers = (first_register..first_register + register_count).map(Reg::core).map(Location::Reg);
+                    registers.chain((size > 4 * register_count).then_some(Location::Stack(stack_offset))).collect()
+                }
+            }
+        };
+        Placement { arguments: params.iter().map(place).collect(), result }
+    }
 }
 
 #[derive(Default)]

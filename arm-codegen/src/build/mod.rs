@@ -28,13 +28,13 @@ use attributor_ir::IdVec;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub use abi::Convention;
+pub use abi::{Convention, Location, Locations};
 pub use atomic::Barriers;
 pub use call::{Argument, Exit, Request};
 pub use condition::Logic;
 pub use copy::Overlap;
 pub use divide::Division;
-pub use entry::{Parameter, Passing};
+pub use entry::{Parameter, Passing, Placement};
 pub use float::FloatOp;
 pub use memory::Pointer;
 pub use overflow::Arithmetic;

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Builder;
-use crate::mir::{Cond, Edge, Goal, Op, Reg, Shift};
+use crate::mir::{Cond, Edge, Op, Reg, Shift};
 
 /// One value of a switch, in words, and the index of the edge that it takes.
 pub struct Case {
@@ -85,8 +85,7 @@ impl Builder<'_> {
     }
 
     fn clusters<'r>(&self, mut runs: &'r [Run]) -> Vec<Cluster<'r>> {
-        // A comparison and its branch take about as many bytes as so many entries.
-        let entries_per_run = if self.function.goal == Goal::Speed { 10 } else { 4 };
+        let entries_per_run = self.function.tuning().table_entries_per_comparison;
         let mut clusters = Vec::new();
         while let Some(first) = runs.first() {
             let (mut dense, mut comparisons) = (1, 0);
@@ -116,7 +115,7 @@ impl Builder<'_> {
     /// Dispatches among `clusters`, given that the value is `possible`.
     fn search(&mut self, switch: &Switch, clusters: &[Cluster], possible: RangeInclusive<i64>) {
         let weight_of = |clusters: &[Cluster]| clusters.iter().map(|cluster| cluster.runs.len() as f32).sum::<f32>();
-        if clusters.len() > if self.function.goal == Goal::Speed { 3 } else { 6 } {
+        if clusters.len() > self.function.tuning().longest_linear_search {
             let (below, above) = clusters.split_at(clusters.len() / 2);
             let (pivot, halves) = (above[0].runs[0].low, [self.new_block(), self.new_block()]);
             let is_below = self.compare_int(Cond::Lt, switch.value, pivot as u32);

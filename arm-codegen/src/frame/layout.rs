@@ -5,10 +5,10 @@ use attributor_ir::IdVec;
 use crate::Error;
 use crate::flow::Cfg;
 use crate::mir::{
-    Address, Class, DoubleRun, FrameKind, FrameRegisters, Function, Goal, Inst, Op, Reg, RegSet, SiteKind, SlotId,
-    SlotKind,
+    Address, Class, DoubleRun, FrameKind, FrameRegisters, Function, Inst, Op, Reg, RegSet, SiteKind, SlotId, SlotKind,
 };
 use crate::target::{Fpu, Target};
+use crate::tuning::Tuning;
 
 const LARGEST_FRAME: u64 = 0x7000_0000;
 
@@ -161,7 +161,7 @@ impl Frame {
             frame.saved |= Reg::LR.units();
         }
         (frame.promised, frame.locals_size) = (frame.restored(), size);
-        frame.pad(function.goal, if demands.calls || frame.is_dynamic { 8 } else { align.min(8) }, &demands);
+        frame.pad(function.tuning(), if demands.calls || frame.is_dynamic { 8 } else { align.min(8) }, &demands);
         Ok(frame)
     }
 
@@ -192,7 +192,7 @@ impl Frame {
     }
 
     /// Rounds the frame up to `align`, and lets the push make the room where it can.
-    fn pad(&mut self, goal: Goal, align: u32, demands: &Demands) {
+    fn pad(&mut self, tuning: &Tuning, align: u32, demands: &Demands) {
         let has_slots = self.locals_size > 0;
         self.locals_size += self.size().next_multiple_of(align) - self.size();
         if self.locals_size == 0 || self.saved.is_empty() || self.has_frame_pointer || self.kind != FrameKind::Ordinary
@@ -205,7 +205,7 @@ impl Frame {
             if let Some(extra) = [3, 4, 5, 6, 7, 2, 1].map(Reg::core).into_iter().find(is_spare) {
                 (self.saved, self.locals_size) = (self.saved | extra.units(), 0);
             }
-        } else if goal == Goal::Size && self.saved_floats.is_none() {
+        } else if tuning.pushes_fillers && self.saved_floats.is_none() {
             let lowest_saved = self.saved.regs(Class::Core).next().map_or(0, Reg::number);
             let below = (0..lowest_saved.min(4)).rev().map(Reg::core).filter(is_spare);
             let fillers: RegSet =

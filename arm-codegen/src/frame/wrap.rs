@@ -7,7 +7,7 @@ use attributor_ir::IdVec;
 
 use super::layout::{Frame, slot_of};
 use crate::flow::{Cfg, EdgeRef};
-use crate::mir::{Block, Edge, FrameKind, Function, Goal, Label, Op, Reg, RegSet, SiteKind};
+use crate::mir::{Block, Edge, FrameKind, Function, Label, Op, Reg, RegSet, SiteKind};
 
 const MOST_PROLOGUES: usize = 4;
 const LONGEST_COPY: usize = 4;
@@ -24,7 +24,8 @@ pub struct Region {
 /// Finds the region, and adds the blocks that it needs to `function`.
 pub fn region(function: &mut Function, cfg: &Cfg, frame: &Frame) -> Region {
     let is_plain = frame.kind == FrameKind::Ordinary && !frame.has_frame_pointer && frame.stored_arguments == 0;
-    let narrowed = (is_plain && function.goal == Goal::Speed && frame.size() > 0).then(|| narrow(function, cfg, frame));
+    let narrowed =
+        (is_plain && function.tuning().shrink_wraps && frame.size() > 0).then(|| narrow(function, cfg, frame));
     narrowed.flatten().unwrap_or_else(|| Region {
         starts: vec![Label::ENTRY],
         blocks: cfg.order.clone(),
@@ -72,7 +73,7 @@ fn narrow(function: &mut Function, cfg: &Cfg, frame: &Frame) -> Option<Region> {
     };
     let framed_share: f32 = entrances.iter().flat_map(|(_, edges)| edges).map(frequency_of).sum();
     let jumps_blindly = outside().any(|label| matches!(function.blocks[label].terminator(), Op::JumpTo(_)));
-    if entrances.len() > MOST_PROLOGUES || framed_share > 0.97 || jumps_blindly {
+    if entrances.len() > MOST_PROLOGUES || framed_share > function.tuning().most_framed_share || jumps_blindly {
         return None;
     }
 

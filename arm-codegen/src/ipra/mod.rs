@@ -31,9 +31,8 @@ pub enum Wanted {
 
 /// A selected function, with any code that solving has made for it.
 pub struct Draft {
-    pub function: GlobalId,
-    /// Grows with the work that is left.
-    pub size: usize,
+    function: GlobalId,
+    size: usize,
     /// From before allocation.
     summary: Summary,
     /// The callees whose masks it uses.
@@ -82,12 +81,20 @@ impl Draft {
         Draft { function, size, summary, consulted, work: Mutex::new(Work { selected, trial: None }) }
     }
 
+    /// Grows with the work that is left.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
     /// The function's code for the final `masks`.
     pub fn finish(self, plan: &Plan, masks: &Masks) -> Result<Finished, Error> {
         let Work { mut selected, trial } = self.work.into_inner().unwrap_or_else(PoisonError::into_inner);
         match trial.filter(|trial| trial.reliance.holds(masks)) {
             Some(trial) => Ok(trial.finished),
-            None => Ok(selected.allocate(plan, masks)?.finish(plan)),
+            None => {
+                let finished = selected.allocate(plan, masks).and_then(|allocated| allocated.finish(plan));
+                finished.map_err(|error| error.within(&plan.module[self.function]))
+            }
         }
     }
 }
@@ -102,7 +109,7 @@ impl Work {
                 let Allocated { function, cfg, frame, .. } = &allocated;
                 let (summary, reliance) =
                     (Summary::of(function, cfg).also_writing(frame.fillers), Reliance::of(function, cfg));
-                let finished = allocated.finish(plan);
+                let finished = allocated.finish(plan)?;
                 Box::new(Trial { summary: summary.restoring(finished.restored), finished, reliance })
             }
         };

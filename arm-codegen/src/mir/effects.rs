@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Access, Address, AluOp, Callee, Class, Cond, Flags, Function, Inst, MulAccOp, Op, Operand, Reg, RegSet};
+use super::{Address, Callee, Class, Cond, Flags, Function, Inst, MulAccOp, Op, Operand, Reg, RegSet};
 
 /// How an instruction uses a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,7 +87,40 @@ impl Op {
             | Op::JumpTo(reg)
             | Op::GotoIfZero { reg, .. }
             | Op::Call { callee: Callee::Indirect(reg), .. } => visit!(Use reg),
-            _ => {}
+            Op::Site(_) | Op::Push(_) | Op::Pop(_) | Op::FloatPush(_) | Op::FloatPop(_) => {}
+            Op::System(_) | Op::Asm(_) | Op::Call { callee: Callee::Direct(_), .. } | Op::TailCall(_) => {}
+            Op::Jump | Op::Branch(_) | Op::Unreachable | Op::Removed => {}
+            Op::Label(_) | Op::Goto(_) | Op::ExceptionReturn { .. } => {}
+        }
+    }
+
+    /// What the operation reads and what it writes besides its register fields. What a site, a call or assembly does
+    /// is not in the operation.
+    #[inline]
+    pub fn implicit_regs(&self) -> (RegSet, RegSet) {
+        use Op::*;
+        const NONE: (RegSet, RegSet) = (RegSet::EMPTY, RegSet::EMPTY);
+        let stack = Reg::SP.units();
+        let moved = |base: Reg, update: bool| if update { base.units() } else { RegSet::EMPTY };
+        match *self {
+            LoadMultiple { regs, base, update } => (RegSet::EMPTY, regs.units() | moved(base, update)),
+            StoreMultiple { regs, base, update } => (regs.units(), moved(base, update)),
+            Push(regs) => (regs.units() | stack, stack),
+            Pop(regs) => (stack, regs.units() | stack),
+            FloatPush(run) => (run.units() | stack, stack),
+            FloatPop(run) => (stack, run.units() | stack),
+            ExceptionReturn { .. } => (Reg::LR.units(), RegSet::EMPTY),
+            Alu { .. } | Mov { .. } | Mvn { .. } | Compare { .. } | Unary { .. } | Binary { .. } | Select { .. } => {
+                NONE
+            }
+            MulAcc { .. } | MulLong { .. } | MulLongAcc { .. } | Saturate { .. } => NONE,
+            Extend { .. } | ExtendAdd { .. } | BitExtract { .. } | BitInsert { .. } | BitClear { .. } => NONE,
+            FloatMove { .. } | SplitDouble { .. } | JoinDouble { .. } | FloatCompare { .. } => NONE,
+            Const { .. } | FloatConst { .. } | Address { .. } | SlotAddress { .. } | ThreadPointer { .. } => NONE,
+            Load { .. } | Store { .. } | LoadPair { .. } | StorePair { .. } | Preload { .. } => NONE,
+            LoadExclusive { .. } | StoreExclusive { .. } | ReadFloatStatus { .. } | WriteFloatStatus { .. } => NONE,
+            Jump | Branch(_) | TableJump { .. } | JumpTo(_) | Label(_) | Goto(_) | GotoIfZero { .. } => NONE,
+            Site(_) | Call { .. } | TailCall(_) | Asm(_) | System(_) | Unreachable | Removed => NONE,
         }
     }
 
@@ -109,7 +142,7 @@ impl Op {
         self.for_each_reg(|reg, role| match role {
             Role::Tied => tied.push(reg),
             Role::Def => results.push(reg),
-            _ => {}
+            Role::Use | Role::LateUse => {}
         });
         tied.into_iter().zip(results)
     }
@@ -134,46 +167,9 @@ impl Op {
             _ => None,
         }
     }
-
-    /// Whether the results depend only on the operands and the flags, and nothing else happens.
-    pub fn is_pure(&self) -> bool {
-        use Op::*;
-        match *self {
-            Mov { dst, src } => dst != Reg::SP && src != Operand::Reg(Reg::SP),
-            Alu { dst, .. } => dst != Reg::SP,
-            Mvn { .. } | Compare { .. } | Unary { .. } | Binary { .. } | MulAcc { .. } | MulLong { .. } => true,
-            Extend { .. } | ExtendAdd { .. } | BitExtract { .. } | BitInsert { .. } | BitClear { .. } => true,
-            Const { .. } | FloatConst { .. } | Address { .. } | SlotAddress { .. } | ThreadPointer { .. } => true,
-            FloatMove { .. } | SplitDouble { .. } | JoinDouble { .. } | FloatCompare { .. } => true,
-            MulLongAcc { .. } | Saturate { .. } | Select { .. } => true,
-            _ => false,
-        }
-    }
-
-    /// Whether the instruction can go if nothing reads its results.
-    pub fn is_removable(&self) -> bool {
-        self.is_pure() || matches!(self, Op::Load { access, .. } if *access != Access::Exact)
-    }
-
-    /// Whether moving an ordinary load across the instruction could change what it reads.
-    pub fn may_write_memory(&self) -> bool {
-        !self.is_removable() && !matches!(self, Op::Jump | Op::Branch(_) | Op::TableJump { .. } | Op::LoadPair { .. })
-    }
 }
 
 impl Inst {
-    pub fn reads_flags(&self) -> bool {
-        self.cond != Cond::Always
-            || matches!(
-                self.op,
-                Op::Select { .. } | Op::Branch(_) | Op::Alu { op: AluOp::Adc | AluOp::Sbc | AluOp::Rsc, .. }
-            )
-    }
-
-    pub fn writes_flags(&self) -> bool {
-        self.flags == Flags::Set || matches!(self.op, Op::Compare { .. } | Op::FloatCompare { .. } | Op::Site(_))
-    }
-
     pub fn setting_flags(self) -> Inst {
         Inst { flags: Flags::Set, ..self }
     }
@@ -206,20 +202,9 @@ impl Function {
     pub fn effects(&self, inst: &Inst) -> Effects {
         let (mut reads, mut writes) = (RegSet::EMPTY, RegSet::EMPTY);
         inst.op.for_each_reg(|reg, role| *(if role == Role::Def { &mut writes } else { &mut reads }) |= reg.units());
-        let stack = Reg::SP.units();
-        let moved = |base: Reg, update: bool| if update { base.units() } else { RegSet::EMPTY };
-        let (more_reads, more_writes) = match inst.op {
-            Op::Site(site) => {
-                let site = &self.sites[site];
-                (site.input_regs() | stack, site.output_regs() | site.clobbers)
-            }
-            Op::LoadMultiple { regs, base, update } => (RegSet::EMPTY, regs.units() | moved(base, update)),
-            Op::StoreMultiple { regs, base, update } => (regs.units(), moved(base, update)),
-            Op::Push(regs) => (regs.units() | stack, stack),
-            Op::Pop(regs) => (stack, regs.units() | stack),
-            Op::FloatPush(run) => (run.units() | stack, stack),
-            Op::FloatPop(run) => (stack, run.units() | stack),
-            _ => (RegSet::EMPTY, RegSet::EMPTY),
+        let (more_reads, more_writes) = match self.site_of(inst) {
+            Some(site) => (site.input_regs() | Reg::SP.units(), site.output_regs() | site.clobbers),
+            None => inst.op.implicit_regs(),
         };
         let flags_if = |condition: bool| if condition { RegSet::FLAGS } else { RegSet::EMPTY };
         let reads = reads | more_reads | flags_if(inst.reads_flags());

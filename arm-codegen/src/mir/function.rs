@@ -9,6 +9,7 @@ use super::{
     Address, AsmId, Callee, Class, Goal, Handlers, Inst, Label, Op, Reg, RegSet, Role, SiteId, SlotId, TableId, VReg,
 };
 use crate::target::Isa;
+use crate::tuning::Tuning;
 
 /// A function between selection and flattening. It starts in [`Label::ENTRY`], with an [`SiteKind::Entry`] site.
 #[derive(Clone, Debug)]
@@ -358,12 +359,14 @@ impl Function {
         if let Op::Site(site) = inst.op { Some(&self.sites[site]) } else { None }
     }
 
-    /// What an instruction in a block that runs with `frequency` costs. When size matters, speed only breaks ties.
+    pub fn tuning(&self) -> &'static Tuning {
+        self.goal.tuning()
+    }
+
+    /// What an instruction costs in a block that runs with `frequency`.
     pub fn cost_at(&self, frequency: f32) -> f32 {
-        match self.goal {
-            Goal::Speed => frequency + 0.002,
-            Goal::Size => 1.0 + 0.1 * frequency.sqrt(),
-        }
+        let tuning = self.tuning();
+        tuning.fixed_cost + tuning.frequency_cost * frequency + tuning.root_frequency_cost * frequency.sqrt()
     }
 }
 

@@ -261,7 +261,6 @@ pub enum Op {
         dst: Reg,
     },
 
-    // These exist only in a `Function`.
     /// `dst = if when { if_true } else { if_false }`, in any class. An immediate is any that one move can make.
     Select {
         dst: Reg,
@@ -279,13 +278,12 @@ pub enum Op {
     Jump,
     /// Ends a block, and goes to its first successor if the condition holds, else to its second.
     Branch(Cond),
-    /// Ends a block that control never leaves.
+    /// Ends a block that control never leaves. It takes no room.
     Unreachable,
 
     /// Stands where a pass has taken an instruction out, until that pass sweeps the block.
     Removed,
 
-    // These end a block in a `Function`, and stay in a `Listing`.
     /// Jumps to the table's entry number `index`, which is in range. It changes no register.
     TableJump {
         index: Reg,
@@ -294,7 +292,6 @@ pub enum Op {
     /// `bx`
     JumpTo(Reg),
 
-    // These exist only in a `Listing`.
     Label(Label),
     /// `b`, over any distance.
     Goto(Label),

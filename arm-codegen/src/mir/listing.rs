@@ -2,20 +2,12 @@
 
 use attributor_ir::{self as ir, GlobalId, IdVec};
 
-use super::{AsmId, DoubleRun, Inst, Label, Reg, RegList, TableId};
+use super::{AsmId, DoubleRun, Inst, Label, Reg, RegList, RegSet, TableId};
 use crate::target::Isa;
-
-/// What a function is optimised for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Goal {
-    Speed,
-    Size,
-}
 
 /// A function's code in its final order. Registers are physical, and immediates and offsets are in range.
 ///
-/// Control never runs off the end, though the last instruction may be a call that does not return, and a label may
-/// follow it.
+/// Control never runs off the end: an `Unreachable` follows a call that does not return.
 #[derive(Debug)]
 pub struct Listing {
     pub function: GlobalId,
@@ -31,8 +23,21 @@ pub struct Listing {
     pub address_taken: Vec<(ir::BlockId, Label)>,
     /// How to unwind out of any call; none if that cannot happen and no table is wanted.
     pub unwind: Option<Unwind>,
+    /// By position in `code`, in order.
+    pub contracts: Vec<(usize, Contract)>,
     /// Lines for the assembly's comment above the function.
     pub notes: Vec<String>,
+}
+
+/// What an instruction of a listing does that cannot be read off it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Contract {
+    /// A jump through a register returns. With no contract at all, it is a computed `goto`.
+    Returns,
+    /// A call or tail call leaves these registers as they were, as they hold a `returned` argument.
+    Calls { keeps: RegSet },
+    /// Assembly declares that it changes these.
+    Writes(RegSet),
 }
 
 /// The contents of a function's exception tables.

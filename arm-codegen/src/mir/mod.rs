@@ -1,7 +1,8 @@
 //! The machine IR: one instruction type for both instruction sets, from selection to encoding.
 //!
 //! Until allocation a [`Function`] is in SSA form over virtual registers; afterwards its registers are physical. The
-//! last pass flattens it into a [`Listing`], which is all that the encoders and the printer see.
+//! last pass flattens it into a [`Listing`], which is all that the encoders and the printer see. [`Phase`] has
+//! the steps in between, and [`Op::phases`] says which operations each may hold.
 
 mod effects;
 mod function;
@@ -11,6 +12,7 @@ mod listing;
 mod operand;
 mod reg;
 mod runtime;
+mod traits;
 
 pub use effects::*;
 pub use function::*;
@@ -19,3 +21,6 @@ pub use listing::*;
 pub use operand::*;
 pub use reg::*;
 pub use runtime::*;
+pub use traits::*;
+
+pub use crate::tuning::Goal;

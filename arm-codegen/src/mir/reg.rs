@@ -207,6 +207,12 @@ impl RegSet {
         RegSet(starts).unit_indices().map(move |index| Reg::physical(class, (index as u32 - first) / width))
     }
 
+    /// All registers of the set, core ones first, with a double register in place of both its halves.
+    pub fn widest_regs(self) -> impl Iterator<Item = Reg> {
+        let lone_singles = self - self.regs(Class::Double).collect();
+        self.regs(Class::Core).chain(lone_singles.regs(Class::Single)).chain(self.regs(Class::Double))
+    }
+
     /// The core registers, as a register list.
     pub const fn core_list(self) -> RegList {
         RegList(self.0 as u16)
@@ -244,12 +250,12 @@ set_operators! {
     Sub sub, SubAssign sub_assign: |a, b| a & !b;
 }
 
-/// Names separated by spaces, with a double register in place of both its halves.
+/// Names separated by spaces.
 impl fmt::Display for RegSet {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lone_singles = *self - self.regs(Class::Double).collect();
-        let regs = self.regs(Class::Core).chain(lone_singles.regs(Class::Single)).chain(self.regs(Class::Double));
-        regs.enumerate().try_for_each(|(index, reg)| write!(out, "{}{reg}", if index == 0 { "" } else { " " }))
+        self.widest_regs()
+            .enumerate()
+            .try_for_each(|(index, reg)| write!(out, "{}{reg}", if index == 0 { "" } else { " " }))
     }
 }
 

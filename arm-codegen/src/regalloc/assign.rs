@@ -13,11 +13,14 @@ use super::occupancy::{Occupancy, union};
 use super::piece::{Hint, Need, Piece, PieceId, Segment, Stage};
 use super::ranges::Ranges;
 use super::split::Splitter;
-use crate::mir::{Class, Function, Goal, Reg, RegSet, VReg};
+use crate::mir::{Class, Function, Reg, RegSet, VReg};
 use crate::target::Isa;
 
 /// How many regions are taken out of one web before the rest is cut up by blocks.
 const REGION_LIMIT: u8 = 2;
+
+/// Less than any cost that matters.
+const TIE_BREAKER: f32 = 1e-6;
 
 pub struct Assignment {
     /// Where a value is live but in no piece with a register, it is spilled.
@@ -96,12 +99,15 @@ impl Assigner<'_> {
         if piece.stage == Stage::Minimal {
             return f32::INFINITY;
         }
-        let benefit: f32 = piece.uses.iter().map(|each| each.benefit()).sum();
-        // A constant needs no store, and no slot.
-        let benefit = if self.is_constant(piece) { 0.6 * benefit } else { benefit };
+        let (tuning, benefit) = (self.function.tuning(), self.benefit(piece));
+        let benefit = if self.is_constant(piece) { tuning.constant_benefit * benefit } else { benefit };
         // Dividing by the whole length would leave every long range to be split.
-        let root = (piece.length() as f32 + 8.0).sqrt();
+        let root = (piece.length() as f32 + tuning.range_length_bias).sqrt();
         benefit / (root * root.sqrt())
+    }
+
+    fn benefit(&self, piece: &Piece) -> f32 {
+        piece.uses.iter().map(|each| each.benefit(self.function.tuning())).sum()
     }
 
     fn enqueue(&mut self, id: PieceId) {
@@ -178,7 +184,7 @@ impl Assigner<'_> {
     fn candidates(&self, piece: &Piece) -> RegSet {
         let class = if piece.class() == Class::Core { RegSet::CORE } else { RegSet::VFP };
         let all = self.registers.allocatable & class;
-        let is_minor = || piece.uses.iter().map(|each| each.benefit()).sum::<f32>() < 3.0;
+        let is_minor = || self.benefit(piece) < self.function.tuning().least_benefit_for_a_save;
         if piece.stage != Stage::Minimal && self.is_constant(piece) && is_minor() {
             all - (self.registers.saved_if_used - self.written)
         } else {
@@ -201,23 +207,24 @@ impl Assigner<'_> {
     }
 
     fn prices(&self, piece: &Piece) -> Prices {
-        let is_thumb = self.function.isa == Isa::Thumb;
+        let (tuning, is_thumb) = (self.function.tuning(), self.function.isa == Isa::Thumb);
+        let has_push = self.written.intersects(self.registers.saved_if_used & RegSet::CORE);
         let mut prices = Prices {
             savings: [0.0; 32],
             hinted: RegSet::EMPTY,
             high: 0.0,
             unsaved: self.registers.saved_if_used - self.written,
-            first_save: if self.written.intersects(self.registers.saved_if_used & RegSet::CORE) { 0.0 } else { 1.5 },
+            core_save: tuning.core_save + if has_push { 0.0 } else { tuning.first_save },
+            float_save: tuning.first_save,
             first_high_save: 0.0,
             wanted: piece.segments.iter().fold(RegSet::EMPTY, |all, each| all | union(&self.wanted[each.points()])),
             contention: 0.0,
         };
         let high_saves = (RegSet::CALLEE_SAVED & RegSet::CORE) - RegSet::LOW;
-        if is_thumb && self.function.goal == Goal::Size && !self.written.intersects(high_saves) {
-            prices.first_high_save = 2.0;
+        if is_thumb && !self.written.intersects(high_saves) {
+            prices.first_high_save = tuning.first_high_save;
         }
-        // Two bytes are worth an instruction when size is the goal, and little otherwise.
-        let shorter = |cost: f32| if self.function.goal == Goal::Size { 0.8 * cost } else { 0.001 };
+        let shorter = |cost: f32| tuning.short_form_fixed + tuning.short_form_share * cost;
         for each in &piece.uses {
             let (reg, saving) = match each.hint {
                 Hint::None | Hint::Passed(_) => (None, 0.0),
@@ -231,12 +238,12 @@ impl Assigner<'_> {
             if each.need == Need::LowRegister {
                 prices.high += shorter(each.cost);
             }
-            prices.contention = prices.contention.max(0.3 * each.cost);
+            prices.contention = prices.contention.max(tuning.contention * each.cost);
         }
         if piece.stage != Stage::Whole
             && let Some(sibling) = self.latest[piece.segments[0].value.id()]
         {
-            prices.save(sibling, 0.5 * prices.contention);
+            prices.save(sibling, tuning.sibling_saving * prices.contention);
         }
         prices
     }
@@ -247,7 +254,7 @@ impl Assigner<'_> {
         let candidates = self.candidates(piece);
         let open =
             candidates - self.occupancy.as_seen_by(piece, |seen| over(piece, candidates, |range| seen.reserved(range)));
-        let mut limit = self.priorities[id] / 1.25;
+        let mut limit = self.priorities[id] / self.function.tuning().eviction_margin;
         let mut best = None;
         for reg in open.regs(piece.class()) {
             let mut priorities = self.occupancy.holders(piece, reg).map(|holder| self.priorities[holder]);
@@ -299,7 +306,8 @@ struct Prices {
     high: f32,
     /// The registers that the prologue would have to start saving.
     unsaved: RegSet,
-    first_save: f32,
+    core_save: f32,
+    float_save: f32,
     first_high_save: f32,
     wanted: RegSet,
     contention: f32,
@@ -321,12 +329,12 @@ impl Prices {
         let price_if = |condition: bool, price: f32| if condition { price } else { 0.0 };
         let is_high = reg.class() == Class::Core && !reg.is_low();
         let save = match reg.class() {
-            Class::Core => 0.01 + self.first_save + price_if(is_high && reg != Reg::LR, self.first_high_save),
-            _ => 1.5,
+            Class::Core => self.core_save + price_if(is_high && reg != Reg::LR, self.first_high_save),
+            Class::Single | Class::Double => self.float_save,
         };
         // Low numbers first keeps masks small, and leaves r4-r11 to values that live across calls.
         let rank = reg.number() as f32 + price_if(RegSet::CALLEE_SAVED.contains(reg), 32.0);
-        1e-6 * rank
+        TIE_BREAKER * rank
             + price_if(is_high, self.high)
             + price_if(self.unsaved.overlaps(reg), save)
             + price_if(self.wanted.overlaps(reg), self.contention)

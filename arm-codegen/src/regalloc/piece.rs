@@ -6,6 +6,7 @@ use attributor_ir::define_id;
 use smallvec::SmallVec;
 
 use crate::mir::{Class, Reg};
+use crate::tuning::Tuning;
 
 define_id! {
     pub struct PieceId;
@@ -76,8 +77,8 @@ impl Use {
     }
 
     /// What having the value in a register saves. Where it is moved anyway, a load is only a little dearer.
-    pub fn benefit(&self) -> f32 {
-        if self.needs_register() { self.cost } else { 0.4 * self.cost }
+    pub fn benefit(&self, tuning: &Tuning) -> f32 {
+        if self.needs_register() { self.cost } else { tuning.flexible_use_benefit * self.cost }
     }
 }
 

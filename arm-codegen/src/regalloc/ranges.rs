@@ -186,8 +186,11 @@ impl<'a> Scan<'a> {
             let cost = function.cost_at(block.frequency * edge.weight);
             for (&arg, &param) in edge.args.iter().zip(&function.blocks[edge.target].params) {
                 self.record(arg, Use { point: point - 1, cost, need: Need::Anywhere, hint: Hint::Passed(param) });
-                // A move on one of several edges may need a block and a branch of its own.
-                self.relate(arg, param, if block.edges.len() > 1 { 1.5 * cost } else { cost });
+                self.relate(
+                    arg,
+                    param,
+                    if block.edges.len() > 1 { function.tuning().split_edge_move * cost } else { cost },
+                );
             }
         }
         point
@@ -234,12 +237,13 @@ impl<'a> Scan<'a> {
             }
             self.record(value, found);
         });
+        let move_cost = self.function.tuning().tied_move * self.cost;
         if has_tie {
-            inst.op.ties().for_each(|(tied, result)| self.relate(tied, result, 0.9 * self.cost));
+            inst.op.ties().for_each(|(tied, result)| self.relate(tied, result, move_cost));
         } else if let Op::Select { dst, if_true, if_false, .. } = inst.op {
             for arm in [if_false, if_true] {
                 if let Operand::Reg(arm) = arm {
-                    self.relate(arm, dst, 0.9 * self.cost);
+                    self.relate(arm, dst, move_cost);
                 }
             }
         }

@@ -105,7 +105,9 @@ impl<'a> Splitter<'a> {
         let promising = borders.fold(RegSet::EMPTY, |all, border| all | (candidates - border.obstructed));
         let mut best: Option<(f32, Reg, IdVec<Node, bool>)> = None;
         for reg in promising.regs(piece.class()) {
-            if let Some(profit) = network.settle(reg, best.as_ref().map_or(0.0, |best| best.0 * 1.02)) {
+            if let Some(profit) =
+                network.settle(reg, best.as_ref().map_or(0.0, |best| best.0 * self.function.tuning().region_margin))
+            {
                 best = Some((profit, reg, network.votes.values().iter().map(|&vote| vote > 0.0).collect()));
             }
         }
@@ -136,18 +138,17 @@ impl<'a> Splitter<'a> {
             let (first, last) = (uses.clone().next(), uses.next_back());
             let used = first.zip(last).map(|(first, last)| around(first, last, &points));
             let busy = occupancy.busy(points.clone());
-            let mut border = |side: usize,
-                              edge: Range<Point>,
-                              approach: Option<Range<Point>>,
-                              nearest: Option<&Use>| {
-                let junction = self.junctions[label][side] as usize;
-                let node = *self.nodes[junction].get_or_insert_with(|| {
-                    touched.push(junction);
-                    Node::new(touched.len() - 1)
-                });
-                let obstructed = approach.map_or(busy, |approach| occupancy.busy(approach));
-                Border { node, blocked: occupancy.busy(edge), obstructed, benefit: nearest.map_or(0.0, Use::benefit) }
-            };
+            let mut border =
+                |side: usize, edge: Range<Point>, approach: Option<Range<Point>>, nearest: Option<&Use>| {
+                    let junction = self.junctions[label][side] as usize;
+                    let node = *self.nodes[junction].get_or_insert_with(|| {
+                        touched.push(junction);
+                        Node::new(touched.len() - 1)
+                    });
+                    let obstructed = approach.map_or(busy, |approach| occupancy.busy(approach));
+                    let benefit = nearest.map_or(0.0, |nearest| nearest.benefit(self.function.tuning()));
+                    Border { node, blocked: occupancy.busy(edge), obstructed, benefit }
+                };
             let Range { start, end } = points;
             let entry = (start == block.start).then(|| {
                 border(0, start..end.min(start + 2), first.map(|first| start..around(first, first, &points).end), first)

@@ -6,7 +6,7 @@
 use attributor_ir::IdVec;
 
 use crate::flow::{Cfg, Dominators, Loops};
-use crate::mir::{Function, Goal, Inst, Label, Op, Origin, Reg, Role, VReg};
+use crate::mir::{Function, Inst, Label, Op, Origin, Reg, Role, VReg};
 
 #[derive(Clone, Copy)]
 struct Copy {
@@ -21,8 +21,7 @@ pub fn place(function: &mut Function, cfg: &Cfg, loops: &Loops) {
     let mut latest = IdVec::<VReg, Option<Copy>>::filled(None, function.values.len());
     let (mut sites, mut code) = (0, Vec::<Inst>::new());
     for &label in &cfg.order {
-        let home =
-            if function.goal == Goal::Speed { coldest_entry(function, label, loops, &dominators) } else { label };
+        let home = coldest_entry(function, label, loops, &dominators);
         let mut insts = std::mem::take(&mut function.blocks[label].insts);
         for mut inst in insts.drain(..) {
             sites += usize::from(matches!(inst.op, Op::Site(_)));
@@ -64,7 +63,8 @@ fn before_flags(code: &[Inst], are_read_next: bool) -> usize {
 /// The least frequent of `label` and the blocks that lead into the loops around it.
 fn coldest_entry(function: &Function, label: Label, loops: &Loops, dominators: &Dominators) -> Label {
     let entries = loops.around(label).take(8).filter_map(|header| dominators.parent(header));
+    let threshold = function.tuning().hoisting_threshold;
     let frequency = |label: Label| function.blocks[label].frequency;
     let entries = entries.filter(|&entry| dominators.dominates(entry, label));
-    entries.fold(label, |best, entry| if frequency(entry) < 0.8 * frequency(best) { entry } else { best })
+    entries.fold(label, |best, entry| if frequency(entry) < threshold * frequency(best) { entry } else { best })
 }

@@ -11,28 +11,30 @@ mod params;
 mod returned;
 mod sink;
 
+use crate::error::Result;
 use crate::flow::{Cfg, Loops, estimate_frequencies};
-use crate::mir::Function;
+use crate::mir::Phase;
 use crate::target::Target;
+use crate::verify::Passes;
 
-/// Makes `function` ready for allocation, and returns its final graph.
-pub fn optimise(function: &mut Function, target: &Target) -> Cfg {
-    let cfg = Cfg::of(function);
-    params::remove_trivial(function, &cfg);
-    loads::reuse(function, &cfg);
-    dead::remove(function, &cfg);
-    blocks::straighten(function, &cfg);
+/// Makes the function ready for allocation, and returns its final graph.
+pub fn optimise(mut passes: Passes, target: &Target) -> Result<Cfg> {
+    let cfg = Cfg::of(passes.function);
+    passes.run("removing trivial parameters", |function| params::remove_trivial(function, &cfg))?;
+    passes.run("reusing loads", |function| loads::reuse(function, &cfg))?;
+    passes.run("removing dead values", |function| dead::remove(function, &cfg))?;
+    passes.run("straightening blocks", |function| blocks::straighten(function, &cfg))?;
 
-    let cfg = Cfg::of(function);
-    returned::forward(function, &cfg);
-    let loops = Loops::of(&*function);
-    estimate_frequencies(function, &cfg, &loops);
-    combine::combine(function, &cfg, target.has_dsp);
-    if target.allows_unaligned && bytes::gather(function, &cfg) {
-        dead::remove(function, &cfg);
+    let (cfg, loops) = (Cfg::of(passes.function), Loops::of(&*passes.function));
+    estimate_frequencies(passes.function, &cfg, &loops);
+    passes.run("forwarding returned arguments", |function| returned::forward(function, &cfg))?;
+    passes.run("combining", |function| combine::combine(function, &cfg, target.has_dsp))?;
+    if target.allows_unaligned && passes.run("gathering bytes", |function| bytes::gather(function, &cfg))? {
+        passes.run("removing gathered bytes", |function| dead::remove(function, &cfg))?;
     }
-    immediates::legalise(function, &cfg);
-    sink::sink(function, &cfg);
-    constants::place(function, &cfg, &loops);
-    cfg
+    passes.run("legalising immediates", |function| immediates::legalise(function, &cfg))?;
+    passes.run("sinking values", |function| sink::sink(function, &cfg))?;
+    passes.phase = Phase::Legalised;
+    passes.run("placing constants", |function| constants::place(function, &cfg, &loops))?;
+    Ok(cfg)
 }

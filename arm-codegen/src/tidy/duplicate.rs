@@ -1,6 +1,6 @@
 //! Replaces a jump to a short block by a copy of that block.
 
-use crate::mir::{Block, Function, Goal, Inst, Label, Op, SiteKind};
+use crate::mir::{Block, Function, Inst, Label, Op, SiteKind};
 use crate::target::Isa;
 
 /// Copies of a computed jump stop once they have this many edges in all.
@@ -34,15 +34,15 @@ fn is_worth_copying(function: &Function, jumper: &Block, target: &Block) -> bool
     // Assembly may define labels.
     let is_unique = |inst: &Inst| function.site_of(inst).is_some_and(|site| !site.leaves_function());
     let returns = matches!(target.terminator(), Op::Site(site) if function.sites[site].kind == SiteKind::Return);
-    let limit = match (function.goal, target.terminator()) {
-        (Goal::Size, _) if returns => match target.insts[0].op {
-            Op::Pop(regs) if function.isa == Isa::A32 || regs.0 & 0x7f00 == 0 => 2,
-            _ => 1,
-        },
-        (Goal::Size, _) => 0,
-        (Goal::Speed, Op::JumpTo(_)) => 20,
-        (Goal::Speed, Op::Branch(_) | Op::Jump) if jumper.frequency >= 0.25 => 5,
-        (Goal::Speed, _) if returns => 4,
+    let tuning = function.tuning();
+    // A short `pop` that returns is one instruction with its return, and no longer than the jump.
+    let is_short_pop = matches!(target.insts[0].op, Op::Pop(regs) if function.isa == Isa::A32 || regs.0 & 0x7f00 == 0);
+    let limit = match target.terminator() {
+        _ if returns => tuning.longest_copied_return.max(if is_short_pop { 2 } else { 0 }),
+        Op::JumpTo(_) => tuning.longest_copied_dispatch,
+        Op::Branch(_) | Op::Jump if jumper.frequency >= tuning.least_frequency_for_a_copy => {
+            tuning.longest_copied_branch
+        }
         _ => 0,
     };
     target.insts.len() <= limit && !target.insts.iter().any(is_unique)

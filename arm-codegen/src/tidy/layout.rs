@@ -6,8 +6,11 @@ use attributor_ir::IdVec;
 use crate::flow::Cfg;
 use crate::mir::{Block, Function, Goal, Label, Op};
 
-/// A chain that runs less often than this goes to the end, when speed is the goal.
-const COLD: f32 = 1.0 / 256.0;
+/// For size, what speaks for an edge falling through. Each reason outweighs all later ones together.
+const SOLE_ENTRANCE: f32 = 4.0;
+const FORWARD: f32 = 2.0;
+const UNCONDITIONAL: f32 = 1.0;
+const IN_ORDER: f32 = 0.5;
 
 pub fn layout(function: &Function, cfg: &Cfg) -> Vec<Label> {
     let mut candidates = Vec::with_capacity(2 * cfg.order.len());
@@ -34,9 +37,8 @@ pub fn layout(function: &Function, cfg: &Cfg) -> Vec<Label> {
         }
     }
     let chain = |head: Label| std::iter::successors(Some(head), |&label| next[label]);
-    let is_cold = |&head: &Label| {
-        function.goal == Goal::Speed && chain(head).all(|label| function.blocks[label].frequency < COLD)
-    };
+    let is_cold =
+        |&head: &Label| chain(head).all(|label| function.blocks[label].frequency < function.tuning().cold_frequency);
     let mut heads: Vec<Label> = cfg.order.iter().copied().filter(|&label| is_head[label]).collect();
     heads.sort_by_cached_key(is_cold);
     heads.into_iter().flat_map(chain).collect()
@@ -48,14 +50,16 @@ fn profit(function: &Function, cfg: &Cfg, from: Label, index: usize) -> f32 {
     let (edge, is_branch) = (&edges[index], matches!(function.blocks[from].terminator(), Op::Branch(_)));
     match function.goal {
         // A branch needs a second instruction only if neither edge falls through, and then for the rarer one.
-        Goal::Speed if is_branch => frequency * (edges[0].weight.min(edges[1].weight) + 0.05 * edge.weight),
+        Goal::Speed if is_branch => {
+            frequency * (edges[0].weight.min(edges[1].weight) + function.tuning().likely_fall_through * edge.weight)
+        }
         Goal::Speed => *frequency,
         Goal::Size => {
             let bonus = |condition: bool, amount: f32| if condition { amount } else { 0.0 };
-            bonus(cfg.incoming[edge.target].len() == 1, 4.0)
-                + bonus(!cfg.is_back_edge(from, edge.target), 2.0)
-                + bonus(!is_branch, 1.0)
-                + bonus(cfg.rank[edge.target] == cfg.rank[from] + 1, 0.5)
+            bonus(cfg.incoming[edge.target].len() == 1, SOLE_ENTRANCE)
+                + bonus(!cfg.is_back_edge(from, edge.target), FORWARD)
+                + bonus(!is_branch, UNCONDITIONAL)
+                + bonus(cfg.rank[edge.target] == cfg.rank[from] + 1, IN_ORDER)
         }
     }
 }

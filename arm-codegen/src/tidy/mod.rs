@@ -12,37 +12,44 @@ mod tails;
 mod values;
 mod write_back;
 
+use crate::error::Result;
 use crate::flow::{Cfg, Liveness};
-use crate::mir::{Function, Goal, Label};
+use crate::mir::Label;
 use crate::target::Arch;
+use crate::verify::Passes;
 
 /// Runs while slots are still symbolic and saved registers are like any other.
-pub fn before_frame(function: &mut Function) -> Cfg {
-    let cfg = Cfg::of(function);
-    values::drop_repeats(function, &cfg);
-    let mut liveness = Liveness::of(function, &cfg);
-    dead::remove(function, &cfg, &mut liveness);
-    if function.goal == Goal::Speed {
-        motion::sink(function, &cfg, &mut liveness);
+pub fn before_frame(passes: &mut Passes) -> Result<Cfg> {
+    let (cfg, tuning) = (Cfg::of(passes.function), passes.function.tuning());
+    passes.run("dropping repeats", |function| values::drop_repeats(function, &cfg))?;
+    let mut liveness = Liveness::of(passes.function, &cfg);
+    passes.run("removing dead code", |function| dead::remove(function, &cfg, &mut liveness))?;
+    if tuning.sinks_past_branches {
+        passes.run("sinking past branches", |function| motion::sink(function, &cfg, &mut liveness))?;
     }
-    write_back::fold(function, &cfg);
-    flags::simplify(function, &cfg, &liveness);
-    motion::hoist(function, &cfg, &mut liveness);
-    let cfg = branches::simplify(function, Some(cfg));
-    if function.goal == Goal::Size && tails::merge(function, &cfg) { branches::simplify(function, None) } else { cfg }
+    passes.run("folding steps", |function| write_back::fold(function, &cfg))?;
+    passes.run("simplifying comparisons", |function| flags::simplify(function, &cfg, &liveness))?;
+    passes.run("hoisting", |function| motion::hoist(function, &cfg, &mut liveness))?;
+    let cfg = simplify_branches(passes, Some(cfg))?;
+    let has_merged = tuning.merges_tails && passes.run("merging tails", |function| tails::merge(function, &cfg))?;
+    if has_merged { simplify_branches(passes, None) } else { Ok(cfg) }
 }
 
 /// Returns the final graph, and the order of its blocks.
-pub fn after_frame(function: &mut Function, cfg: Cfg, arch: Arch) -> (Cfg, Vec<Label>) {
-    let mut cfg = branches::simplify(function, Some(cfg));
-    pairs::merge(function, &cfg, arch);
-    if predicate::convert(function, &cfg) {
-        cfg = branches::simplify(function, None);
+pub fn after_frame(passes: &mut Passes, cfg: Cfg, arch: Arch) -> Result<(Cfg, Vec<Label>)> {
+    let mut cfg = simplify_branches(passes, Some(cfg))?;
+    passes.run("pairing accesses", |function| pairs::merge(function, &cfg, arch))?;
+    if passes.run("if-conversion", |function| predicate::convert(function, &cfg))? {
+        cfg = simplify_branches(passes, None)?;
     }
-    let mut order = layout::layout(function, &cfg);
-    if duplicate::duplicate(function, &order) {
-        cfg = Cfg::of(function);
-        order = layout::layout(function, &cfg);
+    let mut order = layout::layout(passes.function, &cfg);
+    if passes.run("duplicating blocks", |function| duplicate::duplicate(function, &order))? {
+        cfg = Cfg::of(passes.function);
+        order = layout::layout(passes.function, &cfg);
     }
-    (cfg, order)
+    Ok((cfg, order))
+}
+
+fn simplify_branches(passes: &mut Passes, cfg: Option<Cfg>) -> Result<Cfg> {
+    passes.run("simplifying branches", |function| branches::simplify(function, cfg))
 }

@@ -2,6 +2,7 @@
 
 use crate::flow::{Cfg, Liveness};
 use crate::mir::{Cond, Flags, Function, Goal, Inst, Label, Op, RegSet};
+use crate::tuning::Hoisting;
 
 /// How far above a branch instructions are considered.
 const WINDOW: usize = 12;
@@ -61,9 +62,9 @@ fn hoist_side(function: &mut Function, cfg: &Cfg, liveness: &mut Liveness, label
     let (edge, other) = (&block.edges[side], &block.edges[1 - side]);
     let detour = edge.target;
     let [moves @ .., Inst { op: Op::Jump, .. }] = &function.blocks[detour].insts[..] else { return false };
-    let is_worth_it = match function.goal {
-        Goal::Speed => moves.len() as f32 * other.weight <= 0.6 * edge.weight,
-        Goal::Size => moves.len() <= 4,
+    let is_worth_it = match function.tuning().hoisting {
+        Hoisting::Wasting(allowance) => moves.len() as f32 * other.weight <= allowance * edge.weight,
+        Hoisting::UpTo(count) => moves.len() <= count,
     };
     if !is_worth_it || cfg.incoming[detour].len() != 1 || moves.is_empty() || !moves.iter().all(is_harmless) {
         return false;

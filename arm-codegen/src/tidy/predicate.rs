@@ -1,13 +1,11 @@
 //! If-conversion: short sides of a branch become conditional instructions.
 
 use crate::flow::Cfg;
-use crate::mir::{Cond, Edge, Function, Goal, Inst, Label, Op, SiteKind};
+use crate::mir::{Edge, Function, Goal, Inst, Label, Op, SiteKind};
 use crate::target::Isa;
 
 /// What one `it` covers.
 const LONGEST: usize = 4;
-/// What a branch costs beyond an instruction's time, for the chance that it is mispredicted.
-const BRANCH_PENALTY: f32 = 0.25;
 
 /// One side of a branch that could run conditionally.
 struct Side<'a> {
@@ -41,12 +39,12 @@ fn plan(function: &Function, cfg: &Cfg, label: Label) -> Option<(Vec<Inst>, Labe
         |index: usize, side: &Side| side.code.iter().map(move |inst| inst.when(conds[index])).collect::<Vec<_>>();
     // The instructions that are passed over, on average.
     let wasted = |index: usize, side: &Side| size(function, side.code) as f32 * block.edges[1 - index].weight;
-    let allowance = if function.isa == Isa::A32 { 1.0 } else { 0.0 } + BRANCH_PENALTY;
+    let allowance = if function.isa == Isa::A32 { 1.0 } else { 0.0 } + function.tuning().branch_penalty;
 
     if let [Some(first), Some(second)] = &sides
         && let Some(onward) = first.onward.filter(|_| first.onward == second.onward)
         && match function.goal {
-            Goal::Speed => wasted(0, first) + wasted(1, second) <= allowance + 0.5,
+            Goal::Speed => wasted(0, first) + wasted(1, second) <= allowance + function.tuning().diamond_jump,
             Goal::Size => first.code.len() + second.code.len() <= LONGEST,
         }
     {
@@ -76,11 +74,7 @@ fn size(function: &Function, code: &[Inst]) -> usize {
 fn side<'a>(function: &'a Function, cfg: &Cfg, label: Label) -> Option<Side<'a>> {
     let block = &function.blocks[label];
     let (last, body) = block.insts.split_last()?;
-    let is_predicable = |inst: &Inst| {
-        let is_one_instruction = !matches!(inst.op, Op::Address { .. } | Op::FloatConst { .. } | Op::System(_));
-        is_one_instruction && inst.cond == Cond::Always && !inst.reads_flags() && !inst.writes_flags()
-    };
-    if body.len() > LONGEST || !body.iter().all(is_predicable) {
+    if body.len() > LONGEST || !body.iter().all(Inst::is_predicable) {
         return None;
     }
     match last.op {

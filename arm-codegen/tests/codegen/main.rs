@@ -1,5 +1,7 @@
 //! Tests of the code generator that need no tool.
 
 mod growth;
+mod layers;
+mod masks;
 mod passes;
 mod shapes;

@@ -91,6 +91,10 @@ impl Builder<'_, '_> {
             match made.target {
                 CallTarget::Global(callee) => function.calls.push(call(self.id_of(callee), made.is_tail)),
                 CallTarget::Runtime(symbol) => function.calls.push(call(self.id_of_symbol(symbol), made.is_tail)),
+                CallTarget::TrapFunction(attrs) => {
+                    let symbol = module[attrs].string("trap-func-name").unwrap_or_default();
+                    function.calls.push(call(self.id_of_symbol(symbol), made.is_tail));
+                }
                 _ => (calls_indirectly, only_tail_calls) = (true, only_tail_calls && made.is_tail),
             }
         }

@@ -84,7 +84,7 @@ impl Workshop {
         self.make(command("clang-22 -S -emit-llvm -w").args(self.machine.clang.split(' ')), &[source], flags, "ll")
     }
 
-    /// `attributor compile`, with the allocation checker on.
+    /// `attributor compile`, with its checkers on.
     pub fn compiler(&self) -> Command {
         let mut compiler = Command::new(ATTRIBUTOR);
         compiler.args(["compile", "--verify"]);

@@ -64,6 +64,7 @@ impl Expander<'_> {
                 self.passed.insert(label.index());
                 self.push(Piece::Label(label));
             }
+            Op::Unreachable => {}
             Op::Goto(target) => self.push(Piece::branch(isa, Test::Flags(cond), target)),
             Op::GotoIfZero { reg, when, target } if isa == Isa::Thumb && reg.is_low() => {
                 self.push(Piece::branch(isa, Test::Zero(reg, when), target));

@@ -120,6 +120,7 @@ fn listing(function: GlobalId, isa: Isa, label_count: usize) -> Listing {
         asm: IdVec::default(),
         address_taken: Vec::new(),
         unwind: None,
+        contracts: Vec::new(),
         notes: Vec::new(),
     }
 }

@@ -113,7 +113,7 @@ impl Designer<'_> {
         let has_own_mask = self.options.ipra && self.target.binds_exactly(module, id) && is_ordinary(attrs);
         // After a frame, `bl` and `pop {pc}` are shorter than `pop {lr}` and `b`, and more registers in the list are free.
         let may_drop_tail_calls =
-            goal_of(attrs) == Goal::Size && !summary.has_required_tail_call && !self.is_in_tail_cycle[id];
+            goal_of(attrs).tuning().saves_for_callers && !summary.has_required_tail_call && !self.is_in_tail_cycle[id];
         let preserves = has_own_mask && may_drop_tail_calls && self.gains_by_preserving(id);
         let is_private = has_own_mask && module[id].linkage.is_local() && !self.survey.is_exposed(id);
         Interface {
@@ -154,8 +154,7 @@ impl Designer<'_> {
         if signature.variadic || (0..signature.params.len()).any(|at| module[attrs.param(at)].byval.is_some()) {
             return None;
         }
-        // Two more save bytes, but no time: the caller then has to push r4 and r5, and cannot keep values in them.
-        let core_registers = if goal_of(&module[attrs.function]) == Goal::Size { 6 } else { 4 };
+        let core_registers = goal_of(&module[attrs.function]).tuning().private_argument_registers;
         let uses_vfp = self.target.float_abi == FloatAbi::Hard;
         let mut convention = Convention { uses_vfp, core_registers, ..Convention::BASE };
         let is_word = |&ty: &TypeId| ty == TypeId::PTR || matches!(module[ty], Type::Int(..=32));

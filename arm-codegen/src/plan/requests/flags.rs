@@ -1,7 +1,6 @@
 //! The module flags that are understood, and what the files of one program must agree on.
 
-use attributor_ir::{GlobalKind, Linkage, Metadata, Module, Node, SourceOffset};
-use rustc_hash::{FxHashMap, FxHashSet};
+use attributor_ir::{FileId, Global, GlobalId, GlobalKind, IdVec, Linkage, Metadata, Module, Node, SourceOffset};
 
 use super::is_listed;
 use crate::{Error, Options};
@@ -39,6 +38,9 @@ const IDLE_AT_ZERO: &str = "branch-protection-pauth-lr branch-target-enforcement
 /// The bytes of a `wchar_t` in a file from clang that does not say. From version 23 it only notes other sizes.
 const USUAL_WCHAR_SIZE: u64 = 4;
 
+const ROPI_OR_RWPI: &str = "clang made this for ROPI or RWPI (-fropi, -frwpi), which is not supported; \
+    if it did not, choose a relocation model";
+
 struct Flag<'m> {
     name: String,
     value: Metadata<'m>,
@@ -64,71 +66,76 @@ impl<'m> Flag<'m> {
     }
 }
 
-pub fn check(module: &Module, options: &Options) -> Result<(), Error> {
-    let flags: Vec<Flag> = module.named_metadata("llvm.module.flags").filter_map(Flag::read).collect();
-    if let Some(Flag { name, offset, .. }) = flags.iter().find(|flag| !flag.is_understood()) {
-        return Err(Error::new(format!("the module flag `{}` is not supported", name.escape_debug())).at(*offset));
-    }
-    let values_of = |name: &str| -> Vec<_> {
-        flags
-            .iter()
-            .filter(|flag| flag.name == name)
-            .filter_map(|flag| Some((flag.offset, flag.value.as_int()?)))
-            .collect()
-    };
-    let clang_files = files_from_clang(module);
-    let mut wchar_sizes = values_of("wchar_size");
-    let stating: FxHashSet<_> = wchar_sizes.iter().map(|&(offset, _)| module.position(offset).file).collect();
-    let silent = clang_files.iter().filter(|&(file, _)| !stating.contains(file));
-    wchar_sizes.extend(silent.map(|(_, &offset)| (offset, USUAL_WCHAR_SIZE)));
-    check_agreement(module, "wchar_size", wchar_sizes)?;
-    check_agreement(module, "min_enum_size", values_of("min_enum_size"))?;
-    if options.relocation.is_some() || module.module_flag("PIC Level").is_some() || clang_files.is_empty() {
-        return Ok(());
-    }
-    check_static_addresses(module, &clang_files)
+/// What one of the module's files says about itself.
+struct File<'m> {
+    id: FileId,
+    flags: Vec<Flag<'m>>,
+    /// Where it says that clang wrote it, if nothing else did.
+    by_clang: Option<SourceOffset>,
 }
 
-/// The name of each file that only clang has written, with the place that says so.
-fn files_from_clang(module: &Module) -> FxHashMap<String, SourceOffset> {
-    let is_clang = |node: &Node| node.operands().any(|name| name.as_str().is_some_and(|name| name.contains("clang")));
-    let (ours, others): (Vec<_>, Vec<_>) = module.named_metadata("llvm.ident").partition(is_clang);
-    let mut files: FxHashMap<_, _> =
-        ours.iter().map(|node| (module.position(node.offset()).file, node.offset())).collect();
-    others.iter().for_each(|node| _ = files.remove(&module.position(node.offset()).file));
-    files
+impl<'m> File<'m> {
+    fn read(module: &'m Module, id: FileId) -> File<'m> {
+        let is_clang =
+            |node: Node| node.operands().any(|name| name.as_str().is_some_and(|name| name.contains("clang")));
+        let writers = || module.file_metadata(id, "llvm.ident");
+        let by_clang = writers().next().filter(|_| writers().all(is_clang)).map(Node::offset);
+        File { id, flags: module.file_metadata(id, "llvm.module.flags").filter_map(Flag::read).collect(), by_clang }
+    }
+
+    /// The value of an integer flag, and where it is given.
+    fn number(&self, name: &str) -> Option<(u64, SourceOffset)> {
+        let flag = self.flags.iter().find(|flag| flag.name == name)?;
+        Some((flag.value.as_int()?, flag.offset))
+    }
+
+    fn wchar_size(&self) -> Option<(u64, SourceOffset)> {
+        self.number("wchar_size").or(self.by_clang.map(|offset| (USUAL_WCHAR_SIZE, offset)))
+    }
+
+    /// The IR does not record `-fropi` or `-frwpi`. They show only in that clang, which otherwise takes each variable
+    /// of a program at a fixed address for `dso_local`, does not.
+    fn betrays_ropi_or_rwpi(&self, global: &Global) -> bool {
+        let is_movable_variable = matches!(global.kind, GlobalKind::Variable(_))
+            && global.linkage == Linkage::External
+            && global.thread_local.is_none()
+            && !global.is_dso_local;
+        // Passes and the run-time library declare variables of their own.
+        let may_be_movable_anyway = || {
+            let is_indirect = matches!(self.number("direct-access-external-data"), Some((0, _)));
+            global.is_declaration() && (is_indirect || global.name.as_bytes().starts_with(b"_"))
+        };
+        is_movable_variable && self.by_clang.is_some() && self.number("PIC Level").is_none() && !may_be_movable_anyway()
+    }
+}
+
+pub fn check(module: &Module, options: &Options) -> Result<(), Error> {
+    let files: IdVec<FileId, File> = module.files().map(|id| File::read(module, id)).collect();
+    if let Some(flag) = files.values().iter().flat_map(|file| &file.flags).find(|flag| !flag.is_understood()) {
+        let cause = format!("the module flag `{}` is not supported", flag.name.escape_debug());
+        return Err(Error::new(cause).at(flag.offset));
+    }
+    check_agreement(module, files.values(), "wchar_size", File::wchar_size)?;
+    check_agreement(module, files.values(), "min_enum_size", |file| file.number("min_enum_size"))?;
+
+    let is_telltale = |&id: &GlobalId| files[module.file_with(id)].betrays_ropi_or_rwpi(&module[id]);
+    match module.globals().find(is_telltale).filter(|_| options.relocation.is_none()) {
+        Some(variable) => Err(Error::new(ROPI_OR_RWPI).within(&module[variable])),
+        None => Ok(()),
+    }
 }
 
 /// Files that differ in the size of a C type lay out their structures differently.
-fn check_agreement(module: &Module, name: &str, mut values: Vec<(SourceOffset, u64)>) -> Result<(), Error> {
-    values.sort_unstable();
-    let Some(&[(first_offset, first), (offset, value)]) = values.array_windows().find(|[a, b]| a.1 != b.1) else {
-        return Ok(());
-    };
-    let other = module.position(first_offset).file;
-    Err(Error::new(format!("`{name}` is {value} here, but {first} in {other}; build both with the same flags"))
+fn check_agreement<'m>(
+    module: &Module,
+    files: &[File<'m>],
+    name: &str,
+    size_in: impl Fn(&File<'m>) -> Option<(u64, SourceOffset)>,
+) -> Result<(), Error> {
+    let mut sizes = files.iter().filter_map(|file| Some((file.id, size_in(file)?)));
+    let Some((first, (usual, _))) = sizes.next() else { return Ok(()) };
+    let Some((_, (size, offset))) = sizes.find(|&(_, (size, _))| size != usual) else { return Ok(()) };
+    let other = module.file_name(first);
+    Err(Error::new(format!("`{name}` is {size} here, but {usual} in {other}; build both with the same flags"))
         .at(offset))
-}
-
-/// The IR does not record `-fropi` or `-frwpi`. They show only in that clang, which otherwise takes each variable of a
-/// program at a fixed address for `dso_local`, does not.
-fn check_static_addresses(module: &Module, clang_files: &FxHashMap<String, SourceOffset>) -> Result<(), Error> {
-    let declarations_are_direct = module.module_flag("direct-access-external-data") != Some(0);
-    for global in module.globals().map(|id| &module[id]) {
-        // Passes and the run-time library declare variables of their own.
-        let is_telling =
-            !global.is_declaration() || (declarations_are_direct && !global.name.as_bytes().starts_with(b"_"));
-        if matches!(global.kind, GlobalKind::Variable(_))
-            && global.linkage == Linkage::External
-            && global.thread_local.is_none()
-            && !global.is_dso_local
-            && is_telling
-            && clang_files.contains_key(&module.position(global.offset).file)
-        {
-            let cause = "clang made this for ROPI or RWPI (-fropi, -frwpi), which is not supported; \
-                         if it did not, choose a relocation model";
-            return Err(Error::new(cause).within(global));
-        }
-    }
-    Ok(())
 }

@@ -2,10 +2,11 @@
 
 use attributor_ir::Module;
 
+use crate::Options;
 use crate::mir::{Function, Inst, Op, Reg, RegSet, Role};
 use crate::plan::Plan;
 use crate::regalloc::{Registers, allocate, verify};
-use crate::{Options, lower, ssa};
+use crate::stages::{self, Selected};
 
 /// More values are live across the call than there are registers, and two of them change places on each trip.
 const CROWDED: &str = r#"target triple = "thumbv7m-none-eabi"
@@ -29,9 +30,7 @@ done:
 fn accepted(spoil: impl Fn(Inst) -> Option<Option<Inst>>) -> Vec<bool> {
     let (module, options) = (Module::parse(CROWDED).unwrap(), Options::default());
     let (plan, id) = (Plan::new(&module, &options, None).unwrap(), module.global_named("crowded").unwrap());
-    let (header, body) = module[id].as_function().zip(module.body(id)).unwrap();
-    let mut function = lower::lower(&plan, id, header, body).unwrap();
-    let cfg = ssa::optimise(&mut function, &plan.target);
+    let Selected { function, cfg } = stages::select(&plan, id).unwrap().unwrap();
     let registers = Registers::of(&function, &plan.target, RegSet::EMPTY);
     let allocated = allocate(&function, &cfg, registers);
     verify(&function, &allocated, registers).unwrap();

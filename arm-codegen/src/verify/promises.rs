@@ -1,0 +1,300 @@
+//! Proves that a function's final code keeps its promises to its callers. It knows nothing of frames or allocation.
+//!
+//! Every path through the listing is followed, with each register holding what some register held on entry, an offset
+//! from the entry's sp, or something unknown. Pushes and pops carry those values through the stack. On every way out,
+//! sp must be back, the return address must be the one that was given, and every register outside the published mask
+//! must have its own value again. At every call, sp must be aligned to eight bytes if its offset is known.
+//!
+//! A store through an unknown address is trusted not to hit a saved register.
+
+use std::collections::BTreeSet;
+
+use attributor_ir::{GlobalId, Id, IdVec};
+
+use crate::Error;
+use crate::error::Result;
+use crate::mir::{
+    Address, AluOp, Callee, Cond, Contract, DoubleRun, FrameKind, Inst, Label, Listing, Op, Operand, Phase, Reg,
+    RegSet, Role, Runtime, Symbol, SystemOp,
+};
+use crate::plan::Plan;
+
+type Verdict = Result<(), String>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Value {
+    /// What the unit with this index held on entry.
+    Entry(u8),
+    /// sp on entry, plus so many bytes.
+    Stack(i32),
+    Unknown,
+}
+
+#[derive(Clone, PartialEq)]
+struct State {
+    units: [Value; RegSet::UNIT_COUNT],
+    /// The words that have been pushed, by their offsets from sp on entry.
+    pushed: Vec<(i32, Value)>,
+}
+
+const SP: usize = Reg::SP.number() as usize;
+const RETURN_ADDRESS: Value = Value::Entry(Reg::LR.number() as u8);
+
+impl State {
+    fn on_entry() -> State {
+        let units = std::array::from_fn(|unit| if unit == SP { Value::Stack(0) } else { Value::Entry(unit as u8) });
+        State { units, pushed: Vec::new() }
+    }
+
+    /// What holds after either of two paths, each of which may not exist.
+    fn join(first: Option<State>, second: Option<State>) -> Option<State> {
+        let (Some(mut joined), Some(other)) = (first.clone(), &second) else { return first.or(second) };
+        for (own, other) in joined.units.iter_mut().zip(other.units) {
+            *own = if *own == other { other } else { Value::Unknown };
+        }
+        joined.pushed.retain(|word| other.pushed.contains(word));
+        Some(joined)
+    }
+
+    fn core(&self, reg: Reg) -> Value {
+        self.units[reg.number() as usize]
+    }
+
+    fn plus(&self, base: Reg, bytes: i32) -> Value {
+        if let Value::Stack(offset) = self.core(base) {
+            Value::Stack(offset.wrapping_add(bytes))
+        } else {
+            Value::Unknown
+        }
+    }
+
+    fn forget(&mut self, regs: RegSet) {
+        regs.unit_indices().for_each(|unit| self.units[unit] = Value::Unknown);
+    }
+
+    fn overwrite(&mut self, address: Value, bytes: u32) {
+        if let Value::Stack(start) = address {
+            self.pushed.retain(|&(offset, _)| offset + 4 <= start || offset >= start.saturating_add_unsigned(bytes));
+        }
+    }
+
+    /// Pushes `regs`, in `words` words.
+    fn push(&mut self, regs: RegSet, words: u32) {
+        self.units[SP] = self.plus(Reg::SP, -4 * words.cast_signed());
+        self.overwrite(self.units[SP], 4 * words);
+        if let Value::Stack(start) = self.units[SP] {
+            self.pushed.extend((start..).step_by(4).zip(regs.unit_indices().map(|unit| self.units[unit])));
+        }
+    }
+
+    fn pop(&mut self, regs: RegSet, words: u32) {
+        for (distance, unit) in (0..).step_by(4).zip(regs.unit_indices()) {
+            let address = self.plus(Reg::SP, distance);
+            let word = self.pushed.iter().find(|&&(offset, _)| Value::Stack(offset) == address);
+            self.units[unit] = word.map_or(Value::Unknown, |&(_, value)| value);
+        }
+        self.overwrite(self.units[SP], 4 * words);
+        self.units[SP] = self.plus(Reg::SP, 4 * words.cast_signed());
+    }
+
+    /// Runs an operation that goes on to the next.
+    fn run(&mut self, op: Op) {
+        let words_of = |run: DoubleRun| 2 * u32::from(run.count);
+        let mut result = None;
+        match op {
+            Op::Push(regs) => return self.push(regs.units(), regs.units().len()),
+            Op::Pop(regs) => return self.pop(regs.units(), regs.units().len()),
+            Op::FloatPush(run) => return self.push(run.units(), words_of(run)),
+            Op::FloatPop(run) => return self.pop(run.units(), words_of(run)),
+            Op::Mov { dst, src: Operand::Reg(src) } => result = Some((dst, self.core(src))),
+            Op::Alu { op: op @ (AluOp::Add | AluOp::Sub), dst, lhs, rhs: Operand::Imm(amount) } => {
+                let amount = if op == AluOp::Add { amount } else { amount.wrapping_neg() };
+                result = Some((dst, self.plus(lhs, amount.cast_signed())));
+            }
+            Op::Store { width, address: Address::Offset { base, offset }, .. } => {
+                self.overwrite(self.plus(base, offset), width.bytes());
+            }
+            Op::StorePair { base, offset, .. } => self.overwrite(self.plus(base, offset), 8),
+            Op::StoreMultiple { regs, base, .. } => self.overwrite(self.core(base), 4 * regs.units().len()),
+            _ => {}
+        }
+        let (_, mut written) = op.implicit_regs();
+        op.for_each_reg(|reg, role| written |= if role == Role::Def { reg.units() } else { RegSet::EMPTY });
+        self.forget(written);
+        if let Some((dst, value)) = result {
+            self.units[dst.number() as usize] = value;
+        }
+    }
+}
+
+/// `masks` has the published mask of each function.
+pub fn check_promises(plan: &Plan, listing: &Listing, kind: FrameKind, masks: &IdVec<GlobalId, RegSet>) -> Result<()> {
+    let may_change = match kind {
+        FrameKind::Naked => return Ok(()),
+        FrameKind::Ordinary => masks[listing.function] & RegSet::CALLER_SAVED,
+        // An exception has a link register of its own.
+        FrameKind::Exception { .. } => Reg::LR.units(),
+    };
+    let kept = RegSet::of_target(&plan.target) - may_change - RegSet::of(&[Reg::SP, Reg::PC]);
+    let mut positions = IdVec::filled(None, listing.label_count);
+    for (position, inst) in listing.code.iter().enumerate() {
+        if let Op::Label(label) = inst.op {
+            positions[label] = Some(position);
+        }
+    }
+    let states = IdVec::filled(None, listing.label_count);
+    let mut prover = Prover { plan, listing, masks, kept, positions, states, pending: BTreeSet::new() };
+    prover.prove().map_err(|fault| {
+        tracing::debug!("the final code: {:#?}", listing.code);
+        Error::new(format!("internal error: the final code is wrong: {fault}"))
+    })
+}
+
+struct Prover<'a> {
+    plan: &'a Plan<'a>,
+    listing: &'a Listing,
+    masks: &'a IdVec<GlobalId, RegSet>,
+    /// What callers count on.
+    kept: RegSet,
+    positions: IdVec<Label, Option<usize>>,
+    states: IdVec<Label, Option<Box<State>>>,
+    /// The labels whose states have changed, by position.
+    pending: BTreeSet<(usize, Label)>,
+}
+
+impl Prover<'_> {
+    fn prove(&mut self) -> Verdict {
+        let is_misplaced = |inst: &&Inst| !inst.op.phases().is_some_and(|phases| phases.contains(&Phase::Flattened));
+        if let Some(inst) = self.listing.code.iter().find(is_misplaced) {
+            return Err(format!("{:?} is left", inst.op));
+        }
+        self.follow(0, Some(State::on_entry()))?;
+        // States only lose knowledge, so a fault that shows before the fixpoint is still there after it.
+        while let Some((position, label)) = self.pending.pop_first() {
+            self.follow(position + 1, self.states[label].as_deref().cloned())?;
+        }
+        Ok(())
+    }
+
+    /// Follows the code from `start` to the next label.
+    fn follow(&mut self, mut start: usize, mut state: Option<State>) -> Verdict {
+        let code = &self.listing.code;
+        while state.is_some() {
+            let Some(&Inst { op, cond, .. }) = code.get(start) else { return Err("control runs off the end".into()) };
+            if cond == Cond::Always {
+                self.step(start, op, &mut state)?;
+                start += 1;
+                continue;
+            }
+            // Neighbours that ask the same of the same flags run together or not at all.
+            let mut otherwise = state.clone();
+            while let Some(inst) = code.get(start).filter(|inst| inst.cond == cond || inst.cond == cond.inverse()) {
+                self.step(start, inst.op, if inst.cond == cond { &mut state } else { &mut otherwise })?;
+                start += 1;
+                if inst.writes_flags() {
+                    break;
+                }
+            }
+            state = State::join(state, otherwise);
+        }
+        Ok(())
+    }
+
+    /// Runs `op`. If control does not go on from there, `path` becomes nothing.
+    fn step(&mut self, position: usize, op: Op, path: &mut Option<State>) -> Verdict {
+        let (listing, Some(state)) = (self.listing, &mut *path) else { return Ok(()) };
+        let found = listing.contracts.binary_search_by_key(&position, |&(position, _)| position);
+        let contract = found.ok().map(|index| listing.contracts[index].1);
+        let keeps = if let Some(Contract::Calls { keeps }) = contract { keeps } else { RegSet::EMPTY };
+        match (op, contract) {
+            (Op::GotoIfZero { target, .. }, _) => return self.reach(target, state),
+            (Op::Call { callee, pad }, _) => return self.call(callee, keeps, pad, state),
+            (Op::Asm(_), Some(Contract::Writes(regs))) => {
+                state.forget(regs - Reg::SP.units());
+                return Ok(());
+            }
+            (Op::Label(target) | Op::Goto(target), _) => self.reach(target, state)?,
+            (Op::TableJump { table, .. }, _) => {
+                listing.tables[table].iter().try_for_each(|&to| self.reach(to, state))?
+            }
+            (Op::JumpTo(_), None) => listing.address_taken.iter().try_for_each(|&(_, to)| self.reach(to, state))?,
+            (Op::JumpTo(reg), Some(Contract::Returns)) => self.leave(state.core(reg), state)?,
+            (Op::JumpTo(reg), _) => self.tail_call(Callee::Indirect(reg), keeps, state)?,
+            (Op::TailCall(symbol), _) => self.tail_call(Callee::Direct(symbol), keeps, state)?,
+            (Op::ExceptionReturn { .. }, _) => self.leave(state.core(Reg::LR), state)?,
+            (Op::Pop(regs), _) if regs.units().contains(Reg::PC) => {
+                state.run(op);
+                self.leave(state.core(Reg::PC), state)?;
+            }
+            (Op::Unreachable | Op::System(SystemOp::Trap), _) => {}
+            _ => {
+                state.run(op);
+                return Ok(());
+            }
+        }
+        *path = None;
+        Ok(())
+    }
+
+    fn reach(&mut self, label: Label, state: &State) -> Verdict {
+        let position = self.positions[label].ok_or_else(|| format!("label {} is missing", label.index()))?;
+        let known = self.states[label].as_deref();
+        let joined = State::join(known.cloned(), Some(state.clone()));
+        if joined.as_ref() != known {
+            self.states[label] = joined.map(Box::new);
+            self.pending.insert((position, label));
+        }
+        Ok(())
+    }
+
+    /// What a branch to `callee` may change, on the way or there.
+    fn clobbers_of(&self, callee: Callee) -> RegSet {
+        let veneer = Reg::IP.units();
+        match callee {
+            Callee::Direct(Symbol::Global(callee)) if self.plan.interfaces[callee].has_own_mask => {
+                let is_near = self.plan.sections.resolves_branch(self.listing.function, callee);
+                self.masks[callee] | if is_near { RegSet::EMPTY } else { veneer }
+            }
+            Callee::Direct(Symbol::Runtime(helper @ Runtime::ReadThreadPointer))
+                if !self.plan.own_helpers.contains(&helper) =>
+            {
+                Reg::R0.units() | veneer
+            }
+            Callee::Direct(_) | Callee::Indirect(_) => RegSet::CALLER_SAVED,
+        }
+    }
+
+    fn call(&mut self, callee: Callee, keeps: RegSet, pad: Option<Label>, state: &mut State) -> Verdict {
+        if let Value::Stack(offset) = state.units[SP] {
+            if offset % 8 != 0 {
+                return Err("a call is made with sp misaligned".into());
+            }
+            // The callee has the stack below sp.
+            state.pushed.retain(|word| word.0 >= offset);
+        }
+        if let Some(pad) = pad {
+            let mut unwound = state.clone();
+            unwound.forget(RegSet::CALLER_SAVED);
+            self.reach(pad, &unwound)?;
+        }
+        state.forget((self.clobbers_of(callee) - keeps) | Reg::LR.units());
+        Ok(())
+    }
+
+    fn tail_call(&self, callee: Callee, keeps: RegSet, state: &mut State) -> Verdict {
+        let destination = state.core(Reg::LR);
+        state.forget(self.clobbers_of(callee) - keeps);
+        self.leave(destination, state)
+    }
+
+    fn leave(&self, destination: Value, state: &State) -> Verdict {
+        if state.units[SP] != Value::Stack(0) {
+            return Err("sp is not restored".into());
+        }
+        if destination != RETURN_ADDRESS {
+            return Err("the return address is lost".into());
+        }
+        let changed = self.kept & RegSet::of_units(|unit| state.units[unit] != Value::Entry(unit as u8));
+        if changed.is_empty() { Ok(()) } else { Err(format!("{changed} may change, outside the mask")) }
+    }
+}
