@@ -218,7 +218,9 @@ fn a_name_that_a_whole_program_hides_cannot_be_used_unnoticed() {
             }
             assert!(keeping.iter().all(|object| link(object).status.success()));
         }
-        let symbols = stdout(command("llvm-nm-22").arg(&hiding[0]));
-        assert_eq!(symbols.contains(" t Timer_Handler\n"), main.contains("Timer"), "{symbols}");
+        for object in [&hiding[0], &workshop.compile(&ir, "--whole-program --assembler llvm-mc-22")] {
+            let symbols = stdout(command("llvm-nm-22").arg(object));
+            assert_eq!(symbols.contains(" t Timer_Handler\n"), main.contains("Timer"), "{symbols}");
+        }
     }
 }

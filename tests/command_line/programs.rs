@@ -34,8 +34,10 @@ fn a_linked_program_runs_as_its_objects_do() {
         sandbox.run(&format!("rm -f *.o; {compile}; arm-linux-gnueabihf-g++ -static *.o -o program; qemu-arm program"))
     };
     // Clang lists the static members in `llvm.used`, which keeps them public.
-    let public =
-        || sandbox.run("arm-linux-gnueabihf-nm --extern-only --defined-only --just-symbols all.o | grep -v Once");
+    let public = || {
+        let is_public = r#"/(GLOBAL|WEAK) +DEFAULT +[0-9]/ && !/Once/"#;
+        sandbox.run(&format!("llvm-readelf-22 --symbols all.o | awk '{is_public} {{ print $8 }}' | LC_ALL=C sort"))
+    };
     let expected = outcome("llc-22 -filetype=obj main.ll; llc-22 -filetype=obj library.ll");
     assert_eq!(expected, "made 1\nmade 2\n1 103 14 7\n");
 
