@@ -141,7 +141,10 @@ fn the_most_used_slot_is_the_nearest() {
 fn an_interrupt_handler_saves_all_that_it_changes() {
     let text = "declare void @work()\ndefine void @subject() \"interrupt\"=\"IRQ\" { call void @work() ret void }";
     let code = instructions(A32, text, "");
-    assert!(["r0, r1, r2, r3", "r12", "lr"].iter().all(|saved| code[0].contains(saved)), "{code:?}");
+    assert_eq!(
+        code[..5],
+        ["push {r0, r1, r2, r3, r11, lr}", "push {r12}", "vmrs lr, fpscr", "push {lr}", "vpush {d0-d7}"]
+    );
     assert_eq!(code.last().unwrap(), "subs pc, lr, #4");
 }
 
