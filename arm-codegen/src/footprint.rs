@@ -96,10 +96,8 @@ impl Footprint {
         // Rounding down a pointer that is aligned to four bytes, at the least.
         let frame_bytes = u64::from(frame.size()) + frame.realignment.map_or(0, |align| u64::from(align.max(8)) - 4);
         let is_dynamic = frame.is_dynamic;
-        let made = |&(position, contract): &(usize, Contract)| {
-            call_made_by(listing.code[position].op).filter(|_| matches!(contract, Contract::Calls { .. }))
-        };
-        let mut calls: Vec<_> = listing.contracts.iter().filter_map(made).collect();
+        let calling = listing.contracts.iter().filter(|(_, contract)| matches!(contract, Contract::Calls { .. }));
+        let mut calls: Vec<_> = calling.map(|&(position, _)| call_made_by(listing.code[position].op)).collect();
         calls.sort_unstable();
         calls.dedup();
         let texts = listing.code.iter().filter_map(|inst| if let Op::Asm(text) = inst.op { Some(text) } else { None });
@@ -111,12 +109,12 @@ impl Footprint {
     }
 }
 
-fn call_made_by(op: Op) -> Option<Call> {
+/// `op` is known to call.
+fn call_made_by(op: Op) -> Call {
     let (callee, is_tail) = match op {
         Op::Call { callee, .. } => (callee, false),
         Op::TailCall(symbol) => (Callee::Direct(symbol), true),
-        Op::JumpTo(reg) => (Callee::Indirect(reg), true),
-        _ => return None,
+        _ => return Call { target: CallTarget::Indirect, is_tail: matches!(op, Op::JumpTo(_)) },
     };
     let target = match callee {
         Callee::Direct(Symbol::Global(global)) => CallTarget::Global(global),
@@ -124,5 +122,5 @@ fn call_made_by(op: Op) -> Option<Call> {
         Callee::Direct(Symbol::TrapFunction(attrs)) => CallTarget::TrapFunction(attrs),
         Callee::Direct(Symbol::Block(..)) | Callee::Indirect(_) => CallTarget::Indirect,
     };
-    Some(Call { target, is_tail })
+    Call { target, is_tail }
 }

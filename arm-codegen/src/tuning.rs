@@ -26,6 +26,12 @@ pub struct Tuning {
     pub private_argument_registers: u32,
     /// Whether a function may push r0-r3 for its callers, and make ordinary calls for tail calls once it has a frame.
     pub saves_for_callers: bool,
+    /// How many calls make that worth it for a function that would otherwise have no frame.
+    pub calls_to_save_in_a_leaf: u32,
+    /// The same for one whose `push` could otherwise make room for its locals with those registers.
+    pub calls_to_save_beside_locals: u32,
+    /// How many calls it counts as when an argument is passed again to the next callee.
+    pub repeated_argument_calls: u32,
 
     // Selection.
     /// The weight, against 1, of the edge on which two things are equal or one is negative.
@@ -121,6 +127,9 @@ pub enum Hoisting {
 const SPEED: Tuning = Tuning {
     private_argument_registers: 4,
     saves_for_callers: false,
+    calls_to_save_in_a_leaf: 6,
+    calls_to_save_beside_locals: 4,
+    repeated_argument_calls: 4,
 
     unlikely_edge: 0.6,
     table_entries_per_comparison: 10,

@@ -44,17 +44,18 @@ impl<'a> Lowerer<'a> {
     /// Frame records are chained through r7 in Thumb and r11 in A32, as other compilers and debuggers expect. Any
     /// other frame takes high registers. Both make way for those that the function's assembly names.
     fn frame_registers(&self, is_chained: bool) -> FrameRegisters {
-        let is_thumb_chain = self.code.function.isa == Isa::Thumb
-            && !self.has_feature("+aapcs-frame-chain")
-            && !self.has_feature("+aapcs-frame-chain-leaf");
+        let is_thumb_chain = || {
+            let is_aapcs = self.has_feature("+aapcs-frame-chain") || self.has_feature("+aapcs-frame-chain-leaf");
+            self.code.function.isa == Isa::Thumb && !is_aapcs
+        };
         let first_free = |numbers: &[u32]| {
             let mut regs = numbers.iter().map(|&number| Reg::core(number));
             regs.find(|&reg| !self.survey.named_registers.contains(reg)).unwrap_or(Reg::core(numbers[0]))
         };
-        let frame_pointer = first_free(match (is_chained, is_thumb_chain) {
-            (true, true) => &[7, 11],
-            (true, false) => &[11],
-            (false, _) => &[11, 7],
+        let frame_pointer = first_free(match is_chained {
+            true if is_thumb_chain() => &[7, 11],
+            true => &[11],
+            false => &[11, 7],
         });
         FrameRegisters { frame_pointer, base_pointer: first_free(&[10, 8, 6]) }
     }

@@ -97,7 +97,7 @@ impl Op {
     /// What the operation reads and what it writes besides its register fields. What a site, a call or assembly does
     /// is not in the operation.
     #[inline]
-    pub fn implicit_regs(&self) -> (RegSet, RegSet) {
+    fn implicit_regs(&self) -> (RegSet, RegSet) {
         use Op::*;
         const NONE: (RegSet, RegSet) = (RegSet::EMPTY, RegSet::EMPTY);
         let stack = Reg::SP.units();
@@ -127,6 +127,13 @@ impl Op {
     #[inline]
     pub fn for_each_reg(&self, mut visit: impl FnMut(Reg, Role)) {
         { *self }.for_each_reg_mut(|reg, role| visit(*reg, role));
+    }
+
+    /// The physical registers that the operation itself writes.
+    pub fn written_regs(&self) -> RegSet {
+        let (_, mut written) = self.implicit_regs();
+        self.for_each_reg(|reg, role| written |= if role == Role::Def { reg.units() } else { RegSet::EMPTY });
+        written
     }
 
     /// The last register that the instruction writes.

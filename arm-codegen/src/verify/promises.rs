@@ -15,7 +15,7 @@ use crate::Error;
 use crate::error::Result;
 use crate::mir::{
     Address, AluOp, Callee, Cond, Contract, DoubleRun, FrameKind, Inst, Label, Listing, Op, Operand, Phase, Reg,
-    RegSet, Role, Runtime, Symbol, SystemOp,
+    RegSet, Runtime, Symbol, SystemOp,
 };
 use crate::plan::Plan;
 
@@ -118,9 +118,7 @@ impl State {
             Op::StoreMultiple { regs, base, .. } => self.overwrite(self.core(base), 4 * regs.units().len()),
             _ => {}
         }
-        let (_, mut written) = op.implicit_regs();
-        op.for_each_reg(|reg, role| written |= if role == Role::Def { reg.units() } else { RegSet::EMPTY });
-        self.forget(written);
+        self.forget(op.written_regs());
         if let Some((dst, value)) = result {
             self.units[dst.number() as usize] = value;
         }

@@ -1,7 +1,7 @@
-//! What the library says of masks and conventions, and compiling with facts that are given.
+//! What the library says of masks, conventions and calls, and compiling with facts that are given.
 
 use attributor::{Config, Kind};
-use attributor_arm::{Format, Location, Options, clobbers, compile, compile_with_facts};
+use attributor_arm::{CallTarget, Format, Location, Options, Register, clobbers, compile, compile_with_facts, measure};
 use attributor_ir::Module;
 
 const PROGRAM: &str = r#"target triple = "thumbv7em-none-eabihf"
@@ -49,4 +49,33 @@ fn only_the_facts_that_are_given_are_used() {
     };
     assert!(with(Config::default()).contains("@ facts: nounwind arg0:returned\n"));
     assert!(with(Config::default().only([Kind::NoUnwind])).contains("@ facts: nounwind\n"));
+}
+
+#[test]
+fn only_the_librarys_thread_pointer_helper_is_trusted_to_keep_registers() {
+    let user = "target triple = \"thumbv7m-none-eabi\"  @own = thread_local global i32 0
+        define i32 @get() { %value = load i32, ptr @own  ret i32 %value }";
+    let loses_r3 = |text: String| {
+        let all = clobbers(&Module::parse(text).unwrap(), &Options::default()).unwrap();
+        all[0].mask.contains(&Register::Core(3))
+    };
+    assert!(!loses_r3(user.into()));
+    assert!(loses_r3(format!("{user} define ptr @__aeabi_read_tp() {{ ret ptr null }}")));
+}
+
+#[test]
+fn long_calls_and_traps_are_measured_as_calls_of_their_functions() {
+    let text = r#"target triple = "thumbv7m-none-eabi"
+        declare void @far()
+        declare void @llvm.trap()
+        define void @f() "target-features"="+long-calls" {
+          call void @far()
+          call void @llvm.trap() "trap-func-name"="stop"
+          unreachable
+        }"#;
+    let module = Module::parse(text).unwrap();
+    let targets: Vec<_> =
+        measure(&module, &Options::default()).unwrap()[0].calls.iter().map(|call| call.target).collect();
+    let [CallTarget::Global(far), CallTarget::TrapFunction(attrs)] = targets[..] else { panic!("{targets:?}") };
+    assert_eq!((Some(far), module[attrs].string("trap-func-name")), (module.global_named("far"), Some("stop")));
 }

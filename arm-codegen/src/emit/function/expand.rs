@@ -277,10 +277,5 @@ fn must_be_skipped(inst: Inst) -> bool {
 
 /// Whether `op` writes pc, other than by calling.
 pub fn leaves(op: &Op) -> bool {
-    match *op {
-        Op::JumpTo(_) | Op::ExceptionReturn { .. } => true,
-        Op::Pop(regs) | Op::LoadMultiple { regs, .. } => regs.units().overlaps(Reg::PC),
-        Op::Mov { dst, .. } | Op::Load { dst, .. } => dst == Reg::PC,
-        _ => false,
-    }
+    matches!(op, Op::JumpTo(_) | Op::ExceptionReturn { .. }) || op.written_regs().contains(Reg::PC)
 }

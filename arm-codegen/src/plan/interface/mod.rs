@@ -15,6 +15,7 @@ use crate::Options;
 use crate::build::Convention;
 use crate::mir::{Goal, Reg, RegSet, Runtime};
 use crate::target::{FloatAbi, Target};
+use crate::tuning::Tuning;
 
 #[derive(Clone, Debug)]
 pub struct Interface {
@@ -111,10 +112,11 @@ impl Designer<'_> {
         };
         let attrs = &module[module[header.attrs].function];
         let has_own_mask = self.options.ipra && self.target.binds_exactly(module, id) && is_ordinary(attrs);
+        let tuning = goal_of(attrs).tuning();
         // After a frame, `bl` and `pop {pc}` are shorter than `pop {lr}` and `b`, and more registers in the list are free.
         let may_drop_tail_calls =
-            goal_of(attrs).tuning().saves_for_callers && !summary.has_required_tail_call && !self.is_in_tail_cycle[id];
-        let preserves = has_own_mask && may_drop_tail_calls && self.gains_by_preserving(id);
+            tuning.saves_for_callers && !summary.has_required_tail_call && !self.is_in_tail_cycle[id];
+        let preserves = has_own_mask && may_drop_tail_calls && self.gains_by_preserving(id, tuning);
         let is_private = has_own_mask && module[id].linkage.is_local() && !self.survey.is_exposed(id);
         Interface {
             returned: self.facts.returned_argument(id).map(|position| position as usize),
@@ -135,16 +137,14 @@ impl Designer<'_> {
     }
 
     /// Whether saving r0-r3 in the function is likely to take fewer bytes than its callers spend on moves.
-    fn gains_by_preserving(&self, id: GlobalId) -> bool {
+    fn gains_by_preserving(&self, id: GlobalId, tuning: &Tuning) -> bool {
         let summary = &self.survey.bodies[id];
         let cost = match (summary.has_inner_call, summary.has_locals) {
-            // It would have no frame otherwise.
-            (false, _) => 6,
-            // Its `push` could make room for the locals with those registers.
-            (true, true) => 4,
+            (false, _) => tuning.calls_to_save_in_a_leaf,
+            (true, true) => tuning.calls_to_save_beside_locals,
             (true, false) => 1,
         };
-        self.survey.call_count(id) + 4 * self.survey.votes[id].repeats() >= cost
+        self.survey.call_count(id) + tuning.repeated_argument_calls * self.survey.votes[id].repeats() >= cost
     }
 
     fn private_convention(&self, id: GlobalId) -> Option<Convention> {

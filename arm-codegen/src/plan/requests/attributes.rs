@@ -4,7 +4,7 @@
 
 use attributor_ir::AttrSet;
 
-use super::{features, is_listed};
+use super::{Names, features};
 use crate::Error;
 
 /// The code does what these ask. It has no red zone, outlines nothing, and uses VFP registers only for floats.
@@ -27,8 +27,10 @@ const OPTIMISER_KEYWORDS: &str = "alwaysinline builtin cold convergent coro_elid
 /// These mean nothing for ARM and ELF.
 const FOREIGN_KEYWORDS: &str = "inreg nocf_check nonlazybind";
 
+static UNDERSTOOD_KEYWORDS: Names = Names::of(&[MET_KEYWORDS, PROMISES, OPTIMISER_KEYWORDS, FOREIGN_KEYWORDS]);
+
 /// Hardening that a function's own code would need.
-const UNMET_KEYWORDS: &str = "safestack shadowcallstack speculative_load_hardening";
+const UNMET_KEYWORDS: [&str; 3] = ["safestack", "shadowcallstack", "speculative_load_hardening"];
 
 const MET_STRINGS: &str = "bss-section data-section disable-tail-calls dontcall-error implicit-section-name interrupt \
     no-jump-tables relro-section rodata-section save-fp stack-protector-buffer-size stackrealign target-cpu thunk \
@@ -46,6 +48,8 @@ const OPTIMISER_STRINGS: &str = "_ZGV* alloc-family alloc-variant-zeroed approx-
 /// These are for Windows, or only qualify one of [`UNMET_STRINGS`].
 const FOREIGN_STRINGS: &str = "guard_nocf no-stack-arg-probe sign-return-address-key stack-probe-size \
     xray-ignore-loops xray-log-args xray-skip-entry xray-skip-exit";
+
+static UNDERSTOOD_STRINGS: Names = Names::of(&[MET_STRINGS, OPTIMISER_STRINGS, FOREIGN_STRINGS]);
 
 /// Instrumentation and hardening that a function's own code would need, each with the value that asks for nothing.
 const UNMET_STRINGS: [(&str, Option<&str>); 16] = [
@@ -67,7 +71,7 @@ const UNMET_STRINGS: [(&str, Option<&str>); 16] = [
     ("zero-call-used-regs", Some("skip")),
 ];
 
-const FRAME_POINTER_KINDS: &str = "all non-leaf non-leaf-no-reserve none reserved";
+const FRAME_POINTER_KINDS: [&str; 5] = ["all", "non-leaf", "non-leaf-no-reserve", "none", "reserved"];
 
 /// Whose code an attribute would change.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -102,10 +106,10 @@ pub fn refusal(attrs: &AttrSet) -> Option<Refusal> {
 }
 
 fn refusal_of_keyword(keyword: &str) -> Option<Refusal> {
-    if is_listed(&[MET_KEYWORDS, PROMISES, OPTIMISER_KEYWORDS, FOREIGN_KEYWORDS], keyword) {
+    if UNDERSTOOD_KEYWORDS.contains(keyword) {
         return None;
     }
-    Some(Refusal::of_attribute(keyword, if is_listed(&[UNMET_KEYWORDS], keyword) { Scope::Body } else { Scope::Calls }))
+    Some(Refusal::of_attribute(keyword, if UNMET_KEYWORDS.contains(&keyword) { Scope::Body } else { Scope::Calls }))
 }
 
 fn refusal_of_string(key: &str, value: &str) -> Option<Refusal> {
@@ -117,9 +121,9 @@ fn refusal_of_string(key: &str, value: &str) -> Option<Refusal> {
             let feature = value.split(',').find(|feature| !features::is_understood(feature))?;
             Some(Refusal { what: format!("the target feature `{}`", feature.escape_debug()), scope: Scope::Body })
         }
-        "frame-pointer" if is_listed(&[FRAME_POINTER_KINDS], value) => None,
+        "frame-pointer" if FRAME_POINTER_KINDS.contains(&value) => None,
         "frame-pointer" => Some(Refusal::of_attribute(&format!("{key}={value}"), Scope::Body)),
-        _ if is_listed(&[MET_STRINGS, OPTIMISER_STRINGS, FOREIGN_STRINGS], key) => None,
+        _ if UNDERSTOOD_STRINGS.contains(key) => None,
         _ => Some(Refusal::of_attribute(key, Scope::Calls)),
     }
 }

@@ -1,6 +1,6 @@
 //! The target features that are understood.
 
-use super::is_listed;
+use super::Names;
 
 /// The code does what these ask. It has no `movt` at all, and none of the instructions that the errata concern.
 const MET: &str = "aapcs-frame-chain aapcs-frame-chain-leaf fix-cmse-cve-2021-35465 fix-cortex-a57-aes-1742098 \
@@ -19,8 +19,10 @@ const TUNING: &str = "a5 a7 a8 a9 a12 a15 a17 a32 a35 a53 a55 a57 a72 a73 a75 a7
     loop-align muxed-units mve1beat mve2beat mve4beat neon-fpmovs neonfp no-branch-predictor nonpipelined-vfp prefer-* \
     prof-unpr ret-addr-stack slow* splat-vfp-neon use-mipipeliner use-misched vldn-align vmlx-* wide-stride-vfp zcz";
 
+static UNDERSTOOD: Names = Names::of(&[MET, HARDWARE, TUNING]);
+
 /// Whether code can be made with `feature`, which has its sign. One that is turned off asks for nothing.
 pub fn is_understood(feature: &str) -> bool {
     let name = feature.strip_prefix('+').unwrap_or(feature);
-    feature.is_empty() || feature.starts_with('-') || is_listed(&[MET, HARDWARE, TUNING], name)
+    feature.is_empty() || feature.starts_with('-') || UNDERSTOOD.contains(name)
 }

@@ -2,25 +2,14 @@
 
 use attributor_ir::{FileId, Global, GlobalId, GlobalKind, IdVec, Linkage, Metadata, Module, Node, SourceOffset};
 
-use super::is_listed;
+use super::Names;
 use crate::{Error, Options};
 
-const MET: [&str; 5] = ["PIC Level", "PIE Level", "SemanticInterposition", "min_enum_size", "wchar_size"];
+const MET: &str = "PIC-Level PIE-Level SemanticInterposition min_enum_size wchar_size";
 
 /// For debug info, link-time optimisation and profiles.
-const INFORMATIVE: [&str; 11] = [
-    "CFI Canonical Jump Tables",
-    "CG Profile",
-    "Code Model",
-    "Debug Info Version",
-    "Dwarf Version",
-    "Large Data Threshold",
-    "SDK Version",
-    "Unique Source File Identifier",
-    "Virtual Function Elim",
-    "CodeView",
-    "DWARF64",
-];
+const INFORMATIVE: &str = "CFI-Canonical-Jump-Tables CG-Profile Code-Model CodeView DWARF64 Debug-Info-Version \
+    Dwarf-Version Large-Data-Threshold SDK-Version Unique-Source-File-Identifier Virtual-Function-Elim";
 
 /// For passes that have run before the code generator, or repeated on each function that they concern.
 const OPTIMISER: &str = "CSProfileSummary CodeViewGHash EnableSplitLTOUnit EnableValueProfiling LTOPostLink MemProf* \
@@ -31,9 +20,13 @@ const OPTIMISER: &str = "CSProfileSummary CodeViewGHash EnableSplitLTOUnit Enabl
 const FOREIGN: &str = "MaxTLSAlign RtLibUseGOT cfguard-mechanism indirect_branch_cs_prefix kcfi-* stack-probe-size \
     stack-protector-guard-offset stack-protector-guard-reg winx64-*";
 
+/// A hyphen in these lists stands for a space too.
+static UNDERSTOOD: Names = Names::of(&[MET, INFORMATIVE, OPTIMISER, FOREIGN]);
+
 /// Hardening, which these ask for unless they are zero.
-const IDLE_AT_ZERO: &str = "branch-protection-pauth-lr branch-target-enforcement guarded-control-stack kcfi \
-    sign-return-address*";
+static IDLE_AT_ZERO: Names = Names::of(&[
+    "branch-protection-pauth-lr branch-target-enforcement guarded-control-stack kcfi sign-return-address*",
+]);
 
 /// The bytes of a `wchar_t` in a file from clang that does not say. From version 23 it only notes other sizes.
 const USUAL_WCHAR_SIZE: u64 = 4;
@@ -60,8 +53,8 @@ impl<'m> Flag<'m> {
             "stack-protector-guard" => is_one_of(&["global"]),
             "stack-protector-guard-symbol" => is_one_of(&["__stack_chk_guard"]),
             "override-stack-alignment" => self.value.as_int() == Some(8),
-            name if is_listed(&[IDLE_AT_ZERO], name) => self.value.as_int() == Some(0),
-            name => MET.contains(&name) || INFORMATIVE.contains(&name) || is_listed(&[OPTIMISER, FOREIGN], name),
+            name if IDLE_AT_ZERO.contains(name) => self.value.as_int() == Some(0),
+            name => UNDERSTOOD.contains(&name.replace(' ', "-")),
         }
     }
 }

@@ -8,8 +8,10 @@ mod attributes;
 mod features;
 mod flags;
 
+use std::sync::OnceLock;
+
 use attributor_ir::{AttrList, AttrSetId, GlobalId, GlobalKind, Module};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::attributes::{Refusal, Scope};
 use crate::{Error, Options};
@@ -23,7 +25,7 @@ impl Requests {
         flags::check(module, options)?;
         let refusal = |id| Some((id, attributes::refusal(&module[id])?));
         let mut refusals: FxHashMap<_, _> = module.attr_sets().filter_map(refusal).collect();
-        for id in module.globals() {
+        for id in module.globals().filter(|_| !refusals.is_empty()) {
             if let Some(refusal) = sets_of_definition(module, id).iter().find_map(|set| refusals.get(set)) {
                 return Err(refusal.error().within(&module[id]));
             }
@@ -58,8 +60,22 @@ fn sets_of_definition(module: &Module, id: GlobalId) -> Vec<AttrSetId> {
     }
 }
 
-/// Whether one of `lists` has `name`. Their names are separated by spaces, and a final `*` stands for any ending.
-fn is_listed(lists: &[&str], name: &str) -> bool {
-    let mut entries = lists.iter().flat_map(|list| list.split(' '));
-    entries.any(|entry| entry.strip_suffix('*').map_or(entry == name, |start| name.starts_with(start)))
+/// Names in some lists. Those of one list are separated by spaces, and a final `*` stands for any ending.
+struct Names {
+    lists: &'static [&'static str],
+    /// The whole names, and the starts of the others.
+    index: OnceLock<(FxHashSet<&'static str>, Vec<&'static str>)>,
+}
+
+impl Names {
+    const fn of(lists: &'static [&'static str]) -> Names {
+        Names { lists, index: OnceLock::new() }
+    }
+
+    fn contains(&self, name: &str) -> bool {
+        let entries = || self.lists.iter().flat_map(|list| list.split(' '));
+        let index = || (entries().collect(), entries().filter_map(|entry| entry.strip_suffix('*')).collect());
+        let (whole, starts) = self.index.get_or_init(index);
+        whole.contains(name) || starts.iter().any(|start| name.starts_with(start))
+    }
 }
