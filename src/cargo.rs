@@ -6,8 +6,10 @@
 mod api;
 mod build;
 mod firmware;
+mod mir;
 mod path;
 mod program;
+mod reach;
 mod record;
 mod roots;
 mod rustc;

@@ -1,5 +1,7 @@
 //! What a Rust symbol of the v0 scheme says of its function: where it is written, and of which type and trait.
 
+use std::iter;
+
 use attributor::names;
 
 /// Such as `core`, `option`, `Option`, without generic arguments.
@@ -9,6 +11,8 @@ pub type Path = Vec<String>;
 #[derive(Clone, Debug, PartialEq)]
 pub enum SelfType {
     Named(Path),
+    /// The name of one that is declared within a method.
+    Local(String),
     /// A slice, a tuple, a pointer, a trait object and the like.
     Unnamed,
 }
@@ -25,8 +29,8 @@ pub struct FunctionPath {
     pub home: Option<String>,
     pub owner: Owner,
     pub name: String,
-    /// Whether the symbol is of a closure or an `async` body within that function.
-    pub is_closure: bool,
+    /// How many closures or `async` bodies deep the symbol is within that function.
+    pub depth: usize,
 }
 
 impl FunctionPath {
@@ -34,7 +38,7 @@ impl FunctionPath {
         let home = home_of(symbol.strip_prefix("_R")?).map(String::from);
         let demangled = names::demangle(symbol)?;
         let mut segments = split_outside_brackets(&demangled, "::");
-        let is_closure = segments.pop_if(|last| last.starts_with("{closure")).is_some();
+        let depth = iter::from_fn(|| segments.pop_if(|last| last.starts_with("{closure"))).count();
         let first = *segments.first()?;
         let mut rest: Path = segments[1..].iter().filter(|it| !it.starts_with('<')).map(|&it| it.into()).collect();
         let name = rest.pop()?;
@@ -46,7 +50,7 @@ impl FunctionPath {
             }
             Some(_) => return None,
         };
-        Some(Self { home, owner, name, is_closure })
+        Some(Self { home, owner, name, depth })
     }
 }
 
@@ -74,6 +78,9 @@ fn self_type(mut text: &str) -> SelfType {
     while let Some(rest) = text.strip_prefix("&mut ").or(text.strip_prefix('&')) {
         text = rest;
     }
+    if text.starts_with('<') {
+        return SelfType::Local(path_of(split_outside_brackets(text, "::").pop().unwrap_or_default()).concat());
+    }
     let path = path_of(text);
     let is_name = |name: &String| !name.is_empty() && !name.contains([' ', '(', '[', '*']);
     if path.iter().all(is_name) { SelfType::Named(path) } else { SelfType::Unnamed }
@@ -83,7 +90,7 @@ fn path_of(text: &str) -> Path {
     text.split('<').next().unwrap_or_default().split("::").map(String::from).collect()
 }
 
-fn split_outside_brackets<'t>(text: &'t str, separator: &str) -> Vec<&'t str> {
+pub fn split_outside_brackets<'t>(text: &'t str, separator: &str) -> Vec<&'t str> {
     let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0);
     for (at, letter) in text.char_indices() {
         match letter {

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow};
 use attributor_ir::{GlobalId, Loader, Module};
 use indexmap::IndexSet;
 
-use super::api::{self, Function};
+use super::api::{self, Api};
 use super::build::Target;
 use super::record::{Kind, Link, Record};
 use super::roots::{self, Candidates};
@@ -31,8 +31,9 @@ pub fn load(target: &Target) -> Result<Program> {
     let record = &target.record;
     match &record.kind {
         Kind::Library { dependencies, description } => {
-            let functions = description.as_ref().map_err(|error| anyhow!("{error}")).and_then(|it| api::read(it));
-            load_library(target, dependencies, functions.context("cannot list the public functions"))
+            let api = description.as_ref().map_err(|error| anyhow!("{error}"));
+            let api = api.and_then(|it| api::read(it, &record.file("mir")));
+            load_library(target, dependencies, api.context("cannot list the public functions"))
         }
         Kind::Executable(link) => {
             let own = made_by_rustc(link);
@@ -50,7 +51,7 @@ pub fn load(target: &Target) -> Result<Program> {
     }
 }
 
-fn load_library(target: &Target, dependencies: &[PathBuf], functions: Result<Vec<Function>>) -> Result<Program> {
+fn load_library(target: &Target, dependencies: &[PathBuf], api: Result<Api>) -> Result<Program> {
     let name = &target.record.crate_name;
     let of_users = target.users.iter().flat_map(|user| match &user.kind {
         Kind::Library { dependencies, .. } => dependencies.iter().map(PathBuf::as_path).collect(),
@@ -59,20 +60,21 @@ fn load_library(target: &Target, dependencies: &[PathBuf], functions: Result<Vec
     let archives = dependencies.iter().map(PathBuf::as_path).chain(of_users);
     let archives = archives.filter(|path| !PANIC_RUNTIMES.iter().any(|runtime| is_called(path, runtime)));
     let mut modules = read([&target.record].into_iter().chain(&target.users), archives)?;
-    let (functions, failure) = match functions {
-        Ok(functions) => (functions, None),
-        Err(error) => (Vec::new(), Some(format!("{error:#}"))),
+    let (mut api, failure) = match api {
+        Ok(api) => (api, None),
+        Err(error) => (Api::default(), Some(format!("{error:#}"))),
     };
 
     let others = modules.split_off(1 + target.users.len());
     let users = modules.split_off(1);
     let in_users: Vec<_> = users.iter().map(|user| Candidates::new(user, name)).collect();
-    let (roots, mut unjudged) = roots::of_library(&functions, &Candidates::new(&modules[0], name), &in_users);
+    let (roots, mut unjudged) = roots::of_library(&api, &Candidates::new(&modules[0], name), &in_users);
+    unjudged.append(&mut api.foreign);
     unjudged.extend(hidden_from_rustdoc(&target.record));
+    let instances: Vec<_> = in_users.iter().map(|user| user.instances(&api)).collect();
     // Each user has a `main`, so only its instances stay, and the variables, which the rest of it may have written.
-    for (user, candidates) in users.into_iter().zip(&in_users) {
+    for (user, mut kept) in users.into_iter().zip(instances) {
         let is_variable = |&it: &GlobalId| user[it].initializer().is_some() && !user[it].linkage.is_local();
-        let mut kept = candidates.instances(&functions);
         kept.extend(user.globals().filter(is_variable).map(|variable| user[variable].name.to_string()));
         modules.push(user.internalize(kept)?);
     }
@@ -86,7 +88,7 @@ fn hidden_from_rustdoc(record: &Record) -> Vec<Unjudged> {
     let files = rules.lines().filter_map(|rule| rule.strip_suffix(".rs:")).map(|it| it.replace("\\ ", " ") + ".rs");
     let in_file = |file: String| {
         let source = fs::read_to_string(record.working_folder.join(&file)).unwrap_or_default();
-        let name = "any public function under this `cfg`";
+        let name = "any generic or re-exported function under this `cfg`";
         let lines = api::lines_hidden_from_rustdoc(&source).into_iter();
         lines.map(move |line| Unjudged { name: name.into(), file: file.clone(), line, reason: Reason::Undocumented })
     };

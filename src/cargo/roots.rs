@@ -1,15 +1,15 @@
 //! The functions at which a target is entered.
 //!
-//! Names are compared without their generic arguments, so a private function may be taken for a public one and be
-//! judged too. A public one that is not found is listed.
+//! A library's function is a root unless it is known to be private. Names are compared without their generic arguments,
+//! so a private function may be taken for a public one and be judged too. A public one that is not found is listed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use attributor::names;
-use attributor_ir::{GlobalId, GlobalUses, Module, Operand, Type, Value};
+use attributor_ir::{GlobalId, GlobalUses, Module, Operand, OperandRole, Type, Value};
 use indexmap::IndexSet;
 
-use super::api::{self, Function};
+use super::api::{self, Api, Function};
 use super::path::{FunctionPath, Owner, Path, SelfType};
 use crate::cli::{Reason, Unjudged};
 
@@ -24,6 +24,7 @@ fn public_functions(module: &Module) -> impl Iterator<Item = (GlobalId, String)>
 
 /// The functions of one module that a library's public ones may be.
 pub struct Candidates<'c> {
+    module: &'c Module,
     crate_name: &'c str,
     /// With their symbols, by the last part of their paths.
     mangled: HashMap<String, Vec<(String, FunctionPath)>>,
@@ -68,8 +69,8 @@ impl Likeness {
 }
 
 impl<'c> Candidates<'c> {
-    pub fn new(module: &Module, crate_name: &'c str) -> Self {
-        let mut candidates = Self { crate_name, mangled: HashMap::new(), unmangled: IndexSet::new() };
+    pub fn new(module: &'c Module, crate_name: &'c str) -> Self {
+        let mut candidates = Self { module, crate_name, mangled: HashMap::new(), unmangled: IndexSet::new() };
         for (_, symbol) in public_functions(module) {
             match FunctionPath::of(&symbol) {
                 Some(path) if candidates.is_written_here(&path) => {
@@ -90,41 +91,96 @@ impl<'c> Candidates<'c> {
         }
     }
 
-    /// The symbols of `function` or its instances, and those of the code that it hands out.
-    fn find(&self, function: &Function) -> Found {
-        let namesakes = self.mangled.get(&function.name).map_or(&[][..], Vec::as_slice);
-        let with = |likeness: Likeness| -> Vec<_> {
-            namesakes.iter().filter(|(_, path)| likeness.of_owners(&function.owner, path)).collect()
+    fn matching(&self, function: &Function, likeness: Likeness) -> impl Iterator<Item = &(String, FunctionPath)> {
+        let namesakes = self.mangled.get(&function.name).into_iter().flatten();
+        namesakes.filter(move |(_, path)| likeness.of_owners(&function.owner, path))
+    }
+
+    /// The code of each of the `api`'s functions.
+    fn find(&self, api: &Api) -> Vec<Found> {
+        let exact = api.functions.iter().flat_map(|function| self.matching(function, Likeness::SamePath));
+        let taken: HashSet<_> = exact.map(|(symbol, _)| symbol).collect();
+        let find = |function: &Function| {
+            let mut found: Vec<_> = self.matching(function, Likeness::SamePath).collect();
+            if found.is_empty() && !function.is_generic && function.symbol.is_none() {
+                found.extend(self.matching(function, Likeness::SameName).filter(|it| !taken.contains(&it.0)));
+            }
+            let unmangled = function.symbol.iter().filter(|&symbol| self.unmangled.contains(symbol));
+            let bodies = found.iter().filter(|it| it.1.depth == 0).map(|it| &it.0).chain(unmangled);
+            let gives_closures = api.with_closures_handed_out.contains(&function.name);
+            let is_given = |depth| depth > 0 && gives_closures || depth == 1 && function.is_async;
+            Found {
+                bodies: bodies.cloned().collect(),
+                handed_out: found.iter().filter(|it| is_given(it.1.depth)).map(|it| it.0.clone()).collect(),
+            }
         };
-        let found = match with(Likeness::SamePath) {
-            none if none.is_empty() && !function.is_generic && function.symbol.is_none() => with(Likeness::SameName),
-            found => found,
+        api.functions.iter().map(find).collect()
+    }
+
+    /// The instances of the `api`'s generic functions.
+    pub fn instances(&self, api: &Api) -> Vec<String> {
+        let found = api.functions.iter().zip(self.find(api)).filter(|(it, _)| it.is_generic && it.is_public);
+        found.flat_map(|(_, found)| found.bodies.into_iter().chain(found.handed_out)).collect()
+    }
+
+    /// The closures that are handed out, and the functions that rustdoc has not `listed` and that may be public.
+    fn unlisted(&self, api: &Api, listed: &HashSet<&String>) -> Vec<String> {
+        let is_in_a_body = |path: &[String]| (1..=path.len()).any(|len| api.bodies.contains(&path[..len]));
+        let is_open = |symbol: &String, path: &FunctionPath| {
+            let is_given = |name: &String| api.handed_out.contains(name);
+            match &path.owner {
+                _ if path.depth > 0 && api.with_closures_handed_out.contains(&path.name) => true,
+                _ if path.name.starts_with('{') || listed.contains(symbol) => false,
+                Owner::Module(module) if is_in_a_body(module) => is_given(&path.name),
+                Owner::Impl { of: SelfType::Named(of), .. } if is_in_a_body(of) => of.last().is_some_and(is_given),
+                Owner::Impl { of: SelfType::Local(name), .. } => is_given(name),
+                Owner::Impl { with: Some(with), .. } => !is_in_a_body(with),
+                _ => true,
+            }
         };
-        let symbols = |is_closure| found.iter().filter(move |it| it.1.is_closure == is_closure).map(|it| it.0.clone());
-        let unmangled = function.symbol.iter().filter(|&symbol| self.unmangled.contains(symbol)).cloned();
-        let closures = symbols(true).filter(|_| function.hands_out_code);
-        Found {
-            bodies: symbols(false).chain(unmangled).collect(),
-            handed_out: closures.chain(function.result_traits.iter().flat_map(|it| self.methods_of(it))).collect(),
+        // The closures of a listed function have been dealt with. Those of another may be its `async` body.
+        let known = api.functions.iter().flat_map(|it| self.matching(it, Likeness::SameName));
+        let known: HashSet<_> = known.map(|(symbol, _)| symbol).collect();
+        let is_settled = |it: &&(String, FunctionPath)| {
+            it.1.depth > 0 && known.contains(&it.0) && !api.with_closures_handed_out.contains(&it.1.name)
+        };
+        let open = self.mangled.values().flatten().filter(|it| !is_settled(it) && is_open(&it.0, &it.1));
+        let mut symbols: Vec<_> = open.map(|it| it.0.clone()).collect();
+        symbols.sort_unstable();
+        symbols
+    }
+
+    /// The crate's code whose address is in a static, or is taken by code that the `roots` lead to.
+    fn pointed_to(&self, roots: &IndexSet<String>) -> Vec<String> {
+        let (module, prefix) = (self.module, format!("{}::", self.crate_name));
+        let is_static = |it: GlobalId| module[it].initializer().is_some() && !module[it].linkage.is_local();
+        let is_start = |&it: &GlobalId| is_static(it) || roots.contains(&module[it].name.to_string());
+        let mut seen: IndexSet<_> = module.globals().filter(is_start).collect();
+        let (mut taken, mut next) = (IndexSet::new(), 0);
+        while let Some(&global) = seen.get_index(next) {
+            next += 1;
+            let (called, pointed_to) = mentions(module, global);
+            seen.extend(called.iter().chain(&pointed_to));
+            taken.extend(pointed_to);
+        }
+        let is_ours = |&it: &GlobalId| is_function(module, it) && names::display(module, it).contains(&prefix);
+        taken.into_iter().filter(is_ours).map(|function| module[function].name.to_string()).collect()
+    }
+}
+
+/// The globals that `global` calls or stands for, and those whose addresses it uses otherwise.
+fn mentions(module: &Module, global: GlobalId) -> (Vec<GlobalId>, Vec<GlobalId>) {
+    let mut called = vec![module.aliasee(global)];
+    let mut pointed_to = module[global].initializer().map_or_else(Vec::new, |value| globals_in(module, value));
+    if let Some(body) = module.body(global) {
+        for inst in body.insts() {
+            body.for_each_use(inst, |value, role| {
+                let list = if matches!(role, OperandRole::Callee) { &mut called } else { &mut pointed_to };
+                list.extend(globals_in(module, value));
+            });
         }
     }
-
-    /// The crate's own implementations of a trait's methods, for whatever type.
-    fn methods_of(&self, wanted: &Path) -> Vec<String> {
-        let is_one = |path: &FunctionPath| {
-            let has_trait = matches!(&path.owner, Owner::Impl { with: Some(own), .. } if own == wanted);
-            has_trait && path.home.is_some() && !path.is_closure
-        };
-        let mut symbols: Vec<_> = self.mangled.values().flatten().filter(|it| is_one(&it.1)).map(|it| &it.0).collect();
-        symbols.sort_unstable();
-        symbols.into_iter().cloned().collect()
-    }
-
-    /// The instances of the generic ones among `functions`.
-    pub fn instances(&self, functions: &[Function]) -> Vec<String> {
-        let found = functions.iter().filter(|function| function.is_generic).map(|function| self.find(function));
-        found.flat_map(|found| found.bodies.into_iter().chain(found.handed_out)).collect()
-    }
+    (called, pointed_to)
 }
 
 struct Found {
@@ -132,18 +188,18 @@ struct Found {
     handed_out: Vec<String>,
 }
 
-/// The symbols of the public `functions`, in the library itself and in its `users`, and what those leave unjudged.
-pub fn of_library(
-    functions: &[Function],
-    library: &Candidates<'_>,
-    users: &[Candidates<'_>],
-) -> (IndexSet<String>, Vec<Unjudged>) {
+/// The symbols of what users can run, in the library itself and in its `users`, and what those leave unjudged.
+pub fn of_library(api: &Api, library: &Candidates<'_>, users: &[Candidates<'_>]) -> (IndexSet<String>, Vec<Unjudged>) {
     let (mut roots, mut unjudged) = (IndexSet::new(), Vec::new());
+    let (own, in_users) = (library.find(api), Vec::from_iter(users.iter().map(|user| user.find(api))));
     // Several functions may differ only in their generic arguments, and each needs a body of its own.
     let mut namesakes = HashMap::<_, usize>::new();
-    for function in functions {
-        let users = users.iter().filter(|_| function.is_generic);
-        let found: Vec<_> = [library].into_iter().chain(users).map(|module| module.find(function)).collect();
+    for function in api.functions.iter().filter(|function| !function.is_public && !function.is_generic) {
+        *namesakes.entry((function.display(), &function.symbol)).or_default() += 1;
+    }
+    for (number, function) in api.functions.iter().enumerate().filter(|(_, function)| function.is_public) {
+        let users = in_users.iter().filter(|_| function.is_generic);
+        let found: Vec<_> = [&own].into_iter().chain(users).map(|found| &found[number]).collect();
         let bodies = found.iter().map(|found| found.bodies.len()).sum();
         let reason = if function.is_generic {
             Some(Reason::Generic { instances: bodies })
@@ -154,9 +210,11 @@ pub fn of_library(
         };
         let (file, line) = (function.file.clone(), function.line);
         unjudged.extend(reason.map(|reason| Unjudged { name: function.display(), file, line, reason }));
-        roots.extend(found.into_iter().flat_map(|found| found.bodies.into_iter().chain(found.handed_out)));
+        roots.extend(found.into_iter().flat_map(|found| found.bodies.iter().chain(&found.handed_out)).cloned());
     }
     roots.extend(library.unmangled.iter().cloned());
+    roots.extend(library.unlisted(api, &own.iter().flat_map(|found| &found.bodies).collect()));
+    roots.extend(library.pointed_to(&roots));
     (roots, unjudged)
 }
 
@@ -180,7 +238,8 @@ pub fn of_executable(module: &Module, crate_name: &str, is_own: impl Fn(GlobalId
     let mut named: Vec<_> = public_functions(module).filter(is_entered).collect();
     named.sort_by_key(|(_, symbol)| symbol != "main");
     let tables = module.globals().filter(|&it| module[it].section.is_some() && !is_of_the_runtime(module, it));
-    let held = tables.filter_map(|table| module[table].initializer()).flat_map(|value| functions_in(module, value));
+    let held = tables.filter_map(|table| module[table].initializer()).flat_map(|value| globals_in(module, value));
+    let held = held.filter(|&it| is_function(module, it));
     let roots = main.into_iter().chain(named.into_iter().map(|(function, _)| function)).chain(held);
     roots.map(|function| module[function].name.to_string()).collect()
 }
@@ -194,10 +253,10 @@ fn is_of_the_runtime(module: &Module, table: GlobalId) -> bool {
     name.starts_with("std::") || name.starts_with("llvm.")
 }
 
-fn functions_in(module: &Module, value: Value) -> Vec<GlobalId> {
+fn globals_in(module: &Module, value: Value) -> Vec<GlobalId> {
     match (value.kind(), module.constant(value)) {
-        (Operand::Global(global), _) => Vec::from_iter(is_function(module, global).then_some(global)),
-        (_, Some(constant)) => constant.operands().flat_map(|operand| functions_in(module, operand)).collect(),
+        (Operand::Global(global), _) => vec![global],
+        (_, Some(constant)) => constant.operands().flat_map(|operand| globals_in(module, operand)).collect(),
         (_, None) => Vec::new(),
     }
 }

@@ -87,7 +87,8 @@ impl Rustc {
         let mut rustdoc = Command::new(env::var_os("RUSTDOC").unwrap_or(sibling.into()));
         rustdoc.env("RUSTC_BOOTSTRAP", "1").args(self.values("")).args(self.words_of(&FOR_RUSTDOC));
         rustdoc.args(["--crate-type=lib", "--cap-lints=allow", "-Zunstable-options", "--output-format=json"]);
-        output_of(rustdoc.arg("--document-hidden-items").arg("--out-dir").arg(folder)).map(drop)
+        rustdoc.args(["--document-hidden-items", "--document-private-items"]);
+        output_of(rustdoc.arg("--out-dir").arg(folder)).map(drop)
     }
 }
 

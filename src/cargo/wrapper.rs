@@ -179,7 +179,7 @@ impl<'r> Crate<'r> {
         match role {
             Role::Dependency => return Ok(rustc),
             // A `cdylib` or a `staticlib` has no metadata, which lists the dependencies.
-            Role::Library => rustc.args([KEEP_EVERY_FUNCTION, "--crate-type=rlib"]),
+            Role::Library => rustc.args([KEEP_EVERY_FUNCTION, "--crate-type=rlib", "--emit=mir"]),
             Role::Executable => &mut rustc,
             // In incremental mode, rustc inlines no generic function before it has made its instances.
             Role::User => rustc.arg(KEEP_EVERY_FUNCTION).arg(with_path("-Cincremental=", self.file("incremental"))),

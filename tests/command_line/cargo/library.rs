@@ -62,6 +62,56 @@ pub fn by_argument(_: impl Copy) {}
 pub struct Buffer<const N: usize>(pub [u8; N]);
 impl<const N: usize> Buffer<N> { pub fn at(&self, index: u8) -> u8 { self.0[usize::from(index)] } }
 
+mod unnamed {
+    pub struct Aliased;
+    impl Aliased { pub fn risky(&self) { panic!() } pub(crate) fn private(&self) { panic!() } }
+    pub struct Returned;
+    impl Returned { pub fn risky(&self) { panic!() } }
+    pub struct Field;
+    impl Field { pub fn risky(&self) { panic!() } }
+    pub struct Static;
+    impl Static { pub fn risky(&self) { panic!() } }
+    pub struct Owned;
+    impl Owned { pub fn private(&self) { panic!() } }
+    impl Drop for Owned { fn drop(&mut self) { panic!() } }
+    pub trait Sealed { fn risky(&self); }
+    impl Sealed for u8 { fn risky(&self) { panic!() } }
+}
+pub type Handle = unnamed::Aliased;
+pub fn open() -> unnamed::Returned { unnamed::Returned }
+pub struct Outer { pub field: unnamed::Field, owned: unnamed::Owned }
+pub static STATIC: unnamed::Static = unnamed::Static;
+pub trait Open: unnamed::Sealed {}
+pub trait Object {}
+impl dyn Object { pub fn risky(&self) { panic!() } }
+
+#[cfg(not(debug_assertions))]
+pub fn risky_in_release() { panic!() }
+#[cfg_attr(doc, cfg(any()))]
+pub fn risky_without_docs() { panic!() }
+
+pub fn future() -> impl Future<Output = u8> { risky_future() }
+async fn risky_future() -> u8 { panic!() }
+pub fn mapped() -> impl Iterator<Item = u8> { make().map(risky_step) }
+fn make() -> impl Iterator<Item = usize> { (0..9).map(|index| [1, 2][index]) }
+fn risky_step(index: usize) -> u8 { [7, 8][index] }
+pub fn pointer() -> fn(usize) -> u8 { risky_pointer }
+fn risky_pointer(index: usize) -> u8 { [8, 9][index] }
+pub const CONSTANT: fn(usize) -> u8 = risky_constant;
+fn risky_constant(index: usize) -> u8 { [9, 1][index] }
+pub const OBJECT: &dyn Fn(usize) -> u8 = &risky_object;
+fn risky_object(index: usize) -> u8 { [9, 2][index] }
+pub const CLOSURE: fn(usize) -> u8 = |index| [9, 3][index];
+#[inline]
+pub fn nests() -> u8 { fn nested(index: usize) -> u8 { [9, 4][index] } nested(1) + private(0) }
+async fn never_handed_out() { panic!() }
+
+pub use helper::{fifth, *};
+pub struct Pair<T>(T);
+impl Pair<u8> { fn twin(&self) {} }
+#[cfg(doc)]
+impl Pair<u16> { pub fn twin(&self) {} }
+
 #[cfg(doc)]
 pub fn only_documented() {}
 #[cfg(not(doc))]
