@@ -248,3 +248,12 @@ pub fn lines_hidden_from_rustdoc(source: &str) -> Vec<u64> {
     };
     source.match_indices("[cfg").filter(hides).map(|(at, _)| 1 + source[..at].matches('\n').count() as u64).collect()
 }
+
+/// The lines of `source` that start an `impl dyn Trait`, which rustdoc's JSON lacks.
+pub fn lines_of_impls_on_objects(source: &str) -> impl Iterator<Item = u64> {
+    let is_one = |line: &str| {
+        let header = line.trim_start().strip_prefix("impl").and_then(|rest| rest.split('{').next());
+        header.is_some_and(|it| it.starts_with([' ', '<']) && it.contains(" dyn ") && !it.contains(" for "))
+    };
+    (1..).zip(source.lines()).filter(move |(_, line)| is_one(line)).map(|(number, _)| number)
+}

@@ -88,9 +88,13 @@ fn hidden_from_rustdoc(record: &Record) -> Vec<Unjudged> {
     let files = rules.lines().filter_map(|rule| rule.strip_suffix(".rs:")).map(|it| it.replace("\\ ", " ") + ".rs");
     let in_file = |file: String| {
         let source = fs::read_to_string(record.working_folder.join(&file)).unwrap_or_default();
-        let name = "any generic or re-exported function under this `cfg`";
-        let lines = api::lines_hidden_from_rustdoc(&source).into_iter();
-        lines.map(move |line| Unjudged { name: name.into(), file: file.clone(), line, reason: Reason::Undocumented })
+        let entry =
+            |name: &str, line| Unjudged { name: name.into(), file: file.clone(), line, reason: Reason::Undocumented };
+        let under_cfg = api::lines_hidden_from_rustdoc(&source).into_iter();
+        let under_cfg = under_cfg.map(|line| entry("any generic or re-exported function under this `cfg`", line));
+        let on_objects =
+            api::lines_of_impls_on_objects(&source).map(|line| entry("any generic method of this `impl`", line));
+        Vec::from_iter(under_cfg.chain(on_objects))
     };
     files.flat_map(in_file).collect()
 }

@@ -163,7 +163,12 @@ impl<'c> Candidates<'c> {
             seen.extend(called.iter().chain(&pointed_to));
             taken.extend(pointed_to);
         }
-        let is_ours = |&it: &GlobalId| is_function(module, it) && names::display(module, it).contains(&prefix);
+        let is_ours = |&it: &GlobalId| {
+            // Each argument of a format has a `fmt`, which most often leads from the standard library to a root.
+            let path = FunctionPath::of(&module[it].name.to_string());
+            let forwards = path.is_some_and(|path| path.name == "fmt" && !self.is_written_here(&path));
+            is_function(module, it) && !forwards && names::display(module, it).contains(&prefix)
+        };
         taken.into_iter().filter(is_ours).map(|function| module[function].name.to_string()).collect()
     }
 }

@@ -114,6 +114,7 @@ fn every_public_function_is_judged_for_any_caller_or_listed() {
         "any generic or re-exported function under this `cfg` undocumented null",
         "any generic or re-exported function under this `cfg` undocumented null",
         "any generic or re-exported function under this `cfg` undocumented null",
+        "any generic method of this `impl` undocumented null",
     ];
     assert_eq!(unjudged(&report), listed);
     assert_eq!(sandbox.run("ls target"), "attributor\n");
