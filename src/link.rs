@@ -58,6 +58,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     if !command.links() {
         return command.run_as_given();
     }
+    command.spare_inputs()?;
     let scratch = Scratch::new()?;
     let request = Request::of(&command, &scratch)?;
     let options = options(args, &command);

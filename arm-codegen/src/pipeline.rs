@@ -106,6 +106,9 @@ pub fn with_plan<T>(
     facts: Option<&Facts>,
     work: impl FnOnce(&Plan) -> Result<T>,
 ) -> Result<T> {
+    if let Some(clash) = module.assembly_clash() {
+        return Err(Error::new(clash));
+    }
     Plan::new(module, options, facts).and_then(|plan| work(&plan)).map_err(|error| error.with_source_line(module))
 }
 

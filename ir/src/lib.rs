@@ -73,7 +73,7 @@ mod types;
 mod verify;
 mod write;
 
-pub use assembly::{AsmBehaviour, AsmReader};
+pub use assembly::{AsmBehaviour, AsmDefinition, AsmReader};
 pub use attrs::{
     Attr, AttrList, AttrListId, AttrSet, AttrSetId, CaptureParts, Captures, IntRange, MemoryEffects, MemoryLocation,
     ModRef,

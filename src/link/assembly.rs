@@ -1,10 +1,10 @@
 //! A module's own assembly: the names that it defines, and the state that it starts in.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use anyhow::Result;
 use attributor_arm::Options;
-use attributor_ir::Module;
+use attributor_ir::{AsmDefinition, Linkage, Module};
 use object::{Object, ObjectSymbol};
 
 use super::symbols::{self, Name, Role, Symbol};
@@ -30,7 +30,7 @@ impl AssemblyDefinitions {
     pub fn of(module: &Module, options: &Options) -> Result<Self> {
         let text = String::from_utf8_lossy(module.asm());
         let needs_assembler = [".macro", ".irp", ".include", ".if"].iter().any(|directive| text.contains(directive));
-        if needs_assembler { Self::of_object(module, options) } else { Ok(Self::of_text(&text)) }
+        if needs_assembler { Self::of_object(module, options) } else { Ok(Self::of_text(module)) }
     }
 
     /// Compiles the module by itself, to see what its object has beside the globals.
@@ -45,35 +45,13 @@ impl AssemblyDefinitions {
         Ok(Self { public, local: local.filter(|name| !in_ir.contains(name)).map(Name::from).collect() })
     }
 
-    fn of_text(text: &str) -> Self {
-        let (mut public, mut weak, mut defined) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
-        let mut pieces = text.split("/*");
-        let start = pieces.next();
-        let code = start.into_iter().chain(pieces.map(|piece| piece.split_once("*/").map_or(piece, |(_, code)| code)));
-        let lines = code.flat_map(str::lines).filter_map(|line| line.split('@').next()?.split("//").next());
-        for mut statement in lines.flat_map(|line| line.split(';')).map(str::trim) {
-            let is_label = |(label, _): &(&str, &str)| !label.trim_end().contains([' ', '\t']);
-            while let Some((label, rest)) = statement.split_once(':').filter(is_label) {
-                defined.insert(label.trim_end().trim_matches('"'));
-                statement = rest.trim_start();
-            }
-            let mut words = statement.split([' ', '\t', ',', '"', '=']).filter(|word| !word.is_empty());
-            match words.next() {
-                Some(".globl" | ".global") => public.extend(words),
-                Some(".weak") => weak.extend(words),
-                Some(".set" | ".equ" | ".equiv" | ".thumb_set") => defined.extend(words.next()),
-                Some(name) if statement.split_once('=').is_some_and(|(left, _)| left.trim_end() == name) => {
-                    defined.insert(name);
-                }
-                _ => {}
-            }
-        }
+    fn of_text(module: &Module) -> Self {
         let mut all = Self::default();
-        for name in defined {
-            match (weak.contains(name), public.contains(name)) {
-                (true, _) => all.public.push(Symbol::code(name, Role::Weak)),
-                (false, true) => all.public.push(Symbol::code(name, Role::Strong)),
-                (false, false) => all.local.push(name.into()),
+        for AsmDefinition { name, linkage, .. } in module.assembly_definitions() {
+            match linkage {
+                Linkage::Weak => all.public.push(Symbol::code(&name, Role::Weak)),
+                Linkage::External => all.public.push(Symbol::code(&name, Role::Strong)),
+                _ => all.local.push(name.as_bytes().into()),
             }
         }
         all

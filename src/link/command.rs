@@ -89,6 +89,13 @@ impl LinkCommand {
         Ok(words_of(&line[1..])?.into_iter().map(|word| word.text).collect())
     }
 
+    /// The linker sees our object in place of the IR, and so cannot tell that its output would destroy an input.
+    pub fn spare_inputs(&self) -> Result<()> {
+        let texts = || self.words.iter().map(|word| word.text.as_str());
+        let path = texts().filter_map(|text| text.strip_prefix("--output=")).next_back().map(PathBuf::from);
+        crate::cli::Output { path }.spare(&Vec::from_iter(texts().filter(|it| !it.starts_with('-')).map(PathBuf::from)))
+    }
+
     pub fn run_as_given(&self) -> Result<ExitCode> {
         self.finish(Command::new(&self.program).args(&self.given))
     }

@@ -109,6 +109,7 @@ fn an_input_is_replaced_only_by_itself() {
         "explain a.ll f nounwind -o a.ll",
         "check a.ll --deny panic --root f -o a.ll",
         "stack a.ll --root f -o a.ll",
+        "link arm-linux-gnueabihf-gcc a.ll -o a.ll",
     ] {
         assert!(sandbox.refusal(&format!("attributor {command}")).contains("is an input"), "{command}");
     }

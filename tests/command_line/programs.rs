@@ -78,3 +78,24 @@ fn what_does_not_make_a_program_is_refused() {
     assert_eq!(refusal("a.ll --whole-program"), "the program has no `main`, so --whole-program needs --keep NAME");
     assert_eq!(refusal("a.ll --whole-program --keep g"), "the program does not define `@g`");
 }
+
+#[test]
+fn assembly_that_would_mean_something_else_as_one_text_is_refused() {
+    let file = |text: &str| format!("target triple = \"thumbv7m-none-eabi\"\n{text}");
+    let compile = |first: &str, second: &str| {
+        let sandbox = Sandbox::with(&[("a.ll", &file(&format!("module asm \"{first}\""))), ("b.ll", &file(second))]);
+        sandbox.attempt("attributor compile a.ll b.ll -o both.o").stderr
+    };
+    for (first, second) in [
+        (".equ n, 1", "module asm \".equ n, 2\""),
+        (".weak n; .set n, idle; idle: b idle", "define void @n() { ret void }"),
+        ("n: b n", "declare void @n()"),
+    ] {
+        assert!(
+            compile(first, second).contains("the `n` of b.ll clashes with the one that the assembly in a.ll"),
+            "{first}"
+        );
+    }
+    assert_eq!(compile(".equ n, 1", "module asm \".equ n,1\""), "");
+    assert_eq!(compile(".globl n; n: b n", "declare void @n()"), "");
+}

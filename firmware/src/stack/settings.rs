@@ -233,10 +233,14 @@ impl<'p> Settled<'p> {
         if let Some(bytes) = added {
             self.assumptions[id].insert(format!("adds at most {bytes} bytes to its frame, by [stack.dynamic]"));
         }
-        let grown = |bytes: u64| bytes.saturating_add(added.unwrap_or(0));
-        self.graph[node].bytes = grown(function.frame_bytes);
+        let added = added.unwrap_or(0);
+        self.graph[node].bytes = function.frame_bytes.saturating_add(added);
         for call in calls.into_iter().chain(function.aliasee.map(Call::tail)) {
-            self.graph.add_edge(node, node_of(call.callee), call.held_bytes.map_or(0, grown));
+            self.graph.add_edge(
+                node,
+                node_of(call.callee),
+                call.held_bytes.map_or(0, |held| held.saturating_add(added)),
+            );
         }
     }
 }

@@ -4,11 +4,14 @@
 //! system call, or an instruction that no list here has.
 
 mod arm;
+mod definitions;
 mod other;
 mod statements;
 
 use rustc_hash::FxHashSet;
 
+pub use self::definitions::AsmDefinition;
+pub(crate) use self::definitions::find_clash;
 use self::statements::Statement;
 use crate::{Constant, InlineAsm, Module};
 

@@ -68,7 +68,8 @@ impl Module {
         check_triples(&modules)?;
         let modules = with_one_layout(modules)?;
         let resolution = Resolution::of(&modules)?;
-        let mut program = join::join(modules, &resolution, unchosen)?;
+        let assembly_clash = crate::assembly::find_clash(&modules);
+        let mut program = Self { assembly_clash, ..join::join(modules, &resolution, unchosen)? };
         program.retain_reachable(|global| resolution.is_chosen(global));
         symbols::rename_locals(&mut program)?;
         Ok(program)
