@@ -13,7 +13,7 @@ const UNOPTIMISED: &str = "-O2 -Xclang -disable-llvm-passes";
 /// Puts it into SSA form and annotates the C library's functions, but infers nothing about definitions.
 const TIDY: &str = "-passes=inferattrs,function(lower-expect,simplifycfg,sroa,early-cse)";
 
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 5;
 
 pub struct Race {
     ours: Cost,
@@ -45,13 +45,13 @@ impl fmt::Display for Race {
 pub fn compile(library: &Library, level: &str) -> Race {
     let workshop = Workshop::new(THUMB);
     let peer = format!("llc-22 {level} -filetype=obj -relocation-model=static");
-    race(&workshop, &library.module(&workshop, "-Os"), "compile", &peer, ROUNDS)
+    race(&workshop, &library.module(&workshop, "-Os"), "compile", &peer)
 }
 
 pub fn infer(library: &Library) -> Race {
     let workshop = Workshop::new(THUMB);
     let input = workshop.make(&mut command("opt-22 -S"), &[library.module(&workshop, UNOPTIMISED)], TIDY, "ll");
-    race(&workshop, &input, "infer", "opt-22 -S -passes=cgscc(function-attrs),rpo-function-attrs", ROUNDS)
+    race(&workshop, &input, "infer", "opt-22 -S -passes=cgscc(function-attrs),rpo-function-attrs")
 }
 
 /// LLVM 22's Attributor crashes on the C libraries.
@@ -60,13 +60,13 @@ pub fn infer_against_attributor(library: &Library) -> Race {
     let modules = library.modules_from("clang-19", THUMB, UNOPTIMISED);
     let linked = workshop.make(&mut command("llvm-link-19 -S"), &modules, "", "ll");
     let input = workshop.make(&mut command("opt-19 -S"), &[linked], TIDY, "ll");
-    race(&workshop, &input, "infer", "opt-19 -S -passes=attributor -attributor-max-iterations=100000", 1)
+    race(&workshop, &input, "infer", "opt-19 -S -passes=attributor -attributor-max-iterations=100000")
 }
 
 /// The round in which each was fastest, which is the one that other work disturbed least.
-fn race(workshop: &Workshop, input: &Path, subcommand: &str, peer: &str, rounds: usize) -> Race {
+fn race(workshop: &Workshop, input: &Path, subcommand: &str, peer: &str) -> Race {
     let commands = [vec![ATTRIBUTOR, subcommand], peer.split(' ').collect()];
-    let rounds: Vec<_> = (0..rounds).map(|_| commands.each_ref().map(|words| cost(workshop, words, input))).collect();
+    let rounds: Vec<_> = (0..ROUNDS).map(|_| commands.each_ref().map(|words| cost(workshop, words, input))).collect();
     let best = |side: usize| rounds.iter().map(|round| round[side]).min_by(|a, b| a.seconds.total_cmp(&b.seconds));
     Race { ours: best(0).unwrap(), theirs: best(1).unwrap() }
 }
