@@ -3,7 +3,7 @@
 //! `nocapture` reads as `captures(none)`, and the old function attributes `readnone`, `argmemonly` and their kin as
 //! `memory(...)`. Of an attribute that is not modelled here, only the keyword is kept; the rest lives on in the text.
 
-use crate::{Align, FpClasses, TypeId, define_id};
+use crate::{Align, ByteSet, FpClasses, TypeId, define_id};
 
 define_id! {
     /// An interned [`AttrSet`].
@@ -188,6 +188,8 @@ pub struct AttrSet {
     pub range: Option<IntRange>,
     /// The classes that `nofpclass` rules out; empty where the attribute is absent.
     pub nofpclass: FpClasses,
+    /// What `initializes` lists, as far as the set can hold it. [`Attr::Initializes`] tells whether it is written at all.
+    pub initializes: ByteSet,
     pub(crate) strings: Vec<(Box<str>, Box<str>)>,
     /// The keywords that are neither an [`Attr`] nor a field, in order.
     pub(crate) other_keywords: Vec<Box<str>>,
@@ -272,6 +274,7 @@ impl AttrSet {
         self.captures = other.captures.or(self.captures);
         self.memory = other.memory.or(self.memory);
         self.nofpclass |= other.nofpclass;
+        self.initializes = self.initializes.union(other.initializes);
         self.range = other.range.or(self.range);
         other.strings.iter().for_each(|(key, value)| self.set_string(key.clone(), value.clone()));
         other.other_keywords.iter().for_each(|keyword| self.add_other_keyword(keyword));

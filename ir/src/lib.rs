@@ -40,6 +40,7 @@ mod binding;
 mod bitcode;
 mod body;
 pub mod build;
+mod byte_set;
 mod constant;
 mod data_layout;
 mod debug_info;
@@ -80,6 +81,7 @@ pub use attrs::{
 };
 pub use binding::Binding;
 pub use body::{BlockId, Body, InstId};
+pub use byte_set::ByteSet;
 pub use constant::{ConstId, Constant, InlineAsm, Operand, Value};
 pub use data_layout::DataLayout;
 pub use debug_info::SourceFrame;

@@ -32,6 +32,7 @@ impl Property for Aligned {
     const NAME: &'static str = "align";
     const ATTRIBUTE_NAMES: [&'static str; 2] = ["result-align", "passed-align"];
     const OBSTACLE: &'static str = "gives a pointer that is not known to be better aligned";
+    const SURVIVES_MEMORY: bool = true;
 
     fn applies_to(ir: &Ir<'_>, ty: TypeId) -> bool {
         ir.is_pointer(ty)

@@ -6,6 +6,7 @@ use attributor_ir::{BlockId, GlobalId, Id, InstId, Op, Operand, Value};
 
 use super::{Call, Cx, DeadCode, Liveness};
 use crate::engine::Lattice;
+use crate::facts::Facts;
 use crate::program::Definition;
 
 /// The part of a body that may run, as far as is assumed now.
@@ -101,6 +102,29 @@ impl<'a, 'm> Cx<'a, 'm> {
             let live = Live::new(self, caller);
             live.contains(site.inst()).then_some((live, Call { cx: self, caller, site }))
         })
+    }
+}
+
+impl<'m> Facts<'m> {
+    /// Puts `question` to the live code of `function`, as an update would, but with every fact final.
+    ///
+    /// There is no answer for a declaration, or for a body that is left alone, such as an `optnone` one.
+    ///
+    /// ```
+    /// use attributor::attributes::Literal;
+    ///
+    /// let module = attributor_ir::Module::parse(
+    ///     "@level = internal global i8 2
+    ///      define i1 @is_loud() { %level = load i8, ptr @level  %loud = icmp sgt i8 %level, 5  ret i1 %loud }",
+    /// )?;
+    /// let (facts, f) = (attributor::infer(&module, &Default::default()), module.global_named("is_loud").unwrap());
+    /// let constants = facts.inspect(f, |live| Vec::from_iter(live.insts().map(|inst| live.constant(inst.into(), inst))));
+    /// assert_eq!(constants.unwrap(), [Some(Literal::Int(2)), Some(Literal::Int(0)), None]);
+    /// # Ok::<(), attributor_ir::ParseError>(())
+    /// ```
+    pub fn inspect<T>(&self, function: GlobalId, question: impl FnOnce(&Live<'_, 'm>) -> T) -> Option<T> {
+        let body = self.ir.definition(function).filter(|body| !body.is_opaque())?;
+        Some(self.solution.inspect(&self.ir, function.into(), |cx| question(&Live::new(cx, body))))
     }
 }
 

@@ -165,12 +165,17 @@ fn for_each_live_successor(whole: &Live<'_, '_>, block: BlockId, mut visit: impl
         }
         Op::Switch { value, default, cases } => {
             let (values, mut matched) = (values_of(value), 0);
-            let may_match = |case: Value| function.integer(case).is_none_or(|each| values.contains(each));
+            let may_have_gaps = values != Interval::worst() && values.len() > 1;
+            let few =
+                may_have_gaps.then(|| Query::<Range>::new(whole, false).few_integers(value, terminator)).flatten();
+            let is_possible = |each| values.contains(each) && few.as_ref().is_none_or(|few| few.contains(&each));
+            let may_match = |case: Value| function.integer(case).is_none_or(is_possible);
             for case in body[cases].iter().filter(|case| may_match(case.value)) {
                 matched += 1;
                 visit(case.target);
             }
-            if matched < values.len() {
+            let count = |few: &[i64]| few.iter().filter(|&&each| values.contains(each)).count() as u128;
+            if matched < few.as_deref().map_or(values.len(), count) {
                 visit(default);
             }
         }

@@ -30,6 +30,8 @@
 
 mod call;
 mod conditions;
+mod constant;
+mod contents;
 mod demand;
 mod flag;
 mod interface;
@@ -43,12 +45,14 @@ mod objects;
 mod property;
 mod query;
 mod storage;
+mod unused;
 mod uses;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use call::Call;
+pub use constant::{Constants, Literal, OneOf};
 pub use demand::Demand;
 pub use interface::{OfResult, Passed};
 pub use interval::Interval;
@@ -58,6 +62,7 @@ pub use must_execute::Demanded;
 pub use property::Property;
 pub use query::Query;
 pub use storage::Storage;
+pub use unused::{Unused, UnusedParam, UnusedResult};
 
 use crate::engine::Context;
 use crate::facts::Inference;
@@ -116,6 +121,7 @@ kinds! {
     Dereferenceable = dereferenceable::Dereferenceable,
     Range = range::Range,
     NoFpClass = nofpclass::NoFpClass,
+    Initializes = initializes::Initialized,
 }
 
 impl fmt::Display for Kind {

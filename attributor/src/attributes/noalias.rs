@@ -126,6 +126,7 @@ fn reaches_only_as(caller: &Live<'_, '_>, object: Value, site: InstId, index: u3
         _ if uses.next().is_none() => caller.give_up_at(site, "passes a pointer with too many uses to follow"),
         Use::Passed(_, other) if inst == site && other != index => caller.give_up_at(site, "passes the object twice"),
         Use::Leak(_) if inst == site => caller.give_up_at(site, "passes the object twice"),
+        Use::Stashed => !caller.function.may_precede(inst, site),
         // The call's own capture is judged like any other: it matters if the call can run again.
         leak => !(leak.lets_read() && caller.function.may_precede(inst, site)),
     })

@@ -47,6 +47,7 @@ impl Property for NoFpClass {
     const NAME: &'static str = "nofpclass";
     const ATTRIBUTE_NAMES: [&'static str; 2] = ["result-nofpclass", "passed-nofpclass"];
     const OBSTACLE: &'static str = "gives a float of which no more classes are ruled out";
+    const SURVIVES_MEMORY: bool = true;
 
     fn applies_to(ir: &Ir<'_>, ty: TypeId) -> bool {
         Format::of(ir, ty).is_some()

@@ -68,7 +68,7 @@ impl Attribute<Ir<'_>> for NeverFreed {
                 Use::Leak(_) if each.lets_write() => {
                     cx.aside(|| live.call_at(inst).is_none_or(Call::never_frees)) && frees_nothing_after(inst)
                 }
-                Use::Kept(_) | Use::Leak(_) | Use::Access(_) | Use::Exposed | Use::Return => true,
+                Use::Kept(_) | Use::Leak(_) | Use::Access(_) | Use::Exposed | Use::Stashed | Use::Return => true,
             })
         };
         cx.get::<NoFree>(param.function)

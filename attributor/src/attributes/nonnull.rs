@@ -28,6 +28,7 @@ impl Property for NonNull {
     const NAME: &'static str = "nonnull";
     const ATTRIBUTE_NAMES: [&'static str; 2] = ["result-nonnull", "passed-nonnull"];
     const OBSTACLE: &'static str = "gives a pointer that may be null";
+    const SURVIVES_MEMORY: bool = true;
 
     fn applies_to(ir: &Ir<'_>, ty: TypeId) -> bool {
         ir.is_pointer(ty)

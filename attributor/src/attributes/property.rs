@@ -67,6 +67,8 @@ pub trait Property: Sized + Send + Sync + 'static {
     const OBSTACLE: &'static str;
     /// Whether poison lacks the property, so that an attribute which makes poison can take it away.
     const EXCLUDES_POISON: bool = false;
+    /// Whether a value that has it keeps it in memory, so that a load at any later time, in any function, has it too.
+    const SURVIVES_MEMORY: bool = false;
 
     /// Whether values of type `ty` can have it.
     fn applies_to(ir: &Ir<'_>, ty: TypeId) -> bool;

@@ -6,14 +6,13 @@
 //!
 //! **Cost.** Each query has a fixed budget, which also bounds its depth. What lies beyond it claims nothing.
 
-use attributor_ir::{AttrPosition, Constant, Id, InstId, Op, Operand, Ordering, TypeId, Value};
+use attributor_ir::{AttrPosition, Constant, Id, InstId, Op, Operand, TypeId, Value};
 use smallvec::SmallVec;
 
 use super::interface::state_at;
 use super::returned::Pending;
 use super::{Call, Live, Property, noundef};
 use crate::engine::Lattice;
-use crate::program::Loaded;
 
 const BUDGET: u32 = 128 * COST_OF_INST;
 /// For the questions that are asked of every branch.
@@ -31,6 +30,8 @@ pub struct Query<'q, 'a, 'm, V: Property> {
     merges: SmallVec<[(Value, V::State); 8]>,
     /// How many of `merges` lie before the latest arithmetic.
     hidden: usize,
+    /// How many stores the search has gone through to get here.
+    depth: u32,
 }
 
 impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
@@ -50,24 +51,40 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
         Self::new(live, false).of(value, InstId::new(0))
     }
 
-    fn new(live: &'q Live<'a, 'm>, uses_context: bool) -> Self {
+    pub(super) fn new(live: &'q Live<'a, 'm>, uses_context: bool) -> Self {
         Self {
             live,
             uses_context,
             budget: if uses_context { BUDGET } else { SMALL_BUDGET },
             merges: SmallVec::new(),
             hidden: 0,
+            depth: 0,
         }
     }
 
     /// Asks about another property, out of the same budget.
     pub fn ask<W: Property>(&mut self, value: Value, at: InstId) -> W::State {
-        let mut other = Query::<W> { budget: self.budget, ..Query::new(self.live, self.uses_context) };
+        let mut other =
+            Query::<W> { budget: self.budget, depth: self.depth, ..Query::new(self.live, self.uses_context) };
         let state = if W::applies_to(self.live.function.ir, self.live.function.type_of(value)) {
             other.of(value, at)
         } else {
             W::State::worst()
         };
+        self.budget = other.budget;
+        state
+    }
+
+    /// The state of a value that is stored in another body, or in another activation of this one.
+    pub(super) fn elsewhere(&mut self, live: &Live<'a, 'm>, value: Value, at: InstId) -> V::State {
+        /// A variable that is computed from itself would otherwise use up the budget.
+        const MAX_DEPTH: u32 = 2;
+        if self.depth == MAX_DEPTH {
+            return live.give_up_at(at, "stores a value that has been through memory too often to follow");
+        }
+        let mut other =
+            Query::<V> { budget: self.budget, depth: self.depth + 1, ..Query::new(live, self.uses_context) };
+        let state = other.of(value, at);
         self.budget = other.budget;
         state
     }
@@ -129,7 +146,9 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
                     }
                     Op::Phi(_) => self.merge(inst),
                     Op::Load { .. } if function.stores_read_by(inst).is_some() => self.merge(inst),
-                    Op::Load { .. } if let Some(state) = self.table_entry(inst, at) => return state,
+                    Op::Load { .. } if let Some(state) = self.contents(inst, at) => {
+                        return state.meet(&live.cx.aside(|| V::derive(self, value, at)));
+                    }
                     Op::Call(_) | Op::Invoke { .. } if let Some(call) = live.call_at(inst) => self.result_of(call, at),
                     _ => {
                         live.blame(inst, V::OBSTACLE);
@@ -190,21 +209,6 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
             _ => V::derive(self, call.inst().into(), at),
         });
         state.meet(&written).meet(&by_operands)
-    }
-
-    /// The state of a load from a table that never changes.
-    fn table_entry(&mut self, inst: InstId, at: InstId) -> Option<V::State> {
-        let (function, load) = (self.live.function, &self.live.function.body[inst]);
-        let Op::Load { ptr, access } = load.op else { return None };
-        let is_plain = !access.is_volatile && access.ordering == Ordering::NotAtomic && !function.refines_load(inst);
-        let entries = function.table_entries(ptr, load.ty).filter(|_| is_plain)?;
-        self.live.blame(inst, V::OBSTACLE);
-        let cx = self.live.cx;
-        let states = entries.into_iter().map(|entry| match entry {
-            Loaded::Value(value) => self.of(value, at),
-            Loaded::Zero => V::of_zero(),
-        });
-        Some(cx.join_all(V::BEST, states))
     }
 
     /// The body that is being searched.

@@ -7,7 +7,8 @@ use attributor_ir::{
 };
 
 use super::conditions::{for_each_comparison, negated};
-use super::{Interval, Live, NonNull, Passed, Property, Query, Storage};
+use super::constant::{are_equal, compare_floats};
+use super::{Constants, Interval, Live, NonNull, OneOf, Property, Query};
 use crate::engine::{Lattice, Requirements};
 use crate::facts::{Fact, Facts, Subject};
 use crate::program::Ir;
@@ -35,6 +36,7 @@ impl Property for Range {
     const NAME: &'static str = "range";
     const ATTRIBUTE_NAMES: [&'static str; 2] = ["result-range", "passed-range"];
     const OBSTACLE: &'static str = "gives a value that is not known to lie in a narrower range";
+    const SURVIVES_MEMORY: bool = true;
 
     fn applies_to(ir: &Ir<'_>, ty: TypeId) -> bool {
         ir.int_width(ty).is_some()
@@ -68,7 +70,7 @@ impl Property for Range {
     }
 
     fn requires(needs: &mut Requirements<Ir<'_>>) {
-        needs.add(Passed::<Storage>::default());
+        needs.add_property::<OneOf>();
     }
 
     fn fact(subject: Subject<'_, '_>) -> Option<Fact> {
@@ -102,6 +104,10 @@ fn of_inst(query: &mut Query<'_, '_, '_, Range>, inst: InstId, width: u32, at: I
             }
         }
         Op::ICmp { predicate, lhs, rhs } => compare(query, predicate, lhs, rhs, at),
+        Op::FCmp { predicate, lhs, rhs } => {
+            let ty = query.type_of(lhs);
+            query.outcomes((lhs, rhs), at, |lhs, rhs| compare_floats(function, (predicate, ty), lhs, rhs))
+        }
         Op::Load { .. } | Op::Call(_) if flags.contains(InstFlags::HAS_RANGE) => {
             let ranges = function.module.metadata_ranges(function.body, inst);
             let hull = |all: Interval, range| Some(all.join(&Interval::exactly(range)?));
@@ -120,24 +126,45 @@ fn compare(
 ) -> Interval {
     let function = query.live.function;
     let Some(width) = function.int_width(query.type_of(lhs)) else {
-        if !matches!(predicate, IntPredicate::Eq | IntPredicate::Ne) || !function.is_null(rhs) {
-            return Interval::worst();
-        }
-        let (if_null, if_not) = if predicate == IntPredicate::Eq { (TRUE, FALSE) } else { (FALSE, TRUE) };
-        let if_null = if query.ask::<NonNull>(lhs, at) { Interval::EMPTY } else { if_null };
-        return if query.ask::<Storage>(lhs, at) == Storage::Null { if_null } else { if_null.join(&if_not) };
+        return compare_pointers(query, predicate, lhs, rhs, at);
     };
-    let lhs = query.across_arithmetic(|query| query.of(lhs, at));
+    let bounds = query.across_arithmetic(|query| query.of(lhs, at));
     // Hardly any comparison with an unknown value is foregone.
-    if lhs == Interval::worst() {
-        return lhs;
+    if bounds == Interval::worst() {
+        return bounds;
     }
     let rhs = query.across_arithmetic(|query| query.of(rhs, at));
-    let outcome = |predicate, outcome| match lhs.satisfying(predicate, rhs, width) {
+    let outcome = |predicate, outcome| match bounds.satisfying(predicate, rhs, width) {
         Interval::EMPTY => Interval::EMPTY,
         _ => outcome,
     };
-    outcome(predicate, TRUE).join(&outcome(negated(predicate), FALSE))
+    let outcomes = outcome(predicate, TRUE).join(&outcome(negated(predicate), FALSE));
+    let may_lie_in_a_gap =
+        matches!(predicate, IntPredicate::Eq | IntPredicate::Ne) && outcomes.len() > 1 && rhs.len() == 1;
+    match may_lie_in_a_gap.then(|| query.few_integers(lhs, at)).flatten() {
+        Some(few) => few.into_iter().fold(Interval::EMPTY, |all, each| {
+            all.join(if rhs.contains(each) == (predicate == IntPredicate::Eq) { &TRUE } else { &FALSE })
+        }),
+        None => outcomes,
+    }
+}
+
+fn compare_pointers(
+    query: &mut Query<'_, '_, '_, Range>,
+    predicate: IntPredicate,
+    lhs: Value,
+    rhs: Value,
+    at: InstId,
+) -> Interval {
+    let (function, is_eq) = (query.live.function, predicate == IntPredicate::Eq);
+    if !is_eq && predicate != IntPredicate::Ne || !function.ir.is_pointer(query.type_of(lhs)) {
+        return Interval::worst();
+    } else if !function.is_null(rhs) {
+        return query.outcomes((lhs, rhs), at, |lhs, rhs| Some(are_equal(function.ir, lhs, rhs)? == is_eq));
+    }
+    let (if_null, if_not) = if is_eq { (TRUE, FALSE) } else { (FALSE, TRUE) };
+    let if_null = if query.ask::<NonNull>(lhs, at) { Interval::EMPTY } else { if_null };
+    if query.ask::<OneOf>(lhs, at).implies(&Constants::ZERO) { if_null } else { if_null.join(&if_not) }
 }
 
 impl Facts<'_> {

@@ -2,6 +2,9 @@
 //!
 //! The walk follows the pointer forwards into every value that may be based on it. A use that it does not model counts
 //! as a leak of everything, and after a leak the pointer may be accessed and freed behind the walk's back.
+//!
+//! A pointer that is stored in an object of the function's own frame is followed into the loads that may read it, in
+//! callees too, if all of them are known.
 
 use attributor_ir::{BinaryOp, CaptureParts, CastOp, Inst, InstId, IntPredicate, ModRef, Op, Operand, TypeId, Value};
 use rustc_hash::FxHashSet;
@@ -10,7 +13,7 @@ use smallvec::SmallVec;
 use super::{Call, Live, NonNull, Query};
 use crate::engine::{Bounds, Lattice};
 use crate::facts::Subject;
-use crate::program::{Builtin, Ir, Param};
+use crate::program::{Builtin, Ir, LocalRead, Param};
 
 /// One thing that happens to a pointer, or to another that is based on it.
 #[derive(Clone, Copy)]
@@ -24,6 +27,8 @@ pub(super) enum Use<'a, 'm> {
     Leak(CaptureParts),
     /// It is the address of a volatile access. That captures all of it, but hands it to no code.
     Exposed,
+    /// It is stored in the function's own frame. What is done with the copies follows.
+    Stashed,
     Return,
 }
 
@@ -42,7 +47,7 @@ impl Use<'_, '_> {
         match self {
             Self::Kept(parts) | Self::Leak(parts) => parts,
             Self::Exposed => CaptureParts::all(),
-            Self::Access(_) | Self::Passed(..) | Self::Return => CaptureParts::empty(),
+            Self::Access(_) | Self::Passed(..) | Self::Stashed | Self::Return => CaptureParts::empty(),
         }
     }
 }
@@ -78,8 +83,13 @@ impl<'a, 'm> Live<'a, 'm> {
 
     /// Like [`Live::all_uses`], with the instruction of each use.
     pub(super) fn all_uses_at(&self, pointer: Value, accept: &mut dyn FnMut(InstId, Use<'a, 'm>) -> bool) -> bool {
+        self.walk(pointer, true, accept)
+    }
+
+    fn walk(&self, pointer: Value, follows_stores: bool, accept: &mut dyn FnMut(InstId, Use<'a, 'm>) -> bool) -> bool {
         let pending = SmallVec::from_slice(&[pointer]);
-        let mut walk = Walk { live: self, root: pointer, accept, pending, merges: FxHashSet::default() };
+        let mut walk =
+            Walk { live: self, root: pointer, follows_stores, accept, pending, merges: FxHashSet::default() };
         while let Some(value) = walk.pending.pop() {
             let mut users = self.function.users(value).iter().filter(|user| self.contains(user.inst));
             if !users.all(|user| walk.visit(value, user.inst)) {
@@ -93,6 +103,7 @@ impl<'a, 'm> Live<'a, 'm> {
 struct Walk<'w, 'a, 'm> {
     live: &'w Live<'a, 'm>,
     root: Value,
+    follows_stores: bool,
     accept: &'w mut dyn FnMut(InstId, Use<'a, 'm>) -> bool,
     pending: SmallVec<[Value; 16]>,
     /// The values that can be reached in more than one way, and have been.
@@ -115,6 +126,14 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
             Op::Load { .. } if function.stores_read_by(inst).is_some() => return self.merge_into(inst),
             Op::Load { access, .. } => (ModRef::READ, access),
             Op::Store { value: stored, access, .. } if !is(stored) => (ModRef::WRITE, access),
+            Op::Store { ptr, .. }
+                if self.follows_stores
+                    && !is(ptr)
+                    && let Some(reads) = function.local_readers_of(inst) =>
+            {
+                return self.report(inst, Use::Stashed, "stores the pointer in a local object")
+                    && reads.into_iter().all(|read| self.visit_copy(inst, read));
+            }
             Op::AtomicRmw { value: stored, access, .. } if !is(stored) => (ModRef::all(), access),
             Op::CmpXchg { expected, new, access, .. } if !is(expected) && !is(new) => (ModRef::all(), access),
             Op::ICmp { predicate: IntPredicate::Eq | IntPredicate::Ne, lhs, rhs }
@@ -136,6 +155,36 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
             ModRef::READ => self.report(inst, Use::Access(kind), "reads through the pointer"),
             _ => self.report(inst, Use::Access(kind), "writes through the pointer"),
         }
+    }
+
+    /// Goes on with a read of the pointer that `store` has put in the frame. What happens in a callee is reported there.
+    fn visit_copy(&mut self, store: InstId, read: LocalRead) -> bool {
+        const MAX_USES: usize = 64;
+        let (cx, all) = (self.live.cx, Use::Leak(CaptureParts::all()));
+        let (reader, inst) = match read {
+            LocalRead::Here(load) => return !self.live.contains(load) || self.merge_into(load),
+            LocalRead::Elsewhere(reader, inst) | LocalRead::Bytes(reader, inst) => (reader, inst),
+        };
+        let Some(reader) = cx.program().definition(reader).map(|reader| Live::new(cx, reader)) else { return false };
+        if !reader.contains(inst) {
+            return true;
+        } else if let LocalRead::Bytes(..) = read {
+            reader.blame(inst, "reads the stored pointer in a way that is not followed");
+            return (self.accept)(store, all);
+        }
+        let (mut uses, mut is_accepted) = (0..MAX_USES, true);
+        let is_complete = reader.walk(inst.into(), false, &mut |_, each| {
+            is_accepted = match each {
+                Use::Return => (self.accept)(store, all),
+                // The copy may be an offset from the pointer, so even a test for null shows the address.
+                Use::Kept(parts) | Use::Leak(parts) if parts.contains(CaptureParts::ADDRESS_IS_NULL) => {
+                    (self.accept)(store, Use::Leak(parts | CaptureParts::ADDRESS))
+                }
+                _ => (self.accept)(store, each),
+            };
+            is_accepted && uses.next().is_some()
+        });
+        is_complete || is_accepted && self.report(store, all, "stores the pointer for too many uses to follow")
     }
 
     /// Whether the integer `address` only takes part in differences between two pointers into the root's object.

@@ -84,6 +84,8 @@ pub(super) struct Trace {
     /// The ledger entries whose assumed states were read.
     pub assumptions: RefCell<Vec<u32>>,
     pub blame: Cell<Blame>,
+    /// Whether reads see only what earlier sweeps have proved.
+    pub is_frozen: Cell<bool>,
 }
 
 impl<'a, P: Program> Context<'a, P> {
@@ -148,6 +150,18 @@ impl<'a, P: Program> Context<'a, P> {
     #[inline]
     pub fn proven<A: Attribute<P>>(&self, key: A::Key) -> A::State {
         self.read::<A>(key, !self.on_cycle_with(key.to_slot().0))
+    }
+
+    /// Runs a question whose reads see only what earlier sweeps have proved.
+    ///
+    /// That is how to read along a dependency that is no call. An assumption there would make the answer depend on the
+    /// schedule.
+    #[inline]
+    pub fn with_proven_only<T>(&self, question: impl FnOnce() -> T) -> T {
+        let was_frozen = self.trace.is_frozen.replace(true);
+        let answer = question();
+        self.trace.is_frozen.set(was_frozen);
+        answer
     }
 
     /// The state of the fact of `A` that is being updated, without depending on it; the worst if `A` is another.
@@ -244,8 +258,8 @@ impl<'a, P: Program> Context<'a, P> {
         self.accuse(Culprit::Fact(fact));
 
         let owner = self.sweep.components.containing(unit);
-        let is_visible = owner == self.component || self.needed_by[owner as usize] == self.component;
-        if !(may_assume && is_visible && A::DIRECTION == self.sweep.direction) {
+        let is_visible = || owner == self.component || self.needed_by[owner as usize] == self.component;
+        if !(may_assume && A::DIRECTION == self.sweep.direction && !self.trace.is_frozen.get() && is_visible()) {
             self.record(Read::frozen(fact));
             return table.proven(row).clone();
         }

@@ -2,9 +2,12 @@
 
 use std::marker::PhantomData;
 
+use super::context::Trace;
 use super::ledger::{Entry, Ledger, Progress};
+use super::marks::Marks;
+use super::sweep::Sweep;
 use super::table::Store;
-use super::{Attribute, Components, Key, Lattice, Program, Unit};
+use super::{Attribute, Components, Context, Direction, Key, Lattice, Options, Program, Unit};
 
 /// Every fact's final state. All are sound, whatever limits ran out. The [module documentation](super) has an example.
 pub struct Solution<P> {
@@ -64,6 +67,34 @@ impl<P: Program> Solution<P> {
             Some((column, row)) => self.store.columns[column].typed::<A::State>().proven(row).clone(),
             None => A::State::worst(),
         }
+    }
+
+    /// Runs `question` as an update of `unit` would be run, but on the final states. `program` is the one that was solved.
+    pub fn inspect<T>(&self, program: &P, unit: Unit, question: impl FnOnce(&Context<'_, P>) -> T) -> T {
+        let sweep = Sweep {
+            program,
+            options: Options::default(),
+            rules: &[],
+            store: &self.store,
+            cycles: &self.cycles,
+            components: self.scheduled(),
+            direction: Direction::BottomUp,
+            is_first: false,
+            marks: &Marks::new(0),
+            ledgers: &[],
+        };
+        let (component, own, trace) = (self.scheduled().containing(unit), (usize::MAX, 0), Trace::default());
+        let cx = Context {
+            sweep: &sweep,
+            component,
+            unit,
+            own,
+            statuses: &[],
+            scratches: &[],
+            needed_by: &[],
+            trace: &trace,
+        };
+        cx.with_proven_only(|| question(&cx))
     }
 
     /// The call graph's strongly connected components, whatever the schedule.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use attributor_ir::{Align, Attr, AttrSet, Captures, FpClasses, IntRange, MemoryEffects};
+use attributor_ir::{Align, Attr, AttrSet, ByteSet, Captures, FpClasses, IntRange, MemoryEffects};
 
 /// One inferred attribute. Displays as LLVM 22 writes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +17,7 @@ pub enum Fact {
     Dereferenceable(u64),
     Range(IntRange),
     NoFpClass(FpClasses),
+    Initializes(ByteSet),
 }
 
 impl Fact {
@@ -29,6 +30,7 @@ impl Fact {
             Self::Dereferenceable(bytes) => attrs.dereferenceable = bytes,
             Self::Range(range) => attrs.range = Some(range),
             Self::NoFpClass(classes) => attrs.nofpclass = classes,
+            Self::Initializes(bytes) => attrs.initializes = bytes,
         }
     }
 
@@ -42,6 +44,8 @@ impl Fact {
             Self::Dereferenceable(bytes) => bytes <= attrs.dereferenceable,
             Self::Range(range) => Some(range) == attrs.range,
             Self::NoFpClass(classes) => attrs.nofpclass.contains(classes),
+            // What is written may reach beyond the bytes that are modelled, and is never replaced.
+            Self::Initializes(bytes) => bytes.is_empty() || attrs.has(Attr::Initializes),
         }
     }
 }
@@ -54,6 +58,7 @@ impl fmt::Display for Fact {
             Self::Captures(captures) => captures.fmt(out),
             Self::Align(align) => write!(out, "align {}", align.bytes()),
             Self::Dereferenceable(bytes) => write!(out, "dereferenceable({bytes})"),
+            Self::Initializes(bytes) => write!(out, "initializes({bytes})"),
             Self::NoFpClass(classes) => write!(out, "nofpclass({classes})"),
             Self::Range(IntRange { bits, start, end }) => {
                 let [start, end] = [start, end].map(|bound| (bound << (128 - bits)).cast_signed() >> (128 - bits));

@@ -1,9 +1,9 @@
 //! Pointer arithmetic, and loads from tables that never change.
 
-use attributor_ir::{Align, Binding, Constant, InstFlags, Module, Op, Operand, Type, TypeId, Value};
+use attributor_ir::{Align, Binding, Constant, GlobalId, InstFlags, Module, Op, Operand, Type, TypeId, Value};
 use smallvec::SmallVec;
 
-use super::Definition;
+use super::{Definition, Ir};
 
 /// In bytes, for a target that is not known.
 const NARROWEST_POINTER: u64 = 2;
@@ -41,6 +41,24 @@ impl Offset {
             is_inbounds: self.is_inbounds && next.is_inbounds,
             cannot_wrap: self.cannot_wrap && next.cannot_wrap,
         }
+    }
+
+    /// A distance that may be either of the two, and that covers going from one to the other any number of times.
+    pub fn or(self, other: Self) -> Self {
+        let stride = gcd(self.common_stride(other), self.constant.abs_diff(other.constant));
+        let is_inbounds = self.is_inbounds && other.is_inbounds;
+        Self {
+            constant: self.constant,
+            // Only a power of two survives wrapping around the address space.
+            stride: if is_inbounds { stride } else { stride & stride.wrapping_neg() },
+            is_inbounds,
+            cannot_wrap: self.cannot_wrap && other.cannot_wrap,
+        }
+    }
+
+    /// What the difference between the two distances may change by.
+    pub fn common_stride(self, other: Self) -> u64 {
+        gcd(self.stride, other.stride)
     }
 }
 
@@ -138,27 +156,39 @@ impl Definition<'_> {
 
     /// Everything that a plain load of `ty` from `pointer` may give, if it reads a small variable that never changes.
     pub(crate) fn table_entries(self, pointer: Value, ty: TypeId) -> Option<SmallVec<[Loaded; 4]>> {
-        const MAX_ENTRIES: u64 = 128;
         let Operand::Global(global) = self.strip_offsets(pointer).kind() else { return None };
-        let variable = self.ir.as_variable(global)?;
-        let never_changes = variable.is_constant || self.ir.is_never_written(global);
-        if !never_changes || variable.is_externally_initialized || self.module.binding(global) < Binding::Equivalent {
+        let never_changes = self.ir.as_variable(global)?.is_constant || self.ir.is_never_written(global);
+        let (base, offset) = self.base_of(pointer);
+        (never_changes && base.kind() == Operand::Global(global))
+            .then(|| self.ir.initial_entries(global, offset, ty))?
+    }
+}
+
+impl Ir<'_> {
+    /// Everything that a load of `ty` at `offset` may find in a variable when the program starts, unless that is much.
+    pub(super) fn initial_entries(
+        &self,
+        global: GlobalId,
+        offset: Offset,
+        ty: TypeId,
+    ) -> Option<SmallVec<[Loaded; 4]>> {
+        const MAX_ENTRIES: u64 = 128;
+        let (module, variable) = (self.module, self.as_variable(global)?);
+        if variable.is_externally_initialized || module.binding(global) < Binding::Equivalent {
             return None;
         }
-        let (base, offset) = self.base_of(pointer);
-        let size = self.module.certain_layout(self.module[global].value_type)?.size;
-        let last = size.checked_sub(self.module.certain_layout(ty)?.store_size)?;
+        let whole = (variable.initializer?, module[global].value_type);
+        let last = module.certain_layout(whole.1)?.size.checked_sub(module.certain_layout(ty)?.store_size)?;
         let (first, count) = match offset.stride {
             0 => (u64::try_from(offset.constant).ok().filter(|&first| first <= last)?, 1),
             stride => {
                 let first = offset.constant.rem_euclid(i64::try_from(stride).ok()?) as u64;
-                (first, last.checked_sub(first)? / stride + 1)
+                let is_uniform = module.constant(whole.0) == Some(&Constant::Zero);
+                (first, (last.checked_sub(first)? / stride + 1).min(if is_uniform { 1 } else { u64::MAX }))
             }
         };
-        let initializer =
-            variable.initializer.filter(|_| count <= MAX_ENTRIES && base.kind() == Operand::Global(global))?;
-        let whole = (initializer, self.module[global].value_type);
-        (0..count).map(|entry| part_at(self.module, whole, first + entry * offset.stride, ty)).collect()
+        let entries = (0..count).map(|entry| part_at(module, whole, first + entry * offset.stride, ty));
+        (count <= MAX_ENTRIES).then(|| entries.collect())?
     }
 }
 

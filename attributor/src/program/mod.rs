@@ -3,14 +3,17 @@
 //! Each body is scanned once, in parallel, into a summary. Nothing here depends on a fact, so none of it is ever
 //! retracted. The units are the module's globals; only functions have keys.
 
+mod accesses;
 mod address;
 mod calls;
+mod contents;
 mod definition;
 mod flow;
 mod keys;
 mod library;
 pub(crate) mod linkage;
 mod loops;
+mod places;
 mod slots;
 mod summary;
 mod targets;
@@ -23,15 +26,18 @@ use attributor_ir::{
 };
 use rayon::prelude::*;
 
+use accesses::PrivateVariable;
 pub(crate) use address::{Loaded, Offset};
 pub(crate) use calls::Builtin;
 pub use calls::CallSite;
+pub(crate) use contents::{Content, LocalRead};
 pub use definition::Definition;
 pub use keys::Param;
 pub(crate) use keys::label;
 use library::Known;
 pub use linkage::Distrust;
 pub(crate) use loops::Loop;
+pub(crate) use places::Object;
 use summary::Summary;
 pub use users::User;
 
@@ -75,6 +81,7 @@ pub struct Ir<'m> {
     /// The attributes of the declarations that the library table knows, written ones included.
     known: IdVec<GlobalId, Option<Box<Known>>>,
     uses: IdVec<GlobalId, GlobalUses>,
+    private_variables: IdVec<GlobalId, Option<Box<PrivateVariable>>>,
     /// For each function whose callers are all known, the calls: a function, and an index into its calls.
     callers: IdVec<GlobalId, Vec<(GlobalId, u32)>>,
 }
@@ -91,11 +98,13 @@ impl<'m> Ir<'m> {
             summaries: summaries.into(),
             known: IdVec::default(),
             uses: IdVec::default(),
+            private_variables: IdVec::default(),
             callers: IdVec::default(),
         };
         (ir.uses, ir.known) =
             rayon::join(|| linkage::global_uses(&ir, &settings.entry_points), || library::known_declarations(&ir));
-        ir.callers = linkage::known_callers(&ir);
+        (ir.callers, ir.private_variables) =
+            rayon::join(|| linkage::known_callers(&ir), || accesses::private_variables(&ir));
         targets::resolve_indirect_calls(&mut ir);
         ir
     }

@@ -4,10 +4,12 @@ use std::sync::OnceLock;
 
 use attributor_ir::{Body, GlobalId, InstId, MemoryUse, Module, Op, Ordering};
 
+use super::accesses::{LazyAccesses, Mention};
 use super::flow::Flow;
 use super::loops::Loops;
+use super::places::PassedOrigins;
 use super::slots::Slots;
-use super::users::Users;
+use super::users::{self, Users};
 use super::{CallSite, Distrust, Settings};
 
 /// What updates need to know about a body. The parts that few need are made on first use.
@@ -22,6 +24,11 @@ pub(super) struct Summary {
     /// Volatile accesses, atomic ones other than `unordered`, and whatever else synchronises or is a fence.
     pub special_accesses: Vec<InstId>,
     pub allocas: Vec<InstId>,
+    /// One for each of `allocas`.
+    pub local_accesses: Box<[LazyAccesses]>,
+    /// The uses of the module's local variables.
+    pub mentions: Vec<Mention>,
+    pub passed_origins: OnceLock<PassedOrigins>,
     pub returns_twice: bool,
     pub flow: Flow,
     pub slots: Slots,
@@ -40,6 +47,9 @@ impl Summary {
             rethrows: Vec::new(),
             special_accesses: Vec::new(),
             allocas: Vec::new(),
+            local_accesses: Box::default(),
+            mentions: Vec::new(),
+            passed_origins: OnceLock::new(),
             returns_twice: false,
             flow: Flow::new(body),
             slots: Slots::default(),
@@ -50,6 +60,8 @@ impl Summary {
         if !summary.allocas.is_empty() && !summary.distrust.is_some_and(Distrust::is_opaque) {
             summary.slots = Slots::new(module, id, body, &summary);
         }
+        summary.local_accesses = summary.allocas.iter().map(|_| OnceLock::new()).collect();
+        summary.mentions = users::mentions(module, id, body, &summary);
         // Now the body is still in the cache, and no component is waiting for it.
         if settings.needs_users && summary.distrust.is_none() {
             summary.users = Users::new(body, &summary).into();

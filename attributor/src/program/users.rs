@@ -3,8 +3,9 @@
 //! Stack slots are seen through: a store into one is no user, the loads that it reaches are, and a load that resolves
 //! to a single value hands its own users to that value. Unreachable blocks use nothing.
 
-use attributor_ir::{BlockId, Body, Id, InstId, Op, Operand, Value};
+use attributor_ir::{BlockId, Body, GlobalId, Id, InstId, Module, Op, Operand, Value};
 
+use super::accesses::{Mention, global_under, is_local_variable};
 use super::slots::Slots;
 use super::summary::Summary;
 
@@ -57,6 +58,20 @@ impl Users {
         let range = |number: usize| self.starts[number] as usize..self.starts[number + 1] as usize;
         number(body, value).map_or(&[], |number| &self.users[range(number)])
     }
+}
+
+/// The uses of addresses in local variables, which [`Users`] does not list. Slots are seen through in the same way.
+pub(super) fn mentions(module: &Module, function: GlobalId, body: &Body, summary: &Summary) -> Vec<Mention> {
+    let (mut mentions, mut operands) = (Vec::new(), Vec::new());
+    for inst in summary.flow.order().iter().flat_map(|&block| body.insts_of(block)) {
+        list_operands(body, &summary.slots, inst, &mut operands);
+        for address in operands.drain(..).map(|operand| summary.slots.resolve(operand)) {
+            if global_under(module, address).is_some_and(|global| is_local_variable(module, global)) {
+                mentions.push(Mention { function, inst, address });
+            }
+        }
+    }
+    mentions
 }
 
 /// Adds the values that `inst` counts as using.

@@ -60,6 +60,8 @@ fn says(attrs: &AttrSet, fact: &str) -> bool {
         "dereferenceable" => attrs.dereferenceable >= amount.parse().unwrap(),
         "nofpclass" if name == fact => !attrs.nofpclass.is_empty(),
         "nofpclass" => attrs.nofpclass.to_string() == amount.replace(',', " "),
+        "initializes" if name == fact => attrs.has(Attr::Initializes),
+        "initializes" => attrs.initializes.to_string().replace(' ', "") == amount,
         "range" if name == fact => attrs.range.is_some(),
         "range" => attrs.range.is_some_and(|range| {
             Fact::Range(range).to_string().ends_with(&format!(" {})", amount.replace("..", ", ")))

@@ -1,9 +1,12 @@
-//! A plain copy of everything that was inferred about a function, to check, compare and corrupt.
+//! A plain copy of everything that was inferred about a global, to check, compare and corrupt.
 
 use attributor::Facts;
+use attributor::attributes::{Literal, Live};
 use attributor::engine::Lattice;
 use attributor::program::Param;
-use attributor_ir::{AttrPosition, Captures, GlobalId, MemoryEffects, ModRef};
+use attributor_ir::{AttrPosition, ByteSet, Captures, GlobalId, Id, InstId, MemoryEffects, ModRef, Module};
+
+use crate::memory::{Value, object_of};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Claims {
@@ -17,8 +20,42 @@ pub struct Claims {
     pub returned: Option<u32>,
     pub result: ValueClaims,
     pub params: Vec<ParamClaims>,
-    /// For each instruction.
-    pub is_dead: Vec<bool>,
+    pub insts: Vec<InstClaims>,
+    /// Of a variable.
+    pub never_written: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct InstClaims {
+    pub is_dead: bool,
+    pub constant: Option<Known>,
+    pub never_read: bool,
+    /// The names of a call's targets, sorted.
+    pub targets: Option<Vec<String>>,
+}
+
+/// A number, or an offset from a global. It goes by name, so that modules in different orders can be compared.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Known(pub Option<String>, pub i32);
+
+impl Known {
+    fn new(module: &Module, literal: Literal) -> Option<Self> {
+        let value = match literal {
+            Literal::Int(number) => return Some(Self(None, number as i32)),
+            Literal::Value(value) => Value::of_constant(module, value),
+            _ => return Some(Self(None, 0)),
+        };
+        let pointer = value.as_pointer()?;
+        let name = pointer.object.checked_sub(1).map(|global| module[GlobalId::new(global)].name.to_string());
+        Some(Self(name, pointer.offset))
+    }
+
+    /// Whether `value`, of `width` bits, is something else, and not poison.
+    pub fn excludes(&self, module: &Module, value: &Value, width: u32) -> bool {
+        let object = self.0.as_ref().map_or(0, |name| object_of(module.global_named(name).unwrap()));
+        let expected = Value::pointer_to(object).bits().unwrap() + self.1;
+        value.bits().is_some_and(|bits| (bits ^ expected) << (32 - width) != 0)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +67,8 @@ pub struct ValueClaims {
     pub dereferenceable: u64,
     /// Both ends included.
     pub range: Option<(i32, i32)>,
+    pub constant: Option<Known>,
+    pub unused: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -37,12 +76,16 @@ pub struct ParamClaims {
     pub value: ValueClaims,
     pub captures: Captures,
     pub access: ModRef,
+    pub initializes: ByteSet,
     pub nofree: bool,
 }
 
 impl Claims {
     pub fn of(facts: &Facts<'_>, function: GlobalId) -> Self {
+        let module = facts.program().module();
         let value = |position| ValueClaims {
+            constant: facts.constant(function, position).and_then(|literal| Known::new(module, literal)),
+            unused: facts.is_unused(function, position),
             nonnull: facts.is_nonnull(function, position),
             noundef: facts.is_noundef(function, position),
             noalias: facts.is_noalias(function, position),
@@ -56,9 +99,20 @@ impl Claims {
             value: value(param.position()),
             captures: facts.captures(param),
             access: facts.access(param),
+            initializes: facts.initializes(param),
             nofree: facts.is_never_freed(param),
         };
-        let insts = facts.program().module().body(function).into_iter().flat_map(|body| body.insts());
+        let of_inst = |live: &Live<'_, '_>, inst: InstId| InstClaims {
+            is_dead: !live.contains(inst),
+            constant: live.constant(inst.into(), inst).and_then(|literal| Known::new(module, literal)),
+            never_read: facts.is_never_read(function, inst),
+            targets: live.definition().call_at(inst).and_then(|call| call.targets()).map(|targets| {
+                let mut names: Vec<_> = targets.iter().map(|&target| module[target].name.to_string()).collect();
+                names.sort();
+                names
+            }),
+        };
+        let insts = |live: &Live<'_, '_>| live.definition().body().insts().map(|inst| of_inst(live, inst)).collect();
         Self {
             nounwind: facts.is_nounwind(function),
             noreturn: facts.is_noreturn(function),
@@ -70,14 +124,15 @@ impl Claims {
             returned: facts.returned_argument(function),
             result: value(AttrPosition::Return),
             params: facts.program().params(function).map(param).collect(),
-            is_dead: insts.map(|inst| !facts.is_live(function, inst)).collect(),
+            insts: facts.inspect(function, insts).unwrap_or_default(),
+            never_written: facts.is_never_written(function),
         }
     }
 
     fn flags(&self) -> impl Iterator<Item = bool> {
-        [self.nounwind, self.noreturn, self.norecurse, self.nosync, self.nofree, self.willreturn]
+        [self.nounwind, self.noreturn, self.norecurse, self.nosync, self.nofree, self.willreturn, self.never_written]
             .into_iter()
-            .chain(self.is_dead.iter().copied())
+            .chain(self.insts.iter().flat_map(|inst| [inst.is_dead, inst.never_read]))
     }
 
     /// Whether these claim at least as much as `other`.
@@ -87,6 +142,7 @@ impl Claims {
                 && own.captures.implies(&other.captures)
                 && other.access.contains(own.access)
                 && own.nofree >= other.nofree
+                && own.initializes.implies(&other.initializes)
         };
         self.flags().zip(other.flags()).all(|(own, other)| own >= other)
             && self.memory.implies(&other.memory)
@@ -101,6 +157,7 @@ impl ValueClaims {
     fn implies(&self, other: &Self) -> bool {
         self.nonnull >= other.nonnull
             && self.noundef >= other.noundef
+            && self.unused >= other.unused
             && self.noalias >= other.noalias
             && self.align >= other.align
             && self.dereferenceable >= other.dereferenceable

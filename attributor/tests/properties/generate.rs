@@ -1,7 +1,10 @@
 //! Makes a module from a string of choices. Any string gives valid IR, and a shorter or smaller one gives less of it.
 //!
 //! Every function takes two pointers and an integer, and a variadic one then gets a third pointer.
-//! Every access is four bytes, which is also the size of a pointer.
+//! Every access is four bytes, which is also the size of a pointer. `fields.rs` has the statements that keep numbers and
+//! function addresses in memory.
+
+mod fields;
 
 use std::fmt::Write;
 
@@ -9,12 +12,17 @@ const PREAMBLE: &str = r#"target datalayout = "e-p:32:32"
 @numbers = global [4 x i32] zeroinitializer, align 8
 @cell = global ptr null, align 4
 @digits = constant [2 x i32] [i32 1, i32 2], align 4
+@shared = global ptr null, align 4
+@level = internal global i32 1, align 4
+@state = internal global { i32, i32, [2 x i32] } { i32 0, i32 2, [2 x i32] zeroinitializer }, align 8
 declare ptr @malloc(i32)
 declare void @free(ptr captures(none))
 declare i32 @opaque(ptr)
 declare void @raise() noreturn
 declare i32 @personality(...)
 declare void @llvm.va_start.p0(ptr)
+declare void @llvm.memcpy.p0.p0.i32(ptr, ptr, i32, i1)
+declare void @llvm.memset.p0.i32(ptr, i8, i32, i1)
 "#;
 
 /// The decisions that shape a module or a run. When they run out, each is the first option.
@@ -59,7 +67,7 @@ pub fn module(functions: &[Vec<u8>], is_reversed: bool) -> String {
     if is_reversed {
         texts.reverse();
     }
-    PREAMBLE.to_owned() + &texts.concat()
+    PREAMBLE.to_owned() + &fields::tables(functions) + &texts.concat()
 }
 
 /// The values that dominate the current point.
@@ -93,11 +101,13 @@ impl<'a> Writer<'a> {
             writer.line("%list = alloca ptr, align 4\n  call void @llvm.va_start.p0(ptr %list)".into());
             writer.define("ptr", "va_arg ptr %list, ptr".into());
         }
+        writer.fill_frame();
         writer.statements(2);
         writer.leave();
         format!(
             "define {linkage} {result} @f{index}(ptr {first} %a, ptr {second} %b, i32 %n{tail}) personality ptr @personality {{\n\
-             entry:\n  %local = alloca [2 x i32], align 8\n  %slot = alloca ptr, align 4\n  store ptr %a, ptr %slot\n{}}}\n",
+             entry:\n  %local = alloca [2 x i32], align 8\n  %slot = alloca ptr, align 4\n  \
+             %record = alloca [2 x i32], align 8\n  %box = alloca [2 x ptr], align 8\n  store ptr %a, ptr %slot\n{}}}\n",
             writer.text
         )
     }
@@ -143,6 +153,7 @@ impl<'a> Writer<'a> {
         let text = match self.choices.below(5) {
             0 | 1 => format!("icmp {} ptr {}, null", self.choices.pick(&["ne", "eq"]), self.value("ptr")),
             2 => format!("icmp eq ptr {}, {}", self.value("ptr"), self.value("ptr")),
+            3 if self.choices.below(2) == 1 => format!("icmp eq i32 {}, {}", self.load_field(), self.choices.below(3)),
             _ => {
                 let predicate = self.choices.pick(&["sgt", "eq", "ne", "slt", "ult", "uge"]);
                 format!("icmp {predicate} i32 {}, {}", self.value("i32"), self.choices.pick(&[0, 1, 2, -1]))
@@ -153,12 +164,17 @@ impl<'a> Writer<'a> {
 
     fn statements(&mut self, depth: u32) {
         for _ in 0..self.choices.below(3 + 2 * depth as usize) {
-            match self.choices.below(if depth == 0 { 11 } else { 15 }) {
+            match self.choices.below(if depth == 0 { 15 } else { 21 }) {
                 0..3 => self.call(),
                 3..6 => self.compute(),
                 6..10 => self.access(),
                 10 => self.call_outside(),
-                11..14 => self.branch(depth - 1),
+                11..13 => self.use_field(),
+                13 => self.stash(),
+                14 => self.keep_callback(),
+                15 => self.call_back(),
+                16 => self.choose(),
+                17..20 => self.branch(depth - 1),
                 _ => self.repeat(depth - 1),
             }
         }
@@ -209,29 +225,38 @@ impl<'a> Writer<'a> {
         match self.choices.below(5) {
             0 | 1 => _ = self.define("ptr", "call ptr @malloc(i32 8)".into()),
             2 => self.line(format!("call void @free(ptr {pointer})")),
-            _ => self.invoke("i32", format!("@opaque(ptr {pointer})")),
+            _ => {
+                let operand = self.operand();
+                self.invoke("i32", format!("@opaque(ptr {operand})"));
+            }
         }
     }
 
-    /// Mostly of a later function, so that most recursion ends.
-    fn call(&mut self) {
+    /// Mostly a later function, so that most recursion ends.
+    fn callee(&mut self) -> Option<usize> {
         let count = self.signatures.len();
-        let callee = match self.choices.below(6) {
-            0 => self.choices.below(count),
-            _ if self.index + 1 == count => return self.access(),
-            _ => self.index + 1 + self.choices.below(count - self.index - 1),
-        };
-        let (other, mut target) = (self.choices.below(8 * count), format!("@f{callee}"));
+        match self.choices.below(6) {
+            0 => Some(self.choices.below(count)),
+            _ if self.index + 1 == count => None,
+            _ => Some(self.index + 1 + self.choices.below(count - self.index - 1)),
+        }
+    }
+
+    fn call(&mut self) {
+        let Some(callee) = self.callee() else { return self.access() };
+        let (other, mut target) = (self.choices.below(8 * self.signatures.len()), format!("@f{callee}"));
         if self.signatures.get(other) == Some(&self.signatures[callee]) {
             let condition = self.condition();
             target = self.define("", format!("select i1 {condition}, ptr {target}, ptr @f{other}"));
         }
-        let Signature { result, copies, is_variadic } = self.signatures[callee];
+        self.call_as(self.signatures[callee], &target);
+    }
+
+    fn call_as(&mut self, Signature { result, copies, is_variadic }: Signature, target: &str) {
         let copied = if copies { BYVAL } else { "" };
-        let operands =
-            format!("ptr {}, ptr {copied} {}, i32 {}", self.value("ptr"), self.value("ptr"), self.value("i32"));
+        let operands = format!("ptr {}, ptr {copied} {}, i32 {}", self.operand(), self.value("ptr"), self.value("i32"));
         let call = match is_variadic {
-            true => format!("(ptr, ptr, i32, ...) {target}({operands}, ptr {})", self.value("ptr")),
+            true => format!("(ptr, ptr, i32, ...) {target}({operands}, ptr {})", self.operand()),
             false => format!("{target}({operands})"),
         };
         self.invoke(result, call);
@@ -288,6 +313,23 @@ impl<'a> Writer<'a> {
         }
         self.start(&join);
         self.define(ty, format!("phi {ty} {}", incomings.join(", ")));
+    }
+
+    /// A `switch` whose cases and default all lead on.
+    fn choose(&mut self) {
+        let (value, before) = (self.value("i32"), self.scope.clone());
+        let [first, second, default, join] = ["case", "case", "default", "join"].map(|stem| self.fresh(stem));
+        let [low, high] = self.choices.pick(&[[0, 1], [0, 2], [1, 40]]);
+        self.line(format!(
+            "switch i32 {value}, label %{default} [ i32 {low}, label %{first}  i32 {high}, label %{second} ]"
+        ));
+        for arm in [first, second, default] {
+            self.start(&arm);
+            self.statements(0);
+            self.line(format!("br label %{join}"));
+            self.scope = before.clone();
+        }
+        self.start(&join);
     }
 
     /// A loop that carries a value, with an 8-bit counter that may skip its bound.

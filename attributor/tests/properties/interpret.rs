@@ -1,17 +1,18 @@
 //! A reference interpreter for the generated modules. It shares nothing with inference but the reader.
 
+mod outside;
+
 use attributor_ir::{
-    Attr, BinaryOp, BlockId, Body, CallId, Constant, GlobalId, Id, InstFlags, InstId, IntPredicate, ModRef, Module, Op,
-    Operand, Ordering, TypeId,
+    Attr, BinaryOp, BlockId, Body, CallId, CastOp, GlobalId, GlobalKind, Id, InstFlags, InstId, IntPredicate, ModRef,
+    Module, Op, Operand, Ordering, Type, TypeId,
 };
 
 use crate::claims::Claims;
 use crate::generate::Choices;
-use crate::memory::{Memory, Pointer, Storage, Value};
+use crate::memory::{Memory, Pointer, Storage, Value, cells_of, distance};
 use crate::observer::Observer;
 
 const FUEL: u32 = 20_000;
-const FIXED_PARAMS: usize = 3;
 const MAX_DEPTH: usize = 24;
 /// An 8-bit counter has repeated itself by then.
 const MAX_TRIPS: u32 = 300;
@@ -27,26 +28,43 @@ enum Stop {
 
 type Outcome<T = Value> = Result<T, Stop>;
 
-/// Calls an exported function with arguments and surroundings that `choices` decide. Returns the refuted claims.
-pub fn run(module: &Module, claims: &[Claims], choices: Choices<'_>) -> Vec<(GlobalId, &'static str)> {
-    let mut machine =
-        Machine { module, memory: Memory::default(), observer: Observer::new(claims), choices, fuel: FUEL };
+/// What one run has shown.
+pub struct Run {
+    /// The claims that it contradicts, by global and kind.
+    pub refuted: Vec<(GlobalId, &'static str)>,
+    /// What the program's surroundings have seen of it, unless the run was undefined or too long.
+    pub behaviour: Option<Vec<String>>,
+}
+
+/// Calls an exported function with arguments and surroundings that `choices` decide.
+///
+/// With `scrambles`, the parameters and results that are claimed to be unused get other values.
+pub fn run(module: &Module, claims: &[Claims], choices: Choices<'_>, scrambles: bool) -> Run {
+    let mut machine = Machine {
+        module,
+        memory: Memory::default(),
+        observer: Observer::new(module, claims),
+        scrambled: scrambles.then_some(claims),
+        choices,
+        fuel: FUEL,
+        kept: 0,
+        exposed: Vec::new(),
+        behaviour: Vec::new(),
+    };
     machine.memory.allocate(Storage::Constant, Vec::new());
     for global in module.globals() {
-        let (storage, cells) = match module[global].name.as_bytes() {
-            b"numbers" => (Storage::Global, vec![Value::Int(0); 4]),
-            b"cell" => (Storage::Global, vec![Value::pointer_to(0)]),
-            b"digits" => (Storage::Constant, vec![Value::Int(1), Value::Int(2)]),
-            // The object of `@opaque` holds the pointer that it has kept.
-            b"opaque" => (Storage::Global, vec![Value::pointer_to(0)]),
-            _ => (Storage::Constant, Vec::new()),
-        };
-        machine.memory.allocate(storage, cells);
+        let is_mutable = matches!(&module[global].kind, GlobalKind::Variable(variable) if !variable.is_constant);
+        let cells = module[global].initializer().map_or(Vec::new(), |initial| cells_of(module, global, initial));
+        machine.memory.allocate(if is_mutable { Storage::Global } else { Storage::Constant }, cells);
     }
-    if !matches!(machine.call_exported(), Err(Stop::Void)) {
+    machine.kept = machine.memory.0.len();
+    machine.memory.allocate(Storage::Global, vec![Value::pointer_to(0)]);
+    // A second call sees what the first has left in memory.
+    let is_defined = !matches!(machine.call_exported().and_then(|_| machine.call_again()), Err(Stop::Void));
+    if is_defined {
         machine.observer.confirm();
     }
-    machine.observer.confirmed
+    Run { refuted: machine.observer.confirmed, behaviour: is_defined.then_some(machine.behaviour) }
 }
 
 struct Machine<'a> {
@@ -54,46 +72,31 @@ struct Machine<'a> {
     memory: Memory,
     observer: Observer<'a>,
     choices: Choices<'a>,
+    scrambled: Option<&'a [Claims]>,
     fuel: u32,
+    /// The object in which `@opaque` keeps a pointer.
+    kept: usize,
+    /// The functions whose addresses have been integers.
+    exposed: Vec<Value>,
+    behaviour: Vec<String>,
 }
 
 struct Activation<'a> {
     body: &'a Body,
     args: Vec<Value>,
+    variadic: Value,
     results: Vec<Value>,
     allocas: Vec<usize>,
 }
 
 impl<'a> Machine<'a> {
-    fn call_exported(&mut self) -> Outcome {
-        let module = self.module;
-        let is_exported = |&global: &GlobalId| module.body(global).is_some() && !module[global].linkage.is_local();
-        let function = self.choices.pick(&module.globals().filter(is_exported).collect::<Vec<_>>());
-        let [first, second] = [(); 2].map(|()| {
-            let cells = vec![Value::pointer_to(0); self.choices.pick(&[4, 4, 1, 2])];
-            let fresh = self.memory.allocate(Storage::Heap, cells);
-            let further = Value::Pointer(Pointer { object: self.memory.0.len() - 1, offset: 4, tags: Vec::new() });
-            let others = [
-                fresh.clone(),
-                fresh.clone(),
-                fresh,
-                further,
-                Value::pointer_to(0),
-                Value::pointer_to(1),
-                Value::Poison,
-            ];
-            self.choices.pick(&others)
-        });
-        let second = if self.choices.below(4) == 3 { first.clone() } else { second };
-        let integer = self.choices.pick(&[0, 1, 2, 3, -1, 77].map(Value::Int));
-        let variadic = first.clone();
-        self.call(function, vec![first, second, integer, variadic])
-    }
-
     fn call(&mut self, function: GlobalId, mut args: Vec<Value>) -> Outcome {
         let Some(body) = self.module.body(function) else { return self.call_outside(function, &args) };
         let attrs = &self.module[self.module[function].as_function().ok_or(Stop::Void)?.attrs];
-        let mut allocas = Vec::new();
+        let signature = self.module.signature(self.module[function].value_type);
+        let variadic = args.get(signature.params.len()).cloned().unwrap_or(Value::Poison);
+        args.resize(signature.params.len(), Value::Poison);
+        let (mut allocas, scrambled) = (Vec::new(), self.scrambled.map(|claims| &claims[function.index()]));
         for (index, arg) in args.iter_mut().enumerate() {
             let attrs = &self.module[attrs.param(index)];
             if attrs.byval.is_some() {
@@ -107,67 +110,24 @@ impl<'a> Machine<'a> {
             if arg.bits().is_some_and(|bits| attrs.has(Attr::NonNull) && bits == 0 || is_misaligned(bits)) {
                 *arg = Value::Poison;
             }
-            require(!attrs.has(Attr::NoUndef) || *arg != Value::Poison)?;
+            match scrambled.filter(|claims| claims.params[index].value.unused) {
+                Some(_) => *arg = Value::Poison,
+                None => require(!attrs.has(Attr::NoUndef) || *arg != Value::Poison)?,
+            }
         }
         if self.observer.depth() == MAX_DEPTH {
             self.observer.overflow();
             return Err(Stop::End);
         }
-        self.observer.enter(function, &mut args[..FIXED_PARAMS], &self.memory);
-        let mut activation = Activation { body, args, results: vec![Value::Poison; body.insts().len()], allocas };
+        self.observer.enter(function, &mut args, &self.memory);
+        let mut activation =
+            Activation { body, args, variadic, results: vec![Value::Poison; body.insts().len()], allocas };
         let outcome = self.run_blocks(&mut activation);
         if matches!(outcome, Ok(_) | Err(Stop::Unwind)) {
             activation.allocas.iter().for_each(|&object| self.memory.0[object].is_live = false);
             self.observer.leave(outcome.as_ref().ok(), &self.memory);
         }
-        outcome
-    }
-
-    fn call_outside(&mut self, function: GlobalId, args: &[Value]) -> Outcome {
-        self.observer.use_hidden_state();
-        match self.module[function].name.as_bytes() {
-            b"malloc" if self.choices.below(5) == 4 => Ok(Value::pointer_to(0)),
-            b"malloc" => Ok(self.memory.allocate(Storage::Heap, vec![Value::Poison; 2])),
-            b"free" => self.free(&args[0]).map(|()| Value::Poison),
-            b"raise" => {
-                self.observer.confirm();
-                Err(Stop::Unwind)
-            }
-            _ => self.do_anything(object_of(function), &args[0]),
-        }
-    }
-
-    /// What `@opaque` does with its argument, or with the one that it kept in `own`.
-    fn do_anything(&mut self, own: usize, arg: &Value) -> Outcome {
-        self.observer.synchronise();
-        self.observer.confirm();
-        let kept = std::mem::replace(&mut self.memory.0[own].cells[0], arg.clone());
-        let pointer = self.choices.pick(&[kept, arg.clone()]);
-        let is_usable = pointer.as_pointer().is_some_and(|pointer| self.memory.bytes_behind(pointer) >= 4);
-        match self.choices.below(8) {
-            1 if is_usable => _ = self.cell(&pointer, 1, ModRef::READ)?,
-            2 if is_usable => *self.cell(&pointer, 1, ModRef::WRITE)? = Value::Int(5),
-            3 if is_usable => self.free(&pointer)?,
-            4 => return Err(Stop::Unwind),
-            5 => _ = self.call_exported()?,
-            6 => {
-                self.observer.diverge();
-                return Err(Stop::End);
-            }
-            _ => {}
-        }
-        Ok(self.choices.pick(&[Value::Int(0), Value::Int(9), Value::Int(-4), Value::Poison]))
-    }
-
-    fn free(&mut self, value: &Value) -> Outcome<()> {
-        let pointer = value.as_pointer().ok_or(Stop::Void)?;
-        if value.bits() != Some(0) {
-            let object = &self.memory.0[pointer.object];
-            require(object.is_live && object.storage == Storage::Heap && pointer.offset == 0)?;
-            self.observer.free(pointer, &self.memory);
-            self.memory.0[pointer.object].is_live = false;
-        }
-        Ok(())
+        outcome.map(|result| if scrambled.is_some_and(|claims| claims.result.unused) { Value::Poison } else { result })
     }
 
     fn cell(&mut self, value: &Value, align: u64, access: ModRef) -> Outcome<&mut Value> {
@@ -182,13 +142,34 @@ impl<'a> Machine<'a> {
         match operand.kind() {
             Operand::Inst(inst) => activation.results[inst.index()].clone(),
             Operand::Arg(index) => activation.args[index as usize].clone(),
-            Operand::Global(global) => Value::pointer_to(object_of(global)),
-            Operand::Const(constant) => match self.module[constant] {
-                Constant::Int(bits) => Value::Int(bits as i32),
-                Constant::Null => Value::pointer_to(0),
-                _ => Value::Poison,
-            },
+            Operand::Global(_) | Operand::Const(_) => Value::of_constant(self.module, operand),
         }
+    }
+
+    /// The function that `value` points to.
+    fn function_at(&self, value: &Value) -> Option<GlobalId> {
+        let object = value.as_pointer().filter(|pointer| pointer.offset == 0)?.object;
+        self.module.globals().nth(object.checked_sub(1)?).filter(|&global| self.module[global].as_function().is_some())
+    }
+
+    /// The value as one of type `ty`. Only zero and the addresses of functions survive a change between the two types.
+    fn convert(&mut self, value: Value, ty: TypeId) -> Value {
+        match value {
+            _ if value.as_pointer().is_some() == (ty == TypeId::PTR) => value,
+            _ if value.bits() == Some(0) => zero(ty),
+            Value::Int(bits) => {
+                self.exposed.iter().find(|each| each.bits() == Some(bits)).cloned().unwrap_or(Value::Poison)
+            }
+            Value::Pointer(Pointer { object, .. }) if self.function_at(&value).is_some() => {
+                self.exposed.push(Value::pointer_to(object));
+                value.bits().map_or(Value::Poison, Value::Int)
+            }
+            _ => Value::Poison,
+        }
+    }
+
+    fn width_of(&self, ty: TypeId) -> u32 {
+        if let Type::Int(width) = self.module[ty] { width } else { 32 }
     }
 
     fn run_blocks(&mut self, activation: &mut Activation<'a>) -> Outcome {
@@ -206,12 +187,13 @@ impl<'a> Machine<'a> {
                 self.observer.execute(inst);
                 if !body[inst].op.is_terminator() {
                     activation.results[inst.index()] = self.compute(activation, inst, previous)?;
+                    self.observer.compute(&activation.results[inst.index()], self.width_of(body[inst].ty));
                 }
             }
             let (terminator, value) = (body.terminator(block), |operand| self.value(activation, operand));
             previous = block;
             block = match body[terminator].op {
-                Op::Ret(Some(result)) => return Ok(value(result)),
+                Op::Ret(result) => return Ok(result.map_or(Value::Poison, value)),
                 Op::Resume(_) => return Err(Stop::Unwind),
                 Op::Br(next) => next,
                 Op::CondBr { condition, if_true, if_false } => {
@@ -221,10 +203,18 @@ impl<'a> Machine<'a> {
                         if_true
                     }
                 }
+                Op::Switch { value: chosen, default, cases } => {
+                    let bits = value(chosen).bits().ok_or(Stop::Void)?;
+                    body[cases]
+                        .iter()
+                        .find(|case| value(case.value).bits() == Some(bits))
+                        .map_or(default, |case| case.target)
+                }
                 Op::Invoke { call, normal, unwind } => match self.make_call(activation, call) {
                     Err(Stop::Unwind) => unwind,
                     outcome => {
                         activation.results[terminator.index()] = outcome?;
+                        self.observer.compute(&activation.results[terminator.index()], 32);
                         normal
                     }
                 },
@@ -235,21 +225,25 @@ impl<'a> Machine<'a> {
 
     fn make_call(&mut self, activation: &Activation<'a>, call: CallId) -> Outcome {
         let call = &activation.body[call];
-        let callee = self.value(activation, call.callee).as_pointer().ok_or(Stop::Void)?.object;
+        let callee = self.function_at(&self.value(activation, call.callee)).ok_or(Stop::Void)?;
         let args: Vec<_> = activation.body[call.args].iter().map(|&arg| self.value(activation, arg)).collect();
-        let callee = GlobalId::new(callee - 1);
+        // C calls functions through the wrong type, but caller and callee must agree on what is copied.
+        let copies = |attrs: attributor_ir::AttrListId| self.module[self.module[attrs].param(1)].byval.is_some();
+        require(copies(call.attrs) == self.module[callee].as_function().is_some_and(|callee| copies(callee.attrs)))?;
+        self.observer.call(callee);
         if self.module[callee].is_intrinsic() {
-            // This is `va_start`. The list simply holds the one variadic argument.
-            *self.cell(&args[0], 4, ModRef::WRITE)? = activation.args[FIXED_PARAMS].clone();
-            return Ok(Value::Poison);
+            return self.call_intrinsic(callee, &args, activation).map(|()| Value::Poison);
         }
-        self.call(callee, args)
+        let result = self.call(callee, args)?;
+        Ok(self.convert(result, self.module.signature(call.signature).ret))
     }
 
     /// Reads, or writes `stored`. Null is a device, which ignores both, and a write may stop the program.
     fn access_volatile(&mut self, pointer: &Value, align: u64, stored: Option<Value>) -> Outcome {
         self.observer.synchronise();
         self.observer.use_hidden_state();
+        self.observer.access_specially(pointer);
+        self.show("volatile", [pointer].into_iter().chain(&stored));
         let mut result = Value::Int(0);
         if pointer.bits() != Some(0) {
             let cell = self.cell(pointer, align, if stored.is_some() { ModRef::WRITE } else { ModRef::READ })?;
@@ -279,21 +273,21 @@ impl<'a> Machine<'a> {
                 Value::Poison => Value::Int(-99),
                 defined => defined,
             },
-            Op::Cast { value: operand, .. } => value(operand),
+            Op::Cast { op: CastOp::PtrToInt | CastOp::IntToPtr, value: operand } => self.convert(value(operand), ty),
+            Op::Cast { op: CastOp::ZExt, value: operand } => value(operand),
             Op::Binary { op, lhs, rhs } => {
                 let result = value(lhs).bits().zip(value(rhs).bits()).and_then(|(lhs, rhs)| apply(op, flags, lhs, rhs));
                 result.map_or(Value::Poison, |bits| Value::Int(if ty == TypeId::I8 { bits & 0xff } else { bits }))
             }
             Op::ICmp { predicate, lhs, rhs } => self.compare(predicate, [value(lhs), value(rhs)]),
             Op::Gep { source, base, indices } => {
-                let distance = value(body[indices][0])
-                    .bits()
-                    .map(|index| i64::from(index) * if source == TypeId::I8 { 1 } else { 4 });
+                let distance = distance(self.module, source, body[indices].iter().map(|&index| value(index).bits()));
                 self.offset(value(base), distance, flags)
             }
-            Op::Alloca { .. } => {
+            Op::Alloca { allocated, .. } => {
                 activation.allocas.push(self.memory.0.len());
-                self.memory.allocate(Storage::Stack, vec![Value::Poison; 2])
+                let size = self.module.layout(allocated).unwrap().size as usize;
+                self.memory.allocate(Storage::Stack, vec![Value::Poison; size.div_ceil(4)])
             }
             Op::Load { ptr, access } if access.is_volatile => {
                 self.access_volatile(&value(ptr), access.align.bytes(), None)?
@@ -304,21 +298,15 @@ impl<'a> Machine<'a> {
             Op::VaArg { list } => self.cell(&value(list), 4, ModRef::all())?.clone(),
             Op::Load { ptr, access } => {
                 let loaded = self.cell(&value(ptr), access.align.bytes(), ModRef::READ)?.clone();
-                // Loading the other type would need a model of how integers carry provenance.
-                if loaded.as_pointer().is_some() == (ty == TypeId::PTR) {
-                    loaded
-                } else if loaded.bits() == Some(0) {
-                    zero(ty)
-                } else {
-                    Value::Poison
-                }
+                self.convert(loaded, ty)
             }
             Op::Store { value: stored, ptr, access } => {
                 let (stored, pointer) = (value(stored), value(ptr));
-                *self.cell(&pointer, access.align.bytes(), ModRef::WRITE)? = stored;
                 if access.ordering == Ordering::SeqCst {
+                    self.observer.access_specially(&pointer);
                     self.observer.synchronise();
                 }
+                *self.cell(&pointer, access.align.bytes(), ModRef::WRITE)? = stored;
                 Value::Poison
             }
             Op::Call(call) => self.make_call(activation, call)?,
@@ -356,10 +344,6 @@ impl<'a> Machine<'a> {
             Value::Poison
         }
     }
-}
-
-fn object_of(global: GlobalId) -> usize {
-    global.index() + 1
 }
 
 fn zero(ty: TypeId) -> Value {

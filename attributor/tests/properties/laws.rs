@@ -1,6 +1,6 @@
 //! The states that only inference can make obey the lattice laws.
 
-use attributor::attributes::{Liveness, ReturnedValues};
+use attributor::attributes::{Liveness, OfResult, OneOf, ReturnedValues};
 use attributor::engine::{Attribute, Lattice, check_laws};
 use attributor::program::Ir;
 use attributor_ir::{GlobalId, Module};
@@ -26,4 +26,5 @@ fn states_of<A: for<'m> Attribute<Ir<'m>, Key = GlobalId, State = S>, S: Lattice
 fn sets_keep_the_laws() {
     check_laws(&states_of(&Liveness)).unwrap();
     check_laws(&states_of(&ReturnedValues)).unwrap();
+    check_laws(&states_of(&OfResult::<OneOf>::default())).unwrap();
 }

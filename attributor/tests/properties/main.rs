@@ -1,5 +1,5 @@
-//! Properties of inference, on random modules with recursion, memory, unwinding, poison, `byval`, variadic calls and
-//! volatile accesses.
+//! Properties of inference, on random modules with recursion, memory, unwinding, poison, `byval`, variadic calls,
+//! volatile accesses, and function addresses in memory.
 //!
 //! The seed is fixed. Set `PROPTEST_CASES` for a longer search.
 
@@ -13,17 +13,17 @@ mod observer;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use attributor::attributes::{Cx, Dereferenceable};
+use attributor::attributes::{Cx, Dereferenceable, Unused};
 use attributor::engine::{Attribute, Bounds, Options, Schedule};
 use attributor::program::{Ir, Param};
 use attributor::{Config, Facts, infer, infer_with};
-use attributor_ir::{AttrPosition, Captures, GlobalId, MemoryEffects, ModRef, Module, Op};
+use attributor_ir::{AttrPosition, ByteSet, Captures, GlobalId, MemoryEffects, ModRef, Module, Op};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{RngSeed, TestRunner};
 
-use crate::claims::{Claims, ValueClaims};
+use crate::claims::{Claims, InstClaims, Known, ValueClaims};
 use crate::generate::Choices;
 
 /// Strings of choices, which a failure prints on one line.
@@ -36,16 +36,21 @@ impl fmt::Debug for Strings {
 }
 
 fn functions() -> impl Strategy<Value = Strings> {
-    vec(vec(any::<u8>(), 0..160), 1..6).prop_map(Strings)
+    vec(vec(any::<u8>(), 0..200), 1..6).prop_map(Strings)
 }
 
 fn runs() -> impl Strategy<Value = Strings> {
-    vec(vec(any::<u8>(), 24), 24).prop_map(Strings)
+    vec(vec(any::<u8>(), 32), 20).prop_map(Strings)
 }
 
 fn config() -> ProptestConfig {
     let cases = ProptestConfig::default().cases.max(1000);
     ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+}
+
+/// Every fact, those that are solved only on request included.
+fn everything() -> Config {
+    Config::default().with(Unused)
 }
 
 fn parse(text: &str) -> Module {
@@ -58,14 +63,22 @@ fn claims_of(facts: &Facts<'_>) -> Vec<Claims> {
 }
 
 fn claims_by_name(module: &Module, options: Options) -> BTreeMap<String, Claims> {
-    let claims = claims_of(&infer(module, &Config::default().options(options)));
+    let claims = claims_of(&infer(module, &everything().options(options)));
     module.globals().map(|function| module[function].name.to_string()).zip(claims).collect()
 }
 
 /// The claims that any of the runs contradicts, by function and kind.
 fn refuted(module: &Module, claims: &[Claims], runs: &Strings) -> Vec<(String, &'static str)> {
-    let all = runs.0.iter().flat_map(|choices| interpret::run(module, claims, Choices(choices.iter())));
-    let mut all: Vec<_> = all.map(|(function, what)| (module[function].name.to_string(), what)).collect();
+    let mut all = Vec::new();
+    let has_unused = claims.iter().any(|each| each.result.unused || each.params.iter().any(|param| param.value.unused));
+    for choices in &runs.0 {
+        let run = |scrambles| interpret::run(module, claims, Choices(choices.iter()), scrambles);
+        let plain = run(false);
+        all.extend(plain.refuted.into_iter().map(|(global, what)| (module[global].name.to_string(), what)));
+        if has_unused && plain.behaviour.is_some() && run(true).behaviour != plain.behaviour {
+            all.push((String::new(), "unused"));
+        }
+    }
     all.sort();
     all.dedup();
     all
@@ -85,7 +98,7 @@ proptest! {
         let text = generate::module(&functions.0, false);
         let options = if limit < 4 { Options::default().max_iterations(limit) } else { Options::default() };
         let module = parse(&text);
-        let refuted = refuted(&module, &claims_of(&infer(&module, &Config::default().options(options))), &runs);
+        let refuted = refuted(&module, &claims_of(&infer(&module, &everything().options(options))), &runs);
         prop_assert!(refuted.is_empty(), "{refuted:?} in\n{}", annotated(&text));
     }
 
@@ -158,8 +171,7 @@ fn threads_do_not_matter() {
 fn assert_caught(kind: &str, corrupt: impl Fn(&Facts<'_>, GlobalId, &mut Claims)) {
     let is_caught = samples(1000).any(|(text, runs)| {
         let module = parse(&text);
-        let facts =
-            infer_with(&module, &Config::default(), |solver| solver.with(EndsByAssumption).with(AccessedAnywhere));
+        let facts = infer_with(&module, &everything(), |solver| solver.with(EndsByAssumption).with(AccessedAnywhere));
         let mut claims = claims_of(&facts);
         module.globals().zip(&mut claims).for_each(|(function, claims)| corrupt(&facts, function, claims));
         refuted(&module, &claims, &runs).iter().any(|&(_, what)| what == kind)
@@ -178,18 +190,32 @@ fn the_interpreter_can_refute_every_kind_of_claim() {
         ("willreturn", |claims| claims.willreturn = true),
         ("memory", |claims| claims.memory = MemoryEffects::everywhere(ModRef::READ)),
         ("returned", |claims| claims.returned = Some(0)),
-        ("liveness", |claims| claims.is_dead.fill(true)),
+        ("never-written", |claims| claims.never_written = true),
     ];
     for (kind, corrupt) in of_functions {
         assert_caught(kind, |_, _, claims| corrupt(claims));
     }
+    let of_insts: [(_, fn(&mut InstClaims)); 4] = [
+        ("liveness", |claims| claims.is_dead = true),
+        ("constant", |claims| claims.constant.iter_mut().for_each(|known| known.1 ^= 4)),
+        ("never-read", |claims| claims.never_read = true),
+        ("targets", |claims| claims.targets.iter_mut().filter(|all| all.len() > 1).for_each(|all| all.truncate(1))),
+    ];
+    for (kind, corrupt) in of_insts {
+        assert_caught(kind, |_, _, claims| claims.insts.iter_mut().for_each(corrupt));
+    }
     assert_caught("captures", |_, _, claims| {
         claims.params.iter_mut().for_each(|param| param.captures = Captures::NONE)
+    });
+    assert_caught("initializes", |_, _, claims| {
+        claims.params.iter_mut().for_each(|param| param.initializes = ByteSet::of(0..4))
     });
     assert_caught("access", |_, _, claims| claims.params.iter_mut().for_each(|param| param.access = ModRef::READ));
     assert_caught("nofree", |_, _, claims| claims.params.iter_mut().for_each(|param| param.nofree = true));
 
-    let of_values: [(_, fn(&mut ValueClaims)); 6] = [
+    let of_values: [(_, fn(&mut ValueClaims)); 8] = [
+        ("constant", |claims| claims.constant = Some(Known(None, 0))),
+        ("unused", |claims| claims.unused = true),
         ("nonnull", |claims| claims.nonnull = true),
         ("noundef", |claims| claims.noundef = true),
         ("noalias", |claims| claims.noalias = true),
@@ -216,8 +242,8 @@ impl Attribute<Ir<'_>> for EndsByAssumption {
     }
 
     fn update(&self, cx: &Cx<'_, '_>, function: GlobalId) -> bool {
-        cx.live(function)
-            .is_some_and(|live| live.calls().all(|call| call.over_targets(true, |callee| cx.get::<Self>(callee))))
+        let ends = |callee| cx.get::<Self>(callee) || cx.program().module()[callee].is_intrinsic();
+        cx.live(function).is_some_and(|live| live.calls().all(|call| call.over_targets(true, ends)))
     }
 }
 
@@ -255,8 +281,9 @@ fn the_interpreter_catches_a_dereferenceable_that_does_not_last() {
 }
 
 #[test]
-fn the_modules_have_byval_variadic_calls_and_volatile_accesses() {
-    for feature in ["byval", "va_arg", "...) @f", "load volatile", "store volatile"] {
+fn the_modules_have_every_feature() {
+    let features = ["byval", "va_arg", "...) @f", "load volatile", "store volatile", "switch", "inttoptr"];
+    for feature in features.into_iter().chain(["call void @llvm.memcpy", "call void @llvm.memset", "store ptr @f"]) {
         assert!(samples(200).filter(|(text, _)| text.contains(feature)).count() >= 10, "{feature} is rare");
     }
 }

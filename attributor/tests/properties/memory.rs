@@ -1,5 +1,7 @@
 //! The reference interpreter's values and memory.
 
+use attributor_ir::{Constant, GlobalId, Id, Module, Operand, Type, TypeId};
+
 /// One call's use of one parameter: the call's number, and the parameter's index.
 pub type Tag = (u32, usize);
 
@@ -25,6 +27,25 @@ impl Value {
         Self::Pointer(Pointer { object, offset: 0, tags: Vec::new() })
     }
 
+    /// A global, or a constant of at most four bytes.
+    pub fn of_constant(module: &Module, constant: attributor_ir::Value) -> Self {
+        match (constant.kind(), module.constant(constant)) {
+            (Operand::Global(global), _) => Self::pointer_to(object_of(global)),
+            (_, Some(&Constant::Int(bits))) => Self::Int(bits as i32),
+            (_, Some(Constant::Null)) => Self::pointer_to(0),
+            (_, Some(Constant::Gep { source, base, indices, .. })) => {
+                let indices = indices.iter().map(|&index| Self::of_constant(module, index).bits());
+                let (base, distance) = (Self::of_constant(module, *base), distance(module, *source, indices));
+                let moved = |(base, distance): (&Pointer, i64)| Pointer {
+                    offset: base.offset + distance as i32,
+                    ..base.clone()
+                };
+                base.as_pointer().zip(distance).map(moved).map_or(Self::Poison, Self::Pointer)
+            }
+            _ => Self::Poison,
+        }
+    }
+
     pub fn as_pointer(&self) -> Option<&Pointer> {
         if let Self::Pointer(pointer) = self { Some(pointer) } else { None }
     }
@@ -41,6 +62,41 @@ impl Value {
 
     pub fn has_tag(&self, tag: Tag) -> bool {
         self.as_pointer().is_some_and(|pointer| pointer.tags.contains(&tag))
+    }
+}
+
+/// Each global is an object. That of a function has no bytes.
+pub fn object_of(global: GlobalId) -> usize {
+    global.index() + 1
+}
+
+/// The bytes that a `getelementptr` moves, unless an index is poison.
+pub fn distance(module: &Module, source: TypeId, mut indices: impl Iterator<Item = Option<i32>>) -> Option<i64> {
+    let size = |ty| module.layout(ty).unwrap().size as i64;
+    let (mut ty, mut total) = (source, i64::from(indices.next()??) * size(source));
+    for index in indices {
+        let step;
+        (step, ty) = match &module[ty] {
+            Type::Struct(record) => {
+                let field = index? as usize;
+                (module.layout(ty).unwrap().field_offsets[field] as i64, record.fields[field])
+            }
+            &Type::Array { element, .. } => (i64::from(index?) * size(element), element),
+            other => panic!("the generator indexes no {other:?}"),
+        };
+        total += step;
+    }
+    Some(total)
+}
+
+/// The cells of an initialiser.
+pub fn cells_of(module: &Module, owner: GlobalId, constant: attributor_ir::Value) -> Vec<Value> {
+    match module.constant(constant) {
+        Some(Constant::Aggregate(parts)) => parts.iter().flat_map(|&part| cells_of(module, owner, part)).collect(),
+        Some(Constant::Zero) => {
+            vec![Value::Int(0); module.layout(module.type_of(owner, constant)).unwrap().size as usize / 4]
+        }
+        _ => vec![Value::of_constant(module, constant)],
     }
 }
 

@@ -2,16 +2,20 @@
 
 use std::collections::HashMap;
 
-use attributor_ir::{CaptureParts, GlobalId, Id, InstId, MemoryLocation, ModRef};
+use attributor_ir::{ByteSet, CaptureParts, GlobalId, Id, InstId, MemoryLocation, ModRef, Module};
 
-use crate::claims::{Claims, ValueClaims};
+use crate::claims::{Claims, InstClaims, ValueClaims};
 use crate::memory::{Memory, Pointer, Storage, Tag, Value};
 
 struct Frame<'a> {
     function: GlobalId,
     claims: &'a Claims,
     number: u32,
+    /// The instruction that is running.
+    inst: Option<&'a InstClaims>,
     args: Vec<Value>,
+    /// For each parameter, the bytes that it is claimed to initialise and that have not been accessed through it yet.
+    uninitialised: Vec<ByteSet>,
     /// Objects from this one on were made during the call.
     first_object: usize,
     /// For each parameter and cell: whether it was touched through the parameter, or otherwise, and whether written.
@@ -19,18 +23,29 @@ struct Frame<'a> {
 }
 
 pub struct Observer<'a> {
-    /// By function.
+    module: &'a Module,
+    /// By global.
     claims: &'a [Claims],
     frames: Vec<Frame<'a>>,
     calls: u32,
+    /// The cells that were last written by a store which is claimed never to be read, each with the store's function.
+    unread: HashMap<(usize, i32), GlobalId>,
     /// These count only if no undefined behaviour is certain to follow.
     suspected: Vec<(GlobalId, &'static str)>,
     pub confirmed: Vec<(GlobalId, &'static str)>,
 }
 
 impl<'a> Observer<'a> {
-    pub fn new(claims: &'a [Claims]) -> Self {
-        Self { claims, frames: Vec::new(), calls: 0, suspected: Vec::new(), confirmed: Vec::new() }
+    pub fn new(module: &'a Module, claims: &'a [Claims]) -> Self {
+        Self {
+            module,
+            claims,
+            frames: Vec::new(),
+            calls: 0,
+            unread: HashMap::new(),
+            suspected: Vec::new(),
+            confirmed: Vec::new(),
+        }
     }
 
     /// The run has ended well, or has reached a point at which it could.
@@ -67,7 +82,17 @@ impl<'a> Observer<'a> {
             }
         }
         let (args, first_object) = (args.to_vec(), memory.0.len());
-        self.frames.push(Frame { function, claims, number, args: args.clone(), first_object, touched: HashMap::new() });
+        let uninitialised = claims.params.iter().map(|param| param.initializes).collect();
+        self.frames.push(Frame {
+            function,
+            claims,
+            number,
+            inst: None,
+            uninitialised,
+            args: args.clone(),
+            first_object,
+            touched: HashMap::new(),
+        });
         args.iter().zip(&claims.params).for_each(|(arg, param)| self.check_value(arg, &param.value, memory));
     }
 
@@ -85,6 +110,8 @@ impl<'a> Observer<'a> {
             self.refute_top("captures", !keeps(param.captures.ret) && result.is_some_and(holds_it));
         }
         if let Some(result) = result {
+            let is_unfinished = |frame: &Frame<'_>| frame.uninitialised.iter().any(|bytes| !bytes.is_empty());
+            self.refute_top("initializes", self.frames.last().is_some_and(is_unfinished));
             self.refute_top("noreturn", claims.noreturn);
             self.check_value(result, &claims.result, memory);
             let differs = |index: u32| result.bits().is_some_and(|bits| args[index as usize].bits() != Some(bits));
@@ -103,6 +130,10 @@ impl<'a> Observer<'a> {
         let bytes = value.as_pointer().map_or(0, |pointer| memory.bytes_behind(pointer));
         self.refute_top("dereferenceable", claims.dereferenceable > bytes);
         self.refute_top("noundef", claims.noundef && value.bits().is_none());
+        self.refute_top(
+            "constant",
+            claims.constant.as_ref().is_some_and(|known| known.excludes(self.module, value, 32)),
+        );
         let Some(bits) = value.bits() else { return };
         self.refute_top("nonnull", claims.nonnull && bits == 0);
         self.refute_top("align", !u64::from(bits as u32).is_multiple_of(claims.align));
@@ -110,11 +141,49 @@ impl<'a> Observer<'a> {
     }
 
     pub fn execute(&mut self, inst: InstId) {
-        self.refute_top("liveness", self.frames.last().is_some_and(|frame| frame.claims.is_dead[inst.index()]));
+        let frame = self.frames.last_mut().unwrap();
+        frame.inst = Some(&frame.claims.insts[inst.index()]);
+        self.refute_inst("liveness", |claims| claims.is_dead);
+    }
+
+    fn refute_inst(&mut self, what: &'static str, is_broken: impl FnOnce(&InstClaims) -> bool) {
+        self.refute_top(what, self.frames.last().and_then(|frame| frame.inst).is_some_and(is_broken));
+    }
+
+    /// The running instruction has given `value`, of `width` bits.
+    pub fn compute(&mut self, value: &Value, width: u32) {
+        let module = self.module;
+        self.refute_inst("constant", |claims| {
+            claims.constant.as_ref().is_some_and(|known| known.excludes(module, value, width))
+        });
+    }
+
+    /// The running instruction calls `callee`.
+    pub fn call(&mut self, callee: GlobalId) {
+        let name = self.module[callee].name.to_string();
+        self.refute_inst("targets", |claims| claims.targets.as_ref().is_some_and(|targets| !targets.contains(&name)));
+    }
+
+    fn check_contents(&mut self, pointer: &Pointer, access: ModRef) {
+        let cell = (pointer.object, pointer.offset);
+        if access.contains(ModRef::READ) {
+            self.suspected.extend(self.unread.get(&cell).map(|&writer| (writer, "never-read")));
+        }
+        if access.contains(ModRef::WRITE) {
+            match self.frames.last().filter(|frame| frame.inst.is_some_and(|inst| inst.never_read)) {
+                Some(frame) => self.unread.insert(cell, frame.function),
+                None => self.unread.remove(&cell),
+            };
+            if self.claims.get(pointer.object - 1).is_some_and(|claims| claims.never_written) {
+                self.suspected.push((GlobalId::new(pointer.object - 1), "never-written"));
+            }
+        }
     }
 
     pub fn access(&mut self, pointer: &Pointer, access: ModRef, memory: &Memory) {
         let storage = memory.0[pointer.object].storage;
+        self.check_contents(pointer, access);
+        self.refute("initializes", |frame| frame.initialise(pointer) && access != ModRef::WRITE);
         self.refute("access", |frame| {
             frame.tags_of(pointer).any(|(_, index)| !frame.claims.params[index].access.contains(access))
         });
@@ -161,6 +230,11 @@ impl<'a> Observer<'a> {
         });
     }
 
+    /// The next access, through `value`, is volatile or atomic.
+    pub fn access_specially(&mut self, value: &Value) {
+        self.refute("initializes", |frame| value.as_pointer().is_some_and(|pointer| frame.initialise(pointer)));
+    }
+
     pub fn use_hidden_state(&mut self) {
         self.refute("memory", |frame| frame.claims.memory.at(MemoryLocation::Inaccessible) != ModRef::all());
     }
@@ -184,6 +258,17 @@ impl<'a> Observer<'a> {
 }
 
 impl Frame<'_> {
+    /// Notes an access, and says whether it is the first to bytes that are claimed to be initialised.
+    fn initialise(&mut self, pointer: &Pointer) -> bool {
+        let mut is_first = false;
+        for (_, index) in Vec::from_iter(self.tags_of(pointer)) {
+            let start = i64::from(pointer.offset) - i64::from(self.args[index].as_pointer().unwrap().offset);
+            let rest = self.uninitialised[index].without(ByteSet::of(start..start + 4));
+            is_first |= std::mem::replace(&mut self.uninitialised[index], rest) != rest;
+        }
+        is_first
+    }
+
     fn tags_of(&self, pointer: &Pointer) -> impl Iterator<Item = Tag> {
         pointer.tags.iter().copied().filter(|&(number, _)| number == self.number)
     }

@@ -4,8 +4,8 @@ use super::parser::Parser;
 use crate::text::keywords;
 use crate::text::{Result, Symbol, ensure, fail};
 use crate::{
-    Attr, AttrList, AttrListId, AttrSet, AttrSetId, CaptureParts, Captures, Constant, Dialect, FpClasses, IntRange,
-    MemoryEffects, MemoryLocation, ModRef, Type, TypeId,
+    Attr, AttrList, AttrListId, AttrSet, AttrSetId, ByteSet, CaptureParts, Captures, Constant, Dialect, FpClasses,
+    IntRange, MemoryEffects, MemoryLocation, ModRef, Type, TypeId,
 };
 
 /// Where a list of attributes stands.
@@ -107,6 +107,8 @@ impl Parser<'_> {
             }
             if attr == Attr::NoFpClass {
                 set.nofpclass |= self.parenthesised(Self::fp_classes)?;
+            } else if attr == Attr::Initializes {
+                set.initializes = self.byte_ranges()?;
             }
             self.skip_attr_arguments()?;
         } else if !self.attr_with_value(word, set)? {
@@ -184,6 +186,23 @@ impl Parser<'_> {
             classes |= self.text.keyword("a class of floating-point values", FpClasses::from_word)?;
         }
         Ok(classes)
+    }
+
+    fn byte_ranges(&mut self) -> Result<ByteSet> {
+        let mut bytes = ByteSet::EMPTY;
+        self.text.expect(b'(')?;
+        self.list(b')', |parser| {
+            let bounds = parser.parenthesised(|parser| {
+                let start = parser.number(TypeId::I64)?;
+                parser.text.expect(b',')?;
+                Ok((start, parser.number(TypeId::I64)?))
+            })?;
+            if let (Constant::Int(start), Constant::Int(end)) = bounds {
+                bytes = bytes.union(ByteSet::of(start as i64..end as i64));
+            }
+            Ok(())
+        })?;
+        Ok(bytes)
     }
 
     fn captures(&mut self) -> Result<Captures> {

@@ -170,6 +170,9 @@ fn add_amounts(change: &mut Change, old: &AttrSet, new: &AttrSet) {
         let signed = |value: u128| (value << (128 - range.bits)).cast_signed() >> (128 - range.bits);
         change.replace("range", format_args!("(i{} {}, {})", range.bits, signed(range.start), signed(range.end)));
     }
+    if !new.initializes.is_empty() && !old.has(Attr::Initializes) {
+        change.replace("initializes", format_args!("({})", new.initializes));
+    }
     if !old.nofpclass.contains(new.nofpclass) {
         change.replace("nofpclass", format_args!("({})", old.nofpclass | new.nofpclass));
     }

@@ -1,0 +1,159 @@
+//! The objects that a pointer may point into, where definitions alone show them: the walk backwards, across calls.
+//!
+//! It follows offsets, phis, selects, stack slots, constant tables, the arguments of functions whose callers are known
+//! and the results of trusted ones. Any other source, or a long search, leaves the pointer unknown.
+
+use attributor_ir::{Constant, GlobalId, InstId, Op, Operand, TypeId, Value};
+use smallvec::SmallVec;
+
+use super::{Definition, Loaded, Offset, Param};
+
+/// The values that one search may visit.
+const BUDGET: usize = 48;
+
+/// A piece of memory that the text names. A local one stands for its instances in all activations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Object {
+    Variable(GlobalId),
+    /// A function, and a static `alloca` in it.
+    Local(GlobalId, InstId),
+}
+
+/// Where a pointer may point. Without an object, it is an offset from null.
+type Origin = (Option<Object>, Offset);
+
+type Origins = SmallVec<[Origin; 2]>;
+
+/// For each parameter, where its callers' operands point, if that is known.
+pub(super) type PassedOrigins = Box<[Option<Box<[Origin]>>]>;
+
+impl Definition<'_> {
+    /// Every place that an access through `pointer` may start at, if all are known.
+    pub(crate) fn places_of(self, pointer: Value) -> Option<SmallVec<[(Object, Offset); 2]>> {
+        let (base, last) = self.base_of(pointer);
+        let searched;
+        let origins = match base.kind() {
+            Operand::Arg(index) => self.passed_origins()[index as usize].as_deref()?,
+            _ => {
+                searched = origins(self, base)?;
+                &searched
+            }
+        };
+        let mut places = SmallVec::new();
+        for &(object, offset) in origins {
+            match (object, offset.then(last)) {
+                (Some(object), offset) => places.push((object, offset)),
+                (None, offset) if offset.is_inbounds && self.null_is_invalid(self.type_of(pointer)) => {}
+                (None, _) => return None,
+            }
+        }
+        Some(places)
+    }
+
+    fn passed_origins(&self) -> &PassedOrigins {
+        let of_param = |param: Param| {
+            let is_pointer = self.ir.is_pointer(self.ir.param_type(param));
+            is_pointer.then(|| origins(*self, param.value())).flatten().map(SmallVec::into_boxed_slice)
+        };
+        self.summary.passed_origins.get_or_init(|| self.ir.params(self.id).map(of_param).collect())
+    }
+}
+
+fn origins(function: Definition<'_>, pointer: Value) -> Option<Origins> {
+    let mut search = Search { pending: SmallVec::new(), reached: Reached::default(), found: Origins::new(), steps: 0 };
+    search.visit(function, pointer, Offset::ZERO)?;
+    while let Some((function, value, offset)) = search.pending.pop() {
+        search.visit(function, value, offset)?;
+    }
+    Some(search.found)
+}
+
+/// The offsets with which a walk has come to the values at which paths join.
+#[derive(Default)]
+pub(super) struct Reached(SmallVec<[(GlobalId, Value, Offset); 8]>);
+
+impl Reached {
+    /// The offset to go on with, unless an earlier visit covers this one. Many offsets become one with a stride.
+    pub fn admit(&mut self, function: GlobalId, value: Value, offset: Offset) -> Option<Offset> {
+        const MAX_EXACT: usize = 4;
+        let earlier = self.0.iter().filter(|each| (each.0, each.1) == (function, value)).map(|each| each.2);
+        if earlier.clone().any(|earlier| earlier.or(offset) == earlier) {
+            return None;
+        }
+        let offset = if earlier.clone().count() < MAX_EXACT { offset } else { earlier.fold(offset, Offset::or) };
+        self.0.push((function, value, offset));
+        Some(offset)
+    }
+}
+
+struct Search<'a> {
+    /// Each with the distance from it to the pointer that was asked about.
+    pending: SmallVec<[(Definition<'a>, Value, Offset); 4]>,
+    reached: Reached,
+    found: Origins,
+    steps: usize,
+}
+
+impl<'a> Search<'a> {
+    fn follow(&mut self, function: Definition<'a>, value: Value, later: Offset) -> Option<()> {
+        let (base, offset) = function.base_of(value);
+        if let Some(offset) = self.reached.admit(function.id, base, offset.then(later)) {
+            self.pending.push((function, base, offset));
+        }
+        self.steps += 1;
+        (self.steps <= BUDGET).then_some(())
+    }
+
+    fn arrive(&mut self, object: Option<Object>, offset: Offset) -> Option<()> {
+        if !self.found.contains(&(object, offset)) {
+            self.found.push((object, offset));
+        }
+        Some(())
+    }
+
+    fn visit(&mut self, function: Definition<'a>, value: Value, offset: Offset) -> Option<()> {
+        let ir = function.ir;
+        match value.kind() {
+            Operand::Global(global) => ir.as_variable(global).and(self.arrive(Some(Object::Variable(global)), offset)),
+            Operand::Const(constant) => match function.module[constant] {
+                Constant::Null => self.arrive(None, offset),
+                Constant::Poison => Some(()),
+                _ => None,
+            },
+            _ if function.is_opaque() => None,
+            Operand::Arg(index) => {
+                ir.is_decided_by_callers(Param::new(function.id, index)).then_some(())?;
+                ir.callers(function.id).try_for_each(|(caller, call)| {
+                    (!caller.copies(call, index)).then_some(())?;
+                    self.follow(caller, caller.args(call)[index as usize], offset)
+                })
+            }
+            Operand::Inst(inst) => self.visit_inst(function, inst, offset),
+        }
+    }
+
+    fn visit_inst(&mut self, function: Definition<'a>, inst: InstId, offset: Offset) -> Option<()> {
+        let mut follow = |value| self.follow(function, value, offset);
+        match function.body[inst].op {
+            Op::Alloca { .. } if function.is_static_alloca(inst) => {
+                self.arrive(Some(Object::Local(function.id, inst)), offset)
+            }
+            Op::Select { if_true, if_false, .. } => follow(if_true).and_then(|()| follow(if_false)),
+            Op::Phi(incomings) => function.body[incomings].iter().try_for_each(|each| follow(each.value)),
+            Op::Load { .. } if let Some(stores) = function.stores_read_by(inst) => {
+                stores.iter().filter_map(|stored| stored.value).try_for_each(follow)
+            }
+            Op::Load { ptr, access } if !access.is_volatile => {
+                function.table_entries(ptr, TypeId::PTR)?.into_iter().try_for_each(|entry| match entry {
+                    Loaded::Value(value) => self.follow(function, value, offset),
+                    Loaded::Zero => self.arrive(None, offset),
+                })
+            }
+            Op::Call(_) | Op::Invoke { .. } => function.call_at(inst)?.targets()?.iter().try_for_each(|&callee| {
+                let callee = function.ir.trusted(callee)?;
+                callee.returns().try_for_each(|(_, value)| self.follow(callee, value?, offset))
+            }),
+            _ => None,
+        }
+    }
+}
