@@ -29,7 +29,8 @@ use crate::{Error, Options};
 /// ```
 pub fn clobbers(module: &Module, options: &Options) -> Result<Vec<Clobbers>, Error> {
     with_plan(module, options, None, |plan| {
-        let code = generate(plan, Wanted::All)?;
+        let mut code = generate(plan, Wanted::All)?;
+        code.outline(plan)?;
         let functions = code.functions.iter().map(|finished| finished.listing.function);
         functions.map(|function| Clobbers::of(plan, function, code.masks[function])).collect()
     })

@@ -4,8 +4,8 @@ use attributor_ir::{BlockId, Id, IdVec};
 
 use crate::flow::{Cfg, Liveness};
 use crate::mir::{
-    CallExit, Callee, CompareOp, Cond, Contract, Flags, FrameKind, Function, Handlers, Inst, Label, Listing, Op,
-    Operand, Reg, RegSet, Site, SiteKind, SystemOp, TableId,
+    Bodies, CallExit, Callee, Class, CompareOp, Cond, Contract, Flags, FrameKind, Function, Handlers, Inst, Label,
+    Listing, Op, Operand, Reg, RegSet, Site, SiteKind, SystemOp, TableId, Update,
 };
 use crate::target::Isa;
 
@@ -65,16 +65,14 @@ pub fn flatten(
     }
     let Flattener { code, contracts, label_count, tables, pads, .. } = flattener;
     let listing = Listing {
-        function: function.id,
-        isa: function.isa,
         code,
         label_count,
+        frequencies: function.blocks.values().iter().map(|block| block.frequency).collect(),
         tables,
         asm: function.asm.clone(),
         address_taken: targets,
-        unwind: None,
         contracts,
-        notes: Vec::new(),
+        ..Listing::new(function.id, function.isa)
     };
     (listing, pads)
 }
@@ -107,6 +105,20 @@ impl Flattener<'_> {
                         .tables
                         .push(self.function.tables[table].iter().map(|&edge| target(edge as usize)).collect());
                     self.push(Op::TableJump { index, table }, Cond::Always);
+                }
+                Op::Atomic { update, bytes, old, new, status, base, operand } => {
+                    let compute = match update {
+                        Update::Alu(op) => Some(Op::Alu { op, dst: new, lhs: old, rhs: Operand::Reg(operand) }),
+                        Update::Swap | Update::CompareSwap => None,
+                    };
+                    let expected = (update == Update::CompareSwap).then_some(operand);
+                    let store = Op::StoreExclusive { bytes, status, src: [new; 2], base };
+                    self.exclusive_loop(
+                        Op::LoadExclusive { bytes, dst: [old; 2], base },
+                        expected.as_slice(),
+                        compute,
+                        store,
+                    );
                 }
                 Op::Jump | Op::Branch(_) => {}
                 _ => self.code.push(inst),
@@ -179,12 +191,15 @@ impl Flattener<'_> {
             },
             SiteKind::Asm(asm) if self.function.asm[asm].trim_ascii().is_empty() => return,
             SiteKind::Asm(asm) => Op::Asm(asm),
-            SiteKind::CompareSwap { bytes } => return self.compare_swap(site, bytes),
+            SiteKind::CompareSwap => return self.compare_swap(site),
         };
         let contract = match site.kind {
             SiteKind::Return => Contract::Returns,
-            SiteKind::Call(call) => Contract::Calls { keeps: call.keeps },
-            SiteKind::Asm(_) | SiteKind::Entry | SiteKind::CompareSwap { .. } => {
+            SiteKind::Call(call) => Contract::Calls {
+                keeps: call.keeps,
+                bodies: call.bodies.filter(|bodies| matches!(bodies, Bodies::AnyOf(_))),
+            },
+            SiteKind::Asm(_) | SiteKind::Entry | SiteKind::CompareSwap => {
                 Contract::Writes(site.clobbers | site.output_regs())
             }
         };
@@ -205,24 +220,30 @@ impl Flattener<'_> {
         label
     }
 
-    fn compare_swap(&mut self, site: &Site, bytes: u8) {
-        let words = site.outputs.len();
-        let pair = |first: usize, regs: &[crate::mir::Fixed]| [regs[first].reg, regs[first + words - 1].reg];
-        let (base, old) = (site.inputs[0].reg, pair(0, &site.outputs));
+    fn compare_swap(&mut self, site: &Site) {
+        let base = site.inputs[0].reg;
+        let load = Op::LoadExclusive { bytes: 8, dst: [0, 1].map(|word| site.outputs[word].reg), base };
+        let (Some(status), 5) = (site.clobbers.regs(Class::Core).next(), site.inputs.len()) else {
+            return self.code.extend([load, Op::System(SystemOp::Clrex)].map(Inst::from));
+        };
+        let [expected, src] = [[1, 2], [3, 4]].map(|pair| pair.map(|word| site.inputs[word].reg));
+        self.exclusive_loop(load, &expected, None, Op::StoreExclusive { bytes: 8, status, src, base });
+    }
+
+    /// Repeats `load`, `compute` and `store` until the store succeeds, or the load finds other words than `expected`.
+    fn exclusive_loop(&mut self, load: Op, expected: &[Reg], compute: Option<Op>, store: Op) {
+        let (Op::LoadExclusive { dst: old, .. }, Op::StoreExclusive { status, .. }) = (load, store) else { return };
+        let compare = |lhs, rhs| Op::Compare { op: CompareOp::Cmp, lhs, rhs };
         let (retry, done) = (self.new_label(), self.new_label());
-        self.push(Op::Label(retry), Cond::Always);
-        self.push(Op::LoadExclusive { bytes, dst: old, base }, Cond::Always);
-        if let (true, Some(status)) = (site.inputs.len() > 1, site.clobbers.regs(crate::mir::Class::Core).next()) {
-            let compare = |lhs, rhs| Op::Compare { op: CompareOp::Cmp, lhs, rhs };
-            for (word, cond) in [Cond::Always, Cond::Eq].into_iter().enumerate().take(words) {
-                self.push(compare(old[word], Operand::Reg(site.inputs[1 + word].reg)), cond);
-            }
-            self.push(Op::Goto(done), Cond::Ne);
-            self.push(Op::StoreExclusive { bytes, status, src: pair(1 + words, &site.inputs), base }, Cond::Always);
-            self.push(compare(status, Operand::Imm(0)), Cond::Always);
-            self.push(Op::Goto(retry), Cond::Ne);
+        self.code.extend([Op::Label(retry), load].map(Inst::from));
+        for ((&word, old), cond) in expected.iter().zip(old).zip([Cond::Always, Cond::Eq]) {
+            self.push(compare(old, Operand::Reg(word)), cond);
         }
-        self.push(Op::Label(done), Cond::Always);
-        self.push(Op::System(SystemOp::Clrex), Cond::Always);
+        self.code.extend(expected.first().map(|_| Inst::from(Op::Goto(done)).when(Cond::Ne)));
+        self.code.extend(compute.into_iter().chain([store, compare(status, Operand::Imm(0))]).map(Inst::from));
+        self.push(Op::Goto(retry), Cond::Ne);
+        if !expected.is_empty() {
+            self.code.extend([Op::Label(done), Op::System(SystemOp::Clrex)].map(Inst::from));
+        }
     }
 }

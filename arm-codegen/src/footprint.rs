@@ -1,11 +1,12 @@
 //! What each function's final code takes up: in its section, and on the stack.
 
 use attributor_ir::{AsmBehaviour, AsmReader, AttrSetId, GlobalId, Module};
+use rayon::prelude::*;
 
 use crate::frame::Frame;
 use crate::ipra::Wanted;
 use crate::mir::{Callee, Contract, Listing, Op, Symbol};
-use crate::pipeline::{Code, generate, largest_first, with_plan};
+use crate::pipeline::{generate, largest_first, with_plan};
 use crate::stages::Finished;
 use crate::{Error, Options, emit};
 
@@ -24,12 +25,18 @@ use crate::{Error, Options, emit};
 /// ```
 pub fn measure(module: &Module, options: &Options) -> Result<Vec<Footprint>, Error> {
     with_plan(module, options, None, |plan| {
-        let Code { functions, route, .. } = generate(plan, Wanted::Used)?;
-        let assembly = AsmReader::new(module, "arm");
-        largest_first(functions, Finished::size, |Finished { listing, frame, .. }| {
-            let footprint = Footprint::of(&listing, &frame, &assembly);
-            Ok(Footprint { code_bytes: emit::assemble(plan, route, listing)?.size(), ..footprint })
-        })
+        let (mut code, assembly) = (generate(plan, Wanted::Used)?, AsmReader::new(module, "arm"));
+        // A fragment runs in its function's frame, so its calls count as that function's.
+        let describe = |Finished { listing, frame, .. }: &Finished| Footprint::of(listing, frame, &assembly);
+        let mut footprints: Vec<_> = code.functions.par_iter().map(describe).collect();
+        let fragments = code.outline(plan)?;
+        let listings = code.functions.into_iter().map(|function| function.listing).chain(fragments).collect();
+        let weigh = |listing: Listing| Ok((listing.function, emit::assemble(plan, code.route, listing)?.size()));
+        for (function, bytes) in largest_first(listings, |listing| listing.code.len(), weigh)? {
+            let position = footprints.partition_point(|footprint| footprint.function < function);
+            footprints[position].code_bytes += bytes;
+        }
+        Ok(footprints)
     })
 }
 
@@ -52,7 +59,8 @@ pub fn measure(module: &Module, options: &Options) -> Result<Vec<Footprint>, Err
 pub struct Footprint {
     /// The function.
     pub function: GlobalId,
-    /// Its instructions, tables and literals. For inline assembly this is an estimate.
+    /// Its instructions, tables and literals. For inline assembly this is an estimate. Code that has been outlined
+    /// counts towards just one of the functions that share it.
     pub code_bytes: u64,
     /// The most stack that it holds itself, realignment included.
     pub frame_bytes: u64,
@@ -120,7 +128,7 @@ fn call_made_by(op: Op) -> Call {
         Callee::Direct(Symbol::Global(global)) => CallTarget::Global(global),
         Callee::Direct(Symbol::Runtime(runtime)) => CallTarget::Runtime(runtime.name()),
         Callee::Direct(Symbol::TrapFunction(attrs)) => CallTarget::TrapFunction(attrs),
-        Callee::Direct(Symbol::Block(..)) | Callee::Indirect(_) => CallTarget::Indirect,
+        Callee::Direct(Symbol::Block(..) | Symbol::Fragment(_)) | Callee::Indirect(_) => CallTarget::Indirect,
     };
     Call { target, is_tail }
 }

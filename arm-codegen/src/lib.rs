@@ -12,6 +12,7 @@ mod ipra;
 mod lower;
 mod mir;
 mod options;
+mod outline;
 mod pipeline;
 mod plan;
 mod regalloc;

@@ -42,7 +42,7 @@ pub enum Relocation {
 /// assert!(assembly(Options::default().target("thumbv7m-none-eabi"))??.contains(".thumb"));
 /// assert!(assembly(Options::default().relocation(Relocation::Pic))??.contains("count(GOT_PREL)"));
 /// assert!(assembly(Options::default().function_sections(true).data_sections(true))??.contains(".text.share"));
-/// assert!(assembly(Options::default().ipra(false).verify(true))??.contains("clobbers: r0 r1 r2 r3"));
+/// assert!(assembly(Options::default().ipra(false).outline(false).verify(true))??.contains("clobbers: r0 r1 r2 r3"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -53,6 +53,7 @@ pub struct Options {
     pub(crate) relocation: Option<Relocation>,
     pub(crate) assembler: Option<PathBuf>,
     pub(crate) ipra: bool,
+    pub(crate) outline: bool,
     pub(crate) function_sections: bool,
     pub(crate) data_sections: bool,
     pub(crate) verify: bool,
@@ -69,6 +70,7 @@ impl Default for Options {
             relocation: None,
             assembler: None,
             ipra: true,
+            outline: true,
             function_sections: false,
             data_sections: false,
             verify: cfg!(debug_assertions),
@@ -119,10 +121,16 @@ impl Options {
         Self { assembler: Some(program.into()), ..self }
     }
 
-    /// Whether a function's code may depend on another function's body. On by default.
+    /// Whether a call may rely on what its callee's body does. On by default.
     #[must_use]
     pub fn ipra(self, ipra: bool) -> Self {
         Self { ipra, ..self }
+    }
+
+    /// Whether instructions that `minsize` functions repeat are moved out of them, and shared. On by default.
+    #[must_use]
+    pub fn outline(self, outline: bool) -> Self {
+        Self { outline, ..self }
     }
 
     /// Whether each function gets a section of its own, so that the linker can drop it.

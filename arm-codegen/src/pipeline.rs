@@ -1,4 +1,4 @@
-//! The pipeline, from a module to a file: plan, select, solve the masks, finish each function, encode and write.
+//! The pipeline, from a module to a file: plan, select, solve the masks, finish each function, outline, encode and write.
 
 use std::cmp::Reverse;
 
@@ -9,10 +9,10 @@ use rayon::prelude::*;
 use crate::emit::{self, Route};
 use crate::error::Result;
 use crate::ipra::{self, Draft, Wanted};
-use crate::mir::RegSet;
+use crate::mir::{FragmentId, Listing, RegSet};
 use crate::plan::Plan;
 use crate::stages::{self, Finished};
-use crate::{Error, Format, Options, verify};
+use crate::{Error, Format, Options, outline, verify};
 
 /// Compiles `module` to an ELF object or to assembly, in the caller's rayon pool.
 ///
@@ -52,31 +52,28 @@ pub fn compile_with_facts(facts: &Facts, options: &Options) -> Result<Vec<u8>, E
 
 fn write_file(plan: &Plan) -> Result<Vec<u8>> {
     let has_comments = plan.options.format == Format::Assembly;
-    let Code { functions, masks, route } = generate(plan, if has_comments { Wanted::All } else { Wanted::Used })?;
-    let encode = |Finished { mut listing, .. }| {
-        if has_comments {
-            listing.notes = notes(plan, listing.function, masks[listing.function]);
+    let mut code = generate(plan, if has_comments { Wanted::All } else { Wanted::Used })?;
+    let fragments = code.outline(plan)?;
+    let encode = |mut listing: Listing| {
+        if has_comments && listing.fragment.is_none() {
+            listing.notes = notes(plan, listing.function, code.masks[listing.function]);
         }
-        emit::assemble(plan, route, listing)
+        emit::assemble(plan, code.route, listing)
     };
-    emit::write(plan, route, largest_first(functions, Finished::size, encode)?)
+    let listings = code.functions.into_iter().map(|function| function.listing).chain(fragments).collect();
+    emit::write(plan, code.route, largest_first(listings, |listing| listing.code.len(), encode)?)
 }
 
-/// Every step between the plan and encoding.
+/// Every step between the plan and outlining.
 pub fn generate(plan: &Plan, wanted: Wanted) -> Result<Code> {
     let drafts = select_all(plan)?;
     let masks = ipra::solve(plan, &drafts, wanted);
     let functions = largest_first(drafts, Draft::size, |draft| draft.finish(plan, &|callee| masks[callee]))?;
-
-    // From here on the whole module's code is in one place. A pass over all of it goes before the check.
-    if plan.options.verify {
-        verify_all(plan, &functions, &masks)?;
-    }
     let route = Route::of(plan, functions.iter().map(|function| &function.listing));
     Ok(Code { functions, masks, route })
 }
 
-/// The final code of a whole module, before it is encoded.
+/// The code of a whole module, before it is encoded.
 pub struct Code {
     /// In the module's order.
     pub functions: Vec<Finished>,
@@ -84,17 +81,27 @@ pub struct Code {
     pub route: Route,
 }
 
-fn verify_all(plan: &Plan, functions: &[Finished], masks: &IdVec<GlobalId, RegSet>) -> Result<()> {
-    let fault = |Finished { listing, frame, .. }: &Finished| {
-        let error = verify::check_promises(plan, listing, frame.kind, masks).err()?;
-        Some(error.within(&plan.module[listing.function]))
-    };
-    functions.par_iter().find_map_first(fault).map_or(Ok(()), Err)
+impl Code {
+    /// Moves what the functions repeat into fragments, and returns those. That is the last change, so the check follows.
+    pub fn outline(&mut self, plan: &Plan) -> Result<Vec<Listing>> {
+        let fragments = outline::outline(plan, &mut self.functions, &self.masks);
+        if plan.options.verify {
+            self.verify(plan, &fragments)?;
+        }
+        Ok(fragments.into_values())
+    }
+
+    fn verify(&self, plan: &Plan, fragments: &IdVec<FragmentId, Listing>) -> Result<()> {
+        let fault = |Finished { listing, frame, .. }: &Finished| {
+            let error = verify::check_promises(plan, listing, frame.kind, &self.masks, fragments).err()?;
+            Some(error.within(&plan.module[listing.function]))
+        };
+        self.functions.par_iter().find_map_first(fault).map_or(Ok(()), Err)
+    }
 }
 
 fn select_all(plan: &Plan) -> Result<Vec<Draft>> {
-    let select =
-        |index| stages::select(plan, GlobalId::new(index)).map(|selected| selected.map(Draft::new)).transpose();
+    let select = |index| Some(stages::select(plan, GlobalId::new(index)).transpose()?.map(|it| Draft::new(plan, it)));
     let drafts: Vec<Result<Draft>> = (0..plan.module.globals().len()).into_par_iter().filter_map(select).collect();
     drafts.into_iter().collect()
 }

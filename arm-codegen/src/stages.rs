@@ -54,7 +54,7 @@ pub fn select(plan: &Plan, id: GlobalId) -> Result<Option<Selected>, Error> {
 impl Selected {
     /// Allocates against the callees' `masks`. A frame too large for its addressing modes takes a second try.
     pub fn allocate(&mut self, plan: &Plan, masks: &Masks) -> Result<Allocated, Error> {
-        apply_masks(&mut self.function, masks);
+        apply_masks(plan, &mut self.function, masks);
         let first = self.allocate_without(plan, RegSet::EMPTY)?;
         let needs_scratch = first.frame.needs_scratch(&first.function, &first.cfg);
         if needs_scratch { self.allocate_without(plan, frame::SCRATCH.units()) } else { Ok(first) }
@@ -92,20 +92,14 @@ impl Allocated {
     }
 }
 
-impl Finished {
-    /// Grows with the work of encoding it.
-    pub fn size(&self) -> usize {
-        self.listing.code.len()
-    }
-}
-
 /// Narrows the clobbers of each call whose callee has a mask of its own. The unwinder keeps only what the ABI does.
-fn apply_masks(function: &mut Function, masks: &Masks) {
+fn apply_masks(plan: &Plan, function: &mut Function, masks: &Masks) {
     for site in function.sites.values_mut() {
         match site.kind {
             SiteKind::Call(_) if site.leaves_function() => site.clobbers = RegSet::EMPTY,
-            SiteKind::Call(call) if let (Some(body), CallExit::Continue) = (call.body, call.exit) => {
-                site.clobbers = (masks(body) | call.branch_clobbers) - call.keeps;
+            SiteKind::Call(call) if let (Some(bodies), CallExit::Continue) = (call.bodies, call.exit) => {
+                let callees = plan.indirect_calls.members(&bodies);
+                site.clobbers = callees.fold(call.branch_clobbers, |all, callee| all | masks(callee)) - call.keeps;
             }
             _ => {}
         }

@@ -210,3 +210,8 @@ const SIZE: Tuning = Tuning {
     cold_frequency: 0.0,
     ..SPEED
 };
+
+/// Outlining makes code slower. It ignores that in a block that runs no more often than this for each call.
+pub const OUTLINING_FREE_FREQUENCY: f32 = 1.0;
+/// Beyond that, how many bytes it must save for each instruction that it adds to a call.
+pub const OUTLINING_BYTES_PER_STEP: f32 = 0.1;

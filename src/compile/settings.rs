@@ -21,9 +21,12 @@ pub struct Settings {
     /// What the object will be linked into [default: what the module's flags say].
     #[arg(long, value_name = "MODEL")]
     relocation_model: Option<Model>,
-    /// Let no function's code depend on another function's body.
+    /// Let no call rely on what its callee's body does.
     #[arg(long)]
     no_ipra: bool,
+    /// Leave repeated instructions in place, also in functions that were built with -Oz.
+    #[arg(long)]
+    no_outline: bool,
     /// Give each function a section of its own, so that the linker can drop it.
     #[arg(long)]
     function_sections: bool,
@@ -67,6 +70,7 @@ impl Settings {
     pub fn options(&self) -> Options {
         let options = Options::default()
             .ipra(!self.no_ipra)
+            .outline(!self.no_outline)
             .function_sections(self.function_sections)
             .data_sections(self.data_sections)
             .engine(self.limits.options())

@@ -76,3 +76,8 @@ fn unoptimised_with_soft_float() {
 fn cortex_m4f() {
     run_cases(CORTEX_M4F, "-Os", "--function-sections --data-sections", fits_a_board);
 }
+
+#[test]
+fn outlined() {
+    run_cases(THUMB_PIE, "-Oz", "", |case| case.join("subject.c").exists());
+}

@@ -9,7 +9,7 @@ fn programs_agree_with_llc() {
     let compared = AtomicUsize::new(0);
     check_seeds(12, |seed| {
         let workshop = Workshop::new([A32, THUMB][seed as usize % 2]);
-        let level = ["-O0", "-Os", "-O2"][seed as usize % 3];
+        let level = ["-O0", "-Os", "-O2", "-Oz", "-Oz"][seed as usize % 5];
         // Csmith would read packed members through ordinary pointers, which is undefined.
         let mut csmith = command(&format!("csmith --max-funcs 5 --no-packed-struct --seed {seed}"));
         let source = stdout(csmith.current_dir(workshop.folder()));
@@ -22,7 +22,7 @@ fn programs_agree_with_llc() {
         let reference = workshop.link(&[workshop.llc(&ir, "-O0")], "");
         let expected = command("timeout 2 qemu-arm").arg(reference).output().unwrap();
         if expected.status.success() {
-            let flags = if seed % 5 == 0 { "--audit-calls" } else { "" };
+            let flags = if seed % 7 == 0 { "--audit-calls" } else { "" };
             assert_eq!(
                 workshop.link_and_run(&[workshop.compile(&ir, flags)]).as_bytes(),
                 expected.stdout,

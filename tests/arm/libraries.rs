@@ -43,6 +43,16 @@ fn lua_is_smaller_as_a_whole_program() {
 }
 
 #[test]
+fn lua_outlined() {
+    check(&LUA, THUMB, "-Oz", &["--whole-program", "--function-sections --data-sections --audit-calls"]);
+}
+
+#[test]
+fn exceptions_pass_through_outlined_calls() {
+    check(&JSON, THUMB_PIE, "-Oz", &["--whole-program"]);
+}
+
+#[test]
 fn sqlite_with_debug_info() {
     check(&SQLITE, THUMB, "-O0 -g", &["", "--audit-calls"]);
 }
@@ -79,7 +89,7 @@ fn zlib_on_a_cortex_m33() {
 
 #[test]
 fn assembly_behaves_as_the_object_does() {
-    for (library, machine, flags) in [(&LUA, PIE, "-O2"), (&LUA, THUMB, "-Os"), (&JSON, THUMB_PIE, "-Os")] {
+    for (library, machine, flags) in [(&LUA, PIE, "-O2"), (&LUA, THUMB, "-Os"), (&JSON, THUMB_PIE, "-Oz")] {
         let workshop = Workshop::new(machine);
         let assembly = workshop.compile_to_assembly(&library.module(&workshop, flags), "");
         let program = workshop.link(&[workshop.gcc(&assembly, "")], library.link);
@@ -90,7 +100,7 @@ fn assembly_behaves_as_the_object_does() {
 #[test]
 fn output_is_the_same_at_any_thread_count() {
     let workshop = Workshop::new(THUMB);
-    let module = LUA.module(&workshop, "-Os");
+    let module = LUA.module(&workshop, "-Oz");
     for compile in [Workshop::compile, Workshop::compile_to_assembly] {
         let [one, two, eight] = ["-j1", "-j2", "-j8"].map(|jobs| fs::read(compile(&workshop, &module, jobs)).unwrap());
         assert!(one == two && one == eight);

@@ -1,10 +1,13 @@
-//! Atomic accesses of 1, 2, 4 or 8 aligned bytes, as integers. Every update is a loop around a compare-and-swap.
+//! Atomic accesses of 1, 2, 4 or 8 aligned bytes, as integers.
+//!
+//! An update of up to a word that one instruction computes is a loop of exclusive accesses. Any other is a loop around
+//! a compare-and-swap, as a spill between an exclusive load and its store could make the store fail for ever.
 
 use attributor_ir::Ordering;
 use smallvec::smallvec;
 
 use super::{Builder, Parts, Pointer, Scalar, Sign};
-use crate::mir::{Cond, Edge, Fixed, Op, Reg, Runtime, Site, SiteKind, SystemOp};
+use crate::mir::{Class, Cond, Edge, Fixed, Op, Reg, Runtime, Site, SiteKind, SystemOp, Update};
 use crate::target::Arch;
 
 /// The `dmb` instructions that an ordering asks for around an access.
@@ -53,7 +56,7 @@ impl Builder<'_> {
 
     pub fn atomic_load(&mut self, address: Reg, bytes: u32) -> Parts {
         match bytes {
-            8 if self.target.arch == Arch::V7A => self.exclusive(bytes, &[address]),
+            8 if self.target.arch == Arch::V7A => self.exclusive_pair(&[address]),
             8 => {
                 let args = [(Scalar::WORD, &[address][..]), (Scalar::WORD, &[self.int(SEQUENTIAL)])];
                 self.call_helper(Runtime::AtomicLoad, &args, &[Scalar::Int(64)])
@@ -72,7 +75,11 @@ impl Builder<'_> {
     /// Stores `new` if memory holds `expected`. Returns what it held, and whether that was so.
     pub fn compare_swap(&mut self, address: Reg, bytes: u32, expected: &[Reg], new: &[Reg]) -> (Parts, Reg) {
         let expected = self.normalise(Sign::Unsigned, expected, 8 * bytes);
-        let old = if bytes == 8 && self.target.arch != Arch::V7A {
+        if bytes < 8 {
+            let old = self.exclusive(Update::CompareSwap, bytes, address, [expected[0], new[0]]);
+            return (smallvec![old], self.truth_of_flags(Cond::Eq));
+        }
+        let old = if self.target.arch != Arch::V7A {
             let (memory, order) = (self.local(8, 8), [self.int(SEQUENTIAL)]);
             self.store_bytes(&expected, Pointer::new(memory, 8), 8);
             let word = Scalar::WORD;
@@ -81,7 +88,7 @@ impl Builder<'_> {
             self.call_helper(Runtime::AtomicCompareExchange, &args, &[]);
             self.load_bytes(Pointer::new(memory, 8), 8, Sign::Unsigned)
         } else {
-            self.exclusive(bytes, &[&[address], &*expected, new].concat())
+            self.exclusive_pair(&[&[address], &*expected, new].concat())
         };
         let is_swapped = self.compare_words(Cond::Eq, &old, &expected);
         (old, is_swapped)
@@ -107,20 +114,26 @@ impl Builder<'_> {
         old
     }
 
+    /// An [`Op::Atomic`], which returns what memory held. Unless it compares, `new` is the operand again.
+    pub fn exclusive(&mut self, update: Update, bytes: u32, base: Reg, [operand, new]: [Reg; 2]) -> Reg {
+        let [old, status] = [self.fresh(Class::Core), self.fresh(Class::Core)];
+        let new = if let Update::Alu(_) = update { self.fresh(Class::Core) } else { new };
+        self.emit(Op::Atomic { update, bytes: bytes as u8, old, new, status, base, operand });
+        self.assume_extended(Sign::Unsigned, old, 8 * bytes);
+        old
+    }
+
     /// A [`SiteKind::CompareSwap`], with doublewords in the even and odd registers that A32 demands.
-    fn exclusive(&mut self, bytes: u32, inputs: &[Reg]) -> Parts {
-        let (sources, results, status): (&[u32], Parts, _) = match (bytes, inputs.len()) {
-            (8, 1) => (&[2], smallvec![Reg::R0, Reg::R1], Reg::R2),
-            (8, _) => (&[12, 0, 1, 2, 3], smallvec![Reg::core(4), Reg::core(5)], Reg::LR),
-            _ => (&[0, 1, 2], smallvec![Reg::R3], Reg::IP),
+    fn exclusive_pair(&mut self, inputs: &[Reg]) -> Parts {
+        let (sources, results, status): (&[u32], _, _) = match inputs.len() {
+            1 => (&[2], [Reg::R0, Reg::R1], Reg::R2),
+            _ => (&[12, 0, 1, 2, 3], [Reg::core(4), Reg::core(5)], Reg::LR),
         };
         let inputs =
             inputs.iter().zip(sources).map(|(&value, &number)| Fixed { value, reg: Reg::core(number) }).collect();
         let site = self.function.sites.next_id();
-        self.site(Site { inputs, clobbers: status.units(), ..Site::new(SiteKind::CompareSwap { bytes: bytes as u8 }) });
-        let old: Parts = results.into_iter().map(|reg| self.output(site, reg)).collect();
-        self.assume_extended(Sign::Unsigned, old[0], 8 * bytes);
-        old
+        self.site(Site { inputs, clobbers: status.units(), ..Site::new(SiteKind::CompareSwap) });
+        results.into_iter().map(|reg| self.output(site, reg)).collect()
     }
 }
 

@@ -1,13 +1,13 @@
 //! Calls. [`Builder::call`] is the one routine behind all of them, the run-time library's included, and it alone
 //! demotes a result that does not fit the registers.
 
-use attributor_ir::GlobalId;
 use smallvec::{SmallVec, smallvec};
 
 use super::abi::{Assigner, Location, Locations, is_packed, result_locations};
 use super::{Builder, Convention, Overlap, Parts, Pointer, Scalar, Shape, Sign};
 use crate::mir::{
-    Call, CallExit, Callee, Class, Edge, Fixed, Op, Reg, RegSet, Runtime, Site, SiteId, SiteKind, SlotId, Symbol, Width,
+    Bodies, Call, CallExit, Callee, Class, Edge, Fixed, Op, Reg, RegSet, Runtime, Site, SiteId, SiteKind, SlotId,
+    Symbol, Width,
 };
 
 pub enum Argument<'a> {
@@ -46,8 +46,7 @@ pub struct Request<'a> {
     /// The position of the argument that the result is known to equal.
     pub returned: Option<usize>,
     pub exit: Exit,
-    /// The function that is certain to run, if its mask may be used.
-    pub body: Option<GlobalId>,
+    pub bodies: Option<Bodies>,
     /// What the callee may change.
     pub clobbers: RegSet,
     /// What the branch may change.
@@ -71,7 +70,7 @@ impl<'a> Request<'a> {
             result,
             returned: None,
             exit: Exit::Continue,
-            body: None,
+            bodies: None,
             clobbers: RegSet::CALLER_SAVED,
             branch_clobbers: THROUGH_VENEER,
             may_unwind: true,
@@ -203,9 +202,10 @@ impl Builder<'_> {
             inputs.push(Fixed { value, reg });
             callee = Callee::Indirect(reg);
         }
-        let Request { body, branch_clobbers, may_unwind, .. } = *request;
+        let Request { bodies, branch_clobbers, may_unwind, .. } = *request;
         let only_reads = request.only_reads && !self.is_demoted(request.convention, request.result);
-        let kind = SiteKind::Call(Call { callee, exit, body, keeps, echoes, branch_clobbers, may_unwind, only_reads });
+        let kind =
+            SiteKind::Call(Call { callee, exit, bodies, keeps, echoes, branch_clobbers, may_unwind, only_reads });
         let id = self.function.sites.next_id();
         self.site(Site { inputs, clobbers: (request.clobbers | branch_clobbers) - keeps, ..Site::new(kind) });
         id
@@ -333,7 +333,7 @@ fn register_for(class: Class, first: Reg) -> Option<Reg> {
 
 #[cfg(test)]
 mod tests {
-    use attributor_ir::{Id, Module};
+    use attributor_ir::{GlobalId, Id, Module};
 
     use super::*;
     use crate::Options;

@@ -8,7 +8,7 @@ use super::chunk::Referent;
 use super::data::{Alias, Data, Item};
 use super::function::Layout;
 use super::text::{Text, directive, quoted};
-use super::{attributes, hidden, names, unwind};
+use super::{Placed, attributes, hidden, names, unwind};
 use crate::Error;
 use crate::mir::Symbol;
 use crate::plan::sections::{Section, Sections};
@@ -23,35 +23,32 @@ pub fn function(
     align: u64,
     prefix: &[u8],
 ) -> Text {
-    let (function, isa) = (layout.function(), layout.listing.isa);
-    let name = names::symbol(module, Symbol::Global(function));
+    let (routine, isa) = (layout.listing.routine(), layout.listing.isa);
+    let name = names::symbol(module, routine.symbol());
     let mut out = Text::default();
     layout.listing.notes.iter().for_each(|note| out.comment(note));
     directive!(out, "{}", names::isa_directive(isa));
     directive!(out, ".p2align\t{}", align.ilog2());
     out.data(prefix);
-    declare(module, &module[function], "function", &mut out);
+    match routine.fragment {
+        None => declare(module, &module[routine.function], "function", &mut out),
+        Some(_) => directive!(out, ".type\t{name}, %function"),
+    }
     // In this order, the assembler takes only the name for a Thumb function and sets its bit 0.
-    out.label(names::start(function));
+    out.label(names::start_of(routine));
     if isa == Isa::Thumb {
         directive!(out, ".thumb_func");
     }
     out.label(&name);
     directive!(out, ".fnstart");
     layout.print(module, target, sections, &mut out);
-    directive!(out, ".size\t{name}, .-{}", names::start(function));
+    directive!(out, ".size\t{name}, .-{}", names::start_of(routine));
     unwind::print(module, layout, &mut out);
     directive!(out, ".fnend");
     out
 }
 
-pub fn write(
-    module: &Module,
-    target: &Target,
-    plan: &Sections,
-    functions: &[(GlobalId, Text)],
-    data: &Data,
-) -> Result<Text, Error> {
+pub fn write(module: &Module, target: &Target, functions: &[Placed<Text>], data: &Data) -> Result<Text, Error> {
     let mut out = Text::default();
     directive!(out, ".syntax\tunified");
     attributes::print(module, target, &mut out);
@@ -61,11 +58,11 @@ pub fn write(
         directive!(out, ".ltorg");
         directive!(out, ".syntax\tunified");
     }
-    for (function, text) in functions {
+    for Placed { routine, section, code } in functions {
         out.line("");
-        out.owners.push((out.bytes.len(), Some(*function)));
-        enter(module, &data.sections[plan.of_function(*function)], &mut out);
-        out.append(text);
+        out.owners.push((out.bytes.len(), Some(routine.function)));
+        enter(module, &data.sections[*section], &mut out);
+        out.append(code);
     }
     out.owners.push((out.bytes.len(), None));
 

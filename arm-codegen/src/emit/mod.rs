@@ -17,6 +17,7 @@ mod object;
 mod tests;
 mod text;
 mod unwind;
+mod weight;
 
 use attributor_ir::{GlobalId, Module};
 
@@ -24,8 +25,10 @@ use self::data::Data;
 use self::function::{Layout, MachineCode};
 use self::text::Text;
 use self::unwind::Entry;
-use crate::mir::{Listing, Op, Reach, Symbol};
+pub use self::weight::Weight;
+use crate::mir::{Listing, Op, Reach, Routine, Symbol};
 use crate::plan::Plan;
+use crate::plan::sections::SectionId;
 use crate::target::{Relocation, has_feature};
 use crate::{Error, Format};
 
@@ -59,7 +62,7 @@ impl Route {
 
 /// A finished function, in the form that the file will be made from.
 pub struct Assembled {
-    function: GlobalId,
+    routine: Routine,
     size: u64,
     body: Body,
 }
@@ -67,6 +70,13 @@ pub struct Assembled {
 enum Body {
     Binary(Binary),
     Text(Text),
+}
+
+/// A routine's code, and where it goes.
+struct Placed<Code> {
+    routine: Routine,
+    section: SectionId,
+    code: Code,
 }
 
 struct Binary {
@@ -87,7 +97,7 @@ impl Assembled {
 /// Places the branches and literals of `listing`, and encodes or prints it.
 pub fn assemble(plan: &Plan, route: Route, listing: Listing) -> Result<Assembled, Error> {
     let Plan { module, target, sections, .. } = plan;
-    let function = listing.function;
+    let (function, routine) = (listing.function, listing.routine());
     let global = &module[function];
     let located = |error: Error| error.within(global);
     if global.as_function().is_some_and(|function| function.prefix.is_some() || function.prologue.is_some()) {
@@ -102,8 +112,9 @@ pub fn assemble(plan: &Plan, route: Route, listing: Listing) -> Result<Assembled
         _ => Some(Reach::Got),
     };
     let layout = Layout::of(listing, target, &long_calls).map_err(located)?;
-    let align = global.align.map_or(1, |align| align.bytes()).max(layout.alignment().into());
-    let prefix = type_signature(module, function, align);
+    let asked = global.align.filter(|_| routine.fragment.is_none());
+    let align = asked.map_or(1, |align| align.bytes()).max(layout.alignment().into());
+    let prefix = if routine.fragment.is_none() { type_signature(module, function, align) } else { Vec::new() };
     if !prefix.is_empty() && align > LARGEST_SIGNED_ALIGNMENT {
         return Err(located(Error::new("-fsanitize=function is not supported with so large an alignment")));
     }
@@ -112,7 +123,7 @@ pub fn assemble(plan: &Plan, route: Route, listing: Listing) -> Result<Assembled
     } else {
         Body::Text(assembly::function(module, target, sections, &layout, align, &prefix))
     };
-    Ok(Assembled { function, size: layout.known_size(), body })
+    Ok(Assembled { routine, size: layout.known_size(), body })
 }
 
 /// The words that `-fsanitize=function` looks for just before the entry of `function`, padded to keep its `align`.
@@ -126,20 +137,21 @@ fn type_signature(module: &Module, function: GlobalId, align: u64) -> Vec<u8> {
 /// The whole file. `functions` may come in any order, and may leave out those that nothing refers to.
 pub fn write(plan: &Plan, route: Route, mut functions: Vec<Assembled>) -> Result<Vec<u8>, Error> {
     let Plan { module, target, sections, .. } = plan;
-    functions.sort_unstable_by_key(|assembled| assembled.function);
-    let data = Data::of(module, target, sections)?;
+    functions.sort_unstable_by_key(|assembled| assembled.routine);
+    let mut data = Data::of(module, target, sections)?;
     let (mut binaries, mut texts) = (Vec::new(), Vec::new());
-    for Assembled { function, body, .. } in functions {
+    for Assembled { routine, body, .. } in functions {
+        let section = sections.of_routine(module, routine, &mut data.sections);
         match body {
-            Body::Binary(binary) => binaries.push((function, binary)),
-            Body::Text(text) => texts.push((function, text)),
+            Body::Binary(code) => binaries.push(Placed { routine, section, code }),
+            Body::Text(code) => texts.push(Placed { routine, section, code }),
         }
     }
     match route {
         Route::Direct => object::write(module, target, sections, &binaries, &data),
-        Route::Assembly => Ok(assembly::write(module, target, sections, &texts, &data)?.bytes),
+        Route::Assembly => Ok(assembly::write(module, target, &texts, &data)?.bytes),
         Route::Assembler => {
-            let source = assembly::write(module, target, sections, &texts, &data)?;
+            let source = assembly::write(module, target, &texts, &data)?;
             let mut object = assembler::run(module, plan.options.assembler.as_deref(), &source)?;
             hidden::restore_local_names(module, &mut object);
             Ok(object)

@@ -6,7 +6,7 @@ use attributor_ir::{GlobalId, Id, Module};
 
 use super::chunk::Relocation;
 use crate::Error;
-use crate::mir::{Label, Symbol, TableId};
+use crate::mir::{Label, Routine, Symbol, TableId};
 pub use crate::plan::names::*;
 use crate::target::{Isa, Target};
 
@@ -41,8 +41,19 @@ pub fn start(global: GlobalId) -> impl Display {
     fmt::from_fn(move |out| write!(out, ".Lstart{}", global.index()))
 }
 
-pub fn label(function: GlobalId, label: Label) -> impl Display {
-    fmt::from_fn(move |out| write!(out, ".LBB{}_{}", function.index(), label.index()))
+pub fn start_of(routine: Routine) -> impl Display {
+    fmt::from_fn(move |out| write!(out, ".Lstart{}", number(routine)))
+}
+
+pub fn label(routine: Routine, label: Label) -> impl Display {
+    fmt::from_fn(move |out| write!(out, ".LBB{}_{}", number(routine), label.index()))
+}
+
+fn number(routine: Routine) -> impl Display {
+    fmt::from_fn(move |out| match routine.fragment {
+        None => write!(out, "{}", routine.function.index()),
+        Some(fragment) => write!(out, "f{}", fragment.index()),
+    })
 }
 
 pub fn table(function: GlobalId, table: TableId) -> impl Display {

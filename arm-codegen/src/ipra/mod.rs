@@ -71,12 +71,13 @@ pub fn solve(plan: &Plan, drafts: &[Draft], wanted: Wanted) -> IdVec<GlobalId, R
 }
 
 impl Draft {
-    pub fn new(selected: Selected) -> Draft {
+    pub fn new(plan: &Plan, selected: Selected) -> Draft {
         let Selected { function, cfg } = &selected;
-        let mut consulted: Vec<_> = function.sites.values().iter().filter_map(|site| site.call()?.body).collect();
+        let bodies = function.sites.values().iter().filter_map(|site| site.call()?.bodies.as_ref());
+        let mut consulted: Vec<_> = bodies.flat_map(|bodies| plan.indirect_calls.members(bodies)).collect();
         consulted.sort_unstable();
         consulted.dedup();
-        let summary = Summary::of(function, cfg).restoring(function.needs.preserved);
+        let summary = Summary::of(plan, function, cfg).restoring(function.needs.preserved);
         let (function, size) = (function.id, function.values.len());
         Draft { function, size, summary, consulted, work: Mutex::new(Work { selected, trial: None }) }
     }
@@ -108,7 +109,7 @@ impl Work {
                 let allocated = self.selected.allocate(plan, masks)?;
                 let Allocated { function, cfg, frame, .. } = &allocated;
                 let (summary, reliance) =
-                    (Summary::of(function, cfg).also_writing(frame.fillers), Reliance::of(function, cfg));
+                    (Summary::of(plan, function, cfg).also_writing(frame.fillers), Reliance::of(plan, function, cfg));
                 let finished = allocated.finish(plan)?;
                 Box::new(Trial { summary: summary.restoring(finished.restored), finished, reliance })
             }

@@ -4,6 +4,7 @@ use attributor_ir::{GlobalId, IdVec};
 
 use crate::flow::{Cfg, Liveness};
 use crate::mir::{CallExit, Function, Label, Op, Reg, RegSet, SiteKind};
+use crate::plan::Plan;
 use crate::stages::Masks;
 
 /// The parts of a mask.
@@ -22,7 +23,7 @@ pub struct Summary {
 
 impl Summary {
     /// Before allocation this counts only the registers of sites, so the mask can grow.
-    pub fn of(function: &Function, cfg: &Cfg) -> Summary {
+    pub fn of(plan: &Plan, function: &Function, cfg: &Cfg) -> Summary {
         let mut summary = Summary::default();
         let is_allocated = function.values.is_empty();
         for label in returning_blocks(function, cfg) {
@@ -31,16 +32,16 @@ impl Summary {
                     summary.written |= if is_allocated { function.effects(inst).writes } else { RegSet::EMPTY };
                     continue;
                 };
-                match (site.kind, site.call().and_then(|call| call.body)) {
+                match (site.kind, site.call().and_then(|call| call.bodies)) {
                     (SiteKind::Entry | SiteKind::Return, _) => {}
-                    (SiteKind::Call(call), Some(body)) if site.leaves_function() => {
+                    (SiteKind::Call(call), Some(bodies)) if site.leaves_function() => {
                         summary.written_last |= call.branch_clobbers;
-                        summary.tail_calls.push(body);
+                        summary.tail_calls.extend(plan.indirect_calls.members(&bodies));
                     }
                     (SiteKind::Call(_), None) if site.leaves_function() => summary.written_last |= RegSet::CALLER_SAVED,
-                    (SiteKind::Call(call), Some(body)) if call.exit == CallExit::Continue => {
+                    (SiteKind::Call(call), Some(bodies)) if call.exit == CallExit::Continue => {
                         summary.written |= call.branch_clobbers | site.output_regs();
-                        summary.calls.push((body, call.keeps));
+                        summary.calls.extend(plan.indirect_calls.members(&bodies).map(|callee| (callee, call.keeps)));
                     }
                     _ => summary.written |= site.clobbers | site.output_regs(),
                 }
@@ -84,7 +85,7 @@ fn returning_blocks(function: &Function, cfg: &Cfg) -> Vec<Label> {
 pub struct Reliance(Vec<(GlobalId, RegSet)>);
 
 impl Reliance {
-    pub fn of(function: &Function, cfg: &Cfg) -> Reliance {
+    pub fn of(plan: &Plan, function: &Function, cfg: &Cfg) -> Reliance {
         let (liveness, mut kept) = (Liveness::of(function, cfg), Vec::new());
         for &label in &cfg.order {
             let mut live = liveness.live_out(function, label);
@@ -92,7 +93,8 @@ impl Reliance {
                 let effects = function.effects(inst);
                 if let Some(call) = function.site_of(inst).and_then(|site| site.call()) {
                     let across = (live - effects.writes - call.keeps) & RegSet::CALLER_SAVED;
-                    kept.extend(call.body.filter(|_| !across.is_empty()).map(|body| (body, across)));
+                    let callees = call.bodies.iter().flat_map(|bodies| plan.indirect_calls.members(bodies));
+                    kept.extend(callees.filter(|_| !across.is_empty()).map(|callee| (callee, across)));
                 }
                 live = effects.live_before(live);
             }

@@ -5,7 +5,7 @@ use attributor_ir::{Access, AtomicOp, InstFlags, InstId, Intrinsic, Ordering, Ty
 use super::value::format_of;
 use super::{Lowerer, Result, lane_intrinsic, unsupported};
 use crate::build::{Arithmetic, Barriers, Builder, Field, FloatOp, Logic, Parts, Sign};
-use crate::mir::{Cond, Reg, Site, SiteKind};
+use crate::mir::{AluOp, Cond, Reg, Site, SiteKind, Update};
 
 impl Lowerer<'_> {
     pub(super) fn atomic_load(&mut self, inst: InstId, ptr: Value, access: Access) -> Result<Parts> {
@@ -49,14 +49,19 @@ impl Lowerer<'_> {
         access: Access,
     ) -> Result<Parts> {
         let ((field, address), operand) = (self.atomic_place(self.body[inst].ty, ptr, access)?, self.value(value)?);
+        let (bytes, barriers) = (field.bits() / 8, self.needed(inst, Barriers::of_update(access.ordering)));
+        if let Some(update) = in_one_instruction(op).filter(|_| bytes < 8 && field.lanes.is_none()) {
+            let word = self.code.pack(field, &operand)[0];
+            let old = self.code.between(barriers, |code| code.exclusive(update, bytes, address, [word; 2]));
+            return Ok(self.code.unpack(field, &[old]));
+        }
         let mut failure = Ok(());
         let apply = |code: &mut Builder, words: &[Reg]| {
             let old = code.unpack(field, words);
             let new = update(code, op, field, &old, &operand).map_err(|error| failure = Err(error));
             code.pack(field, &new.unwrap_or(old))
         };
-        let barriers = self.needed(inst, Barriers::of_update(access.ordering));
-        let old = self.code.between(barriers, |code| code.atomic_update(address, field.bits() / 8, apply));
+        let old = self.code.between(barriers, |code| code.atomic_update(address, bytes, apply));
         failure.map(|()| self.code.unpack(field, &old))
     }
 
@@ -89,6 +94,18 @@ impl Lowerer<'_> {
         let parts = self.value(value)?;
         Ok(self.code.pack(field, &parts))
     }
+}
+
+fn in_one_instruction(op: AtomicOp) -> Option<Update> {
+    Some(match op {
+        AtomicOp::Xchg => Update::Swap,
+        AtomicOp::Add => Update::Alu(AluOp::Add),
+        AtomicOp::Sub => Update::Alu(AluOp::Sub),
+        AtomicOp::And => Update::Alu(AluOp::And),
+        AtomicOp::Or => Update::Alu(AluOp::Orr),
+        AtomicOp::Xor => Update::Alu(AluOp::Eor),
+        _ => return None,
+    })
 }
 
 /// What `atomicrmw` stores, given what it found.

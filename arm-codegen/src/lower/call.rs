@@ -9,7 +9,7 @@ use super::promote::extension_in;
 use super::{Flow, Lowerer, Result, unsupported};
 use crate::Error;
 use crate::build::{Argument, Exit, Request, Sign};
-use crate::mir::{Callee, Op, Reg, Symbol};
+use crate::mir::{Bodies, Callee, Op, Reg, Symbol};
 use crate::plan::Interface;
 use crate::plan::bytes_of;
 
@@ -78,6 +78,10 @@ impl<'a> Lowerer<'a> {
         self.code.function.needs.returns_twice |= attrs.has(Attr::ReturnsTwice);
 
         let mut request = self.request(call, direct, interface, attrs)?;
+        request.bodies = match direct {
+            Some(callee) => interface.has_own_mask.then_some(Bodies::One(callee)),
+            None => self.plan.indirect_calls.bodies_at(self.id, inst),
+        };
         let is_noreturn = interface.is_noreturn || attrs.has(Attr::NoReturn);
         request.exit = match pad {
             Some(pad) if request.may_unwind => self.unwinding_to(block, pad)?,
@@ -137,7 +141,6 @@ impl<'a> Lowerer<'a> {
         request.may_unwind = !(interface.is_nounwind || attrs.has(Attr::NoUnwind));
         request.returned = interface.returned;
         request.only_reads = interface.only_reads;
-        request.body = direct.filter(|_| interface.has_own_mask);
         if direct.is_some_and(|callee| self.plan.sections.resolves_branch(self.id, callee)) {
             request.branch_clobbers = Reg::LR.units();
         }

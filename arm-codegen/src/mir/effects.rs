@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Address, Callee, Class, Cond, Flags, Function, Inst, MulAccOp, Op, Operand, Reg, RegSet};
+use super::{Address, Callee, Class, Cond, Flags, Function, Inst, MulAccOp, Op, Operand, Reg, RegSet, Update};
 
 /// How an instruction uses a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,6 +76,12 @@ impl Op {
             Op::StoreExclusive { status, src: [first, second], base, .. } => {
                 visit!(LateUse first, LateUse second, LateUse base, Def status);
             }
+            Op::Atomic { update: Update::Alu(_), old, new, status, base, operand, .. } => {
+                visit!(LateUse base, LateUse operand, Def old, Def new, Def status);
+            }
+            Op::Atomic { old, new, status, base, operand, .. } => {
+                visit!(LateUse base, LateUse operand, LateUse new, Def old, Def status);
+            }
             Op::SplitDouble { low, high, src } => visit!(Use src, Def low, Def high),
             Op::FloatCompare { lhs, rhs: Some(rhs) } => visit!(Use lhs, Use rhs),
             Op::FloatCompare { lhs: reg, rhs: None }
@@ -120,7 +126,7 @@ impl Op {
             Load { .. } | Store { .. } | LoadPair { .. } | StorePair { .. } | Preload { .. } => NONE,
             LoadExclusive { .. } | StoreExclusive { .. } | ReadFloatStatus { .. } | WriteFloatStatus { .. } => NONE,
             Jump | Branch(_) | TableJump { .. } | JumpTo(_) | Label(_) | Goto(_) | GotoIfZero { .. } => NONE,
-            Site(_) | Call { .. } | TailCall(_) | Asm(_) | System(_) | Unreachable | Removed => NONE,
+            Atomic { .. } | Site(_) | Call { .. } | TailCall(_) | Asm(_) | System(_) | Unreachable | Removed => NONE,
         }
     }
 
@@ -207,15 +213,26 @@ impl Function {
     /// The effects of `inst` after allocation.
     #[inline]
     pub fn effects(&self, inst: &Inst) -> Effects {
-        let (mut reads, mut writes) = (RegSet::EMPTY, RegSet::EMPTY);
-        inst.op.for_each_reg(|reg, role| *(if role == Role::Def { &mut writes } else { &mut reads }) |= reg.units());
-        let (more_reads, more_writes) = match self.site_of(inst) {
-            Some(site) => (site.input_regs() | Reg::SP.units(), site.output_regs() | site.clobbers),
-            None => inst.op.implicit_regs(),
-        };
+        match self.site_of(inst) {
+            Some(site) => inst.effects_with(site.input_regs() | Reg::SP.units(), site.output_regs() | site.clobbers),
+            None => inst.effects(),
+        }
+    }
+}
+
+impl Inst {
+    /// The effects after allocation, but for the registers of a site, a callee or assembly.
+    #[inline]
+    pub fn effects(&self) -> Effects {
+        let (reads, writes) = self.op.implicit_regs();
+        self.effects_with(reads, writes)
+    }
+
+    #[inline]
+    fn effects_with(&self, mut reads: RegSet, mut writes: RegSet) -> Effects {
+        self.op.for_each_reg(|reg, role| *(if role == Role::Def { &mut writes } else { &mut reads }) |= reg.units());
         let flags_if = |condition: bool| if condition { RegSet::FLAGS } else { RegSet::EMPTY };
-        let reads = reads | more_reads | flags_if(inst.reads_flags());
-        let writes = writes | more_writes | flags_if(inst.writes_flags());
-        Effects { reads, writes, kills: if inst.cond == Cond::Always { writes } else { RegSet::EMPTY } }
+        let (reads, writes) = (reads | flags_if(self.reads_flags()), writes | flags_if(self.writes_flags()));
+        Effects { reads, writes, kills: if self.cond == Cond::Always { writes } else { RegSet::EMPTY } }
     }
 }

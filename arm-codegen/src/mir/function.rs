@@ -187,11 +187,9 @@ pub enum SiteKind {
     Return,
     Call(Call),
     Asm(AsmId),
-    /// An exclusive-access loop. Inputs: the address, the expected words, the new words. Outputs: the old words.
-    /// It clobbers one register, for the store's status. With the address alone, it is just an exclusive load.
-    CompareSwap {
-        bytes: u8,
-    },
+    /// An exclusive-access loop on a doubleword. Inputs: the address, the expected words, the new words. Outputs: the
+    /// old words. It clobbers one register, for the store's status. With the address alone, it is just an exclusive load.
+    CompareSwap,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -199,8 +197,7 @@ pub struct Call {
     /// An indirect callee is in a physical register, which is among the site's inputs.
     pub callee: Callee,
     pub exit: CallExit,
-    /// The function in this module that is certain to run, if its mask may be used.
-    pub body: Option<GlobalId>,
+    pub bodies: Option<Bodies>,
     /// What the call is known to keep whatever the callee's mask says, because a `returned` argument is there.
     pub keeps: RegSet,
     /// The register of a `returned` argument that is not kept. Its value comes back in the only output.
@@ -210,6 +207,14 @@ pub struct Call {
     pub may_unwind: bool,
     /// Whether it leaves all memory as it was.
     pub only_reads: bool,
+}
+
+/// The functions of this module of which a call is certain to run one, and whose masks may be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Bodies {
+    One(GlobalId),
+    /// The plan's list with this number.
+    AnyOf(u32),
 }
 
 /// Where control goes after a call.

@@ -212,6 +212,17 @@ pub enum Op {
         src: [Reg; 2],
         base: Reg,
     },
+    /// A loop of exclusive accesses to 1, 2 or 4 bytes, which leaves what was there in `old`. Nothing can come between
+    /// the load and the store. `new` is a result if `update` computes it, and otherwise what is to be stored.
+    Atomic {
+        update: Update,
+        bytes: u8,
+        old: Reg,
+        new: Reg,
+        status: Reg,
+        base: Reg,
+        operand: Reg,
+    },
     /// `pld [base]`
     Preload {
         base: Reg,
@@ -314,6 +325,17 @@ pub enum Op {
         offset: u8,
     },
     Asm(AsmId),
+}
+
+/// What an [`Op::Atomic`] stores.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Update {
+    /// The operand, which `new` repeats.
+    Swap,
+    /// `new`, if the operand was there. The zero flag then says whether it was.
+    CompareSwap,
+    /// `old op operand`
+    Alu(AluOp),
 }
 
 /// What a call calls.

@@ -2,7 +2,7 @@
 
 use attributor_ir::{self as ir, GlobalId, IdVec};
 
-use super::{AsmId, DoubleRun, Inst, Label, Reg, RegList, RegSet, TableId};
+use super::{AsmId, Bodies, DoubleRun, FragmentId, Inst, Label, Reg, RegList, RegSet, Symbol, TableId};
 use crate::target::Isa;
 
 /// A function's code in its final order. Registers are physical, and immediates and offsets are in range.
@@ -10,11 +10,15 @@ use crate::target::Isa;
 /// Control never runs off the end: an `Unreachable` follows a call that does not return.
 #[derive(Debug)]
 pub struct Listing {
+    /// For a fragment, one of the functions that it was taken out of.
     pub function: GlobalId,
+    pub fragment: Option<FragmentId>,
     pub isa: Isa,
     pub code: Vec<Inst>,
     /// Every label's number is below this.
     pub label_count: usize,
+    /// How often the code after each of the first labels runs, for each call of the function.
+    pub frequencies: IdVec<Label, f32>,
     /// Targets may lie before or after the jump. One `TableJump` uses each table that is used at all.
     pub tables: IdVec<TableId, Vec<Label>>,
     /// Inline assembly, with its operands filled in.
@@ -29,13 +33,56 @@ pub struct Listing {
     pub notes: Vec<String>,
 }
 
+impl Listing {
+    /// A listing with nothing in it.
+    pub fn new(function: GlobalId, isa: Isa) -> Listing {
+        Listing {
+            function,
+            fragment: None,
+            isa,
+            code: Vec::new(),
+            label_count: 0,
+            frequencies: IdVec::default(),
+            tables: IdVec::default(),
+            asm: IdVec::default(),
+            address_taken: Vec::new(),
+            unwind: None,
+            contracts: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    pub fn routine(&self) -> Routine {
+        Routine { fragment: self.fragment, function: self.function }
+    }
+
+    pub fn contract_at(&self, position: usize) -> Option<Contract> {
+        let found = self.contracts.binary_search_by_key(&position, |&(position, _)| position);
+        found.ok().map(|index| self.contracts[index].1)
+    }
+}
+
+/// Whose code a listing is: a function's, or that of a fragment that was taken out of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Routine {
+    pub fragment: Option<FragmentId>,
+    pub function: GlobalId,
+}
+
+impl Routine {
+    pub fn symbol(self) -> Symbol {
+        self.fragment.map_or(Symbol::Global(self.function), Symbol::Fragment)
+    }
+}
+
 /// What an instruction of a listing does that cannot be read off it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Contract {
     /// A jump through a register returns. With no contract at all, it is a computed `goto`.
     Returns,
-    /// A call or tail call leaves these registers as they were, as they hold a `returned` argument.
-    Calls { keeps: RegSet },
+    /// A call or tail call, which `keeps` registers as they were because they hold a `returned` argument. An
+    /// indirect one may know its `bodies`.
+    Calls { keeps: RegSet, bodies: Option<Bodies> },
     /// Assembly declares that it changes these.
     Writes(RegSet),
 }

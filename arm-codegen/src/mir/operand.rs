@@ -14,6 +14,11 @@ define_id! {
     pub struct SlotId;
 }
 
+define_id! {
+    /// A run of instructions that outlining has taken out of some functions.
+    pub struct FragmentId;
+}
+
 /// A condition code, numbered as it is encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Cond {
@@ -129,6 +134,7 @@ pub enum Symbol {
     TrapFunction(ir::AttrSetId),
     /// A `blockaddress`. In a Thumb function its value has bit 0 set.
     Block(GlobalId, ir::BlockId),
+    Fragment(FragmentId),
 }
 
 /// Which value an [`Op::Address`](super::Op::Address) computes for its symbol.

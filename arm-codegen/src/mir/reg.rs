@@ -155,6 +155,10 @@ impl RegSet {
         }
     }
 
+    pub const fn with_flags(self) -> RegSet {
+        RegSet(self.0 | Self::FLAGS.0)
+    }
+
     /// The registers that the machine has.
     pub fn of_target(target: &Target) -> RegSet {
         if target.fpu == Fpu::None { RegSet::CORE } else { RegSet::ALL }

@@ -64,7 +64,7 @@ impl Op {
             Push(_) | FloatPush(_) | ReadFloatStatus { .. } | WriteFloatStatus { .. } => Traits::empty(),
             System(_) => Traits::UNCONDITIONAL,
 
-            Site(_) | Call { .. } | Asm(_) => Traits::WRITES_FLAGS,
+            Atomic { .. } | Site(_) | Call { .. } | Asm(_) => Traits::WRITES_FLAGS,
             Jump | TableJump { .. } => Traits::KEEPS_MEMORY,
             Branch(_) => Traits::KEEPS_MEMORY | Traits::READS_FLAGS,
             JumpTo(_) | TailCall(_) | ExceptionReturn { .. } | Unreachable => Traits::empty(),
@@ -86,7 +86,7 @@ impl Op {
             Load { .. } | Store { .. } | Preload { .. } | TableJump { .. } | JumpTo(_) | Unreachable => always,
 
             SlotAddress { .. } => Selected..=Allocated,
-            Select { .. } | Site(_) | Jump | Branch(_) => Selected..=Framed,
+            Select { .. } | Atomic { .. } | Site(_) | Jump | Branch(_) => Selected..=Framed,
 
             Push(_) | Pop(_) | FloatPush(_) | FloatPop(_) => Framed..=Flattened,
             ReadFloatStatus { .. } | WriteFloatStatus { .. } => Framed..=Flattened,

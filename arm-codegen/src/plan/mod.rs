@@ -4,6 +4,7 @@
 //! | --- | --- |
 //! | [`requests`] | Whether all that the module asks for can be given. |
 //! | [`interface`] | What callers may assume of each function, and which get a convention of their own. |
+//! | [`indirect`] | Whose masks an indirect call may use. |
 //! | [`convention`] | How parameters are passed otherwise. |
 //! | [`sections`], [`clusters`] | Where each function and variable will lie. |
 //! | [`shapes`] | How each type is held in registers. |
@@ -11,6 +12,7 @@
 
 mod clusters;
 mod convention;
+mod indirect;
 mod interface;
 pub mod names;
 mod requests;
@@ -20,6 +22,7 @@ mod shapes;
 use attributor::Facts;
 use attributor_ir::{Align, GlobalId, IdVec, Module};
 
+use self::indirect::IndirectCalls;
 pub use self::interface::{Interface, goal_of};
 use self::requests::Requests;
 use self::sections::Sections;
@@ -37,6 +40,7 @@ pub struct Plan<'a> {
     pub target: Target,
     pub requests: Requests,
     pub interfaces: IdVec<GlobalId, Interface>,
+    pub indirect_calls: IndirectCalls,
     pub sections: Sections,
     pub shapes: Shapes,
     /// The run-time helpers that the program defines itself.
@@ -48,12 +52,22 @@ impl<'a> Plan<'a> {
     pub fn new(module: &'a Module, options: &'a Options, facts: Option<&Facts>) -> Result<Self, Error> {
         let target = Target::of(module, options)?;
         let requests = Requests::check(module, options)?;
-        let (sections, interfaces) = rayon::join(
+        let (sections, (interfaces, indirect_calls)) = rayon::join(
             || Sections::plan(module, &target, options),
             || interface::of_all(module, &target, options, facts),
         );
         let own_helpers = Runtime::all().filter(|helper| helper.definition_in(module).is_some()).collect();
-        Ok(Plan { module, options, target, requests, interfaces, sections, shapes: Shapes::new(module), own_helpers })
+        Ok(Plan {
+            module,
+            options,
+            target,
+            requests,
+            interfaces,
+            indirect_calls,
+            sections,
+            shapes: Shapes::new(module),
+            own_helpers,
+        })
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 
 use attributor_ir::{AttrSetId, Comdat, Global, Id, Linkage, Module};
 
-use crate::mir::{Runtime, Symbol};
+use crate::mir::{FragmentId, Runtime, Symbol};
 
 /// In assembly, one name is one symbol. So a definition that outlives its hidden name gets this prefix there.
 pub const LOCAL_PREFIX: &str = "local.";
@@ -52,6 +52,15 @@ pub fn of_trap_function(module: &Module, attrs: AttrSetId) -> &str {
     module[attrs].string("trap-func-name").unwrap_or_default()
 }
 
+/// Debuggers know this name, and step over such a function.
+pub fn of_fragment(module: &Module, fragment: FragmentId) -> String {
+    let mut name = format!("OUTLINED_FUNCTION_{}", fragment.index());
+    while module.global_named(&name).is_some() {
+        name.push('_');
+    }
+    name
+}
+
 /// Whether `name` was public until the program was taken for whole.
 pub fn is_hidden(module: &Module, name: &[u8]) -> bool {
     module.hidden_names().binary_search_by(|hidden| hidden.name.as_bytes().cmp(name)).is_ok()
@@ -80,6 +89,7 @@ pub fn symbol(module: &Module, symbol: Symbol) -> impl Display {
         Symbol::Global(global) => spelled(in_text(module, &module[global])).fmt(out),
         Symbol::TrapFunction(attrs) => spelled(of_trap_function(module, attrs)).fmt(out),
         Symbol::Runtime(runtime) => out.write_str(runtime.name()),
+        Symbol::Fragment(fragment) => out.write_str(&of_fragment(module, fragment)),
         Symbol::Block(function, block) => write!(out, ".Lblock{}_{}", function.index(), block.index()),
     })
 }

@@ -10,6 +10,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use super::clusters::{self, Membership};
 use super::names;
 use crate::Options;
+use crate::mir::{Routine, Symbol};
 use crate::target::{Isa, Target};
 
 /// A Thumb call reaches 16 MB and linkers put veneers only between sections, so `.text` is cut after this many IR
@@ -77,13 +78,37 @@ impl Sections {
         to.is_final && (from.section, from.isa) == (to.section, to.isa)
     }
 
+    /// The same for a branch to any symbol, from a function or from a fragment of it.
+    pub fn resolves(&self, caller: GlobalId, callee: Symbol) -> bool {
+        match callee {
+            Symbol::Global(callee) => self.resolves_branch(caller, callee),
+            Symbol::Fragment(_) => !self.separates_functions,
+            _ => false,
+        }
+    }
+
     /// The cluster that `variable` lies in, if any.
     pub fn membership(&self, variable: GlobalId) -> Option<Membership> {
         self.clusters[variable]
     }
 
-    pub fn of_function(&self, function: GlobalId) -> SectionId {
+    fn of_function(&self, function: GlobalId) -> SectionId {
         self.homes[function].expect("only a function that is emitted is assembled").section
+    }
+
+    /// Where the fragments of `function` go, unless each has a section of its own.
+    pub fn of_fragments(&self, function: GlobalId) -> Option<SectionId> {
+        (!self.separates_functions).then(|| self.of_function(function))
+    }
+
+    /// The section of `routine`, which is added to `table` if it is new.
+    pub fn of_routine(&self, module: &Module, routine: Routine, table: &mut SectionTable) -> SectionId {
+        match routine.fragment.filter(|_| self.separates_functions) {
+            Some(fragment) => {
+                table.add(Section::of(Kind::Code).suffixed(names::of_fragment(module, fragment).as_bytes()))
+            }
+            None => self.of_function(routine.function),
+        }
     }
 
     /// The section that a global with contents of `kind` asks for.
@@ -95,8 +120,10 @@ impl Sections {
         let mut section = match (&global.section, kind) {
             (Some(name), _) => Section::named(name.as_bytes(), kind),
             (None, _) if let Some(section) = chosen_by_pragma(module, global, kind) => section,
-            (None, Kind::Strings) if is_alone => Section::of(Kind::ReadOnly).suffixed(global),
-            (None, _) if is_alone => Section::of(kind).suffixed(global),
+            (None, Kind::Strings) if is_retained || global.comdat.is_some() => {
+                Section::of(Kind::ReadOnly).suffixed(&names::of(global))
+            }
+            (None, _) if is_alone => Section::of(kind).suffixed(&names::of(global)),
             (None, _) => Section::of(kind),
         };
         section.group = group_of(module, global);
@@ -213,9 +240,9 @@ impl Section {
         }
     }
 
-    fn suffixed(mut self, global: &Global) -> Section {
+    fn suffixed(mut self, name: &[u8]) -> Section {
         self.name.push(b'.');
-        self.name.extend_from_slice(&names::of(global));
+        self.name.extend_from_slice(name);
         self
     }
 

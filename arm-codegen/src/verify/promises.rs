@@ -5,7 +5,9 @@
 //! sp must be back, the return address must be the one that was given, and every register outside the published mask
 //! must have its own value again. At every call, sp must be aligned to eight bytes if its offset is known.
 //!
-//! A store through an unknown address is trusted not to hit a saved register.
+//! A branch to a fragment is followed too, and nothing may read a register that such a branch has changed.
+//!
+//! A store is trusted not to hit a saved register: a program that overruns a local may do just that.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +16,7 @@ use attributor_ir::{GlobalId, Id, IdVec};
 use crate::Error;
 use crate::error::Result;
 use crate::mir::{
-    Address, AluOp, Callee, Cond, Contract, DoubleRun, FrameKind, Inst, Label, Listing, Op, Operand, Phase, Reg,
+    AluOp, Callee, Cond, Contract, DoubleRun, FragmentId, FrameKind, Inst, Label, Listing, Op, Operand, Phase, Reg,
     RegSet, Runtime, Symbol, SystemOp,
 };
 use crate::plan::Plan;
@@ -27,7 +29,11 @@ enum Value {
     Entry(u8),
     /// sp on entry, plus so many bytes.
     Stack(i32),
+    /// The way back from a fragment.
+    Link,
     Unknown,
+    /// What a branch to a fragment may have left.
+    Lost,
 }
 
 #[derive(Clone, PartialEq)]
@@ -38,7 +44,8 @@ struct State {
 }
 
 const SP: usize = Reg::SP.number() as usize;
-const RETURN_ADDRESS: Value = Value::Entry(Reg::LR.number() as u8);
+const LR: usize = Reg::LR.number() as usize;
+const RETURN_ADDRESS: Value = Value::Entry(LR as u8);
 
 impl State {
     fn on_entry() -> State {
@@ -50,7 +57,11 @@ impl State {
     fn join(first: Option<State>, second: Option<State>) -> Option<State> {
         let (Some(mut joined), Some(other)) = (first.clone(), &second) else { return first.or(second) };
         for (own, other) in joined.units.iter_mut().zip(other.units) {
-            *own = if *own == other { other } else { Value::Unknown };
+            *own = match (*own, other) {
+                (Value::Lost, _) | (_, Value::Lost) => Value::Lost,
+                _ if *own == other => other,
+                _ => Value::Unknown,
+            };
         }
         joined.pushed.retain(|word| other.pushed.contains(word));
         Some(joined)
@@ -111,11 +122,6 @@ impl State {
                 let amount = if op == AluOp::Add { amount } else { amount.wrapping_neg() };
                 result = Some((dst, self.plus(lhs, amount.cast_signed())));
             }
-            Op::Store { width, address: Address::Offset { base, offset }, .. } => {
-                self.overwrite(self.plus(base, offset), width.bytes());
-            }
-            Op::StorePair { base, offset, .. } => self.overwrite(self.plus(base, offset), 8),
-            Op::StoreMultiple { regs, base, .. } => self.overwrite(self.core(base), 4 * regs.units().len()),
             _ => {}
         }
         self.forget(op.written_regs());
@@ -126,7 +132,13 @@ impl State {
 }
 
 /// `masks` has the published mask of each function.
-pub fn check_promises(plan: &Plan, listing: &Listing, kind: FrameKind, masks: &IdVec<GlobalId, RegSet>) -> Result<()> {
+pub fn check_promises(
+    plan: &Plan,
+    listing: &Listing,
+    kind: FrameKind,
+    masks: &IdVec<GlobalId, RegSet>,
+    fragments: &IdVec<FragmentId, Listing>,
+) -> Result<()> {
     let may_change = match kind {
         FrameKind::Naked => return Ok(()),
         FrameKind::Ordinary => masks[listing.function] & RegSet::CALLER_SAVED,
@@ -141,7 +153,18 @@ pub fn check_promises(plan: &Plan, listing: &Listing, kind: FrameKind, masks: &I
         }
     }
     let states = IdVec::filled(None, listing.label_count);
-    let mut prover = Prover { plan, listing, masks, kept, positions, states, pending: BTreeSet::new() };
+    let mut prover = Prover {
+        plan,
+        listing,
+        masks,
+        fragments,
+        kept,
+        positions,
+        states,
+        pending: BTreeSet::new(),
+        pad: None,
+        returned: None,
+    };
     prover.prove().map_err(|fault| {
         tracing::debug!("the final code: {:#?}", listing.code);
         Error::new(format!("internal error: the final code is wrong: {fault}"))
@@ -152,12 +175,16 @@ struct Prover<'a> {
     plan: &'a Plan<'a>,
     listing: &'a Listing,
     masks: &'a IdVec<GlobalId, RegSet>,
+    fragments: &'a IdVec<FragmentId, Listing>,
     /// What callers count on.
     kept: RegSet,
     positions: IdVec<Label, Option<usize>>,
     states: IdVec<Label, Option<Box<State>>>,
     /// The labels whose states have changed, by position.
     pending: BTreeSet<(usize, Label)>,
+    /// While a fragment is called: where that call unwinds to, and the state in which it returns.
+    pad: Option<Label>,
+    returned: Option<State>,
 }
 
 impl Prover<'_> {
@@ -166,28 +193,28 @@ impl Prover<'_> {
         if let Some(inst) = self.listing.code.iter().find(is_misplaced) {
             return Err(format!("{:?} is left", inst.op));
         }
-        self.follow(0, Some(State::on_entry()))?;
+        self.follow(self.listing, 0, Some(State::on_entry()))?;
         // States only lose knowledge, so a fault that shows before the fixpoint is still there after it.
         while let Some((position, label)) = self.pending.pop_first() {
-            self.follow(position + 1, self.states[label].as_deref().cloned())?;
+            self.follow(self.listing, position + 1, self.states[label].as_deref().cloned())?;
         }
         Ok(())
     }
 
     /// Follows the code from `start` to the next label.
-    fn follow(&mut self, mut start: usize, mut state: Option<State>) -> Verdict {
-        let code = &self.listing.code;
+    fn follow(&mut self, listing: &Listing, mut start: usize, mut state: Option<State>) -> Verdict {
+        let code = &listing.code;
         while state.is_some() {
             let Some(&Inst { op, cond, .. }) = code.get(start) else { return Err("control runs off the end".into()) };
             if cond == Cond::Always {
-                self.step(start, op, &mut state)?;
+                self.step(listing, start, op, &mut state)?;
                 start += 1;
                 continue;
             }
             // Neighbours that ask the same of the same flags run together or not at all.
             let mut otherwise = state.clone();
             while let Some(inst) = code.get(start).filter(|inst| inst.cond == cond || inst.cond == cond.inverse()) {
-                self.step(start, inst.op, if inst.cond == cond { &mut state } else { &mut otherwise })?;
+                self.step(listing, start, inst.op, if inst.cond == cond { &mut state } else { &mut otherwise })?;
                 start += 1;
                 if inst.writes_flags() {
                     break;
@@ -199,14 +226,22 @@ impl Prover<'_> {
     }
 
     /// Runs `op`. If control does not go on from there, `path` becomes nothing.
-    fn step(&mut self, position: usize, op: Op, path: &mut Option<State>) -> Verdict {
-        let (listing, Some(state)) = (self.listing, &mut *path) else { return Ok(()) };
-        let found = listing.contracts.binary_search_by_key(&position, |&(position, _)| position);
-        let contract = found.ok().map(|index| listing.contracts[index].1);
-        let keeps = if let Some(Contract::Calls { keeps }) = contract { keeps } else { RegSet::EMPTY };
+    fn step(&mut self, listing: &Listing, position: usize, op: Op, path: &mut Option<State>) -> Verdict {
+        let (contract, Some(state)) = (listing.contract_at(position), &mut *path) else { return Ok(()) };
+        let lost = Inst::from(op).effects().reads & RegSet::of_units(|unit| state.units[unit] == Value::Lost);
+        if !lost.is_empty() {
+            return Err(format!("{lost} is read after a branch to a fragment has changed it"));
+        }
         match (op, contract) {
             (Op::GotoIfZero { target, .. }, _) => return self.reach(target, state),
-            (Op::Call { callee, pad }, _) => return self.call(callee, keeps, pad, state),
+            (Op::Call { callee: Callee::Direct(Symbol::Fragment(fragment)), pad }, _) => {
+                (state.units[LR], self.pad) = (Value::Link, pad);
+                self.enter(fragment, state.clone())?;
+                *path = self.returned.take();
+                return Ok(());
+            }
+            (Op::TailCall(Symbol::Fragment(fragment)), _) => self.enter(fragment, state.clone())?,
+            (Op::Call { callee, pad }, _) => return self.call(callee, contract, pad, state),
             (Op::Asm(_), Some(Contract::Writes(regs))) => {
                 state.forget(regs - Reg::SP.units());
                 return Ok(());
@@ -217,8 +252,8 @@ impl Prover<'_> {
             }
             (Op::JumpTo(_), None) => listing.address_taken.iter().try_for_each(|&(_, to)| self.reach(to, state))?,
             (Op::JumpTo(reg), Some(Contract::Returns)) => self.leave(state.core(reg), state)?,
-            (Op::JumpTo(reg), _) => self.tail_call(Callee::Indirect(reg), keeps, state)?,
-            (Op::TailCall(symbol), _) => self.tail_call(Callee::Direct(symbol), keeps, state)?,
+            (Op::JumpTo(reg), _) => self.tail_call(Callee::Indirect(reg), contract, state)?,
+            (Op::TailCall(symbol), _) => self.tail_call(Callee::Direct(symbol), contract, state)?,
             (Op::ExceptionReturn { .. }, _) => self.leave(state.core(Reg::LR), state)?,
             (Op::Pop(regs), _) if regs.units().contains(Reg::PC) => {
                 state.run(op);
@@ -234,6 +269,13 @@ impl Prover<'_> {
         Ok(())
     }
 
+    fn enter(&mut self, fragment: FragmentId, mut state: State) -> Verdict {
+        if !self.plan.sections.resolves(self.listing.function, Symbol::Fragment(fragment)) {
+            state.units[Reg::IP.number() as usize] = Value::Lost;
+        }
+        self.follow(&self.fragments[fragment], 0, Some(state))
+    }
+
     fn reach(&mut self, label: Label, state: &State) -> Verdict {
         let position = self.positions[label].ok_or_else(|| format!("label {} is missing", label.index()))?;
         let known = self.states[label].as_deref();
@@ -246,9 +288,13 @@ impl Prover<'_> {
     }
 
     /// What a branch to `callee` may change, on the way or there.
-    fn clobbers_of(&self, callee: Callee) -> RegSet {
+    fn clobbers_of(&self, callee: Callee, contract: Option<Contract>) -> RegSet {
+        let Some(Contract::Calls { keeps, bodies }) = contract else { return RegSet::CALLER_SAVED };
         let veneer = Reg::IP.units();
-        match callee {
+        let clobbers = match callee {
+            Callee::Indirect(_) if let Some(bodies) = bodies => {
+                self.plan.indirect_calls.members(&bodies).fold(veneer, |all, callee| all | self.masks[callee])
+            }
             Callee::Direct(Symbol::Global(callee)) if self.plan.interfaces[callee].has_own_mask => {
                 let is_near = self.plan.sections.resolves_branch(self.listing.function, callee);
                 self.masks[callee] | if is_near { RegSet::EMPTY } else { veneer }
@@ -259,10 +305,11 @@ impl Prover<'_> {
                 Reg::R0.units() | veneer
             }
             Callee::Direct(_) | Callee::Indirect(_) => RegSet::CALLER_SAVED,
-        }
+        };
+        clobbers - keeps
     }
 
-    fn call(&mut self, callee: Callee, keeps: RegSet, pad: Option<Label>, state: &mut State) -> Verdict {
+    fn call(&mut self, callee: Callee, contract: Option<Contract>, pad: Option<Label>, state: &mut State) -> Verdict {
         if let Value::Stack(offset) = state.units[SP] {
             if offset % 8 != 0 {
                 return Err("a call is made with sp misaligned".into());
@@ -275,17 +322,25 @@ impl Prover<'_> {
             unwound.forget(RegSet::CALLER_SAVED);
             self.reach(pad, &unwound)?;
         }
-        state.forget((self.clobbers_of(callee) - keeps) | Reg::LR.units());
+        state.forget(self.clobbers_of(callee, contract) | Reg::LR.units());
         Ok(())
     }
 
-    fn tail_call(&self, callee: Callee, keeps: RegSet, state: &mut State) -> Verdict {
+    fn tail_call(&mut self, callee: Callee, contract: Option<Contract>, state: &mut State) -> Verdict {
         let destination = state.core(Reg::LR);
-        state.forget(self.clobbers_of(callee) - keeps);
+        if destination == Value::Link {
+            self.call(callee, contract, self.pad, state)?;
+        }
+        state.forget(self.clobbers_of(callee, contract));
         self.leave(destination, state)
     }
 
-    fn leave(&self, destination: Value, state: &State) -> Verdict {
+    fn leave(&mut self, destination: Value, state: &State) -> Verdict {
+        if destination == Value::Link {
+            let returned = self.returned.insert(state.clone());
+            returned.units[LR] = if state.units[LR] == Value::Link { Value::Lost } else { Value::Unknown };
+            return Ok(());
+        }
         if state.units[SP] != Value::Stack(0) {
             return Err("sp is not restored".into());
         }

@@ -34,7 +34,7 @@ fn final_verdict(name: &str, spoil: impl Fn(&mut Listing, &mut RegSet)) -> Strin
     let mut code = pipeline::generate(&plan, Wanted::All).unwrap();
     let listing = &mut code.functions.iter_mut().find(|each| each.listing.function == id).unwrap().listing;
     spoil(listing, &mut code.masks[id]);
-    check_promises(&plan, listing, FrameKind::Ordinary, &code.masks)
+    check_promises(&plan, listing, FrameKind::Ordinary, &code.masks, &Default::default())
         .map_or_else(|error| error.to_string(), |()| "right".into())
 }
 

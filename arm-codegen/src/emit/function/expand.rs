@@ -185,16 +185,11 @@ impl Expander<'_> {
     }
 
     fn constant(&mut self, inst: Inst, dst: Reg, value: u32) -> Result<(), Error> {
-        if self.isa.fits_modified(value) {
-            self.plain(Inst { op: Op::Mov { dst, src: Operand::Imm(value) }, ..inst })
-        } else if self.isa.fits_modified(!value) {
-            self.plain(Inst { op: Op::Mvn { dst, src: Operand::Imm(!value) }, ..inst })
-        } else if value <= 0xffff {
-            self.plain(inst)
-        } else {
-            self.load_literal(inst.cond, dst, Literal::Word(value));
-            Ok(())
+        match constant_move(self.isa, dst, value) {
+            Some(op) => self.plain(Inst { op, ..inst })?,
+            None => self.load_literal(inst.cond, dst, Literal::Word(value)),
         }
+        Ok(())
     }
 
     fn float_constant(&mut self, inst: Inst, dst: Reg, bits: [u32; 2]) -> Result<(), Error> {
@@ -267,6 +262,15 @@ impl Expander<'_> {
             }
         }
         self.layout.listing.tables[table] = entries;
+    }
+}
+
+/// The one instruction that makes `value` without a literal, if there is one.
+pub fn constant_move(isa: Isa, dst: Reg, value: u32) -> Option<Op> {
+    match value {
+        _ if isa.fits_modified(value) => Some(Op::Mov { dst, src: Operand::Imm(value) }),
+        _ if isa.fits_modified(!value) => Some(Op::Mvn { dst, src: Operand::Imm(!value) }),
+        _ => (value <= 0xffff).then_some(Op::Const { dst, value }),
     }
 }
 

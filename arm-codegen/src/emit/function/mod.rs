@@ -13,6 +13,7 @@ mod text;
 
 use attributor_ir::{GlobalId, IdVec};
 pub use binary::MachineCode;
+pub use expand::constant_move;
 
 use super::chunk::Relocation;
 use super::encode::{Code, ItBlock};

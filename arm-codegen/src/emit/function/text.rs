@@ -20,7 +20,7 @@ const SKIP: u32 = 70_000;
 
 impl Layout {
     fn label_name(&self, label: Label) -> impl Display {
-        names::label(self.function(), label)
+        names::label(self.listing.routine(), label)
     }
 
     pub fn print(&self, module: &Module, target: &Target, sections: &Sections, out: &mut Text) {

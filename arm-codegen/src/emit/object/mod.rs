@@ -16,9 +16,9 @@ use super::chunk::{Chunk, Content, Fixup, Referent, Relocation};
 use super::data::Data;
 use super::encode::{branch, in_memory_order};
 use super::unwind::{self, CANNOT_UNWIND, Entry};
-use super::{Binary, attributes, hidden, names};
+use super::{Binary, Placed, attributes, hidden, names};
 use crate::Error;
-use crate::mir::{Cond, Symbol};
+use crate::mir::{Cond, Routine, Symbol};
 use crate::plan::sections::{Section, SectionId, Sections};
 use crate::target::{Isa, Os, Target};
 
@@ -26,7 +26,7 @@ pub fn write(
     module: &Module,
     target: &Target,
     plan: &Sections,
-    functions: &[(GlobalId, Binary)],
+    functions: &[Placed<Binary>],
     data: &Data,
 ) -> Result<Vec<u8>, Error> {
     let mut object = Object {
@@ -39,13 +39,13 @@ pub fn write(
         unwind_sections: FxHashMap::default(),
     };
     let located = |global: GlobalId| move |error: Error| error.within(&module[global]);
-    for (function, binary) in functions {
-        object.place_function(*function, binary).map_err(located(*function))?;
+    for Placed { routine, section, code } in functions {
+        object.place_function(*routine, *section, code).map_err(located(routine.function))?;
     }
     let item_places = object.place_data(data)?;
 
-    for (function, binary) in functions {
-        object.fill_function(*function, binary).map_err(located(*function))?;
+    for Placed { routine, code, .. } in functions {
+        object.fill_function(*routine, code).map_err(located(routine.function))?;
     }
     for (item, place) in data.items.iter().zip(item_places) {
         let filled = object.fill(item.global, place, &item.chunk);
@@ -89,16 +89,18 @@ impl Object<'_> {
         }
     }
 
-    fn place_function(&mut self, function: GlobalId, binary: &Binary) -> Result<(), Error> {
-        let size = binary.code.chunk.bytes.len() as u64;
-        let section = self.plan.of_function(function);
+    fn place_function(&mut self, routine: Routine, section: SectionId, binary: &Binary) -> Result<(), Error> {
+        let (function, size) = (routine.function, binary.code.chunk.bytes.len() as u64);
         if !binary.prefix.is_empty() {
             let start = self.reserve(section, binary.align, binary.prefix.len() as u64)?;
             self.map(start, Content::Data);
             self.sections[section].put(start.offset, &binary.prefix);
         }
         let place = self.reserve(section, binary.align, size)?;
-        self.symbols.define(function, place, size, Some(self.target.isa_of(function)));
+        match routine.fragment {
+            None => self.symbols.define(function, place, size, Some(self.target.isa_of(function))),
+            Some(fragment) => self.symbols.define_fragment(fragment, place, size, self.target.isa_of(function)),
+        }
         binary.code.contents.iter().for_each(|&(offset, content)| self.map(place.plus(offset), content));
         self.blocks.extend(binary.code.blocks.iter().map(|&(block, offset)| ((function, block), offset)));
         Ok(())
@@ -123,8 +125,8 @@ impl Object<'_> {
         Ok(places)
     }
 
-    fn fill_function(&mut self, function: GlobalId, binary: &Binary) -> Result<(), Error> {
-        let code = self.symbols.place_of(function)?;
+    fn fill_function(&mut self, routine: Routine, binary: &Binary) -> Result<(), Error> {
+        let (function, code) = (routine.function, self.place_of(routine.symbol())?);
         self.fill(Some(function), code, &binary.code.chunk)?;
 
         let index = self.unwind_section(code.section, ".ARM.exidx", elf::SHT_ARM_EXIDX);
@@ -186,10 +188,10 @@ impl Object<'_> {
         }
         match (inner_place, referent, relocation) {
             (Some(inner), ..) => self.relocate_to_place(place, inner, relocation, addend),
-            (_, Referent::Symbol(Symbol::Global(callee)), Relocation::Branch { isa, cond, links })
-                if owner.is_some_and(|caller| self.plan.resolves_branch(caller, callee)) =>
+            (_, Referent::Symbol(callee), Relocation::Branch { isa, cond, links })
+                if owner.is_some_and(|caller| self.plan.resolves(caller, callee)) =>
             {
-                let distance = i64::from(self.symbols.place_of(callee)?.offset) - i64::from(place.offset);
+                let distance = i64::from(self.place_of(callee)?.offset) - i64::from(place.offset);
                 self.put_word(place, branch_word(isa, cond, links, distance)?);
             }
             (_, Referent::Symbol(symbol), _) => {
@@ -209,6 +211,7 @@ impl Object<'_> {
     fn place_of(&self, symbol: Symbol) -> Result<SectionOffset, Error> {
         match symbol {
             Symbol::Global(global) => self.symbols.place_of(global),
+            Symbol::Fragment(fragment) => Ok(self.symbols.fragments[&fragment].0),
             Symbol::Block(function, block) if let Some(&offset) = self.blocks.get(&(function, block)) => {
                 Ok(self.symbols.place_of(function)?.plus(offset + names::thumb_bit(self.target, symbol) as u32))
             }

@@ -10,7 +10,7 @@ use crate::Error;
 use crate::emit::chunk::Content;
 use crate::emit::data::Common;
 use crate::emit::{hidden, names};
-use crate::mir::Symbol;
+use crate::mir::{FragmentId, Symbol};
 use crate::plan::sections::SectionId;
 use crate::target::Isa;
 
@@ -80,6 +80,7 @@ pub struct Symbols<'a> {
     pub records: IdVec<SymbolId, Record<'a>>,
     of_globals: IdVec<GlobalId, Option<SymbolId>>,
     places: IdVec<GlobalId, Option<SectionOffset>>,
+    pub fragments: FxHashMap<FragmentId, (SectionOffset, SymbolId)>,
     of_sections: FxHashMap<SectionId, SymbolId>,
     of_libraries: FxHashMap<&'a str, SymbolId>,
 }
@@ -91,6 +92,7 @@ impl<'a> Symbols<'a> {
             records: IdVec::default(),
             of_globals: IdVec::filled(None, module.globals().len()),
             places: IdVec::filled(None, module.globals().len()),
+            fragments: FxHashMap::default(),
             of_sections: FxHashMap::default(),
             of_libraries: FxHashMap::default(),
         }
@@ -102,6 +104,12 @@ impl<'a> Symbols<'a> {
         let value = SectionOffset { offset: place.offset | u32::from(isa == Some(Isa::Thumb)), ..place };
         self.places[global] = Some(place);
         self.add_global(global, kind, Definition::At(value), size);
+    }
+
+    pub fn define_fragment(&mut self, fragment: FragmentId, place: SectionOffset, size: u64, isa: Isa) {
+        let name = names::of_fragment(self.module, fragment).into_bytes().into();
+        let record = Record { name, size, ..Record::local(b"", elf::STT_FUNC, place.plus((isa == Isa::Thumb).into())) };
+        self.fragments.insert(fragment, (place, self.records.push(record)));
     }
 
     pub fn define_common(&mut self, &Common { global, align, size }: &Common) {
@@ -146,6 +154,7 @@ impl<'a> Symbols<'a> {
             },
             Symbol::Runtime(runtime) => self.outside(runtime.name(), elf::STB_GLOBAL),
             Symbol::TrapFunction(attrs) => self.outside(names::of_trap_function(self.module, attrs), elf::STB_GLOBAL),
+            Symbol::Fragment(fragment) => Ok(self.fragments[&fragment].1),
             Symbol::Block(..) => unreachable!("a block is reached through its section's symbol"),
         }
     }

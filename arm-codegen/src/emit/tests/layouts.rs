@@ -111,18 +111,7 @@ impl Builder {
 }
 
 fn listing(function: GlobalId, isa: Isa, label_count: usize) -> Listing {
-    Listing {
-        function,
-        isa,
-        code: Vec::new(),
-        label_count,
-        tables: IdVec::default(),
-        asm: IdVec::default(),
-        address_taken: Vec::new(),
-        unwind: None,
-        contracts: Vec::new(),
-        notes: Vec::new(),
-    }
+    Listing { label_count, ..Listing::new(function, isa) }
 }
 
 /// The program that `subject` links to, by way of `format`.

@@ -129,8 +129,10 @@ impl<'a> HandlerTable<'a> {
         let origin = names::start(function).to_string();
         let mut start = origin.clone();
         for range in &self.layout.call_ranges {
-            let end = names::label(function, range.end).to_string();
-            let pad = range.pad.map_or("0".into(), |pad| format!("{}-{origin}", names::label(function, pad)));
+            let end = names::label(self.layout.listing.routine(), range.end).to_string();
+            let pad = range
+                .pad
+                .map_or("0".into(), |pad| format!("{}-{origin}", names::label(self.layout.listing.routine(), pad)));
             directive!(out, ".uleb128\t{start}-{origin}, {end}-{start}, {pad}, {}", self.action_of(range));
             start = end;
         }

@@ -11,6 +11,7 @@ use attributor_ir::{
 };
 
 use self::survey::Survey;
+use super::IndirectCalls;
 use crate::Options;
 use crate::build::Convention;
 use crate::mir::{Goal, Reg, RegSet, Runtime};
@@ -36,6 +37,7 @@ pub struct Interface {
     pub preserved: RegSet,
     /// Whether its own tail calls had better be ordinary calls.
     pub avoids_tail_calls: bool,
+    pub calls_indirectly: bool,
     /// A bit for each of the first parameters that the body never reads.
     ignored: u64,
     /// The blocks that some `blockaddress` names.
@@ -54,6 +56,7 @@ impl Interface {
         private_convention: None,
         preserved: RegSet::EMPTY,
         avoids_tail_calls: false,
+        calls_indirectly: false,
         ignored: 0,
         address_taken: Vec::new(),
     };
@@ -68,7 +71,7 @@ pub fn of_all(
     target: &Target,
     options: &Options,
     given: Option<&Facts>,
-) -> IdVec<GlobalId, Interface> {
+) -> (IdVec<GlobalId, Interface>, IndirectCalls) {
     // Without IPRA a function learns nothing from another's body, except for what the IR could have said.
     let given = given.filter(|_| options.ipra);
     let kinds: &[Kind] =
@@ -90,7 +93,8 @@ pub fn of_all(
             interfaces[function].address_taken.push(block);
         }
     }
-    interfaces
+    let indirect_calls = IndirectCalls::of(facts, &interfaces);
+    (interfaces, indirect_calls)
 }
 
 struct Designer<'a> {
@@ -131,6 +135,7 @@ impl Designer<'_> {
             private_convention: is_private.then(|| self.private_convention(id)).flatten(),
             preserved: if preserves { (0..4).map(Reg::core).collect() } else { RegSet::EMPTY },
             avoids_tail_calls: may_drop_tail_calls && (preserves || summary.has_inner_call),
+            calls_indirectly: summary.calls_indirectly,
             ignored: if has_own_mask { !summary.read_parameters } else { 0 },
             ..Interface::UNKNOWN
         }

@@ -17,6 +17,7 @@ pub struct BodySummary {
     pub has_inner_call: bool,
     pub has_required_tail_call: bool,
     pub has_locals: bool,
+    pub calls_indirectly: bool,
     /// The callees of the calls that may be tail calls; nothing for an indirect one.
     tail_callees: Vec<Option<GlobalId>>,
 }
@@ -98,6 +99,7 @@ impl Survey {
         let is_last = || matches!(body[InstId::new(inst.index() + 1)].op, Op::Ret(_) | Op::Br(_));
         let is_tail = call.tail == TailKind::MustTail || (call.tail == TailKind::Tail && is_last());
         summary.has_required_tail_call |= call.tail == TailKind::MustTail;
+        summary.calls_indirectly |= callee.is_none();
         summary.has_inner_call |= !is_tail;
         summary.tail_callees.extend(is_tail.then_some(callee));
         walk.call(body, inst, callee, &body[call.args], is_tail);

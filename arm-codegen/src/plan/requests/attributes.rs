@@ -7,7 +7,7 @@ use attributor_ir::AttrSet;
 use super::{Names, features};
 use crate::Error;
 
-/// The code does what these ask. It has no red zone, outlines nothing, and uses VFP registers only for floats.
+/// The code does what these ask. It has no red zone, and uses VFP registers only for floats.
 const MET_KEYWORDS: &str = "minsize naked noimplicitfloat nooutline noredzone returns_twice signext ssp sspreq \
     sspstrong nossp uwtable zeroext";
 
@@ -33,7 +33,7 @@ static UNDERSTOOD_KEYWORDS: Names = Names::of(&[MET_KEYWORDS, PROMISES, OPTIMISE
 const UNMET_KEYWORDS: [&str; 3] = ["safestack", "shadowcallstack", "speculative_load_hardening"];
 
 const MET_STRINGS: &str = "bss-section data-section disable-tail-calls dontcall-error implicit-section-name interrupt \
-    no-jump-tables relro-section rodata-section save-fp stack-protector-buffer-size stackrealign target-cpu thunk \
+    no-jump-tables nooutline relro-section rodata-section save-fp stack-protector-buffer-size stackrealign target-cpu thunk \
     trap-func-name use-soft-float";
 
 /// Licences, hints, diagnostics, and the facts of `attributor`'s users.
