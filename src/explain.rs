@@ -1,10 +1,12 @@
 //! `attributor explain`.
 
+mod calls;
+
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use attributor::{Explanation, Facts, Link, Question};
+use attributor::{Explanation, Facts, Link, Location, Question};
 use attributor_ir::{GlobalId, InstId, Module};
 
 use crate::cli::{self, Inputs, Output};
@@ -16,6 +18,7 @@ const EXAMPLES: &str = "\
 Examples:
   attributor explain lib.ll parse nounwind
   attributor explain a.ll b.ll 'Parser::next' arg0:nocapture
+  attributor explain app.ll dispatch calls --whole-program
   attributor explain lib.ll lookup ret:nonnull --format dot | dot -Tsvg > why.svg";
 
 /// Say why a function has a fact, or what is in its way.
@@ -23,7 +26,7 @@ Examples:
 #[command(after_help = EXAMPLES, override_usage = "attributor explain [OPTIONS] <IN>... <FUNCTION> <FACT>")]
 #[command(mut_arg("paths", |paths| paths.help(
     "One or more inputs; then the function, by its plain or demangled name; then the fact, such as nounwind, \
-     readonly, arg0:returned or ret:nonnull"
+     readonly, arg0:returned or ret:nonnull, or `calls` for the targets of its indirect calls"
 )))]
 pub struct Args {
     #[command(flatten)]
@@ -66,6 +69,14 @@ impl Options {
         let function = names::only_function(module, function)?;
         cli::stage("inferring");
         let facts = cli::keep(attributor::infer(module, &self.settings.config()));
+        if fact == calls::QUESTION {
+            let answer = calls::Answer::new(facts, function);
+            self.output.write(|out| match self.format {
+                Format::Text => answer.write_text(out),
+                Format::Dot => answer.write_dot(out),
+            })?;
+            return Ok(ExitCode::SUCCESS);
+        }
         let (question, explanation) = ask(facts, function, fact)?;
         let answer = Answer { module, function, question, explanation };
         self.output.write(|out| match self.format {
@@ -90,7 +101,8 @@ fn ask(facts: &Facts<'_>, function: GlobalId, fact: &str) -> Result<(Question, E
         }
         Err(error) => error.to_string(),
     };
-    let questions: Vec<_> = facts.questions(function).iter().map(Question::to_string).collect();
+    let questions: Vec<_> =
+        facts.questions(function).iter().map(Question::to_string).chain([calls::QUESTION.into()]).collect();
     match names::suggest(fact, questions.iter().map(String::as_str)) {
         nothing if nothing.is_empty() => {
             bail!("{problem}; facts are written like nounwind, arg0:returned or ret:nonnull")
@@ -164,31 +176,28 @@ impl Answer<'_> {
         let mut lines = vec![format!("{name}: {}", link.fact)];
         match link.site {
             Some((function, inst)) => {
-                let frames = Vec::from_iter(
-                    attributor::Location::frames_of(self.module, function, inst).into_iter().map(names::from_here),
-                );
-                lines.push(format!("{}: {}", frames[0], self.quote(function, inst)));
-                let inlined = frames.iter().skip(1);
-                lines.extend(
-                    inlined.map(|frame| format!("inlined into {} at {frame}", names::one_line(&frame.function))),
-                );
+                lines.extend(quote(self.module, function, inst));
                 lines.extend(link.cause.iter().map(|cause| format!("This {cause}.")));
             }
             None => {
-                let place = names::from_here(attributor::Location::of_function(self.module, link.function));
+                let place = names::from_here(Location::of_function(self.module, link.function));
                 lines.extend(link.cause.iter().map(|cause| format!("{place}: It {cause}.")));
             }
         }
         lines
     }
+}
 
-    fn quote(&self, function: GlobalId, inst: InstId) -> String {
-        const LONGEST: usize = 100;
-        let text = self.module.body(function).map(|body| self.module.inst_text(body, inst)).unwrap_or_default();
-        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        match text.char_indices().nth(LONGEST) {
-            Some((end, _)) => format!("{}...", &text[..end]),
-            None => text,
-        }
+/// The place and the text of an instruction, and the calls through which it was inlined.
+fn quote(module: &Module, function: GlobalId, inst: InstId) -> Vec<String> {
+    const LONGEST: usize = 100;
+    let text = module.body(function).map(|body| module.inst_text(body, inst)).unwrap_or_default();
+    let mut text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    if let Some((end, _)) = text.char_indices().nth(LONGEST) {
+        text.replace_range(end.., "...");
     }
+    let frames = Vec::from_iter(Location::frames_of(module, function, inst).into_iter().map(names::from_here));
+    let inlined =
+        frames[1..].iter().map(|frame| format!("inlined into {} at {frame}", names::one_line(&frame.function)));
+    [format!("{}: {text}", frames[0])].into_iter().chain(inlined).collect()
 }

@@ -3,6 +3,7 @@
 //! | To | See |
 //! | --- | --- |
 //! | Infer facts about a module, query them and write them out | [`infer()`], [`Facts`] |
+//! | Find the targets of indirect calls, and what pointers point to | [`pointers`] |
 //! | Add an attribute of your own | [`infer_with`], [`attributes`], [`program`] |
 //! | Have it explained and written like a built-in one | [`Inference`], [`Config::with`] |
 //! | Solve over a program type of your own | [`engine`], which is all that remains without the `ir` feature |
@@ -26,6 +27,8 @@ mod infer;
 mod location;
 #[cfg(feature = "ir")]
 pub mod names;
+#[cfg(feature = "ir")]
+pub mod pointers;
 #[cfg(feature = "ir")]
 pub mod program;
 #[cfg(feature = "ir")]

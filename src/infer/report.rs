@@ -45,6 +45,29 @@ struct Report {
     version: u32,
     converged: bool,
     functions: Vec<FunctionReport>,
+    indirect_calls: Vec<IndirectCall>,
+}
+
+#[derive(Serialize)]
+struct IndirectCall {
+    function: String,
+    index: usize,
+    complete: bool,
+    targets: Vec<String>,
+}
+
+fn indirect_calls(facts: &Facts<'_>, is_reported: Filter) -> Vec<IndirectCall> {
+    let (module, pointers) = (facts.program().module(), facts.program().pointers_by_caller());
+    let symbol = |global: GlobalId| module[global].name.to_string();
+    let mut calls = Vec::new();
+    for function in module.globals().filter(|&function| is_reported(module, function)) {
+        calls.extend(pointers.indirect_calls(function).enumerate().map(|(index, call)| {
+            let found = pointers.targets(function, call);
+            let targets = found.functions.into_iter().map(symbol).collect();
+            IndirectCall { function: symbol(function), index, complete: found.is_complete, targets }
+        }));
+    }
+    calls
 }
 
 #[derive(Serialize)]
@@ -73,7 +96,8 @@ pub fn write_json(facts: &Facts<'_>, is_reported: Filter, out: &mut dyn Write) -
         facts: gains.into_iter().map(fact).collect(),
     };
     let functions = gains(facts, is_reported).map(function).collect();
-    let report = Report { version: JSON_VERSION, converged: facts.solution().has_converged(), functions };
+    let (converged, indirect_calls) = (facts.solution().has_converged(), indirect_calls(facts, is_reported));
+    let report = Report { version: JSON_VERSION, converged, functions, indirect_calls };
     serde_json::to_writer_pretty(&mut *out, &report)?;
     writeln!(out)
 }

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::time::Instant;
 
 use attributor::engine::{AttributeStats, Unit};
+use attributor::pointers::Stats;
 use attributor::{Facts, Kind};
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -44,7 +45,48 @@ struct Report<'a> {
     sweeps: u32,
     out_of_sweeps: bool,
     out_of_iterations: Vec<Vec<String>>,
+    pointers: Option<Pointers>,
     seconds: &'a IndexMap<&'static str, f64>,
+}
+
+#[derive(Serialize)]
+struct Pointers {
+    indirect_calls: usize,
+    complete: usize,
+    instances: usize,
+    work: usize,
+    widened_objects: usize,
+    merged_calls: usize,
+    gave_up: bool,
+}
+
+impl Pointers {
+    fn of(facts: &Facts<'_>) -> Option<Self> {
+        let pointers = facts.program().solved_pointers()?;
+        let in_function =
+            |function| pointers.indirect_calls(function).map(move |call| pointers.is_complete(function, call));
+        let calls: Vec<_> = facts.program().module().globals().flat_map(in_function).collect();
+        let Stats { has_given_up, instances, work, widened_objects, merged_calls, .. } = pointers.stats();
+        let (indirect_calls, complete) = (calls.len(), calls.iter().filter(|&&is_complete| is_complete).count());
+        Some(Self { indirect_calls, complete, instances, work, widened_objects, merged_calls, gave_up: has_given_up })
+    }
+
+    fn write_table(&self, out: &mut impl Write) -> io::Result<()> {
+        writeln!(
+            out,
+            "indirect calls: {}, of which {} have a complete list of targets",
+            self.indirect_calls, self.complete
+        )?;
+        if self.gave_up {
+            return writeln!(out, "  pointers were not followed: the work was too much, or the data layout is unknown");
+        }
+        writeln!(out, "  instances of functions: {}, steps: {}", self.instances, self.work)?;
+        writeln!(
+            out,
+            "  out of budget: {} objects taken to escape, {} calls not kept apart",
+            self.widened_objects, self.merged_calls
+        )
+    }
 }
 
 #[derive(Serialize)]
@@ -79,6 +121,7 @@ pub fn print(facts: &Facts<'_>, clock: &Clock, format: StatsFormat) {
         sweeps: stats.sweeps,
         out_of_sweeps: stats.is_out_of_sweeps,
         out_of_iterations: stats.cut_components.into_iter().map(named).collect(),
+        pointers: Pointers::of(facts),
         seconds: &clock.laps,
     };
     let out = &mut io::BufWriter::new(io::stderr().lock());
@@ -113,6 +156,7 @@ impl Report<'_> {
             let more = if functions.len() > 1 { format!(" and {} more", functions.len() - 1) } else { String::new() };
             writeln!(out, "  {}{more}", functions[0])?;
         }
+        self.pointers.iter().try_for_each(|pointers| pointers.write_table(out))?;
         self.seconds.iter().try_for_each(|(phase, seconds)| writeln!(out, "{phase}: {:.1} ms", 1000.0 * seconds))
     }
 }

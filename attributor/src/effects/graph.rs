@@ -5,12 +5,13 @@
 
 use attributor_ir::library::Family;
 use attributor_ir::{
-    AsmBehaviour, AsmReader, AttrPosition, Binding, Constant, GlobalId, GlobalKind, Id, IdVec, InlinedId, Inlining,
-    InstId, Module, Operand, define_id,
+    AsmBehaviour, AsmReader, AttrPosition, Binding, Constant, GlobalId, GlobalKind, Id, IdRange, IdVec, InlinedId,
+    Inlining, InstId, Module, Operand, define_id,
 };
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::instances;
 use super::outside::Outside;
 use super::subjects::{SubjectId, Subjects};
 use crate::program::{Definition, Distrust};
@@ -37,8 +38,11 @@ pub(super) enum Part {
     },
     /// The host's calls that have no exact place, and so may belong to any of its inlined calls.
     Unplaced,
+    /// Any of many functions, which the calls that may reach them all share. Its host is the first.
+    Group,
 }
 
+#[derive(Clone)]
 pub(super) struct Node {
     pub host: GlobalId,
     pub part: Part,
@@ -46,6 +50,12 @@ pub(super) struct Node {
     pub edges: Vec<Edge>,
     /// The functions whose listed targets have taken the place of its unresolved calls.
     pub listed_for: Vec<SubjectId>,
+}
+
+impl Node {
+    pub fn new(host: GlobalId, part: Part) -> Self {
+        Self { host, part, subject: host.into(), edges: Vec::new(), listed_for: Vec::new() }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -59,7 +69,7 @@ pub(super) struct Edge {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Target {
     Callee(NodeId),
-    /// The function behind an alias, or another file's copy.
+    /// The function behind an alias, another file's copy, or a member of a group.
     Same(NodeId),
     /// Anything, for all that is known. It is written in the function `author`.
     Unresolved {
@@ -74,12 +84,18 @@ pub(super) enum Unresolved {
     Assembly,
 }
 
+impl Target {
+    pub fn node(self) -> Option<NodeId> {
+        match self {
+            Self::Callee(node) | Self::Same(node) => Some(node),
+            Self::Unresolved { .. } => None,
+        }
+    }
+}
+
 impl Edge {
     pub fn to(self) -> Option<NodeId> {
-        match self.target {
-            Target::Callee(node) | Target::Same(node) => Some(node),
-            Target::Unresolved { .. } => None,
-        }
+        self.target.node()
     }
 }
 
@@ -114,8 +130,8 @@ pub(super) fn readable<'f>(facts: &'f Facts<'_>, function: GlobalId) -> Option<D
 
 pub(super) fn build<'m>(facts: &Facts<'m>, subjects: &Subjects<'m>, outside: &Outside<'_, 'm>, plan: &Plan) -> Graph {
     let module = facts.program().module();
-    let node = |host, part, subject| Node { host, part, subject, edges: Vec::new(), listed_for: Vec::new() };
-    let mut graph: Graph = module.globals().map(|global| node(global, Part::Whole, global.into())).collect();
+    let mut graph: Graph = module.globals().map(|global| Node::new(global, Part::Whole)).collect();
+    let mut parts = IdVec::default();
     let finder =
         Finder { module, facts, outside, assembly: AsmReader::new(module, module.triple().unwrap_or_default()) };
     let calls: Vec<_> = (0..graph.len()).into_par_iter().map(|index| finder.calls_of(GlobalId::new(index))).collect();
@@ -128,13 +144,14 @@ pub(super) fn build<'m>(facts: &Facts<'m>, subjects: &Subjects<'m>, outside: &Ou
         for (id, call) in inlining.iter().flat_map(|inlining| inlining.calls.iter()) {
             let (within, depth) = call.within.map_or((whole, 1), |outer| (holders[outer].0, holders[outer].1 + 1));
             let (subject, part) = (subjects.callee_of(call), Part::Inlined { id, within, depth });
-            holders
-                .push((if plan.needs_nodes[subject] { graph.push(node(host, part, subject)) } else { within }, depth));
+            let own = plan.needs_nodes[subject].then(|| graph.push(Node { subject, ..Node::new(host, part) }));
+            holders.push((own.unwrap_or(within), depth));
         }
         let origin = |site: Option<InstId>| Some(inlining?.origins[site?]);
         let holder = |site| origin(site).and_then(|origin| origin.within).map_or(whole, |call| holders[call].0);
 
-        let unplaced = (graph.next_id() != first_part).then(|| graph.push(node(host, Part::Unplaced, host.into())));
+        let unplaced = (graph.next_id() != first_part).then(|| graph.push(Node::new(host, Part::Unplaced)));
+        parts.push(IdRange::new(first_part.index()..graph.len()));
         if let (Some(_), Some(body)) = (unplaced, module.body(host)) {
             let mut entered = FxHashSet::default();
             for site in body.insts().filter(|&inst| facts.is_live(host, inst)).map(Some) {
@@ -156,11 +173,15 @@ pub(super) fn build<'m>(facts: &Facts<'m>, subjects: &Subjects<'m>, outside: &Ou
                 _ => target,
             };
             for from in [holder(site)].into_iter().chain(also) {
-                plan.add(&mut graph[from], Edge { from, site, target });
+                graph[from].edges.push(Edge { from, site, target });
             }
         }
     }
-    graph.values_mut().iter_mut().for_each(|node| node.edges.sort_by_key(|edge| edge.site));
+    instances::resolve(&mut graph, &parts, facts.program(), outside);
+    for node in graph.values_mut() {
+        std::mem::take(&mut node.edges).into_iter().for_each(|edge| plan.add(node, edge));
+        node.edges.sort_by_key(|edge| edge.site);
+    }
     graph
 }
 
@@ -236,12 +257,14 @@ impl Finder<'_, '_> {
         let unresolved = |kind| Target::Unresolved { kind, author: function.id().into() };
         let body = function.body();
         let Some(callee) = body[inst].op.call().map(|call| body[call].callee) else { return };
-        let mut visit_callee = |callee: GlobalId| {
-            [callee].into_iter().chain(self.outside.wrapper_of(callee)).for_each(|it| visit(Target::Callee(it.into())));
-        };
         match (callee.kind(), self.module.constant(callee)) {
             // By its own name, which may be that of an alias.
-            (Operand::Global(callee), _) => visit_callee(callee),
+            (Operand::Global(callee), _) => {
+                [callee]
+                    .into_iter()
+                    .chain(self.outside.wrapper_of(callee))
+                    .for_each(|it| visit(Target::Callee(it.into())));
+            }
             (_, Some(Constant::Asm(asm))) => {
                 let AsmBehaviour { callees, calls_indirectly, returns, traps, is_unrecognised, .. } =
                     self.assembly.read_inline(asm);
@@ -253,10 +276,7 @@ impl Finder<'_, '_> {
                     visit(unresolved(Unresolved::Assembly));
                 }
             }
-            _ => match function.call_at(inst).and_then(|call| call.targets()) {
-                Some(targets) => targets.iter().copied().for_each(visit_callee),
-                None => visit(unresolved(Unresolved::Pointer)),
-            },
+            _ => visit(unresolved(Unresolved::Pointer)),
         }
     }
 }

@@ -21,13 +21,15 @@
 //! no undefined behaviour. Link several files with [`Module::link_keeping_copies`], so that it covers each copy of an
 //! inline function.
 
-// The names in the rules are resolved (`subjects`, `roles`), and inference finds the calls that may run (`graph`).
+// The names in the rules are resolved (`subjects`, `roles`), and inference finds the calls that may run (`graph`),
+// those through pointers included (`instances`).
 // Declarations (`outside`) and code that has lost its names (`traces`) are judged apart. The engine then spreads each
 // effect along the calls, and searches of the graph find the shortest chains (`search`).
 mod baseline;
 mod footprint;
 mod graph;
 mod history;
+mod instances;
 mod outcome;
 mod outside;
 mod report;

@@ -12,6 +12,7 @@ use super::Effect;
 use super::subjects::SubjectId;
 use crate::Facts;
 use crate::names::Names;
+use crate::program::linkage::has_operating_system;
 
 /// The starts of the intrinsics that are a barrier, a hint, a computation or an access, but whose attributes fail to
 /// say that they come back.
@@ -32,8 +33,6 @@ const PROMPT_CALLS: &str = "getpid getppid gettid getuid geteuid getgid getegid 
     pthread_rwlock_unlock pthread_spin_trylock pthread_spin_unlock sem_trywait sem_post sem_getvalue mtx_trylock \
     mtx_unlock";
 
-const OPERATING_SYSTEMS: [&str; 9] =
-    ["linux", "darwin", "macos", "ios", "bsd", "solaris", "illumos", "fuchsia", "wasi"];
 /// A program that defines the first, or uses the second, has streams that call its own functions.
 const STANDARD_STREAMS: [&str; 4] = ["stdin", "stdout", "stderr", "__iob"];
 const STREAM_MAKERS: [&str; 3] = ["fopencookie", "funopen", "fdevopen"];
@@ -70,8 +69,7 @@ pub(super) struct Outside<'f, 'm> {
 impl<'f, 'm> Outside<'f, 'm> {
     pub fn new(facts: &'f Facts<'m>) -> Self {
         let module = facts.program().module();
-        let has_operating_system =
-            OPERATING_SYSTEMS.iter().any(|name| module.triple().unwrap_or_default().contains(name));
+        let has_operating_system = has_operating_system(module);
         let is_defined = |name| module.global_named(name).is_some_and(|global| module[global].is_defined_here());
         let has_own_console = STANDARD_STREAMS.into_iter().any(is_defined)
             || STREAM_MAKERS.into_iter().any(|name| module.global_named(name).is_some());
@@ -102,9 +100,19 @@ impl<'f, 'm> Outside<'f, 'm> {
         self.wrappers.get(&function).copied()
     }
 
+    fn family_of(&self, function: GlobalId) -> Option<Family> {
+        let pointers = self.facts.program().pointers_by_caller();
+        // Each direct call of these has edges to its comparison. Some libraries sort through a buffer on the heap.
+        match self.module[function].name.as_bytes() {
+            b"qsort" if pointers.follows_callbacks_of(function) => Some(Family::Heap),
+            b"bsearch" if pointers.follows_callbacks_of(function) => Some(Family::Text),
+            _ => Family::of_function(self.module, function),
+        }
+    }
+
     /// The program's functions that the declared `function` may call.
     pub fn callbacks(&self, function: GlobalId) -> Vec<GlobalId> {
-        let Some(family) = Family::of_function(self.module, function) else { return Vec::new() };
+        let Some(family) = self.family_of(function) else { return Vec::new() };
         let uses_own_streams = family == Family::Stream || family == Family::Console && self.has_own_console;
         let operations = self.stream_operations.iter().copied().filter(|_| uses_own_streams);
         self.replacements.called_by(family).chain(operations).collect()
@@ -118,7 +126,7 @@ impl<'f, 'm> Outside<'f, 'm> {
         if global.as_function().is_none() || !global.is_declaration() {
             return false;
         }
-        let family = Family::of_function(self.module, function);
+        let family = self.family_of(function);
         let calls_a_source =
             |family: Family| !family.is_of_the_system() && tainted.iter().any(|&other| family.may_call(other));
         match (global.intrinsic(), family) {

@@ -91,6 +91,11 @@ impl<'m> Report<'m> {
             }
         };
         edges.extend(search.way_within(cause.end));
+        for index in 1..edges.len() {
+            if let (Part::Group, Some(member)) = (self.graph[edges[index].from].part, edges[index].to()) {
+                edges[index - 1].target = Target::Callee(member);
+            }
+        }
         // The frames of a call already show what it was inlined through.
         let is_inlined = |edge: &Edge| edge.to().is_some_and(|to| self.graph[to].part != Part::Whole);
         let is_shown = |&(index, edge): &(usize, &Edge)| {
@@ -113,8 +118,7 @@ impl<'m> Report<'m> {
     fn cause(&self, search: &Search, route: Route, end: End) -> Cause {
         let reason = search.reason(end).0;
         let subject = match reason {
-            Reason::Cycle(first) => self.graph[first].subject,
-            Reason::Unresolved(_, author) => author,
+            Reason::Cycle(subject) | Reason::Unresolved(_, subject) => subject,
             _ => self.graph[end.node].subject,
         };
         let function = self.subjects.display(subject);

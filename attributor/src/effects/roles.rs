@@ -99,7 +99,9 @@ pub(super) fn roles(
             || outside.is_clean(node.host, effect, &tainted)
     };
     let role = |node: &Node| match mentions[node.subject] {
-        Mention { verdict: Some(named), .. } if node.part != Part::Unplaced => Role::Named(named),
+        Mention { verdict: Some(named), .. } if !matches!(node.part, Part::Unplaced | Part::Group) => {
+            Role::Named(named)
+        }
         _ if is_open(node) => Role::Open,
         Mention { wildcard, .. } => wildcard.map_or(Role::Hidden, Role::Vouched),
     };

@@ -57,18 +57,19 @@ pub(super) fn scope(module: &Module, subjects: &Subjects<'_>, root: SubjectId) -
 }
 
 pub(super) fn place(module: &Module, subjects: &Subjects<'_>, graph: &Graph, found: &IndexSet<SubjectId>) -> Vec<Root> {
-    let (mut copies, mut unplaced) = (FxHashMap::<_, Vec<_>>::default(), FxHashMap::default());
+    let (mut copies, mut unplaced) = (FxHashMap::<_, Vec<_>>::default(), FxHashMap::<_, Vec<_>>::default());
     for (id, node) in graph.iter() {
         match node.part {
-            Part::Whole => {}
+            Part::Whole | Part::Group => {}
             Part::Inlined { .. } => copies.entry(node.subject).or_default().push(id),
-            Part::Unplaced => _ = unplaced.insert(node.host, id),
+            Part::Unplaced => unplaced.entry(node.host).or_default().push(id),
         }
     }
     let root = |&subject: &SubjectId| {
         let scope = scope(module, subjects, subject);
         let inlined = copies.get(&subject).filter(|_| scope == Scope::ThisProgram).into_iter().flatten().copied();
-        let beside = inlined.clone().map(|copy| unplaced[&graph[copy].host]);
+        let hosts: IndexSet<_> = inlined.clone().map(|copy| graph[copy].host).collect();
+        let beside = hosts.into_iter().flat_map(|host| unplaced[&host].iter().copied());
         let starts = subjects.as_global(subject).map(NodeId::from).into_iter().chain(inlined).chain(beside).collect();
         Root { subject, scope, starts }
     };

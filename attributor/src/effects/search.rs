@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use attributor_ir::{GlobalId, Id, IdVec};
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::Verdict;
 use super::graph::{Edge, Graph, NodeId, Part, Target, Unresolved};
@@ -32,8 +32,8 @@ impl Lattice for Verdict {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Reason<'s> {
     Source(SubjectId),
-    /// By the first node on it.
-    Cycle(NodeId),
+    /// By the first function on it.
+    Cycle(SubjectId),
     Hidden(GlobalId),
     Unresolved(Unresolved, SubjectId),
     PerhapsSource(SubjectId),
@@ -160,7 +160,8 @@ impl Search {
         let node = &self.graph[id];
         match self.roles[id] {
             Role::Named(Named::Source) => Some(Reason::Source(node.subject)),
-            _ if let Some(first) = self.cycles[id] => Some(Reason::Cycle(first)),
+            _ if node.part == Part::Group => None,
+            _ if let Some(first) = self.cycles[id] => Some(Reason::Cycle(self.graph[first].subject)),
             Role::Named(Named::PerhapsSource) => Some(Reason::PerhapsSource(node.subject)),
             Role::Hidden => Some(Reason::Hidden(node.host)),
             Role::Open | Role::Vouched(_) | Role::Named(Named::Clean | Named::Assumed(_)) => None,
@@ -169,7 +170,7 @@ impl Search {
 
     fn doubt(&self, id: NodeId) -> Option<&Doubt> {
         let node = &self.graph[id];
-        let may_hide_a_source = self.roles[id] == Role::Open && !matches!(node.part, Part::Inlined { .. });
+        let may_hide_a_source = self.roles[id] == Role::Open && matches!(node.part, Part::Whole | Part::Unplaced);
         self.doubts[node.host].as_ref().filter(|_| may_hide_a_source)
     }
 
@@ -196,7 +197,7 @@ impl Search {
         for units in Components::of(self).iter() {
             if units.len() > 1 || self.callees(units[0]).any(|callee| callee == units[0]) {
                 let nodes = units.iter().map(|unit| NodeId::new(unit.index()));
-                let first = nodes.clone().min();
+                let first = nodes.clone().filter(|&node| self.graph[node].part != Part::Group).min();
                 nodes.for_each(|node| self.cycles[node] = first);
             }
         }
@@ -229,8 +230,9 @@ impl Search {
 
     /// The calls inside `end` that show its reason.
     pub fn way_within(&self, end: End) -> Vec<Edge> {
-        let (Reason::Cycle(first), _) = self.reason(end) else { return self.reason(end).1.into_iter().collect() };
-        let on_cycle = |caller| self.calls(caller).filter(move |&(_, callee)| self.cycles[callee] == Some(first));
+        let (Reason::Cycle(_), _) = self.reason(end) else { return self.reason(end).1.into_iter().collect() };
+        let cycle = self.cycles[end.node];
+        let on_cycle = |caller| self.calls(caller).filter(move |&(_, callee)| self.cycles[callee] == cycle);
         let trail = breadth_first([end.node], on_cycle);
         let closing = trail.keys().flat_map(|&caller| on_cycle(caller)).find(|&(_, callee)| callee == end.node);
         closing.into_iter().flat_map(|(edge, _)| way_to(&trail, edge.from).into_iter().chain([edge])).collect()
@@ -243,11 +245,16 @@ impl Search {
     /// The nearest place of each reason in `reached`, and how many calls lead to that reason. Worst first.
     pub fn ends_among(&self, reached: &Trail) -> Vec<(End, usize)> {
         let mut ends = IndexMap::<Reason<'_>, (End, usize), FxBuildHasher>::default();
+        // The instances of a function all have its calls.
+        let mut counted = FxHashSet::default();
+        let mut count =
+            |reason, edge: Edge| usize::from(counted.insert((reason, self.graph[edge.from].host, edge.site)));
         for end in reached.keys().flat_map(|&node| self.ends_in(node)) {
-            ends.entry(self.reason(end).0).or_insert((end, 0)).1 += usize::from(end.edge.is_some());
+            let reason = self.reason(end).0;
+            ends.entry(reason).or_insert((end, 0)).1 += end.edge.map_or(0, |edge| count(reason, edge));
         }
-        for (_, callee) in reached.keys().flat_map(|&caller| self.calls(caller)) {
-            self.own_reason(callee).into_iter().for_each(|reason| ends[&reason].1 += 1);
+        for (edge, callee) in reached.keys().flat_map(|&caller| self.calls(caller)) {
+            self.own_reason(callee).into_iter().for_each(|reason| ends[&reason].1 += count(reason, edge));
         }
         ends.sort_by_key(|reason, _| std::cmp::Reverse(reason.verdict()));
         ends.into_values().collect()

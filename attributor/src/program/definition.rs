@@ -65,6 +65,12 @@ impl<'a> Definition<'a> {
         &self.summary.calls
     }
 
+    /// Those whose callee is computed.
+    pub(crate) fn indirect_calls(self) -> impl Iterator<Item = &'a CallSite> {
+        let is_computed = |callee: Value| matches!(callee.kind(), Operand::Inst(_) | Operand::Arg(_));
+        self.calls().iter().filter(move |call| is_computed(self.body[call.call].callee))
+    }
+
     /// The call that `inst` is.
     #[inline]
     pub fn call_at(self, inst: InstId) -> Option<&'a CallSite> {
@@ -215,6 +221,11 @@ impl<'a> Definition<'a> {
     #[inline]
     pub fn users(self, value: Value) -> &'a [User] {
         self.summary.users.get_or_init(|| Users::new(self.body, self.summary)).of(self.body, value)
+    }
+
+    /// Whether `value` is a stack slot that only its own loads and stores touch.
+    pub(crate) fn is_slot(self, value: Value) -> bool {
+        self.summary.slots.is_slot(value)
     }
 
     /// The stores that `inst` may read, if it loads from a stack slot that nothing else can touch.

@@ -96,6 +96,12 @@ pub fn is_exact(module: &Module, function: GlobalId) -> bool {
     Distrust::of(module, function, true).is_none() && module.binding(function) == Binding::Exact
 }
 
+/// Whether system calls are a kernel's. On bare metal they are some other file's.
+pub(crate) fn has_operating_system(module: &Module) -> bool {
+    const NAMES: [&str; 9] = ["linux", "darwin", "macos", "ios", "bsd", "solaris", "illumos", "fuchsia", "wasi"];
+    NAMES.iter().any(|name| module.triple().unwrap_or_default().contains(name))
+}
+
 /// How each global is used. One that may be called from anywhere counts as public.
 pub(super) fn global_uses(ir: &Ir<'_>, entry_points: &[GlobalId]) -> IdVec<GlobalId, GlobalUses> {
     let mut uses = ir.module.global_uses();
@@ -112,22 +118,27 @@ fn may_gain_callers(ir: &Ir<'_>, function: GlobalId) -> bool {
         && ir.definition(function).is_some_and(|body| body.has(Attr::Speculatable) || is_runtime())
 }
 
-/// For each local function that has not escaped, its calls.
-pub(super) fn known_callers(ir: &Ir<'_>) -> IdVec<GlobalId, Vec<(GlobalId, u32)>> {
+/// The calls of each function that `has_no_others`.
+pub(super) fn known_callers(
+    ir: &Ir<'_>,
+    has_no_others: impl Fn(GlobalId) -> bool,
+) -> IdVec<GlobalId, Vec<(GlobalId, u32)>> {
     let mut callers = IdVec::filled(Vec::new(), ir.module.globals().len());
     for caller in ir.definitions() {
         for (index, call) in (0..).zip(caller.calls()) {
-            if let Some(&[callee]) = call.targets()
-                && !ir.uses[callee].escapes()
-            {
-                callers[callee].push((caller.id, index));
-            }
+            let callees = call.targets.iter().filter(|&&callee| has_no_others(callee));
+            callees.for_each(|&callee| callers[callee].push((caller.id, index)));
         }
     }
     callers
 }
 
 impl Ir<'_> {
+    /// Whether code that the module does not show can reach `global` without being handed its address.
+    pub(crate) fn is_known_outside(&self, global: GlobalId) -> bool {
+        self.uses[global].intersects(GlobalUses::PUBLIC | GlobalUses::IN_ASSEMBLY | GlobalUses::IN_SECTION)
+    }
+
     /// Whether all that the program can do with `global` is to load from it.
     pub(super) fn is_never_written(&self, global: GlobalId) -> bool {
         !self.uses[global].escapes() && !self.uses[global].contains(GlobalUses::STORED_TO)

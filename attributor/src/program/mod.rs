@@ -42,6 +42,7 @@ use summary::Summary;
 pub use users::User;
 
 use crate::engine::{Program, Unit};
+use crate::pointers::Solutions;
 
 /// How a module is prepared.
 #[derive(Clone, Debug, Default)]
@@ -84,6 +85,7 @@ pub struct Ir<'m> {
     private_variables: IdVec<GlobalId, Option<Box<PrivateVariable>>>,
     /// For each function whose callers are all known, the calls: a function, and an index into its calls.
     callers: IdVec<GlobalId, Vec<(GlobalId, u32)>>,
+    pub(crate) solutions: Solutions,
 }
 
 impl<'m> Ir<'m> {
@@ -100,11 +102,12 @@ impl<'m> Ir<'m> {
             uses: IdVec::default(),
             private_variables: IdVec::default(),
             callers: IdVec::default(),
+            solutions: Solutions::default(),
         };
         (ir.uses, ir.known) =
             rayon::join(|| linkage::global_uses(&ir, &settings.entry_points), || library::known_declarations(&ir));
-        (ir.callers, ir.private_variables) =
-            rayon::join(|| linkage::known_callers(&ir), || accesses::private_variables(&ir));
+        let direct_callers = || linkage::known_callers(&ir, |function| !ir.uses[function].escapes());
+        (ir.callers, ir.private_variables) = rayon::join(direct_callers, || accesses::private_variables(&ir));
         targets::resolve_indirect_calls(&mut ir);
         ir
     }
@@ -151,7 +154,7 @@ impl<'m> Ir<'m> {
         self.module.globals().filter_map(|global| self.definition(global))
     }
 
-    /// Whether `function` is local, called somewhere, and used only in direct calls of its own type.
+    /// Whether `function` is local, called somewhere, and reached only by calls that list it as a target.
     #[inline]
     pub fn knows_all_callers(&self, function: GlobalId) -> bool {
         !self.callers[function].is_empty()

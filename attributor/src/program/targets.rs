@@ -1,25 +1,42 @@
 //! The possible targets of indirect calls.
 //!
-//! They decide the call graph, so they are found before solving, by following each callee backwards through selects,
-//! phis, stack slots, constant tables, the arguments of local functions and the results of trusted ones. Any other
-//! source leaves the call unknown. Calling null or `undef` is undefined, so those add no target.
+//! They decide the call graph, so they are found before solving. First each callee is followed backwards through
+//! selects, phis, stack slots, constant tables, the arguments of local functions and the results of trusted ones, which
+//! is cheap and needs no data layout. The [analysis of pointers](crate::pointers) then sees through memory. Calling null
+//! or `undef` is undefined, so those add no target.
 
-use attributor_ir::{Attr, AttrPosition, Constant, GlobalId, InstId, Op, Operand, TypeId, Value};
+use attributor_ir::{Attr, AttrPosition, Constant, GlobalId, Id, InstId, Op, Operand, TypeId, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+use super::linkage::known_callers;
 use super::{Builtin, CallSite, Definition, Ir, Loaded, Param};
 
 /// The values that one search may visit.
 const BUDGET: usize = 512;
 
+/// Facts are not worth following through a call with more targets than this, and the call graph would grow as a square.
+const MOST_TARGETS: usize = 32;
+
+type Functions = SmallVec<[GlobalId; 2]>;
+
 pub(super) fn resolve_indirect_calls(ir: &mut Ir<'_>) {
+    if ir.definitions().all(|caller| caller.indirect_calls().next().is_none()) {
+        return;
+    }
     let mut search = Search { pending: Vec::new(), seen: FxHashSet::default(), found: SmallVec::new() };
+    let pointers = ir.pointers();
     let mut resolved = Vec::new();
     for caller in ir.definitions().filter(|caller| !caller.is_opaque()) {
         for (index, call) in caller.calls().iter().enumerate() {
             if call.targets().is_none() && call.builtin == Builtin::None {
-                resolved.extend(search.targets(caller, call).map(|targets| (caller.id, index, targets)));
+                let through_memory = || {
+                    let targets = pointers.targets_up_to(caller.id, call.inst, MOST_TARGETS)?;
+                    targets.is_complete.then(|| targets.functions.into())
+                };
+                let targets = search.targets(caller, call).or_else(through_memory);
+                resolved
+                    .extend(targets.filter(|targets| all_fit(caller, call, targets)).map(|it| (caller.id, index, it)));
             }
         }
     }
@@ -28,16 +45,30 @@ pub(super) fn resolve_indirect_calls(ir: &mut Ir<'_>) {
             summary.calls[index].targets = targets;
         }
     }
+    let is_listed = |caller, inst| ir.definition(caller).and_then(|it| it.call_at(inst)?.targets()).is_some();
+    let reached_only_so = ir.pointers().reached_only_by(is_listed);
+    ir.callers = known_callers(ir, |callee| !ir.uses[callee].escapes() || reached_only_so.contains(callee.index()));
+}
+
+/// Whether each of `targets` takes the operands of `site` as its parameters, and returns once.
+fn all_fit(caller: Definition<'_>, site: &CallSite, targets: &[GlobalId]) -> bool {
+    // Stack slots were chosen on the strength of the direct calls, so a second return must not appear now.
+    let is_plain = |target| {
+        let is_copied = |param: Param| caller.ir.written(target, param.position()).byval.is_some();
+        !caller.ir.written(target, AttrPosition::Function).has(Attr::ReturnsTwice)
+            && (site.has_byval || !caller.ir.params(target).any(is_copied))
+    };
+    targets.iter().all(|&target| caller.module.call_fits(&caller.body[site.call], target) && is_plain(target))
 }
 
 struct Search<'a> {
     pending: Vec<(Definition<'a>, Value)>,
     seen: FxHashSet<(GlobalId, Value)>,
-    found: SmallVec<[GlobalId; 2]>,
+    found: Functions,
 }
 
 impl<'a> Search<'a> {
-    fn targets(&mut self, caller: Definition<'a>, site: &CallSite) -> Option<SmallVec<[GlobalId; 2]>> {
+    fn targets(&mut self, caller: Definition<'a>, site: &CallSite) -> Option<Functions> {
         let call = &caller.body[site.call];
         self.pending.clear();
         self.seen.clear();
@@ -48,16 +79,7 @@ impl<'a> Search<'a> {
         }
         self.found.sort_unstable();
         self.found.dedup();
-        // Stack slots were chosen on the strength of the direct calls, so a second return must not appear now.
-        let is_plain = |target| {
-            let is_copied = |param: Param| caller.ir.written(target, param.position()).byval.is_some();
-            !caller.ir.written(target, AttrPosition::Function).has(Attr::ReturnsTwice)
-                && (site.has_byval || !caller.ir.params(target).any(is_copied))
-        };
-        self.found
-            .iter()
-            .all(|&target| caller.module.call_fits(call, target) && is_plain(target))
-            .then(|| self.found.clone())
+        Some(self.found.clone())
     }
 
     fn follow(&mut self, function: Definition<'a>, value: Value) -> Option<()> {

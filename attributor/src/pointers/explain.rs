@@ -1,0 +1,186 @@
+//! Says how an address reaches a call, or where the pointer became unknown.
+//!
+//! Nothing is recorded while solving. The solver runs again with a trace, whose first causes lead back to the source.
+
+use attributor_ir::{GlobalId, InstId, Operand};
+
+use super::PointsTo;
+use super::sets::ObjectId;
+use super::solve::{self, Cause, Graph, Item, NodeId, Origin, Owner, Trace};
+use super::subject::Subject;
+use super::template::{Callee, Local};
+use crate::names;
+
+/// Chains of pointers are followed this far back.
+const MOST_HOPS: usize = 200;
+
+/// One place that a value passes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Hop {
+    /// The function or variable.
+    pub global: GlobalId,
+    /// The instruction, if one is involved.
+    pub inst: Option<InstId>,
+    /// What happens there, as a phrase.
+    pub description: String,
+}
+
+/// How something comes to be the callee of a call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Route {
+    /// The call.
+    pub call: InstId,
+    /// The function, or nothing for a value that is unknown.
+    pub target: Option<GlobalId>,
+    /// From the call back to the source.
+    pub hops: Vec<Hop>,
+}
+
+impl PointsTo<'_> {
+    /// For each indirect call in `function`, a route for each target, and one for the unknown if the list is not complete.
+    pub fn routes(self, function: GlobalId) -> Vec<Route> {
+        let Some(solution) = self.solution else { return Vec::new() };
+        let calls: Vec<_> = self.indirect_calls(function).map(|call| (call, self.targets(function, call))).collect();
+        let followed = calls.iter().flat_map(|(_, targets)| &targets.functions).map(|&target| target.into()).collect();
+        let (subject, trace) = (Subject::new(self.ir), Trace { followed, ..Trace::default() });
+        let Some(graph) = solve::solve(&subject, &solution.templates, &solution.cloning, Some(trace)) else {
+            return Vec::new();
+        };
+        let Some(trace) = &graph.trace else { return Vec::new() };
+
+        let mut routes = Vec::new();
+        for (call, targets) in calls {
+            let instances = graph.instances.values().iter().filter(|instance| instance.function == Some(function));
+            let callees = instances.filter_map(|instance| {
+                match instance.template.calls[instance.template.call_at(call)?].callee {
+                    Callee::Through(var) => Some(instance.node_of(var)),
+                    Callee::Direct(_) => None,
+                }
+            });
+            let callees: Vec<_> = callees.collect();
+            for target in targets.functions.into_iter().map(Some).chain((!targets.is_complete).then_some(None)) {
+                let item = target.map_or(Item::Unknown, |target| Item::Object(target.into()));
+                let mut walk = Walk { subject: &subject, graph: &graph, trace, hops: Vec::new() };
+                match callees.iter().find(|&&node| trace.arrivals.contains_key(&(node, item))) {
+                    Some(&node) => walk.back_from(node, item),
+                    None => {
+                        walk.add(function, Some(call), "may be the address of data, or of the middle of a function")
+                    }
+                }
+                routes.push(Route { call, target, hops: walk.hops });
+            }
+        }
+        routes
+    }
+}
+
+struct Walk<'a> {
+    subject: &'a Subject<'a>,
+    graph: &'a Graph,
+    trace: &'a Trace,
+    hops: Vec<Hop>,
+}
+
+impl Walk<'_> {
+    fn add(&mut self, global: GlobalId, inst: Option<InstId>, description: impl Into<String>) {
+        let hop = Hop { global, inst, description: description.into() };
+        if self.hops.last() != Some(&hop) {
+            self.hops.push(hop);
+        }
+    }
+
+    fn back_from(&mut self, mut node: NodeId, item: Item) {
+        while self.hops.len() < MOST_HOPS {
+            self.visit(node);
+            node = match self.trace.arrivals.get(&(node, item)) {
+                Some(&(Cause::From(earlier) | Cause::Flow(earlier, _))) => earlier,
+                Some(&Cause::Through(pointer, _)) => {
+                    self.amend(", through a pointer that");
+                    pointer
+                }
+                Some(&Cause::Escaped(object)) => return self.escape_of(object),
+                Some(Cause::WrongType) => return self.amend(", from a function of another type"),
+                _ if item != Item::Unknown => return self.amend(", where the address is taken"),
+                _ => return self.amend(", where it is a number or comes from foreign code"),
+            };
+        }
+    }
+
+    fn amend(&mut self, more: &str) {
+        self.hops.last_mut().into_iter().for_each(|hop| hop.description.push_str(more));
+    }
+
+    fn visit(&mut self, node: NodeId) {
+        match self.graph.nodes[node].owner {
+            Owner::Junction => {}
+            Owner::Cell(object) => self.add_object(object, "is held in", ""),
+            Owner::Instance(instance) => {
+                let instance = &self.graph.instances[instance];
+                let (Some(function), var) = (instance.function, instance.var_of(node)) else { return };
+                match instance.template.values[var].map(|value| value.kind()) {
+                    Some(Operand::Inst(inst)) => self.add(function, Some(inst), "comes from here"),
+                    Some(Operand::Arg(index)) => self.add(function, None, format!("is argument {index}")),
+                    Some(_) => self.add(function, None, "is a constant"),
+                    None => self.add(function, None, "is returned"),
+                }
+            }
+        }
+    }
+
+    fn add_object(&mut self, object: ObjectId, before: &str, after: &str) {
+        let (global, inst, name) = match self.graph.objects[object].origin {
+            Origin::Code(global) | Origin::Variable(global) => {
+                (global, None, names::display(self.subject.ir.module(), global))
+            }
+            Origin::Text => return,
+            Origin::Local(instance, local) => {
+                let Some(function) = self.graph.instances[instance].function else { return };
+                let (inst, name) = match local {
+                    Local::Stack(inst, _) => (Some(inst), "this local object"),
+                    Local::Heap(inst) => (inst, "this allocation"),
+                    Local::VariadicTail => (None, "the variadic arguments"),
+                    Local::InTransit(inst) => (inst, "the bytes of this copy"),
+                };
+                (function, inst, name.into())
+            }
+        };
+        self.add(global, inst, format!("{before} {name}{after}"));
+    }
+
+    /// How foreign code came by `object`.
+    fn escape_of(&mut self, mut object: ObjectId) {
+        self.add_object(object, "is unknown because foreign code has", "");
+        while self.hops.len() < MOST_HOPS {
+            let (node, at) = match self.trace.escapes[&object] {
+                Cause::From(node) => (node, None),
+                Cause::Flow(node, at) | Cause::Through(node, at) => (node, at),
+                Cause::WrongType => return self.amend(", which is called with arguments of other types"),
+                Cause::TooMany => return self.amend(", which is one of too many that a pointer may point to"),
+                _ => return self.amend(", which it can name"),
+            };
+            match self.graph.nodes[node].owner {
+                Owner::Cell(holder) => {
+                    self.add_object(holder, "its address is in", ", which foreign code reads");
+                    if !self.trace.escapes.contains_key(&holder) || holder == object {
+                        return;
+                    }
+                    object = holder;
+                }
+                Owner::Instance(instance) => {
+                    let instance = &self.graph.instances[instance];
+                    let defined = instance.template.values[instance.var_of(node)].map(|value| value.kind());
+                    let (inst, description) = match (at, defined) {
+                        (Some(_), _) => (at, "its address leaves here".into()),
+                        (_, Some(Operand::Inst(inst))) => (Some(inst), "its address leaves as this value".into()),
+                        (_, Some(Operand::Arg(index))) => (None, format!("its address leaves as argument {index}")),
+                        _ => (None, "its address leaves from here".into()),
+                    };
+                    return instance.function.into_iter().for_each(|function| self.add(function, inst, &description));
+                }
+                Owner::Junction => return,
+            }
+        }
+    }
+}

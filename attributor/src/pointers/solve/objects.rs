@@ -1,0 +1,168 @@
+//! Objects, addresses within them, and their escape to foreign code.
+
+use attributor_ir::{GlobalId, GlobalKind, Id, Operand, TypeId, Value};
+
+use super::memory::Shape;
+use super::{Cause, InstanceId, NodeId, Solver};
+use crate::pointers::Offsets;
+use crate::pointers::constants::{self, Content};
+use crate::pointers::sets::{Address, ListId, ObjectId, Region, Set};
+use crate::pointers::template::{Change, Local, Step};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::pointers) enum Origin {
+    Code(GlobalId),
+    Variable(GlobalId),
+    /// All constant strings.
+    Text,
+    Local(InstanceId, Local),
+}
+
+pub(in crate::pointers) struct Object {
+    pub origin: Origin,
+    pub ty: Option<TypeId>,
+    pub is_writable: bool,
+    pub has_escaped: bool,
+}
+
+impl Object {
+    /// Whether nothing more is known of it than of foreign memory.
+    pub fn is_foreign(&self) -> bool {
+        self.has_escaped && self.is_writable
+    }
+}
+
+impl Solver<'_> {
+    pub(super) fn new_object(&mut self, origin: Origin, ty: Option<TypeId>, is_writable: bool) -> ObjectId {
+        self.cells.push(None);
+        self.graph.objects.push(Object { origin, ty, is_writable, has_escaped: false })
+    }
+
+    pub(super) fn add_globals(&mut self) {
+        let (ir, module) = (self.subject.ir, self.subject.ir.module());
+        for global in module.globals() {
+            let is_constant = matches!(&module[global].kind, GlobalKind::Variable(variable)
+                if variable.is_constant && !variable.is_externally_initialized);
+            match constants::is_code(module, global) {
+                true => self.new_object(Origin::Code(global), None, false),
+                false => self.new_object(Origin::Variable(global), Some(module[global].value_type), !is_constant),
+            };
+        }
+        self.new_object(Origin::Text, None, false);
+        for global in module.globals() {
+            let is_set_outside =
+                matches!(&module[global].kind, GlobalKind::Variable(variable) if variable.is_externally_initialized);
+            // No call is followed into a body that is not read, so it has to start by itself.
+            let is_unread = ir.definition(global).is_some() && self.subject.body(global).is_none();
+            if is_set_outside || is_unread || ir.is_known_outside(global) && !module[global].is_declaration() {
+                self.escape(global.into(), Cause::Public);
+            }
+            // The unwinder and the loader call these, and another file's copy may be chosen.
+            if module[global].initializer().is_none() && !matches!(module[global].kind, GlobalKind::Alias { .. }) {
+                module[global].operands().for_each(|operand| self.escape_constant(operand));
+                module.copies(global).for_each(|copy| self.escape(copy.into(), Cause::Public));
+            }
+        }
+    }
+
+    fn escape_constant(&mut self, value: Value) {
+        let module = self.subject.ir.module();
+        constants::for_each_part(module, value, &mut |_, _, content| {
+            if let Content::Address(global, _) = content {
+                self.escape(global.into(), Cause::Public);
+            }
+        });
+        // A weak variable has no address of ours, but may be the one that the linker keeps.
+        if let Operand::Global(global) = value.kind() {
+            self.escape(global.into(), Cause::Public);
+        }
+    }
+
+    pub(super) fn set_of(&mut self, content: Content) -> Set {
+        let address = match content {
+            Content::Flags(flags) => return Set::of_flags(flags),
+            Content::Address(global, _) if self.subject.is_text(global) => {
+                Address::start_of(ObjectId::new(self.subject.ir.module().globals().len()))
+            }
+            Content::Address(global, offsets) => Address { object: global.into(), region: Region::At(offsets) },
+        };
+        Set { list: self.graph.lists.intern(vec![address]), ..Set::EMPTY }
+    }
+
+    pub(super) fn changed_address(&self, address: Address, change: Change) -> Option<Address> {
+        let region = match change {
+            Change::None | Change::ToPointer => address.region,
+            Change::Step(step) => self.advanced(address, step),
+            Change::Blur => self.advanced(Address::start_of(address.object), Step::ANYWHERE),
+            Change::OnlyFunctions => {
+                let is_code = matches!(self.graph.objects[address.object].origin, Origin::Code(_));
+                Some(address.region).filter(|&region| is_code && region == Region::START)?
+            }
+        };
+        Some(Address { region, ..address })
+    }
+
+    pub(super) fn advanced(&self, address: Address, step: Step) -> Region {
+        let object = &self.graph.objects[address.object];
+        match (object.origin, address.region) {
+            (_, region @ Region::PlainData) | (Origin::Text | Origin::Local(_, Local::VariadicTail), region) => region,
+            (Origin::Code(_), _) if step != Step::NONE => Region::ANYWHERE,
+            (_, Region::At(offsets)) => {
+                let (starts, stride) = (offsets.advanced_by(step.start), step.index.stride());
+                match object
+                    .ty
+                    .is_some_and(|ty| stride > 0 && self.subject.declared.indexes_plain_data(ty, starts, stride))
+                {
+                    true => Region::PlainData,
+                    false => Region::At(starts.advanced_by(step.index)),
+                }
+            }
+        }
+    }
+
+    /// Those of `offsets` at which `size` bytes are at least partly in `object`.
+    pub(super) fn within(&self, object: ObjectId, offsets: Offsets, size: u32) -> Option<Offsets> {
+        let layout = self.graph.objects[object].ty.and_then(|ty| self.subject.ir.module().layout(ty));
+        offsets.clipped(1 - i64::from(size), layout.map_or(i64::MAX, |layout| layout.size as i64 - 1))
+    }
+
+    pub(super) fn escape_all(&mut self, list: ListId, cause: Cause) {
+        if list != ListId::EMPTY && self.escaped_lists.insert(list) {
+            for index in 0..self.graph.lists[list].len() {
+                self.escape(self.graph.lists[list][index].object, cause);
+            }
+        }
+    }
+
+    pub(super) fn escape(&mut self, id: ObjectId, cause: Cause) {
+        self.graph.work += 1;
+        let object = &mut self.graph.objects[id];
+        if !std::mem::replace(&mut object.has_escaped, true) {
+            self.escapes += u32::from(object.is_writable);
+            self.escaping.push(id);
+            self.graph.trace.iter_mut().for_each(|trace| trace.note_escape(id, cause));
+        }
+    }
+
+    /// Lets foreign code do all that it can with `object`.
+    pub(super) fn hand_over(&mut self, object: ObjectId) {
+        let module = self.subject.ir.module();
+        match self.graph.objects[object].origin {
+            Origin::Code(global) | Origin::Variable(global)
+                if let GlobalKind::Alias { target } = module[global].kind =>
+            {
+                self.escape_constant(target);
+            }
+            Origin::Code(function) => self.call_from_outside(function),
+            Origin::Text => {}
+            Origin::Variable(_) | Origin::Local(..) => {
+                let contents = self.reader(object, Shape::WHOLE);
+                self.connect(contents, NodeId::OUTSIDE);
+                if self.graph.objects[object].is_writable {
+                    let cell = self.writer(object, Shape::WHOLE);
+                    self.send(cell, Set::FOREIGN, Cause::Escaped(object));
+                }
+            }
+        }
+    }
+}
