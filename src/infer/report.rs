@@ -57,7 +57,7 @@ struct IndirectCall {
 }
 
 fn indirect_calls(facts: &Facts<'_>, is_reported: Filter) -> Vec<IndirectCall> {
-    let (module, pointers) = (facts.program().module(), facts.program().pointers_by_caller());
+    let (module, pointers) = (facts.program().module(), facts.program().quick_pointers());
     let symbol = |global: GlobalId| module[global].name.to_string();
     let mut calls = Vec::new();
     for function in module.globals().filter(|&function| is_reported(module, function)) {

@@ -129,6 +129,24 @@ impl Ir<'_> {
         PointsTo { ir: self, solution: cached(&self.solutions.by_caller, solve).or(merged) }
     }
 
+    /// As much as can be had in about the time that inference takes.
+    ///
+    /// That is [`Ir::pointers_by_caller`] up to 100,000 instructions. Above, it is [`Ir::pointers`] for a whole program,
+    /// and for an open module only the targets that [`CallSite::targets`](crate::program::CallSite::targets) has.
+    pub fn quick_pointers(&self) -> PointsTo<'_> {
+        if self.is_large() { self.pointers_for_inference() } else { self.pointers_by_caller() }
+    }
+
+    /// Most of what a large library stores is within its users' reach, so the work would seldom pay.
+    pub(crate) fn pointers_for_inference(&self) -> PointsTo<'_> {
+        let is_open = self.module().hidden_names().is_empty();
+        if is_open && self.is_large() { PointsTo { ir: self, solution: None } } else { self.pointers() }
+    }
+
+    fn is_large(&self) -> bool {
+        self.definitions().map(|function| function.body().insts().len()).sum::<usize>() > 100_000
+    }
+
     /// The finer of the two that has been worked out.
     pub fn solved_pointers(&self) -> Option<PointsTo<'_>> {
         let by_caller = self.solutions.by_caller.get().and_then(Option::as_ref);

@@ -68,6 +68,10 @@ impl Solution {
         instances.filter_map(move |instance| Some(&instance.calls[instance.template.call_at(inst)?]))
     }
 
+    fn is_closed(&self, function: GlobalId, inst: InstId) -> bool {
+        self.reaches(function, inst).all(|reach| !reach.is_open)
+    }
+
     /// The instances that `reach` leads to, with the members in the place of each group.
     fn members<'s>(&'s self, reach: &'s Reach) -> impl Iterator<Item = &'s [InstanceId]> {
         reach.callees.iter().map(|id| match &self.graph.instances[*id] {
@@ -95,18 +99,28 @@ impl<'a> PointsTo<'a> {
 
     /// What the [indirect call](PointsTo::indirect_calls) `inst` of `function` may reach.
     pub fn targets(self, function: GlobalId, inst: InstId) -> Targets {
-        self.targets_up_to(function, inst, usize::MAX).unwrap_or_default()
+        let targets = self.targets_up_to(function, inst, usize::MAX).unwrap_or_default();
+        match self.listed(function, inst) {
+            Some(listed) if !targets.is_complete => Targets { functions: listed.into(), is_complete: true },
+            _ => targets,
+        }
     }
 
     /// Whether those targets are all, which is told without listing them.
     pub fn is_complete(self, function: GlobalId, inst: InstId) -> bool {
-        self.solution.is_some_and(|solution| solution.reaches(function, inst).all(|reach| !reach.is_open))
+        self.solution.is_some_and(|solution| solution.is_closed(function, inst))
+            || self.listed(function, inst).is_some()
+    }
+
+    /// The targets that inference works with. They may have been found without this analysis.
+    fn listed(self, function: GlobalId, inst: InstId) -> Option<&'a [GlobalId]> {
+        self.ir.definition(function)?.call_at(inst)?.targets()
     }
 
     /// As [`PointsTo::targets`], but nothing if one instance has more than `most`. That is told without listing them.
     pub(crate) fn targets_up_to(self, function: GlobalId, inst: InstId, most: usize) -> Option<Targets> {
         let solution = self.solution?;
-        let mut targets = Targets { functions: Vec::new(), is_complete: self.is_complete(function, inst) };
+        let mut targets = Targets { functions: Vec::new(), is_complete: solution.is_closed(function, inst) };
         for reach in solution.reaches(function, inst) {
             (solution.members(reach).map(<[_]>::len).sum::<usize>() <= most).then_some(())?;
             let members = solution.members(reach).flatten();
@@ -117,14 +131,14 @@ impl<'a> PointsTo<'a> {
         Some(targets)
     }
 
-    /// The functions that only those calls reach for which `is_listed` holds.
-    pub(crate) fn reached_only_by(self, is_listed: impl Fn(GlobalId, InstId) -> bool) -> FixedBitSet {
+    /// The functions that are reached only by calls that list their targets for inference.
+    pub(crate) fn reached_only_by_listing_calls(self) -> FixedBitSet {
         let Some(Solution { graph, .. }) = self.solution else { return FixedBitSet::new() };
         let mut is_hidden = FixedBitSet::with_capacity(graph.instances.len());
         for instance in graph.instances.values() {
             let Some(function) = instance.function else { continue };
             for (call, reach) in instance.template.calls.iter().zip(&instance.calls) {
-                if !call.inst.is_some_and(|inst| is_listed(function, inst)) {
+                if !call.inst.is_some_and(|inst| self.listed(function, inst).is_some()) {
                     is_hidden.extend(reach.callees.iter().map(|callee| callee.index()));
                 }
             }

@@ -67,8 +67,11 @@ impl<'a> Definition<'a> {
 
     /// Those whose callee is computed.
     pub(crate) fn indirect_calls(self) -> impl Iterator<Item = &'a CallSite> {
-        let is_computed = |callee: Value| matches!(callee.kind(), Operand::Inst(_) | Operand::Arg(_));
-        self.calls().iter().filter(move |call| is_computed(self.body[call.call].callee))
+        self.calls().iter().filter(move |call| self.is_indirect(call))
+    }
+
+    pub(crate) fn is_indirect(self, call: &CallSite) -> bool {
+        matches!(self.body[call.call].callee.kind(), Operand::Inst(_) | Operand::Arg(_))
     }
 
     /// The call that `inst` is.

@@ -25,11 +25,11 @@ pub(super) fn resolve_indirect_calls(ir: &mut Ir<'_>) {
         return;
     }
     let mut search = Search { pending: Vec::new(), seen: FxHashSet::default(), found: SmallVec::new() };
-    let pointers = ir.pointers();
+    let pointers = ir.pointers_for_inference();
     let mut resolved = Vec::new();
     for caller in ir.definitions().filter(|caller| !caller.is_opaque()) {
         for (index, call) in caller.calls().iter().enumerate() {
-            if call.targets().is_none() && call.builtin == Builtin::None {
+            if call.builtin == Builtin::None && caller.is_indirect(call) {
                 let through_memory = || {
                     let targets = pointers.targets_up_to(caller.id, call.inst, MOST_TARGETS)?;
                     targets.is_complete.then(|| targets.functions.into())
@@ -45,8 +45,7 @@ pub(super) fn resolve_indirect_calls(ir: &mut Ir<'_>) {
             summary.calls[index].targets = targets;
         }
     }
-    let is_listed = |caller, inst| ir.definition(caller).and_then(|it| it.call_at(inst)?.targets()).is_some();
-    let reached_only_so = ir.pointers().reached_only_by(is_listed);
+    let reached_only_so = ir.pointers_for_inference().reached_only_by_listing_calls();
     ir.callers = known_callers(ir, |callee| !ir.uses[callee].escapes() || reached_only_so.contains(callee.index()));
 }
 

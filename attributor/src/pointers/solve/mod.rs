@@ -18,6 +18,7 @@ mod objects;
 mod trace;
 
 use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 
 use attributor_ir::{GlobalId, Id, IdVec, InstId, define_id};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -38,8 +39,10 @@ use super::template::{Change, Rule, Var};
 /// The work that is allowed, in addresses handled: so much for each unit of a template's size, and so much in any case.
 const WORK_PER_SIZE: usize = 100;
 const LEAST_WORK: usize = 20_000_000;
-/// A value that may point to more variables than this is taken to be foreign, and they escape.
-const MOST_VARIABLES: usize = 512;
+/// A value that may point to more variables than this is taken to be foreign, and they escape. The work grows with the
+/// limit times the size of the program, so a large program has a lower one.
+const MOST_VARIABLES: RangeInclusive<usize> = 64..=1024;
+const MOST_VARIABLES_TIMES_SIZE: usize = 20_000_000;
 
 define_id! {
     pub(super) struct NodeId;
@@ -102,6 +105,7 @@ struct Solver<'a> {
     queue: VecDeque<NodeId>,
     /// The instances whose seeds and direct calls are still to come.
     unstarted: VecDeque<InstanceId>,
+    most_variables: usize,
     escaping: Vec<ObjectId>,
     escaped_lists: FxHashSet<ListId>,
     /// The objects that escape if a distance between addresses is ever made a pointer; absent once one has been.
@@ -132,6 +136,7 @@ pub(super) fn solve<'a>(
         cells: IdVec::default(),
         queue: VecDeque::new(),
         unstarted: VecDeque::new(),
+        most_variables: (MOST_VARIABLES_TIMES_SIZE / size.max(1)).clamp(*MOST_VARIABLES.start(), *MOST_VARIABLES.end()),
         escaping: Vec::new(),
         escaped_lists: FxHashSet::default(),
         measured: Some(Vec::new()),
@@ -308,7 +313,7 @@ impl Solver<'_> {
     fn limit_variables(&mut self, list: ListId) {
         let is_variable = |address: &&Address| self.graph.objects[address.object].is_writable;
         let addresses = &self.graph.lists[list];
-        if addresses.len() > MOST_VARIABLES && addresses.iter().filter(is_variable).count() > MOST_VARIABLES {
+        if addresses.len() > self.most_variables && addresses.iter().filter(is_variable).count() > self.most_variables {
             let variables: Vec<_> = addresses.iter().filter(is_variable).map(|address| address.object).collect();
             self.graph.widened_objects += variables.len();
             variables.into_iter().for_each(|object| self.escape(object, Cause::TooMany));
