@@ -6,6 +6,7 @@
 mod api;
 mod build;
 mod firmware;
+mod image;
 mod mir;
 mod path;
 mod program;
@@ -35,7 +36,7 @@ Examples:
   cargo attributor check --deny panic --instances tests        Also the instances that tests make of generic functions
   cargo attributor explain parse nounwind
   cargo attributor build --target thumbv7em-none-eabihf        Firmware from our code generator
-  cargo attributor stack --target thumbv7em-none-eabihf        The stack that it needs
+  cargo attributor stack --target thumbv7em-none-eabihf        The stacks of what `cargo build --release` makes
 
 Exit status: 0 done or proved; 1 a check is violated or unproved; 2 bad input or usage, or the build failed.";
 
@@ -63,10 +64,13 @@ enum Command {
         #[command(flatten)]
         triple: Triple,
     },
-    /// Bound the stack of `main` and the handlers in what `build` makes, or of a library's public functions.
+    /// Bound every stack of a binary, or the stack of a library's public functions.
     Stack {
         #[command(flatten)]
         options: stack::Options,
+        /// Whose code to bound in a binary.
+        #[arg(long, value_enum, default_value = "rustc")]
+        codegen: image::Codegen,
         #[command(flatten)]
         selection: Selection,
     },
@@ -122,12 +126,12 @@ impl Command {
             Self::Check { options, instances, selection, triple } => {
                 check_each(&options, &Plan { instances, ..Plan::new(&selection, triple.target, Purpose::Analysis)? })
             }
-            Self::Stack { mut options, selection } => {
-                let mut plan = Plan::new(&selection, options.settings.take_target(), Purpose::Firmware)?;
+            Self::Stack { mut options, codegen, selection } => {
+                let mut plan = Plan::new(&selection, options.settings.take_target(), codegen.purpose())?;
                 if plan.is_of_libraries() {
                     plan.purpose = Purpose::Analysis;
                 }
-                options.run(|| program::load(&only(plan.build()?, "stack")?))
+                options.run(|| image::load(&only(plan.build()?, "stack")?, plan.purpose, &options.settings))
             }
             Self::Infer { options, selection, triple } => {
                 let target = only(Plan::new(&selection, triple.target, Purpose::Analysis)?.build()?, "infer")?;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use attributor::effects::{Assumption, Check, Effect};
+use attributor_firmware::image::Kernel;
 use attributor_firmware::stack::Settings;
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -64,6 +65,19 @@ pub struct StackTable {
     dynamic: IndexMap<String, u64>,
     recursion: IndexMap<String, NonZeroU64>,
     indirect: IndexMap<String, Vec<String>>,
+    limits: IndexMap<String, u64>,
+    priorities: IndexMap<String, Priorities>,
+    tasks: IndexMap<String, u64>,
+    handlers: Option<Vec<String>>,
+    #[serde(rename = "kernel")]
+    pub kernels: Vec<Kernel>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a priority from 0 to 255, or a list of them")]
+enum Priorities {
+    One(u8),
+    Several(Vec<u8>),
 }
 
 impl Project {
@@ -76,6 +90,13 @@ impl Project {
         let settings = self.stack.depth.iter().fold(Settings::default(), |all, (key, &bytes)| all.depth(key, bytes));
         let settings = self.stack.dynamic.iter().fold(settings, |all, (key, &bytes)| all.dynamic(key, bytes));
         let settings = self.stack.recursion.iter().fold(settings, |all, (key, &calls)| all.recursion(key, calls));
+        let settings = self.stack.limits.iter().fold(settings, |all, (key, &bytes)| all.limit(key, bytes));
+        let settings = self.stack.tasks.iter().fold(settings, |all, (key, &bytes)| all.task(key, bytes));
+        let settings = self.stack.handlers.iter().fold(settings, Settings::handlers);
+        let settings = self.stack.priorities.iter().fold(settings, |all, (key, priorities)| match priorities {
+            Priorities::One(priority) => all.priorities(key, [*priority]),
+            Priorities::Several(priorities) => all.priorities(key, priorities.iter().copied()),
+        });
         self.indirect_targets().fold(settings, |all, (key, targets)| all.indirect(key, targets))
     }
 

@@ -34,6 +34,11 @@ pub struct Location {
 }
 
 impl Location {
+    /// A place that is known from elsewhere, such as a linked program's line tables.
+    pub fn new(function: String, file: String, line: u32, column: u32) -> Self {
+        Self { function, file, line, column }
+    }
+
     /// Where `inst` was written, then each call through which it was inlined into `function`. Never empty.
     pub fn frames_of(module: &Module, function: GlobalId, inst: InstId) -> Vec<Self> {
         let Some(body) = module.body(function) else { return vec![Self::of_function(module, function)] };

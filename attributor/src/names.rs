@@ -52,7 +52,7 @@ fn demangle_cpp(symbol: &str, options: DemangleOptions) -> Option<String> {
 }
 
 /// `symbol` without what linkers and optimisers append to tell namesakes and clones apart.
-pub(crate) fn without_suffixes(symbol: &str) -> &str {
+pub fn without_suffixes(symbol: &str) -> &str {
     // That is how a demangled C++ name shows them.
     let mut symbol = symbol.split(" [clone ").next().unwrap_or(symbol);
     const MARKS: &str = "llvm specialized __uniq cold part isra constprop lto_priv argprom argelim";

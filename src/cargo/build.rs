@@ -29,6 +29,8 @@ pub struct Target {
     pub record: Record,
     /// The crates that were built only for their instances.
     pub users: Vec<Record>,
+    /// The file that cargo has made.
+    pub file: PathBuf,
     /// Where `build` puts its own version of the file.
     pub destination: PathBuf,
 }
@@ -100,6 +102,7 @@ impl<'s> Plan<'s> {
                 flags: built.flags(),
                 users: users.iter().filter(is_of_package).map(|user| user.record.clone()).collect(),
                 destination: self.packages.folder.join(built.file.strip_prefix(self.folder()).unwrap_or(&built.file)),
+                file: built.file,
                 record: built.record,
             }
         };
@@ -146,7 +149,8 @@ impl<'s> Plan<'s> {
         cargo.args(self.triple.iter().map(|triple| format!("--target={triple}")));
         cargo.arg("--message-format=json-render-diagnostics").arg("--target-dir").arg(&folder);
         // A configuration may keep the intermediate files of all builds in one place.
-        cargo.env("CARGO_BUILD_BUILD_DIR", &folder).env("CARGO_INCREMENTAL", "0");
+        cargo.env("CARGO_BUILD_BUILD_DIR", &folder);
+        cargo.envs((self.purpose != Purpose::Image).then_some(("CARGO_INCREMENTAL", "0")));
         let instructions = Instructions {
             purpose: self.purpose,
             folder: &folder,

@@ -99,7 +99,7 @@ fn hidden_from_rustdoc(record: &Record) -> Vec<Unjudged> {
     files.flat_map(in_file).collect()
 }
 
-fn patterns(symbols: IndexSet<String>) -> Vec<String> {
+pub fn patterns(symbols: IndexSet<String>) -> Vec<String> {
     symbols.into_iter().map(|symbol| format!("@{symbol}")).collect()
 }
 
@@ -136,6 +136,13 @@ fn read<'a>(
     }
     // What has no IR stays a declaration, and a report names it wherever it matters.
     Ok(loader.load().map_err(Located::from)?.modules)
+}
+
+/// The IR of each object that rustc has given to the linker, and of what those use from libraries.
+pub fn read_linked(link: &Link) -> Result<Vec<Module>> {
+    let objects = link.arguments.iter().filter(|argument| argument.ends_with(".rcgu.o"));
+    let own: Vec<_> = objects.map(|object| Path::new(object).with_extension("bc")).filter(|it| it.exists()).collect();
+    read([], own.iter().map(PathBuf::as_path).chain(rlibs(link)))
 }
 
 pub fn read_alone(record: &Record) -> Result<Module> {

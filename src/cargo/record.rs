@@ -31,7 +31,7 @@ pub enum Kind {
     },
     /// With the IR as it is before link-time optimisation.
     Executable(Link),
-    /// With the IR of the whole program, after link-time optimisation.
+    /// With the IR that its code was made from: after link-time optimisation, if there was any.
     Firmware(Link),
 }
 

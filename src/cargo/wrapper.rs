@@ -42,6 +42,8 @@ pub enum Purpose {
     Analysis,
     /// Each executable's IR after link-time optimisation, and the command that links it.
     Firmware,
+    /// Each executable with the very code that `cargo build` gives it, and the IR of that code.
+    Image,
 }
 
 impl Purpose {
@@ -49,6 +51,7 @@ impl Purpose {
         match self {
             Self::Analysis => "analysis",
             Self::Firmware => "firmware",
+            Self::Image => "image",
         }
     }
 }
@@ -86,7 +89,8 @@ pub fn intercept() -> Option<Result<ExitCode>> {
     // A build script may run one of our commands.
     let first = words.first()?.to_string_lossy();
     let is_ours = first.starts_with('-') || crate::Arguments::command().find_subcommand(&*first).is_some();
-    let purpose = [Purpose::Analysis, Purpose::Firmware].into_iter().find(|purpose| purpose.name() == job)?;
+    let purpose =
+        [Purpose::Analysis, Purpose::Firmware, Purpose::Image].into_iter().find(|purpose| purpose.name() == job)?;
     (!is_ours).then(|| wrap(&Rustc::new(words), purpose))
 }
 
@@ -124,7 +128,8 @@ fn wrap(rustc: &Rustc, purpose: Purpose) -> Result<ExitCode> {
     let record = Record::path(&PathBuf::from(env::var_os(FOLDER).unwrap_or_default()), &krate.file("bc"));
     _ = fs::remove_file(&record);
     let (role, variable) = krate.role(purpose);
-    let status = run(&mut krate.command(role)?)?;
+    let status =
+        run(&mut if purpose == Purpose::Image { krate.unchanged_command(role) } else { krate.command(role)? })?;
     _ = fs::remove_dir_all(krate.file("incremental"));
     if status == ExitCode::SUCCESS {
         let mut variables = iter::once(VERSION).chain(variable.as_deref());
@@ -132,6 +137,10 @@ fn wrap(rustc: &Rustc, purpose: Purpose) -> Result<ExitCode> {
         krate.record(role)?.map_or(Ok(()), |own| own.write(&record))?;
     }
     Ok(status)
+}
+
+fn with_path(flag: &str, path: PathBuf) -> OsString {
+    OsString::from_iter([flag.as_ref(), path.as_os_str()])
 }
 
 fn run(command: &mut Command) -> Result<ExitCode> {
@@ -164,18 +173,30 @@ impl<'r> Crate<'r> {
     fn role(&self, purpose: Purpose) -> (Role, Option<String>) {
         let is_executable = self.rustc.values("--crate-type").all(|kind| kind == "bin");
         let (variable, with, without) = match (purpose, is_executable) {
-            (Purpose::Firmware, true) => return (Role::Firmware, None),
-            (Purpose::Firmware, false) => return (Role::Dependency, None),
+            (Purpose::Firmware | Purpose::Image, true) => return (Role::Firmware, None),
+            (Purpose::Firmware | Purpose::Image, false) => return (Role::Dependency, None),
             (Purpose::Analysis, true) => (INSTANCES.into(), Role::User, Role::Executable),
             (Purpose::Analysis, false) => (variable_for_library(&self.package), Role::Library, Role::Dependency),
         };
         (if env::var_os(&variable).is_some() { with } else { without }, Some(variable))
     }
 
+    /// Adds only what has no bearing on the code.
+    fn unchanged_command(&self, role: Role) -> Command {
+        let mut rustc = self.rustc.command();
+        rustc.arg("-Cembed-bitcode=yes");
+        if self.rustc.codegen_option("debuginfo").is_none_or(|level| matches!(level, "0" | "none")) {
+            rustc.arg("-Cdebuginfo=line-tables-only");
+        }
+        if role == Role::Firmware {
+            rustc.args(["-Csave-temps", "-Cstrip=none"]).arg(with_path("--print=link-args=", self.file("link")));
+        }
+        rustc
+    }
+
     fn command(&self, role: Role) -> Result<Command> {
         let mut rustc = self.rustc.command();
         rustc.args(FOR_EVERY_CRATE);
-        let with_path = |flag: &str, path: PathBuf| OsString::from_iter([flag.as_ref(), path.as_os_str()]);
         match role {
             Role::Dependency => return Ok(rustc),
             // A `cdylib` or a `staticlib` has no metadata, which lists the dependencies.

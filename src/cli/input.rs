@@ -67,9 +67,25 @@ impl Inputs {
         self.close(Module::link(self.read(fallback)?)?)
     }
 
+    /// The linked program among the inputs, if there is one, and the IR of the others.
+    pub fn load_image(&self) -> Result<Option<(Image, Vec<Module>)>> {
+        let (images, others): (Vec<_>, Vec<_>) = self.expanded()?.inputs.iter().cloned().partition(|it| is_image(it));
+        let [path, rest @ ..] = &images[..] else { return Ok(None) };
+        if let Some(second) = rest.first() {
+            bail!("{} and {} are both linked programs; give one", path.display(), second.display());
+        }
+        ensure!(!self.whole_program, "{} is a whole program already; drop --whole-program", path.display());
+        let modules = if others.is_empty() { Vec::new() } else { self.read_from(&others, &DataLayout::arm(), true)? };
+        Ok(Some((Image::read(path)?, modules)))
+    }
+
     fn read(&self, fallback: &DataLayout) -> Result<Vec<Module>> {
+        self.read_from(&self.expanded()?.inputs, fallback, false)
+    }
+
+    fn read_from(&self, paths: &[PathBuf], fallback: &DataLayout, has_image: bool) -> Result<Vec<Module>> {
         stage("reading");
-        let files: Vec<_> = self.expanded()?.inputs.par_iter().map(|path| Input::read(path)).collect();
+        let files: Vec<_> = paths.par_iter().map(|path| Input::read(path)).collect();
         let (mut loader, mut advice) = (Loader::new(), Vec::new());
         for file in files {
             let Input { name, bytes, advice: own } = file?;
@@ -91,6 +107,8 @@ impl Inputs {
                 clang -S -emit-llvm SOURCE.c"
             ),
             ([], false) => {}
+            // The image has their code.
+            _ if has_image => {}
             ([only], false) => warn(format_args!("{only} has no IR, so its functions count as outside code")),
             ([first, rest @ ..], false) => {
                 warn(format_args!(
@@ -131,6 +149,32 @@ fn symbols_to_keep(program: &Module, pattern: &str) -> Result<Vec<Vec<u8>>> {
     Ok(symbols)
 }
 
+/// A linked program's file.
+pub struct Image {
+    pub path: PathBuf,
+    pub bytes: Vec<u8>,
+}
+
+impl Image {
+    pub fn read(path: &Path) -> Result<Self> {
+        let bytes = read_bytes(path, false).with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(Self { path: path.into(), bytes })
+    }
+}
+
+/// Whether `path` is a regular file that starts as a linked program does, or as one that is cut short may.
+fn is_image(path: &Path) -> bool {
+    let start = start_of(path).unwrap_or_default();
+    attributor_firmware::image::is_linked(&start) || start.starts_with(b"\x7fELF") && start.len() < 18
+}
+
+/// The first bytes of a regular file.
+fn start_of(path: &Path) -> Option<Vec<u8>> {
+    let mut start = Vec::new();
+    let is_read = path.is_file() && File::open(path).and_then(|file| file.take(64).read_to_end(&mut start)).is_ok();
+    is_read.then_some(start)
+}
+
 /// One file, or standard input.
 struct Input {
     name: PathBuf,
@@ -151,9 +195,7 @@ impl Input {
 
 /// Whether `path` is anything but a regular file that starts as bitcode, an object or an archive does.
 fn holds_text(path: &Path) -> bool {
-    let mut start = Vec::new();
-    let is_read = path.is_file() && File::open(path).and_then(|file| file.take(64).read_to_end(&mut start)).is_ok();
-    !is_read || !start.contains(&0) && !start.starts_with(b"!<")
+    start_of(path).is_none_or(|start| !start.contains(&0) && !start.starts_with(b"!<"))
 }
 
 fn read_bytes(path: &Path, is_stdin: bool) -> io::Result<Vec<u8>> {
@@ -181,6 +223,9 @@ fn advice_for(path: &Path, name: &str, text: &[u8]) -> Option<String> {
         _ if starts_with_any(&[b"\0asm"]) => ("WebAssembly", format!("clang -S -emit-llvm SOURCE.c -o {out}")),
         _ if starts_with_any(&[b"\xFF\xFE", b"\xFE\xFF"]) => {
             ("UTF-16", format!("iconv -f UTF-16 -t UTF-8 {name} > utf8.ll"))
+        }
+        Some("bin" | "hex" | "uf2" | "srec") => {
+            return Some("a raw image, which has no symbols; give the ELF file that it was made from".into());
         }
         Some("c" | "h" | "i") => ("C source", format!("clang -S -emit-llvm {name} -o {out}")),
         Some("cc" | "cpp" | "cxx" | "hpp") => ("C++ source", format!("clang++ -S -emit-llvm {name} -o {out}")),

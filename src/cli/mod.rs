@@ -9,7 +9,7 @@ mod progress;
 mod report;
 mod runtime;
 
-pub use input::Inputs;
+pub use input::{Image, Inputs};
 pub use lists::names_in;
 pub use output::Output;
 pub use program::{Program, Reason, Unjudged};

@@ -1,105 +1,21 @@
 //! Each root's bound, with its deepest chain and all that it rests on.
 
-use std::fmt;
+use std::cmp::Reverse;
 
-use attributor::Location;
-use attributor::names::{self, NotFound};
+use attributor::names;
 use attributor_ir::Id;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use petgraph::graph::NodeIndex;
-use petgraph::visit::Dfs;
-use serde::Serialize;
 
 use super::depth::{self, Depth};
-use super::settings::{Directory, Settled, node_of};
-use super::{FunctionId, Gap, GapKind, Program, Settings};
+use super::findings::{Findings, reached};
+use super::settings::{Directory, Settled, by_name, node_of};
+use super::{Bound, Error, Function, FunctionId, GapKind, Link, Program, Report, Role, Settings, Usage};
 
-/// The result of [`Program::bound`].
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Report {
-    /// One for each root, in the order in which they were given.
-    pub bounds: Vec<Bound>,
-    /// A sentence for each key of the settings that no function has.
-    pub unmatched: Vec<String>,
-}
-
-/// The worst case of one root.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Bound {
-    /// The root's demangled name.
-    pub name: String,
-    /// Its symbol.
-    pub symbol: String,
-    /// Unless the bound is complete, this is only what the known parts add up to.
-    pub bytes: u64,
-    /// The deepest chain of calls, from the root on.
-    pub chain: Vec<Link>,
-    /// The gaps on any chain, sorted by kind.
-    pub unknowns: Vec<Unknown>,
-    /// A sentence for each setting that was used.
-    pub assumptions: Vec<String>,
-}
-
-impl Bound {
-    /// Whether nothing is unknown, so that the root never needs more than [`bytes`](Self::bytes).
-    pub fn is_complete(&self) -> bool {
-        self.unknowns.is_empty()
-    }
-
-    /// Whether the root is proved to need at most `limit` bytes.
-    pub fn is_within(&self, limit: u64) -> bool {
-        self.is_complete() && self.bytes <= limit
-    }
-}
-
-/// One function on a chain of calls.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Link {
-    /// Its demangled name.
-    pub name: String,
-    /// What it holds while the rest of the chain runs.
-    pub bytes: u64,
-    /// What limited recursion adds here.
-    pub recursion_bytes: u64,
-    /// Whether it gives up its frame to make the next call.
-    pub tail_call: bool,
-}
-
-/// A gap that no setting has closed.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-pub struct Unknown {
-    /// What it is.
-    pub kind: GapKind,
-    /// The demangled name of the function that needs the setting.
-    pub function: String,
-    /// Where it was written.
-    pub location: Option<Location>,
-}
-
-/// Why nothing could be bounded.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Error {
-    /// A root matches no function.
-    Root(NotFound),
-    /// A target in [`Settings::indirect`] matches no function.
-    Target(NotFound),
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Root(error) => error.fmt(out),
-            Self::Target(error) => write!(out, "under [indirect]: {error}"),
-        }
-    }
-}
-
-impl std::error::Error for Error {}
+/// How many bounds are reported in full.
+const IN_FULL: usize = 64;
+/// How many links the chain of a later one has.
+const ABRIDGED_LINKS: usize = 24;
 
 impl Program {
     /// Bounds the functions with the [names](names::Names) in `roots`.
@@ -109,12 +25,15 @@ impl Program {
         for pattern in roots {
             found.extend(self.roots(&directory, pattern.as_ref())?);
         }
-        let settled = settings.apply(&directory)?;
-        let solved = Solved { program: self, depths: depth::solve(&settled.graph), settled };
-        Ok(Report {
-            bounds: found.into_iter().map(|root| solved.bound(root)).collect(),
-            unmatched: solved.settled.unmatched,
-        })
+        let mut solved = Solved::new(self, settings.apply(&directory)?);
+        let matching = |key: &str| directory.functions(key);
+        let limits = by_name("stack.limits", &settings.limits, matching, &mut solved.settled.unmatched);
+        let bound = |(position, &root): (usize, &FunctionId)| Bound {
+            limit: directory.names_of(root).find_map(|name| limits.get(&name)).map(|&&limit| limit),
+            ..solved.bound(root, position)
+        };
+        let bounds = found.iter().enumerate().map(bound).collect();
+        Ok(solved.report(bounds, found))
     }
 
     /// A name means outside functions only if it has no wildcard and means nothing else.
@@ -128,59 +47,110 @@ impl Program {
     }
 }
 
-fn display(symbol: &str) -> String {
+pub(super) fn display(symbol: &str) -> String {
     names::demangle(symbol).unwrap_or_else(|| symbol.into())
 }
 
-struct Solved<'p> {
+pub(super) struct Solved<'p> {
     program: &'p Program,
-    settled: Settled<'p>,
+    pub settled: Settled<'p>,
     depths: Vec<Depth>,
+    pub findings: Findings,
 }
 
-impl Solved<'_> {
-    fn name(&self, node: NodeIndex) -> String {
-        display(&self.program.functions[FunctionId::new(node.index())].symbol)
+impl<'p> Solved<'p> {
+    pub fn new(program: &'p Program, settled: Settled<'p>) -> Self {
+        let depths = depth::solve(&settled.graph);
+        Self { findings: Findings::new(program, &settled, &depths), program, settled, depths }
     }
 
-    fn bound(&self, root: FunctionId) -> Bound {
-        let (graph, start) = (&self.settled.graph, node_of(root));
-        let (mut unknowns, mut assumptions) = (Vec::new(), Vec::new());
-        let mut walk = Dfs::new(graph, start);
-        while let Some(node) = walk.next(graph) {
-            let (id, depth) = (FunctionId::new(node.index()), &self.depths[node.index()]);
-            let unknown = |&(gap, symbol): &(&Gap, &str)| Unknown {
-                kind: gap.kind,
-                function: display(symbol),
-                location: gap.location.clone(),
-            };
-            let recursion = || Unknown { kind: GapKind::Recursion, function: self.name(node), location: None };
-            unknowns.extend(self.settled.gaps[id].iter().map(unknown).chain(depth.is_recursive.then(recursion)));
-            let limit = graph[node].activations.filter(|_| depth.is_limited);
-            let limit = limit.map(|count| format!("is under way at most {count} times at once, by [stack.recursion]"));
-            let phrases = self.settled.assumptions[id].iter().chain(&limit);
-            assumptions.extend(phrases.map(|phrase| format!("{} {phrase}", self.name(node))));
-        }
+    pub fn report(self, bounds: Vec<Bound>, roots: impl IntoIterator<Item = FunctionId>) -> Report {
+        let nodes = reached(&self.settled.graph, roots.into_iter().map(node_of));
+        let (mut unknowns, mut assumptions) = self.findings.all(&nodes);
+        // A stack has some of its own.
+        unknowns.extend(bounds.iter().flat_map(|bound| &bound.unknowns).filter(|it| it.kind >= GapKind::Task).cloned());
+        assumptions.extend(bounds.iter().take(IN_FULL).flat_map(|bound| &bound.assumptions).cloned());
         unknowns.sort();
         unknowns.dedup();
         assumptions.sort();
-        let chain = std::iter::successors(Some(start), |node| self.depths[node.index()].next);
+        assumptions.dedup();
+        Report { bounds, functions: self.usages(&nodes), unknowns, assumptions, unmatched: self.settled.unmatched }
+    }
+
+    /// The worst of each function's copies.
+    fn usages(&self, nodes: &[NodeIndex]) -> Vec<Usage> {
+        let mut usages = IndexMap::new();
+        for &node in nodes {
+            let function = self.function(node);
+            let original = match function.role {
+                Role::Code if function.aliasee.is_none() => node,
+                Role::Copy(original) => node_of(original),
+                _ => continue,
+            };
+            let (name, frame_bytes) = (display(&function.symbol), self.settled.graph[node].bytes);
+            let usage = usages.entry(original).or_insert(Usage { name, frame_bytes, bytes: 0, is_complete: true });
+            usage.bytes = usage.bytes.max(self.depths[node.index()].bytes());
+            usage.is_complete &= self.findings.is_complete(node);
+        }
+        usages.sort_by(|first, it, second, other| (Reverse(it.bytes), first).cmp(&(Reverse(other.bytes), second)));
+        usages.into_values().collect()
+    }
+
+    pub fn bytes(&self, function: FunctionId) -> u64 {
+        self.depths[function.index()].bytes()
+    }
+
+    fn function(&self, node: NodeIndex) -> &'p Function {
+        &self.program.functions[FunctionId::new(node.index())]
+    }
+
+    /// The bound of `root`, which has this `position` in the report.
+    pub fn bound(&self, root: FunctionId, position: usize) -> Bound {
+        let (start, is_in_full) = (node_of(root), position < IN_FULL);
+        let (unknowns, assumptions, are_all) = self.findings.of(&self.settled.graph, start, is_in_full);
+        let (chain, is_whole) = self.chain(root, if is_in_full { usize::MAX } else { ABRIDGED_LINKS });
+        let symbol = self.program.functions[root].symbol.clone();
         Bound {
-            name: self.name(start),
-            symbol: self.program.functions[root].symbol.clone(),
-            bytes: self.depths[start.index()].bytes(),
-            chain: chain.map(|node| self.link(node)).collect(),
+            name: display(&symbol),
+            symbol,
+            bytes: self.bytes(root),
+            chain,
             unknowns,
             assumptions,
+            is_abridged: !(are_all && is_whole),
+            size: None,
+            limit: None,
         }
+    }
+
+    /// The deepest chain, and whether all of it has fitted into `most` links.
+    pub fn chain(&self, root: FunctionId, most: usize) -> (Vec<Link>, bool) {
+        let mut links = Vec::<Link>::new();
+        let nodes = std::iter::successors(Some(node_of(root)), |node| Some(self.depths[node.index()].next?.1));
+        for (step, node) in nodes.enumerate() {
+            if links.len() >= most || step / 4 >= most {
+                links.push(Link::note("(further calls)", self.depths[node.index()].bytes()));
+                return (links, false);
+            }
+            let link = self.link(node);
+            match links.last_mut().filter(|_| self.function(node).role == Role::Junction) {
+                Some(caller) => caller.recursion_bytes = caller.recursion_bytes.saturating_add(link.recursion_bytes),
+                None => links.push(link),
+            }
+        }
+        (links, true)
     }
 
     fn link(&self, node: NodeIndex) -> Link {
         let (graph, depth) = (&self.settled.graph, &self.depths[node.index()]);
-        let held_during = |next| graph.edges_connecting(node, next).map(|edge| *edge.weight()).max();
-        let bytes = depth.next.and_then(held_during).unwrap_or(graph[node].bytes);
-        let below = depth.next.map_or(0, |next| self.depths[next.index()].bytes());
-        let recursion_bytes = depth.bytes().saturating_sub(below).saturating_sub(bytes);
-        Link { name: self.name(node), bytes, recursion_bytes, tail_call: bytes == 0 && graph[node].bytes > 0 }
+        let bytes = depth.next.map_or(graph[node].bytes, |(call, _)| graph[call]);
+        let below = depth.next.map_or(0, |(_, callee)| self.depths[callee.index()].bytes());
+        Link {
+            name: display(&self.function(node).symbol),
+            bytes,
+            recursion_bytes: depth.bytes().saturating_sub(below).saturating_sub(bytes),
+            tail_call: bytes == 0 && graph[node].bytes > 0,
+            location: depth.next.and_then(|(call, _)| self.settled.locations[call.index()].cloned()),
+        }
     }
 }

@@ -3,32 +3,36 @@
 //! The machine code says which calls and gaps there are. The IR says where they were written, and inference where the
 //! indirect calls may go.
 
-use attributor::{Config, Facts, Location, names};
+use attributor::{Config, Location, names};
 use attributor_arm::{CallTarget, Footprint, Options, Relocation};
 use attributor_ir::{
     AsmBehaviour, AsmReader, Binding, BlockId, Body, Constant, GlobalId, InlinedCall, Inlining, InstId, Module, Op,
     Operand, Type,
 };
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Call, Function, FunctionId, Gap, GapKind, Program};
+use super::{Call, Function, FunctionId, Gap, GapKind, Program, Role, ScopeId, Scopes, SiteKind};
 
 impl Program {
     /// The code that [`attributor_arm::compile`] makes of `module` with the same options.
     pub fn compiled(module: &Module, options: &Options) -> Result<Self, attributor_arm::Error> {
         let footprints = attributor_arm::measure(module, options)?;
-        let config = Config::default().about_source().only([]);
-        let mut builder = Builder {
-            module,
-            facts: &attributor::infer(module, &config),
-            assembly: AsmReader::new(module, "arm"),
-            program: Self::default(),
-            ids: FxHashMap::default(),
-            undeclared: FxHashMap::default(),
-        };
         let binding = match options.relocation_for(module) {
             Relocation::Pic => Module::binding_in_shared_library,
             _ => Module::binding,
+        };
+        let facts = attributor::infer(module, &Config::default().about_source().only([]));
+        let compiled = footprints.iter().map(|footprint| footprint.function);
+        let mut builder = Builder {
+            module,
+            scopes: &Scopes::new(module, facts.program().pointers_by_caller()),
+            exact_bodies: compiled.filter(|&function| binding(module, function) == Binding::Exact).collect(),
+            assembly: AsmReader::new(module, "arm"),
+            program: Self::default(),
+            ids: FxHashMap::default(),
+            copies: FxHashMap::default(),
+            undeclared: FxHashMap::default(),
         };
         for global in module.globals().filter(|&global| matches!(module[module[global].value_type], Type::Function(_)))
         {
@@ -42,7 +46,7 @@ impl Program {
                 };
             }
         }
-        footprints.iter().for_each(|footprint| builder.describe(footprint));
+        footprints.iter().for_each(|footprint| builder.describe_all(footprint));
         for (&global, &id) in &builder.ids {
             let function = &mut builder.program.functions[id];
             if binding(module, global) != Binding::Exact && !function.has_gap(GapKind::Outside) {
@@ -53,17 +57,20 @@ impl Program {
     }
 }
 
-struct Builder<'a, 'm> {
-    module: &'m Module,
-    facts: &'a Facts<'m>,
+struct Builder<'a> {
+    module: &'a Module,
+    scopes: &'a Scopes,
+    /// The functions that are compiled, and that nothing can replace.
+    exact_bodies: FxHashSet<GlobalId>,
     assembly: AsmReader,
     program: Program,
     ids: FxHashMap<GlobalId, FunctionId>,
+    copies: FxHashMap<ScopeId, FunctionId>,
     /// What only the code generator or assembly calls.
     undeclared: FxHashMap<String, FunctionId>,
 }
 
-impl Builder<'_, '_> {
+impl Builder<'_> {
     /// Each function is outside until it is described.
     fn id_of(&mut self, global: GlobalId) -> FunctionId {
         let add = || self.program.functions.push(Function::outside(self.module[global].name.to_string()));
@@ -80,16 +87,50 @@ impl Builder<'_, '_> {
         }
     }
 
-    fn describe(&mut self, footprint: &Footprint) {
-        let (module, host) = (self.module, footprint.function);
-        let Some(body) = module.body(host) else { return };
+    /// A function with several scopes has a copy for each, which is empty until it is described.
+    fn id_of_scope(&mut self, scope: ScopeId) -> FunctionId {
+        let function = self.scopes.all[scope].function;
+        if let Some(function) = function.filter(|&it| self.scopes.of[it].len() == 1 || !self.exact_bodies.contains(&it))
+        {
+            return self.id_of(function);
+        } else if let Some(&id) = self.copies.get(&scope) {
+            return id;
+        }
+        let id = self.program.functions.push(Function::junction("", []));
+        self.copies.insert(scope, id);
+        if function.is_none() {
+            self.program.functions[id] = Function::junction("", self.indirect_calls(&[scope]).0);
+        }
+        id
+    }
+
+    fn describe_all(&mut self, footprint: &Footprint) {
+        let (scopes, id) = (&self.scopes.of[footprint.function], self.id_of(footprint.function));
+        let Some(body) = self.module.body(footprint.function) else { return };
+        self.program.functions[id] = self.describe(footprint, body, scopes);
+        for &scope in scopes {
+            let copy = self.id_of_scope(scope);
+            if copy != id {
+                self.program.functions[copy] =
+                    Function { role: Role::Copy(id), ..self.describe(footprint, body, &[scope]) };
+            }
+        }
+    }
+
+    fn describe(&mut self, footprint: &Footprint, body: &Body, scopes: &[ScopeId]) -> Function {
+        let (module, host, direct) = (self.module, footprint.function, self.direct_calls(scopes));
         let mut function = Function::new(module[host].name.to_string(), footprint.frame_bytes);
         let call =
             |callee, is_tail| if is_tail { Call::tail(callee) } else { Call::new(callee, footprint.frame_bytes) };
         let (mut calls_indirectly, mut only_tail_calls) = (false, true);
         for made in &footprint.calls {
             match made.target {
-                CallTarget::Global(callee) => function.calls.push(call(self.id_of(callee), made.is_tail)),
+                CallTarget::Global(callee) => match direct.get(&callee).filter(|scopes| !scopes.is_empty()) {
+                    Some(scopes) => {
+                        function.calls.extend(scopes.iter().map(|&it| call(self.id_of_scope(it), made.is_tail)))
+                    }
+                    None => function.calls.push(call(self.id_of(callee), made.is_tail)),
+                },
                 CallTarget::Runtime(symbol) => function.calls.push(call(self.id_of_symbol(symbol), made.is_tail)),
                 CallTarget::TrapFunction(attrs) => {
                     let symbol = module[attrs].string("trap-func-name").unwrap_or_default();
@@ -103,10 +144,14 @@ impl Builder<'_, '_> {
 
         let mut sites = Vec::new();
         if calls_indirectly {
-            let (targets, unresolved) = self.indirect_calls(host, body);
+            let (targets, unresolved) = self.indirect_calls(scopes);
             // A mere jump may be a computed `goto`, which reaches no function.
-            let is_unexplained = targets.is_empty() && unresolved.is_empty() && !only_tail_calls;
-            function.calls.extend(targets.into_iter().map(|target| call(self.id_of(target), only_tail_calls)));
+            let is_unexplained = !only_tail_calls
+                && scopes
+                    .iter()
+                    .flat_map(|&it| &self.scopes.all[it].sites)
+                    .all(|it| matches!(it.kind, SiteKind::Direct(_)));
+            function.calls.extend(targets.into_iter().map(|target| call(target, only_tail_calls)));
             let unresolved = unresolved.into_iter().map(Some).chain(is_unexplained.then_some(None));
             sites.extend(unresolved.map(|site| (GapKind::IndirectCall, site, only_tail_calls)));
         }
@@ -125,37 +170,38 @@ impl Builder<'_, '_> {
         });
 
         let inlining = if sites.is_empty() { None } else { module.inlining(host) };
-        let gap = |(kind, site, is_tail_call)| Gap { is_tail_call, ..self.gap(kind, host, site, inlining.as_ref()) };
+        let gap = |(kind, site, is_tail_call)| Gap {
+            is_tail_call,
+            ..Gap::in_ir(kind, module, host, site, inlining.as_ref())
+        };
         function.gaps = sites.into_iter().map(gap).collect();
-        let id = self.id_of(host);
-        self.program.functions[id] = function;
+        function
     }
 
-    fn gap(&self, kind: GapKind, host: GlobalId, site: Option<InstId>, inlining: Option<&Inlining<'_>>) -> Gap {
-        let Some(site) = site else { return Gap::new(kind, Some(Location::of_function(self.module, host))) };
-        let gap = Gap::new(kind, Location::frames_of(self.module, host, site).into_iter().next());
-        let Some(inlining) = inlining else { return gap };
-        let symbol = |author: Option<InlinedCall<'_>>| author.map_or(Some(None), |call| call.callee.symbol().map(Some));
-        Gap { authors: Location::authors_of(inlining, site).into_iter().filter_map(symbol).collect(), ..gap }
-    }
-
-    /// All that the resolved indirect calls of `caller` may reach, and the calls that are not resolved.
-    fn indirect_calls(&self, caller: GlobalId, body: &Body) -> (Vec<GlobalId>, Vec<InstId>) {
-        let (mut targets, mut unresolved) = (Vec::new(), Vec::new());
-        let definition = self.facts.program().definition(caller);
-        for inst in body.insts() {
-            let Some(callee) = body[inst].op.call().map(|call| body[call].callee) else { continue };
-            if matches!(callee.kind(), Operand::Global(_))
-                || matches!(self.module.constant(callee), Some(Constant::Asm(_)))
-            {
-                continue;
+    /// All that the indirect calls in `scopes` are known to reach, and the calls that may reach more.
+    fn indirect_calls(&mut self, scopes: &[ScopeId]) -> (Vec<FunctionId>, IndexSet<InstId>) {
+        let (mut targets, mut unresolved) = (Vec::new(), IndexSet::new());
+        for site in scopes.iter().flat_map(|&scope| &self.scopes.all[scope].sites) {
+            match site.kind {
+                SiteKind::Direct(_) => continue,
+                SiteKind::Closed => {}
+                SiteKind::Open | SiteKind::Unread => unresolved.extend(site.inst),
             }
-            match definition.and_then(|definition| definition.call_at(inst)?.targets()) {
-                Some(known) => targets.extend_from_slice(known),
-                None => unresolved.push(inst),
-            }
+            targets.extend(site.callees.iter().map(|&callee| self.id_of_scope(callee)));
         }
         (targets, unresolved)
+    }
+
+    /// The scopes that the calls of each function lead to from `scopes`.
+    fn direct_calls(&self, scopes: &[ScopeId]) -> FxHashMap<GlobalId, IndexSet<ScopeId>> {
+        let mut found = FxHashMap::<_, IndexSet<_>>::default();
+        for site in scopes.iter().flat_map(|&scope| &self.scopes.all[scope].sites) {
+            if let SiteKind::Direct(callee) = site.kind {
+                let own = site.callees.iter().filter(|&&scope| self.scopes.all[scope].function == Some(callee));
+                found.entry(callee).or_default().extend(own);
+            }
+        }
+        found
     }
 
     fn assembly_at(&self, body: &Body, inst: InstId) -> Option<AsmBehaviour> {
@@ -168,6 +214,23 @@ impl Builder<'_, '_> {
     fn writes_a_register(&self, body: &Body, inst: InstId) -> bool {
         let callee = body[inst].op.call().and_then(|call| self.module.direct_callee(&body[call]));
         callee.is_some_and(|callee| self.module[callee].intrinsic_name() == Some("write_register"))
+    }
+}
+
+impl Gap {
+    /// One at `site` in the IR of `host`, or else somewhere in that function.
+    pub(crate) fn in_ir(
+        kind: GapKind,
+        module: &Module,
+        host: GlobalId,
+        site: Option<InstId>,
+        inlining: Option<&Inlining<'_>>,
+    ) -> Self {
+        let Some(site) = site else { return Self::new(kind, Some(Location::of_function(module, host))) };
+        let gap = Self::new(kind, Location::frames_of(module, host, site).into_iter().next());
+        let Some(inlining) = inlining else { return gap };
+        let symbol = |author: Option<InlinedCall<'_>>| author.map_or(Some(None), |call| call.callee.symbol().map(Some));
+        Self { authors: Location::authors_of(inlining, site).into_iter().filter_map(symbol).collect(), ..gap }
     }
 }
 

@@ -4,7 +4,7 @@
 //! through a function whose activations are limited. Any other is recursion, and is counted as if it ran once.
 
 use petgraph::algo::kosaraju_scc;
-use petgraph::graph::{DiGraph, EdgeReference, NodeIndex};
+use petgraph::graph::{DiGraph, EdgeIndex, EdgeReference, NodeIndex};
 use petgraph::visit::{DfsPostOrder, EdgeFiltered, EdgeRef};
 
 /// An edge's weight is the bytes that the caller holds during the call.
@@ -25,8 +25,8 @@ pub struct Depth {
     chain: u64,
     /// What limited recursion may add to that.
     repeats: u64,
-    /// The callee on the deepest chain. Following these comes to an end.
-    pub next: Option<NodeIndex>,
+    /// The call on the deepest chain, and its callee. Following these comes to an end.
+    pub next: Option<(EdgeIndex, NodeIndex)>,
     /// Whether the function is on a cycle that nothing bounds.
     pub is_recursive: bool,
     /// Whether the figure relies on the function's limit.
@@ -119,7 +119,7 @@ impl Solver<'_> {
             } else if self.is_ready[edge.target().index()] {
                 depth.round = depth.round.max(callee.round.map(|round| round.saturating_add(held)));
                 if held.saturating_add(callee.bytes()) > depth.chain {
-                    (depth.chain, depth.next) = (held.saturating_add(callee.bytes()), Some(edge.target()));
+                    (depth.chain, depth.next) = (held.saturating_add(callee.bytes()), Some((edge.id(), edge.target())));
                 }
             }
         }
@@ -215,7 +215,7 @@ mod tests {
             let mut graph = graph(&functions, &(0..7).map(call).map(weighted).collect::<Vec<_>>());
             let depths = solve(&graph);
             for (index, depth) in depths.iter().enumerate() {
-                assert!(std::iter::successors(depth.next, |node| depths[node.index()].next).nth(5).is_none());
+                assert!(std::iter::successors(depth.next, |(_, node)| depths[node.index()].next).nth(5).is_none());
                 if depths.iter().all(|depth| !depth.is_recursive) {
                     let deepest = search(&mut graph, NodeIndex::new(index), 8);
                     let is_exact = depths.iter().all(|depth| !depth.is_limited);

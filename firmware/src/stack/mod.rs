@@ -24,9 +24,16 @@
 mod bound;
 mod compiled;
 mod depth;
+mod findings;
 mod program;
+mod report;
+mod scopes;
 mod settings;
+mod system;
 
-pub use self::bound::{Bound, Error, Link, Report, Unknown};
+pub(crate) use self::program::Role;
 pub use self::program::{Call, Function, FunctionId, Gap, GapKind, Program};
+pub use self::report::{Bound, Error, Link, Report, Unknown, Usage};
+pub(crate) use self::scopes::{ScopeId, Scopes, Site, SiteKind};
 pub use self::settings::Settings;
+pub(crate) use self::system::{Handler, System, Task};

@@ -4,12 +4,14 @@ use attributor::Location;
 use attributor_ir::{IdVec, define_id};
 use serde::Serialize;
 
+use super::System;
+
 define_id! {
     /// A function in a [`Program`].
     pub struct FunctionId;
 }
 
-/// Frames and calls. [`Program::compiled`] describes our own code; fill one in to describe any other.
+/// Frames and calls. [`Program::compiled`] describes our own code, and [`Program::linked`] an image from any compiler.
 ///
 /// ```
 /// use attributor_firmware::stack::{Call, Function, Program};
@@ -26,6 +28,9 @@ define_id! {
 pub struct Program {
     /// Every function that is defined or called.
     pub functions: IdVec<FunctionId, Function>,
+    /// A sentence for each input that could not be used.
+    pub warnings: Vec<String>,
+    pub(crate) system: Option<System>,
 }
 
 /// One function, or one more name for one.
@@ -44,6 +49,18 @@ pub struct Function {
     pub aliasee: Option<FunctionId>,
     /// Whether this alias was a function of its own, with the same code. Its calls then need settings of their own.
     pub is_merged: bool,
+    pub(crate) role: Role,
+    pub(crate) uses_floats: bool,
+}
+
+/// Whether a [`Function`] is one that a name can mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Code,
+    /// That function as some of its callers use it. Its settings apply.
+    Copy(FunctionId),
+    /// No code, but a set of callees that many pointers share, so that the number of calls stays linear.
+    Junction,
 }
 
 impl Function {
@@ -56,7 +73,13 @@ impl Function {
             gaps: Vec::new(),
             aliasee: None,
             is_merged: false,
+            role: Role::Code,
+            uses_floats: false,
         }
+    }
+
+    pub(crate) fn junction(symbol: impl Into<String>, callees: impl IntoIterator<Item = FunctionId>) -> Self {
+        Self { role: Role::Junction, calls: callees.into_iter().map(Call::tail).collect(), ..Self::new(symbol, 0) }
     }
 
     /// One whose code is not in view.
@@ -70,24 +93,26 @@ impl Function {
 }
 
 /// A call of a known function.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Call {
     /// What is called.
     pub callee: FunctionId,
     /// The bytes of its frame that the caller holds meanwhile; absent for a tail call.
     pub held_bytes: Option<u64>,
+    /// Where it was written.
+    pub location: Option<Location>,
 }
 
 impl Call {
     /// A call that returns to the caller.
     pub fn new(callee: FunctionId, held_bytes: u64) -> Self {
-        Self { callee, held_bytes: Some(held_bytes) }
+        Self { callee, held_bytes: Some(held_bytes), location: None }
     }
 
     /// A call for which the caller has given up its frame.
     pub fn tail(callee: FunctionId) -> Self {
-        Self { callee, held_bytes: None }
+        Self { callee, held_bytes: None, location: None }
     }
 }
 
@@ -104,12 +129,26 @@ pub struct Gap {
     pub authors: Vec<Option<String>>,
     /// For an indirect call, whether the caller has given up its frame.
     pub is_tail_call: bool,
+    /// What more can be said, such as the address of an instruction.
+    pub detail: Option<String>,
+    /// For an indirect call, what the caller holds, if that is less than its frame.
+    pub(crate) held_bytes: Option<u64>,
+    /// For an indirect call, all that it can reach. It is then no gap, but a setting may narrow it.
+    pub(crate) at_worst: Option<FunctionId>,
 }
 
 impl Gap {
     /// One that belongs to the function itself.
     pub fn new(kind: GapKind, location: Option<Location>) -> Self {
-        Self { kind, location, authors: vec![None], is_tail_call: false }
+        Self {
+            kind,
+            location,
+            authors: vec![None],
+            is_tail_call: false,
+            detail: None,
+            held_bytes: None,
+            at_worst: None,
+        }
     }
 }
 
@@ -123,10 +162,14 @@ pub enum GapKind {
     DynamicAlloca,
     /// A call whose targets are unknown. [`Settings::indirect`](super::Settings::indirect) closes it.
     IndirectCall,
-    /// Assembly that uses the stack, or is not understood. [`Settings::dynamic`](super::Settings::dynamic) closes it.
+    /// Assembly or machine code that is not understood. [`Settings::dynamic`](super::Settings::dynamic) closes it.
     InlineAssembly,
     /// The linker or the loader may take another definition. [`Settings::depth`](super::Settings::depth) closes it.
     Replaceable,
     /// Its code is not in view. [`Settings::depth`](super::Settings::depth) closes it.
     Outside,
+    /// A task whose entry is unknown. [`Settings::task`](super::Settings::task) closes it.
+    Task,
+    /// Another vector table is put in place. [`Settings::handlers`](super::Settings::handlers) closes it.
+    Vectors,
 }

@@ -1,0 +1,181 @@
+//! Follows each routine's control flow, with the stack pointer as an abstract value.
+//!
+//! No calling convention is assumed of a direct call: the engine solves whether each routine returns, and which
+//! registers it changes. One that does not return as a function does, such as a helper that pops its caller's frame or
+//! picks a `switch`'s case, is walked as a part of each caller. So is outlined code.
+
+mod execute;
+mod state;
+mod transfer;
+mod value;
+mod walk;
+
+use attributor::engine::{self, Attribute, Bounds, Context, MaySet, Options, Solver, Unit};
+use attributor_ir::{Id, IdVec};
+use rayon::prelude::*;
+
+pub use self::state::State;
+pub use self::value::Value;
+use self::walk::Walk;
+use super::code::{Code, RoutineId};
+use super::decode::{Op, Regs};
+use super::vectors::Vectors;
+
+/// What a walk has found in one routine.
+pub struct Trace {
+    /// The most stack that it holds.
+    pub frame_bytes: u32,
+    pub uses_floats: bool,
+    pub behaviour: Behaviour,
+    pub notes: Vec<Note>,
+}
+
+/// What a call does to its caller.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Behaviour {
+    pub returns: bool,
+    /// Whether it may return with another stack pointer, or to another place.
+    pub is_irregular: bool,
+    pub clobbered: Regs,
+}
+
+#[derive(Clone, Debug)]
+pub struct Note {
+    /// The routine's own instruction, or its call of the code in which the event lies.
+    pub address: u32,
+    pub event: Event,
+}
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    Call {
+        callee: Callee,
+        /// Absent for a tail call.
+        held_bytes: Option<u32>,
+        /// Only from [`Flow::trace_with_arguments`].
+        state: Option<Box<State>>,
+    },
+    Trouble(Trouble),
+    /// It makes a number that is an address in the image, perhaps by reading the literal at another.
+    Address {
+        value: u32,
+        literal: Option<u32>,
+    },
+    /// It stores the address of this routine.
+    Stores(RoutineId),
+    /// It is entered from the non-secure state.
+    Gateway,
+    /// It stores down to these many bytes below the process stack pointer.
+    SavesContext(u32),
+    /// It gives the processor another table of vectors.
+    MovesVectors,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Callee {
+    Routine(RoutineId),
+    /// Whatever a pointer of the program's own holds.
+    Pointer,
+    /// An address that is computed, or is read from outside the image.
+    Unknown,
+    /// This address, where the image has no code.
+    Outside(u32),
+}
+
+/// Why the frame is not known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Trouble {
+    DynamicSize,
+    SwitchesStack,
+    Unbalanced,
+    UnknownInstruction,
+    RunsIntoData,
+    TooIntricate,
+}
+
+pub struct Flow<'a> {
+    code: &'a Code<'a>,
+    vectors: Option<&'a Vectors>,
+    /// The aligned words of data that may be addresses of instructions, in order.
+    labels: Vec<u32>,
+    /// Whether an unwinder may enter code that nothing branches to.
+    has_landing_pads: bool,
+}
+
+impl<'a> Flow<'a> {
+    pub fn new(code: &'a Code<'a>, vectors: Option<&'a Vectors>) -> Self {
+        let is_code = |&word: &u32| code.index_of(word).or_else(|| code.index_of(word | 1)).is_some();
+        let aligned = code.words().filter(|(address, _)| address % 4 == 0);
+        let mut labels: Vec<_> = aligned.map(|(_, word)| word).filter(is_code).collect();
+        labels.sort_unstable();
+        labels.dedup();
+        let is_personality = |name: &str| name.contains("_personality");
+        Self { code, vectors, labels, has_landing_pads: code.elf.symbols.iter().any(|it| is_personality(&it.name)) }
+    }
+
+    pub fn trace_all(&self) -> IdVec<RoutineId, Trace> {
+        let solution = Solver::new(self, Options::default()).with(Behaves).solve();
+        let behaviour_of = |callee: RoutineId| Behaviour::from(solution.get::<Behaves>(Unit::new(callee.index())));
+        let trace = |index| Walk::new(self, RoutineId::new(index), &behaviour_of).finish();
+        (0..self.code.routines.len()).into_par_iter().map(trace).collect::<Vec<_>>().into()
+    }
+
+    /// Walks `routine` again, and keeps the state at each call.
+    pub fn trace_with_arguments(&self, routine: RoutineId, traces: &IdVec<RoutineId, Trace>) -> Trace {
+        Walk::new(self, routine, &|callee| traces[callee].behaviour).keeping_arguments().finish()
+    }
+
+    /// The routines in which the branches and calls of `routine` end, and the one that it may fall into.
+    fn neighbours(&self, routine: RoutineId) -> impl Iterator<Item = RoutineId> {
+        let code = self.code;
+        let insts = &code.insts[code.indexes_in(&code.routines[routine].extent)];
+        let targets = insts.iter().filter_map(|inst| match inst.op {
+            Op::Call(target) => Some(target),
+            _ => inst.branch_target(),
+        });
+        let next = insts.last().filter(|last| !matches!(last.op, Op::Branch(_) | Op::JumpThrough(_)));
+        targets.chain(next.map(|last| last.next())).filter_map(|target| code.routine_around(target))
+    }
+}
+
+impl engine::Program for Flow<'_> {
+    fn unit_count(&self) -> usize {
+        self.code.routines.len()
+    }
+
+    fn callees(&self, unit: Unit) -> impl Iterator<Item = Unit> {
+        let routine = RoutineId::new(unit.index());
+        let through = |callee| self.code.routines[callee].is_fragment.then(|| self.neighbours(callee));
+        let callees = self.neighbours(routine).flat_map(move |it| through(it).into_iter().flatten().chain([it]));
+        callees.map(|callee| Unit::new(callee.index()))
+    }
+}
+
+struct Behaves;
+
+impl<'a> Attribute<Flow<'a>> for Behaves {
+    const NAME: &'static str = "behaves";
+    type Key = Unit;
+    type State = MaySet;
+
+    fn initial(&self, _: &Flow<'a>, _: Unit) -> Bounds<MaySet> {
+        Bounds::new(MaySet(u64::MAX), MaySet(0))
+    }
+
+    fn update(&self, cx: &Context<'_, Flow<'a>>, unit: Unit) -> MaySet {
+        let behaviour_of = |callee: RoutineId| cx.get::<Self>(Unit::new(callee.index())).into();
+        Walk::new(cx.program(), RoutineId::new(unit.index()), &behaviour_of).finish().behaviour.into()
+    }
+}
+
+impl From<Behaviour> for MaySet {
+    fn from(it: Behaviour) -> Self {
+        Self(u64::from(it.clobbered.0) | u64::from(it.returns) << 16 | u64::from(it.is_irregular) << 17)
+    }
+}
+
+impl From<MaySet> for Behaviour {
+    fn from(MaySet(bits): MaySet) -> Self {
+        Self { clobbered: Regs(bits as u16 & 0x1fff), returns: bits >> 16 & 1 != 0, is_irregular: bits >> 17 & 1 != 0 }
+    }
+}

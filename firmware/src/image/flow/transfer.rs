@@ -1,0 +1,328 @@
+//! Where branches, calls, jumps and returns lead.
+
+use super::execute::Via;
+use super::state::State;
+use super::value::{Precision, Source, Value};
+use super::walk::{Guess, Inlined, Walk, Within};
+use super::{Behaviour, Callee, Event, Trouble};
+use crate::image::code::{RoutineId, is_padding};
+use crate::image::decode::{Cond, LR, Op, Regs};
+
+/// How many calls deep code is walked as a part of its caller.
+const DEEPEST_INLINING: usize = 6;
+/// A jump to this address or above ends an exception on a Cortex-M.
+const EXCEPTION_RETURN: u32 = 0xffff_ff00;
+/// What the procedure call standard says of code that is not known.
+const STANDARD: Behaviour = Behaviour { returns: true, is_irregular: false, clobbered: Regs::SCRATCH };
+
+impl Walk<'_> {
+    /// Goes on after the current instruction, where a block, a routine or the code ends.
+    pub(super) fn fall_through(&mut self, state: State) {
+        let (code, next) = (self.code, self.inst.next());
+        let own = code.routine_around(self.inst.address).map(|routine| &code.routines[routine]);
+        let is_inside = own.is_some_and(|own| own.extent.contains(&next));
+        // Compilers put nothing after a call that they know not to return, and nothing for `unreachable`.
+        let has_no_way_back = !matches!(state.get(LR), Value::Entry(LR) | Value::Number(_));
+        let is_dead_end = match code.routine_at(next) {
+            _ if code.index_of(next).is_none() => {
+                let ends_here = own.is_some_and(|own| own.has_size) || self.follows_call();
+                if !ends_here {
+                    self.note_trouble(Trouble::RunsIntoData);
+                    self.leave(&state, STANDARD.clobbered);
+                }
+                true
+            }
+            Some(next) if !is_inside && own.is_some_and(|own| own.has_size) => {
+                let behaviour = (self.behaviour_of)(next);
+                let is_a_function = behaviour.returns && !behaviour.is_irregular || code.routines[next].is_fragment;
+                is_a_function && (has_no_way_back || state.sp.bytes > 0 && self.follows_call())
+            }
+            _ => false,
+        };
+        if !is_dead_end {
+            self.branch(next, state);
+        }
+    }
+
+    /// Whether the last instruction that did anything was a call.
+    fn follows_call(&self) -> bool {
+        let last = self.code.index_of(self.inst.address).unwrap_or_default();
+        let before = self.code.insts[..=last].iter().rev().take(16).find(|inst| !is_padding(inst));
+        before.is_some_and(|inst| matches!(inst.op, Op::Call(_) | Op::CallThrough(_) | Op::System))
+    }
+
+    /// The function at `entry`, unless there is none or it must be walked as a part of its caller.
+    fn function_at(&self, entry: u32) -> Option<RoutineId> {
+        let routine = self.code.routine_at(entry).filter(|&routine| !self.code.routines[routine].is_fragment)?;
+        (!(self.behaviour_of)(routine).is_irregular).then_some(routine)
+    }
+
+    pub(super) fn branch(&mut self, target: u32, state: State) {
+        self.branch_within(self.block.1, target, state);
+    }
+
+    fn branch_within(&mut self, within: Within, target: u32, state: State) {
+        let is_a_loop = within == 0 && target == self.code.routines[self.routine].extent.start;
+        match (self.function_at(target).filter(|_| !is_a_loop), self.code.index_of(target)) {
+            (Some(function), _) => self.tail_call(Callee::Routine(function), state),
+            (None, Some(index)) => self.enter(index, within, state),
+            (None, None) => self.tail_call(Callee::Outside(target), state),
+        }
+    }
+
+    /// Whether control goes on after the current instruction, with `state`.
+    pub(super) fn call(&mut self, target: &Value, state: &mut State) -> bool {
+        let (before, mut after) = (state.clone(), None::<State>);
+        for callee in self.callees(target) {
+            let mut state = before.clone();
+            let callee = match callee {
+                Ok(callee) => callee,
+                Err(index) => {
+                    self.walk_into(index, state);
+                    continue;
+                }
+            };
+            if self.complete_call(callee, Some(state.sp.held()), &mut state) {
+                after.iter_mut().for_each(|after| _ = after.join(&state, false, self.code));
+                after.get_or_insert(state);
+            }
+        }
+        after.map(|after| *state = after).is_some()
+    }
+
+    /// What a call of `target` reaches: each a callee, or the index of code to be walked as a part of the caller.
+    fn callees(&self, target: &Value) -> Vec<Result<Callee, usize>> {
+        let callee = |entry| match (self.function_at(entry), self.code.index_of(entry)) {
+            (Some(function), _) => Ok(Callee::Routine(function)),
+            (None, Some(index)) => Err(index),
+            (None, None) => Ok(Callee::Outside(entry)),
+        };
+        match target {
+            Value::Number(entry) => vec![callee(*entry)],
+            Value::OneOf(entries) => {
+                // The index of a table may be known less well than the compiler knew it, so that other data is read.
+                let of_table = |&entry: &u32| match self.code.routine_at(entry) {
+                    Some(_) => callee(entry),
+                    None if entry == 0 => callee(entry),
+                    None if entry & 1 == 1 && self.code.elf.section_at(entry).is_none() => callee(entry),
+                    None => Ok(Callee::Pointer),
+                };
+                entries.iter().map(of_table).collect()
+            }
+            Value::Entry(_) | Value::Unknown(Source::Program) => vec![Ok(Callee::Pointer)],
+            Value::Entries(entries) if entries.iter().any(|&entry| self.code.routine_at(entry).is_some()) => {
+                vec![Ok(Callee::Pointer)]
+            }
+            _ => vec![Ok(Callee::Unknown)],
+        }
+    }
+
+    /// Notes a call, and leaves `state` as it is afterwards. Whether there is an afterwards.
+    fn complete_call(&mut self, callee: Callee, held_bytes: Option<u32>, state: &mut State) -> bool {
+        self.reach(state.sp);
+        // A null pointer is tested before it is called, or is an undefined weak function.
+        if callee != Callee::Outside(0) {
+            self.note(Event::Call { callee, held_bytes, state: self.keeps_arguments.then(|| Box::new(state.clone())) });
+        }
+        let behaviour = if let Callee::Routine(routine) = callee { (self.behaviour_of)(routine) } else { STANDARD };
+        state.after_call(Regs(behaviour.clobbered.0 | 1 << LR));
+        if self.flow.has_landing_pads && self.block.1 == 0 && held_bytes.is_some() {
+            let mut unwound = state.clone();
+            unwound.after_call(Regs::SCRATCH);
+            match &mut self.deepest_call {
+                Some(deepest) if deepest.sp.bytes == state.sp.bytes => _ = deepest.join(&unwound, false, self.code),
+                Some(deepest) if deepest.sp.bytes > state.sp.bytes => {}
+                _ => self.deepest_call = Some(unwound),
+            }
+        }
+        behaviour.returns
+    }
+
+    fn walk_into(&mut self, index: usize, mut state: State) {
+        let (call, within, target) = (self.inst.address, self.block.1, self.code.insts[index].address);
+        state.set(LR, Value::Number(self.inst.next()));
+        // Within a routine, `bl` may also be a far branch, which never returns.
+        let is_local = self.code.routine_at(target).is_none()
+            && self.code.routine_around(call).is_some_and(|own| self.code.routines[own].extent.contains(&target));
+        if is_local {
+            self.enter(index, within, state);
+        } else if self.calls_around(within).count() < DEEPEST_INLINING {
+            let (inner, _) = self.inlined.insert_full(Inlined { within, call, returns_to: self.inst.next() });
+            self.enter(index, inner + 1, state);
+        } else {
+            self.note_trouble(Trouble::TooIntricate);
+            state.after_call(Regs::SCRATCH);
+            self.branch(self.inst.next(), state);
+        }
+    }
+
+    /// Jumps to `callee`, which returns to wherever lr leads.
+    fn tail_call(&mut self, callee: Callee, mut state: State) {
+        let way_back = state.get(LR);
+        let is_tail = state.sp.exact() == Some(0) && way_back.numbers().is_none();
+        if self.complete_call(callee, (!is_tail).then_some(state.sp.held()), &mut state) {
+            match way_back.numbers() {
+                Some(addresses) => addresses.into_iter().for_each(|address| self.return_to(address, state.clone())),
+                None => self.leave(&state, Regs::default()),
+            }
+        }
+    }
+
+    /// Goes on after a call that was walked into, or that was made by hand.
+    fn return_to(&mut self, address: u32, mut state: State) {
+        let within = self.after_leaving(self.block.1, address, &mut state);
+        let call = self.code.insts.partition_point(|inst| inst.address < address).checked_sub(1);
+        match call.map(|index| self.code.insts[index]).filter(|call| call.next() == address) {
+            _ if address >= EXCEPTION_RETURN => self.leave(&state, Regs::default()),
+            Some(call) => {
+                let (inst, outer) = (std::mem::replace(&mut self.inst, call), self.block.1);
+                self.block.1 = within;
+                // A routine that starts there would return to where it was entered from.
+                state.set(LR, Value::UNKNOWN);
+                self.fall_through(state);
+                (self.inst, self.block.1) = (inst, outer);
+            }
+            None => {
+                state.set(LR, Value::UNKNOWN);
+                self.branch_within(within, address, state);
+            }
+        }
+    }
+
+    /// The calls that are still under way after a computed jump to `target`.
+    pub(super) fn after_leaving(&self, within: Within, target: u32, state: &mut State) -> Within {
+        let leads_back = |call: &Inlined| {
+            target == call.returns_to || self.code.routine_around(target) == self.code.routine_around(call.call)
+        };
+        let Some(call) = self.calls_around(within).find(leads_back) else { return within };
+        state.set(LR, Value::UNKNOWN);
+        call.within
+    }
+
+    pub(super) fn jump(&mut self, target: Value, via: Via, mut state: State) {
+        let is_returning = matches!(via, Via::Register(LR) | Via::Stack);
+        match target {
+            Value::Entry(LR) => self.leave(&state, Regs::default()),
+            Value::Number(address) if is_returning && self.is_after_call(address) || address >= EXCEPTION_RETURN => {
+                self.return_to(address, state);
+            }
+            Value::Number(address) => {
+                let within = self.after_leaving(self.block.1, address, &mut state);
+                self.branch_within(within, address, state);
+            }
+            Value::OneOf(ref addresses) if addresses.iter().all(|&it| it == 0 || self.code.index_of(it).is_some()) => {
+                addresses.iter().for_each(|&address| self.jump(Value::Number(address), via, state.clone()));
+            }
+            Value::OneOf(_) if self.callees(&target).iter().all(|it| !matches!(it, Ok(Callee::Outside(1..)))) => {
+                self.jump_through_pointer(via, state);
+            }
+            Value::Range { .. } | Value::Entries(_) => self.jump_by_table(target.numbers().unwrap_or_default(), state),
+            Value::Indexed(base) => self.jump_by_table(self.landings_from(base), state),
+            Value::Unknown(Source::Program) if state.sp.precision == Precision::Lost => {
+                // `longjmp` goes back to where `setjmp` has returned before.
+                let has_restored_registers = state.changed().0 & 0xf0 == 0xf0;
+                self.found.resumes_context |= has_restored_registers;
+                if !has_restored_registers {
+                    self.tail_call(Callee::Pointer, state);
+                }
+            }
+            // A handler that switches tasks loads the next one's way back.
+            Value::Unknown(Source::Program) if via == Via::Register(LR) => self.leave(&state, Regs::default()),
+            Value::Unknown(Source::Program) if via == Via::Stack && state.sp.exact().is_none() => {
+                self.leave(&state, Regs::SCRATCH);
+            }
+            Value::Entry(_) | Value::Unknown(Source::Program) => self.jump_through_pointer(via, state),
+            _ => {
+                // It may have been worked out from the return address.
+                self.found.behaviour.is_irregular |= is_returning && self.block.1 == 0;
+                self.tail_call(Callee::Unknown, state);
+            }
+        }
+    }
+
+    fn is_after_call(&self, address: u32) -> bool {
+        let before = &self.code.insts[..self.code.insts.partition_point(|inst| inst.address < address)];
+        before.last().is_some_and(|call| call.next() == address && matches!(call.op, Op::Call(_) | Op::CallThrough(_)))
+    }
+
+    /// The extents of the routines that are being walked.
+    fn extents(&self) -> impl Iterator<Item = std::ops::Range<u32>> {
+        let addresses = self.calls_around(self.block.1).map(|call| call.call).chain([self.inst.address]);
+        let routines = addresses.filter_map(|address| self.code.routine_around(address)).chain([self.routine]);
+        routines.map(|routine| self.code.routines[routine].extent.clone())
+    }
+
+    /// Where a jump to `base` plus an unknown index may land: on one of a run of branches, or else anywhere after it.
+    fn landings_from(&self, base: u32) -> Vec<u32> {
+        let base = base | self.inst.address & 1;
+        let Some(extent) = self.extents().find(|extent| extent.contains(&base)) else { return Vec::new() };
+        let after = &self.code.insts[self.code.indexes_in(&(base..extent.end))];
+        let branches = after.iter().take_while(|it| matches!(it.op, Op::Branch(_)) && it.cond == Cond::ALWAYS).count();
+        let landings = if branches > 1 { &after[..after.len().min(branches + 1)] } else { after };
+        landings.iter().map(|inst| inst.address).collect()
+    }
+
+    fn jump_by_table(&mut self, mut targets: Vec<u32>, state: State) {
+        let extents: Vec<_> = self.extents().collect();
+        let is_own = |target: &u32| extents.iter().any(|extent| extent.contains(target));
+        targets.retain(|&target| self.code.index_of(target).is_some());
+        // The offsets of `tbb` and `tbh` lead to the end of the function where a case is unreachable.
+        let is_relative = matches!(self.inst.op, Op::TableBranch { .. });
+        let (own, mut others): (Vec<_>, Vec<_>) = targets.into_iter().partition(is_own);
+        others.retain(|&target| {
+            !is_relative || !self.code.routines[self.routine].has_size || {
+                self.code.routine_at(target).is_some_and(|it| self.code.routines[it].is_fragment)
+            }
+        });
+        if own.is_empty() && others.is_empty() {
+            return self.tail_call(Callee::Unknown, state);
+        }
+        others.into_iter().for_each(|target| self.branch(target, state.clone()));
+        self.guesses.push(Guess { within: self.block.1, state, targets: own });
+    }
+
+    /// The pointer is to a function, or to a label whose address is taken: a case or the target of a computed `goto`.
+    fn jump_through_pointer(&mut self, via: Via, state: State) {
+        let (thumb_bit, labels) = (self.inst.address & 1, &self.flow.labels);
+        let mut targets = Vec::new();
+        for extent in self.extents() {
+            let taken = labels[labels.partition_point(|&it| it <= extent.start)..].iter();
+            let taken = taken.take_while(|&&label| label < extent.end).chain(&self.own_labels).copied();
+            targets.extend(taken.map(|label| if via == Via::Arithmetic { label | thumb_bit } else { label }));
+        }
+        targets.retain(|&label| self.code.index_of(label).is_some() && self.code.routine_at(label).is_none());
+        targets.sort_unstable();
+        targets.dedup();
+        self.open_jumps.insert(self.block);
+        let may_be_a_call = state.get(LR).numbers().is_some() || state.sp.bytes == 0 && via != Via::Arithmetic;
+        if may_be_a_call || targets.is_empty() {
+            self.tail_call(Callee::Pointer, state.clone());
+        }
+        self.guesses.push(Guess { within: self.block.1, state, targets });
+    }
+
+    /// Returns to the routine's caller.
+    fn leave(&mut self, state: &State, clobbered: Regs) {
+        self.reach(state.sp);
+        let mut changed = state.changed();
+        match state.sp.precision {
+            Precision::Exact if state.sp.bytes != 0 => return self.leave_irregularly(),
+            Precision::Exact => {}
+            // The gap stands for whatever has become of the saved registers.
+            precision => {
+                changed = Regs::SCRATCH;
+                if precision == Precision::AtMost {
+                    self.note_trouble(Trouble::Unbalanced);
+                }
+            }
+        }
+        self.found.behaviour.returns = true;
+        self.found.behaviour.clobbered.0 |= changed.0 | clobbered.0;
+    }
+
+    /// Only a walk from each caller can tell what happens next.
+    pub(super) fn leave_irregularly(&mut self) {
+        self.note_trouble(Trouble::Unbalanced);
+        self.found.behaviour = Behaviour { is_irregular: true, ..STANDARD };
+    }
+}
