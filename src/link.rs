@@ -69,7 +69,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     }
     request.check()?;
     let rehearser = Rehearser::new(&command, &scratch, request.folders.clone());
-    let mut link = Link { rehearser, scratch: &scratch, request, units };
+    let mut link = Link { settings: &args.settings, rehearser, scratch: &scratch, request, units };
     let replacements = link.prepare(&options)?;
     let status = command.run(&replacements, &scratch)?;
     if let Some(file) = link.request.dependency_file.as_ref().filter(|file| file.is_file()) {
@@ -86,6 +86,7 @@ fn options(args: &Args, command: &LinkCommand) -> Options {
 }
 
 struct Link<'a> {
+    settings: &'a Settings,
     scratch: &'a Scratch,
     rehearser: Rehearser<'a>,
     request: Request,
@@ -133,9 +134,10 @@ impl Link<'_> {
     }
 
     fn compile(&mut self, plan: &Plan, options: &Options) -> Result<Vec<u8>> {
-        let program = cli::keep(plan.program(&self.request, &mut self.units)?);
+        let options = plan.options(options.clone());
+        let program = self.settings.optimize(plan.program(&self.request, &mut self.units)?, &options)?;
         cli::stage("compiling");
-        attributor_arm::compile(program, &plan.options(options.clone())).map_err(|error| located(program, error))
+        attributor_arm::compile(program, &options).map_err(|error| located(program, error))
     }
 
     /// The object comes with the uses of the code that was dropped, since a member that they drew may have a

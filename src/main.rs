@@ -9,6 +9,7 @@ mod explain;
 mod infer;
 mod link;
 mod names;
+mod optimize;
 mod print;
 mod project;
 mod stack;
@@ -48,6 +49,7 @@ enum Command {
     Explain(explain::Args),
     Check(check::Args),
     Stack(stack::Args),
+    Optimize(optimize::Args),
     Compile(compile::Args),
     Link(link::Args),
     /// Write a completion script for a shell.
@@ -65,6 +67,7 @@ impl Command {
             Self::Infer(args) => infer::run(&args),
             Self::Explain(args) => explain::run(args),
             Self::Check(args) => check::run(&args),
+            Self::Optimize(args) => optimize::run(&args),
             Self::Compile(args) => compile::run(&args),
             Self::Link(args) => link::run(&args),
             Self::Stack(args) => stack::run(&args),

@@ -99,6 +99,11 @@ impl Config {
         Self { reads_source: true, ..self }
     }
 
+    /// For facts that hold of the code that runs, in one module after another, whose ids differ.
+    pub(crate) fn for_rewriting(self) -> Self {
+        Self { reads_source: false, entry_points: Vec::new(), ..self }
+    }
+
     /// Whether `kind` is switched on.
     pub fn selects(&self, kind: Kind) -> bool {
         self.skipped & bits_of([kind]) == 0

@@ -6,6 +6,7 @@
 //! | Find the targets of indirect calls, and what pointers point to | [`pointers`] |
 //! | Add an attribute of your own | [`infer_with`], [`attributes`], [`program`] |
 //! | Have it explained and written like a built-in one | [`Inference`], [`Config::with`] |
+//! | Rewrite a module with the facts | [`rewrites`] |
 //! | Solve over a program type of your own | [`engine`], which is all that remains without the `ir` feature |
 //!
 //! Nothing here prints or starts threads: work runs in the caller's rayon pool, and logs go to `tracing`.
@@ -33,6 +34,8 @@ pub mod pointers;
 pub mod program;
 #[cfg(feature = "ir")]
 mod question;
+#[cfg(feature = "ir")]
+pub mod rewrites;
 
 #[cfg(feature = "ir")]
 pub use {
@@ -50,3 +53,7 @@ pub use {
 #[cfg(all(doctest, feature = "ir"))]
 #[doc = include_str!("../../docs/writing-attributes.md")]
 struct Manual;
+
+#[cfg(all(doctest, feature = "ir"))]
+#[doc = include_str!("../../docs/optimize.md")]
+struct ManualOfRewrites;

@@ -1,7 +1,7 @@
 //! Attributes of functions, results and parameters, in one form for every dialect.
 //!
 //! `nocapture` reads as `captures(none)`, and the old function attributes `readnone`, `argmemonly` and their kin as
-//! `memory(...)`. Of an attribute that is not modelled here, only the keyword is kept; the rest lives on in the text.
+//! `memory(...)`. Of an attribute that is not modelled here, the keyword and the text of its arguments are kept.
 
 use crate::{Align, ByteSet, FpClasses, TypeId, define_id};
 
@@ -193,6 +193,8 @@ pub struct AttrSet {
     pub(crate) strings: Vec<(Box<str>, Box<str>)>,
     /// The keywords that are neither an [`Attr`] nor a field, in order.
     pub(crate) other_keywords: Vec<Box<str>>,
+    /// The parentheses after each keyword that has some but no field, as written, in the order of the keywords.
+    arguments: Vec<(Box<str>, Box<str>)>,
 }
 
 impl AttrSet {
@@ -246,6 +248,24 @@ impl AttrSet {
         modelled.chain(self.other_keywords.iter().map(|keyword| &**keyword))
     }
 
+    /// The parentheses after one of the [keywords](AttrSet::keywords), as written; empty if there are none.
+    ///
+    /// ```
+    /// let module = attributor_ir::Module::parse("declare ptr @get(i32) allocsize(0)")?;
+    /// assert!(module.attr_sets().any(|set| module[set].arguments_of("allocsize") == "(0)"));
+    /// # Ok::<(), attributor_ir::ParseError>(())
+    /// ```
+    pub fn arguments_of(&self, keyword: &str) -> &str {
+        self.arguments.iter().find(|(name, _)| **name == *keyword).map_or("", |(_, arguments)| arguments)
+    }
+
+    pub(crate) fn set_arguments(&mut self, keyword: &str, arguments: &str) {
+        match self.arguments.binary_search_by(|(name, _)| (**name).cmp(keyword)) {
+            Ok(index) => self.arguments[index].1 = arguments.into(),
+            Err(index) => self.arguments.insert(index, (keyword.into(), arguments.into())),
+        }
+    }
+
     pub(crate) fn add_other_keyword(&mut self, keyword: &str) {
         if let Err(index) = self.other_keywords.binary_search_by(|other| (**other).cmp(keyword)) {
             self.other_keywords.insert(index, keyword.into());
@@ -278,6 +298,7 @@ impl AttrSet {
         self.range = other.range.or(self.range);
         other.strings.iter().for_each(|(key, value)| self.set_string(key.clone(), value.clone()));
         other.other_keywords.iter().for_each(|keyword| self.add_other_keyword(keyword));
+        other.arguments.iter().for_each(|(keyword, arguments)| self.set_arguments(keyword, arguments));
     }
 }
 

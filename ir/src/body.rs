@@ -5,6 +5,7 @@
 
 use std::ops::Index;
 
+use crate::edit::provenance::Provenance;
 use crate::effects::continuing;
 use crate::graph::Dominators;
 use crate::spelling::Spelling;
@@ -52,6 +53,8 @@ pub struct Body {
     pub(crate) bundles: Vec<Bundle>,
     pub(crate) spelling: Spelling,
     pub(crate) dominators: Dominators<BlockId>,
+    /// Present once the body has been edited, and so is no longer what its text says.
+    pub(crate) provenance: Option<Box<Provenance>>,
 }
 
 impl Body {
@@ -88,8 +91,13 @@ impl Body {
 
     /// Visits the target of each edge out of `block`, repeats included.
     #[inline]
-    pub fn for_each_successor(&self, block: BlockId, mut visit: impl FnMut(BlockId)) {
-        match self[self.terminator(block)].op {
+    pub fn for_each_successor(&self, block: BlockId, visit: impl FnMut(BlockId)) {
+        self.for_each_target(self.terminator(block), visit);
+    }
+
+    #[inline]
+    pub(crate) fn for_each_target(&self, terminator: InstId, mut visit: impl FnMut(BlockId)) {
+        match self[terminator].op {
             Op::Br(target) | Op::CatchRet { target, .. } => visit(target),
             Op::CondBr { if_true: first, if_false: second, .. } | Op::Invoke { normal: first, unwind: second, .. } => {
                 visit(first);

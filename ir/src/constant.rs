@@ -50,6 +50,12 @@ impl Value {
             _ => Operand::Const(Id::new(index as usize)),
         }
     }
+
+    /// The instruction whose result the value is.
+    #[inline]
+    pub fn as_inst(self) -> Option<InstId> {
+        if let Operand::Inst(inst) = self.kind() { Some(inst) } else { None }
+    }
 }
 
 impl From<Operand> for Value {
@@ -69,6 +75,13 @@ impl From<InstId> for Value {
     #[inline]
     fn from(id: InstId) -> Self {
         Operand::Inst(id).into()
+    }
+}
+
+impl From<GlobalId> for Value {
+    #[inline]
+    fn from(id: GlobalId) -> Self {
+        Operand::Global(id).into()
     }
 }
 

@@ -72,7 +72,12 @@ pub(crate) fn child<'m>(node: Node<'m>, field: &str) -> Option<Node<'m>> {
 impl Module {
     /// Where `inst` was written, then each call through which it was inlined. Empty without a `!dbg`.
     pub fn source_frames(&self, body: &Body, inst: InstId) -> Vec<SourceFrame> {
-        let locations = successors(self.inst_metadata(body, inst, "dbg"), |&location| child(location, "inlinedAt"));
+        let sites = body.provenance.iter().flat_map(|provenance| provenance.sites_around(inst));
+        let chains = self
+            .inst_metadata(body, inst, "dbg")
+            .into_iter()
+            .chain(sites.filter_map(|site| self.location_of_site(site)));
+        let locations = chains.flat_map(|first| successors(Some(first), |&location| child(location, "inlinedAt")));
         locations.take(LONGEST_CHAIN).map(|location| SourceFrame::new(location, child(location, "scope"))).collect()
     }
 

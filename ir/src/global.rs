@@ -228,6 +228,8 @@ pub struct Variable {
     pub is_externally_initialized: bool,
     /// Its string attributes, such as the sections that a pragma chose.
     pub attrs: AttrSetId,
+    /// Whether an edit has given it another type and initialiser than its text has.
+    pub(crate) is_replaced: bool,
 }
 
 /// How a linker treats a global.

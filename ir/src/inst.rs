@@ -189,6 +189,19 @@ pub struct Access {
     pub is_volatile: bool,
 }
 
+impl Access {
+    /// An access that is neither atomic nor volatile.
+    pub fn plain(align: Align) -> Self {
+        Self { align, ordering: Ordering::NotAtomic, is_volatile: false }
+    }
+
+    /// Whether it is neither atomic nor volatile.
+    #[inline]
+    pub fn is_plain(self) -> bool {
+        self.ordering == Ordering::NotAtomic && !self.is_volatile
+    }
+}
+
 /// One operand of a `phi`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Incoming {

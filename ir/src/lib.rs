@@ -1,6 +1,6 @@
 //! Reads, holds, builds and writes LLVM IR. Links no LLVM.
 //!
-//! A [`Module`] is immutable: flat tables addressed by typed 32-bit indices, beside the text they were read from.
+//! A [`Module`] is flat tables addressed by typed 32-bit indices, beside the text they were read from.
 //!
 //! | To | See |
 //! | --- | --- |
@@ -10,6 +10,7 @@
 //! | Ask what it means | [`Binding`], [`GlobalUses`], [`Intrinsic`], [`MemoryUse`], [`OperandRole`], [`graph`] |
 //! | Say where something came from | [`Module::position`], [`Module::source_frames`], [`Node`] |
 //! | Write it back with new attributes | [`Module::write`], [`AttrEdits`] |
+//! | Change instructions, blocks and signatures | [`edit`] |
 //! | Make a module in code | [`build`] |
 //! | Make one program of several | [`Module::link`], [`Module::internalize`] |
 //!
@@ -44,6 +45,7 @@ mod byte_set;
 mod constant;
 mod data_layout;
 mod debug_info;
+pub mod edit;
 mod effects;
 mod error;
 mod fp_classes;

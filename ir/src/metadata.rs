@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
+use crate::edit::provenance::Provenance;
 use crate::source::SourceFile;
 use crate::text::{Cursor, Numbered};
 use crate::{Body, GlobalId, InstId, IntRange, Module};
@@ -90,7 +91,7 @@ pub struct Node<'m> {
 
 impl<'m> Node<'m> {
     /// The node that is named or written out at `text`.
-    fn read(file: &'m SourceFile, mut text: Cursor<'m>) -> Option<Self> {
+    pub(crate) fn read(file: &'m SourceFile, mut text: Cursor<'m>) -> Option<Self> {
         if let Some(number) = text.eat_digits(1) {
             text.seek(file.metadata.numbered.get(number.try_into().ok()?)? as usize);
         }
@@ -133,7 +134,7 @@ impl<'m> Node<'m> {
     }
 
     /// A cursor at the start of each comma-separated entry.
-    fn entries(self) -> impl Iterator<Item = Cursor<'m>> {
+    pub(crate) fn entries(self) -> impl Iterator<Item = Cursor<'m>> {
         let mut text = self.file.cursor(self.at);
         text.skip_token();
         let is_open = text.eat(b'{') || text.eat(b'(');
@@ -165,7 +166,7 @@ impl fmt::Debug for Node<'_> {
 
 impl SourceFile {
     /// The node attached as `!kind` among the tokens of `start..end` that are not nested.
-    fn attachment(&self, start: usize, end: usize, kind: &str) -> Option<Node<'_>> {
+    pub(crate) fn attachment(&self, start: usize, end: usize, kind: &str) -> Option<Node<'_>> {
         let mut text = self.cursor(start);
         while text.at() < end {
             if text.eat(b'!') {
@@ -220,7 +221,8 @@ impl Module {
     /// ```
     pub fn inst_metadata(&self, body: &Body, inst: InstId, kind: &str) -> Option<Node<'_>> {
         let (file, range) = self.inst_extent(body, inst);
-        file.attachment(range.start, range.end, kind)
+        let is_kept = |provenance: &Provenance| provenance.sources[inst].kept.has(kind.as_bytes(), body[inst].flags);
+        file.attachment(range.start, range.end, kind).filter(|_| body.provenance.as_deref().is_none_or(is_kept))
     }
 
     /// The node that is the first `metadata` argument of the call `inst`.

@@ -67,7 +67,7 @@ impl Module {
         file.excerpt(file.local(offset))
     }
 
-    /// The text of `inst`, without its metadata attachments.
+    /// The text of `inst`, without its metadata attachments, as it was before any edit.
     pub fn inst_text(&self, body: &Body, inst: InstId) -> Cow<'_, str> {
         let (file, extent) = self.inst_extent(body, inst);
         let mut text = file.cursor(extent.start);
@@ -106,7 +106,8 @@ impl Module {
             }
             (Operand::Arg(position), None) => format!("%{position}"),
             (Operand::Inst(inst), body) => {
-                let symbol = body.and_then(|body| file.cursor(file.local(body[inst].offset)).symbol(b'%').ok());
+                let place = body.map(|body| (self.file_of(body[inst].offset), body[inst].offset));
+                let symbol = place.and_then(|(file, offset)| file.cursor(file.local(offset)).symbol(b'%').ok());
                 symbol.map_or_else(|| "an unnamed value".into(), |symbol| spell('%', &symbol))
             }
         }
@@ -121,9 +122,13 @@ impl Module {
         &self.files[self.files.partition_point(|file| file.start <= offset.0) - 1]
     }
 
-    /// The text from `inst` up to the next instruction.
+    /// The text from `inst` up to the instruction that was read after it.
     pub(crate) fn inst_extent(&self, body: &Body, inst: InstId) -> (&SourceFile, Range<usize>) {
         let file = self.file_of(body[inst].offset);
+        if let Some(provenance) = &body.provenance {
+            let start = file.local(body[inst].offset);
+            return (file, start..start + provenance.sources[inst].len as usize);
+        }
         let next = body.insts.values().get(inst.index() + 1);
         let end = next.map_or(body.spelling.braces.range().end, |next| file.local(next.offset));
         (file, file.local(body[inst].offset)..end)

@@ -209,6 +209,11 @@ impl<'root> Tables<'root> {
         Operand::Const(self.constants.intern((ty, constant))).into()
     }
 
+    pub(crate) fn intern_attr_list(&mut self, function: AttrSetId, ret: AttrSetId, params: &[AttrSetId]) -> AttrListId {
+        let len = params.iter().rposition(|&set| set != AttrSetId::EMPTY).map_or(0, |last| last + 1);
+        self.attr_lists.intern(AttrList { function, ret, params: params[..len].into() })
+    }
+
     pub(crate) fn intern_type(&mut self, ty: Type) -> Result<TypeId, Excess> {
         if let Some(id) = self.types.find(&ty) {
             return Ok(id);

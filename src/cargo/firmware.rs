@@ -17,11 +17,11 @@ pub fn build(target: &Target, settings: &Settings, output: &Path) -> Result<()> 
     let record = &target.record;
     let Kind::Firmware(link) = &record.kind else { bail!("{} is not an executable", target.flags) };
     ensure!(output != Path::new("-") && (output.is_file() || !output.exists()), "-o must name a regular file");
+    let module = settings.optimize(program::read_alone(record)?, &settings.options())?;
     cli::stage("compiling");
-    let module = program::read_alone(record)?;
     // Rustc gives everything a section of its own, and linker scripts count on that.
     let options = settings.options().function_sections(true).data_sections(true).format(Format::Object);
-    let code = attributor_arm::compile(&module, &options).map_err(|error| compile::located(&module, error))?;
+    let code = attributor_arm::compile(module, &options).map_err(|error| compile::located(module, error))?;
     let object = record.file("attributor.o");
     fs::write(&object, code).with_context(|| format!("cannot write {}", object.display()))?;
 

@@ -36,7 +36,7 @@ pub fn load(target: &Target, purpose: Purpose, settings: &Settings) -> Result<Su
         Purpose::Image => target.file.clone(),
         // Its image would lack the shared libraries.
         _ if modules.iter().any(|module| module.triple().is_some_and(|triple| triple.contains("linux"))) => {
-            return Ok(Subject::Ir(program::load(target)?));
+            return Ok(Subject::Ir(program::load_as_built(target, settings)?));
         }
         _ => {
             let path = record.file("attributor.elf");

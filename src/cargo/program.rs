@@ -15,6 +15,7 @@ use super::build::Target;
 use super::record::{Kind, Link, Record};
 use super::roots::{self, Candidates};
 use crate::cli::{self, Located, Program, Reason, Unjudged};
+use crate::compile::Settings;
 
 /// Its functions are weak, and stand for the C library's.
 const BUILTINS: &str = "libcompiler_builtins-";
@@ -49,6 +50,15 @@ pub fn load(target: &Target) -> Result<Program> {
             Ok(Program { roots: patterns(roots::of_executable(module, &record.crate_name, |_| true)), ..module.into() })
         }
     }
+}
+
+/// As [`load`], but firmware is rewritten as `build` rewrites it.
+pub fn load_as_built(target: &Target, settings: &Settings) -> Result<Program> {
+    let record = &target.record;
+    let Kind::Firmware(_) = record.kind else { return load(target) };
+    cli::stage("reading");
+    let module = settings.optimize(read_alone(record)?, &settings.options())?;
+    Ok(Program { roots: patterns(roots::of_executable(module, &record.crate_name, |_| true)), ..module.into() })
 }
 
 fn load_library(target: &Target, dependencies: &[PathBuf], api: Result<Api>) -> Result<Program> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use attributor_ir::{DataLayout, Loader, Module};
+use attributor_ir::{DataLayout, Global, Linkage, Loader, Module};
 use rayon::prelude::*;
 use wildmatch::WildMatch;
 
@@ -22,7 +22,7 @@ pub struct Inputs {
     pub paths: Vec<PathBuf>,
     /// Assume that other code uses only `main` and the --keep names: make the rest local, and drop what is unreachable.
     #[arg(long)]
-    whole_program: bool,
+    pub whole_program: bool,
     /// With --whole-program: a function or variable that other code uses, with `*` and `?` as wildcards. Repeat it,
     /// or separate names by commas.
     #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "whole_program")]
@@ -54,16 +54,16 @@ impl Inputs {
     }
 
     pub fn load(&self) -> Result<&'static Module> {
-        self.load_with_layout(&DataLayout::default())
+        self.load_to_change(&DataLayout::default()).map(keep)
     }
 
     /// Keeps the differing copies of inline functions, since a linker may take any.
     pub fn load_with_every_copy(&self) -> Result<&'static Module> {
-        self.close(Module::link_keeping_copies(self.read(&DataLayout::default())?)?)
+        self.close(Module::link_keeping_copies(self.read(&DataLayout::default())?)?).map(keep)
     }
 
     /// `fallback` is for files that do not say what their target is.
-    pub fn load_with_layout(&self, fallback: &DataLayout) -> Result<&'static Module> {
+    pub fn load_to_change(&self, fallback: &DataLayout) -> Result<Module> {
         self.close(Module::link(self.read(fallback)?)?)
     }
 
@@ -77,6 +77,20 @@ impl Inputs {
         ensure!(!self.whole_program, "{} is a whole program already; drop --whole-program", path.display());
         let modules = if others.is_empty() { Vec::new() } else { self.read_from(&others, &DataLayout::arm(), true)? };
         Ok(Some((Image::read(path)?, modules)))
+    }
+
+    /// For a program that other tools will compile. They would not notice an object that replaces a weak definition
+    /// which has been made local, so those stay weak.
+    pub fn load_to_hand_on(&self) -> Result<Module> {
+        let program = Module::link(self.read(&DataLayout::default())?)?;
+        let is_replaceable = |global: &&Global| global.linkage == Linkage::Weak && !global.is_unnamed;
+        let weak = program
+            .globals()
+            .map(|id| &program[id])
+            .filter(is_replaceable)
+            .map(|it| it.name.as_bytes().to_vec())
+            .collect();
+        self.close_around(program, weak)
     }
 
     fn read(&self, fallback: &DataLayout) -> Result<Vec<Module>> {
@@ -120,9 +134,14 @@ impl Inputs {
         Ok(loaded.modules)
     }
 
-    fn close(&self, program: Module) -> Result<&'static Module> {
+    fn close(&self, program: Module) -> Result<Module> {
+        self.close_around(program, Vec::new())
+    }
+
+    /// Makes a whole program local, but for its entry points and the `spared` symbols.
+    fn close_around(&self, program: Module, spared: Vec<Vec<u8>>) -> Result<Module> {
         if !self.whole_program {
-            return Ok(keep(program));
+            return Ok(program);
         }
         let main = program.global_named("main").and_then(|main| program.body(main)).map(|_| "main");
         let mut entry_points = Vec::from_iter(main.map(Vec::from));
@@ -130,7 +149,7 @@ impl Inputs {
             entry_points.extend(symbols_to_keep(&program, pattern)?);
         }
         ensure!(!entry_points.is_empty(), "the program has no `main`, so --whole-program needs --keep NAME");
-        Ok(keep(program.internalize(entry_points)?))
+        Ok(program.internalize(entry_points.into_iter().chain(spared))?)
     }
 }
 

@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
+use attributor::rewrites::Optimizer;
 use attributor_arm::{Error, Options, Relocation};
-use attributor_ir::{DataLayout, Module};
+use attributor_ir::{Binding, DataLayout, GlobalUses, Module};
 use clap::ValueEnum;
 
-use crate::cli::{Inputs, Located};
+use crate::cli::{self, Inputs, Located};
 use crate::infer::Limits;
+use crate::optimize::rewrite_parser;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Code generation")]
@@ -21,6 +23,12 @@ pub struct Settings {
     /// What the object will be linked into [default: what the module's flags say].
     #[arg(long, value_name = "MODEL")]
     relocation_model: Option<Model>,
+    /// Compile a whole program as it is, without the rewrites of `attributor optimize`.
+    #[arg(long)]
+    no_optimize: bool,
+    /// Leave out these rewrites of `attributor optimize`.
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = rewrite_parser(), hide_possible_values = true)]
+    skip: Vec<String>,
     /// Let no call rely on what its callee's body does.
     #[arg(long)]
     no_ipra: bool,
@@ -57,9 +65,19 @@ enum Model {
 }
 
 impl Settings {
-    /// Reads the program. A file that states no data layout gets ARM's.
+    /// Reads the program, and rewrites it if it is whole. A file that states no data layout gets ARM's.
     pub fn load(&self, inputs: &Inputs) -> anyhow::Result<&'static Module> {
-        inputs.load_with_layout(&DataLayout::arm())
+        let module = inputs.load_to_change(&DataLayout::arm())?;
+        if inputs.whole_program { self.optimize(module, &self.options()) } else { Ok(cli::keep(module)) }
+    }
+
+    /// Rewrites a whole program that is to be compiled with `options`, unless that is switched off.
+    pub fn optimize(&self, mut module: Module, options: &Options) -> anyhow::Result<&'static Module> {
+        if !self.no_optimize && !uses_what_a_loader_may_replace(&module, options) {
+            cli::stage("rewriting");
+            Optimizer::default().options(self.limits.options()).skip(&self.skip).run(&mut module)?;
+        }
+        Ok(cli::keep(module))
     }
 
     /// Hands the triple to cargo, after which the module names it.
@@ -94,4 +112,12 @@ pub fn located(module: &Module, error: Error) -> anyhow::Error {
         Some(offset) => Located::new(module, offset, error).into(),
         None => error.into(),
     }
+}
+
+/// The facts take a shared library's own definition to be the one that its code uses.
+fn uses_what_a_loader_may_replace(module: &Module, options: &Options) -> bool {
+    let is_replaceable =
+        |global| module.binding_in_shared_library(global) < module.binding(global).min(Binding::Equivalent);
+    let is_used = |(global, uses): (_, &GlobalUses)| !(*uses - GlobalUses::PUBLIC).is_empty() && is_replaceable(global);
+    options.relocation_for(module) == Relocation::Pic && module.global_uses().iter().any(is_used)
 }

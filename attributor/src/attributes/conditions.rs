@@ -77,12 +77,12 @@ fn unpack(
     parts.into_iter().flatten().for_each(|part| unpack(function, value, part, outcome, depth - 1, visit));
 }
 
-pub(super) fn negated(predicate: IntPredicate) -> IntPredicate {
+pub(crate) fn negated(predicate: IntPredicate) -> IntPredicate {
     use IntPredicate::*;
     exchange(predicate, [(Eq, Ne), (Ugt, Ule), (Uge, Ult), (Sgt, Sle), (Sge, Slt)])
 }
 
-fn swapped(predicate: IntPredicate) -> IntPredicate {
+pub(crate) fn swapped(predicate: IntPredicate) -> IntPredicate {
     use IntPredicate::*;
     exchange(predicate, [(Ugt, Ult), (Uge, Ule), (Sgt, Slt), (Sge, Sle)])
 }

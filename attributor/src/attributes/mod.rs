@@ -52,6 +52,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use call::Call;
+pub(crate) use conditions::{negated, swapped};
 pub use constant::{Constants, Literal, OneOf};
 pub use demand::Demand;
 pub use interface::{OfResult, Passed};

@@ -89,7 +89,7 @@ impl CallSite {
 }
 
 /// The intrinsic has no attribute that says so, and under `-ffreestanding` neither have the C library's functions.
-fn returns_twice_unmarked(callee: &Global) -> bool {
+pub(crate) fn returns_twice_unmarked(callee: &Global) -> bool {
     let name = callee.name.as_bytes();
     callee.intrinsic() == Some(Intrinsic::EhSjljSetjmp)
         || matches!(name, b"setjmp" | b"_setjmp" | b"sigsetjmp" | b"__sigsetjmp" | b"vfork" | b"getcontext")

@@ -139,6 +139,11 @@ impl Ir<'_> {
         self.uses[global].intersects(GlobalUses::PUBLIC | GlobalUses::IN_ASSEMBLY | GlobalUses::IN_SECTION)
     }
 
+    /// How `global` is used. One that may gain callers counts as public.
+    pub(crate) fn uses(&self, global: GlobalId) -> GlobalUses {
+        self.uses[global]
+    }
+
     /// Whether all that the program can do with `global` is to load from it.
     pub(super) fn is_never_written(&self, global: GlobalId) -> bool {
         !self.uses[global].escapes() && !self.uses[global].contains(GlobalUses::STORED_TO)

@@ -28,8 +28,8 @@ use rayon::prelude::*;
 
 use accesses::PrivateVariable;
 pub(crate) use address::{Loaded, Offset};
-pub(crate) use calls::Builtin;
 pub use calls::CallSite;
+pub(crate) use calls::{Builtin, returns_twice_unmarked};
 pub(crate) use contents::{Content, LocalRead};
 pub use definition::Definition;
 pub use keys::Param;

@@ -7,6 +7,8 @@
 //!
 //! The facts are read from the module that is written, so the writer is tested too. A `lacks` must hold under any limit.
 
+mod rewrites;
+
 use std::fs;
 use std::path::Path;
 

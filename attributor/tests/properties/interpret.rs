@@ -34,18 +34,31 @@ pub struct Run {
     pub refuted: Vec<(GlobalId, &'static str)>,
     /// What the program's surroundings have seen of it, unless the run was undefined or too long.
     pub behaviour: Option<Vec<String>>,
+    /// Whether it was stopped in a deep recursion or a long loop.
+    pub is_cut_short: bool,
 }
 
 /// Calls an exported function with arguments and surroundings that `choices` decide.
 ///
 /// With `scrambles`, the parameters and results that are claimed to be unused get other values.
 pub fn run(module: &Module, claims: &[Claims], choices: Choices<'_>, scrambles: bool) -> Run {
+    run_with(module, claims, choices, scrambles, true)
+}
+
+/// As [`run`], but no allocation fails, so that one which is left out changes no later choice.
+pub fn run_steadily(module: &Module, claims: &[Claims], choices: Choices<'_>) -> Run {
+    run_with(module, claims, choices, false, false)
+}
+
+fn run_with(module: &Module, claims: &[Claims], choices: Choices<'_>, scrambles: bool, may_lack_memory: bool) -> Run {
     let mut machine = Machine {
         module,
         memory: Memory::default(),
         observer: Observer::new(module, claims),
         scrambled: scrambles.then_some(claims),
         choices,
+        may_lack_memory,
+        is_cut_short: false,
         fuel: FUEL,
         kept: 0,
         exposed: Vec::new(),
@@ -64,7 +77,11 @@ pub fn run(module: &Module, claims: &[Claims], choices: Choices<'_>, scrambles: 
     if is_defined {
         machine.observer.confirm();
     }
-    Run { refuted: machine.observer.confirmed, behaviour: is_defined.then_some(machine.behaviour) }
+    Run {
+        refuted: machine.observer.confirmed,
+        behaviour: is_defined.then_some(machine.behaviour),
+        is_cut_short: machine.is_cut_short,
+    }
 }
 
 struct Machine<'a> {
@@ -73,6 +90,8 @@ struct Machine<'a> {
     observer: Observer<'a>,
     choices: Choices<'a>,
     scrambled: Option<&'a [Claims]>,
+    may_lack_memory: bool,
+    is_cut_short: bool,
     fuel: u32,
     /// The object in which `@opaque` keeps a pointer.
     kept: usize,
@@ -117,6 +136,7 @@ impl<'a> Machine<'a> {
         }
         if self.observer.depth() == MAX_DEPTH {
             self.observer.overflow();
+            self.is_cut_short = true;
             return Err(Stop::End);
         }
         self.observer.enter(function, &mut args, &self.memory);
@@ -176,17 +196,26 @@ impl<'a> Machine<'a> {
         let body = activation.body;
         let (mut previous, mut block, mut trips) = (BlockId::ENTRY, BlockId::ENTRY, vec![0; body.blocks().len()]);
         loop {
-            // Only a loop's back edge goes to an earlier block.
-            trips[block.index()] = if block < previous { trips[block.index()] + 1 } else { 0 };
+            trips[block.index()] =
+                if body.dominators().dominates(block, previous) { trips[block.index()] + 1 } else { 0 };
             if trips[block.index()] == MAX_TRIPS {
                 self.observer.diverge();
+                self.is_cut_short = true;
                 return Err(Stop::End);
             }
+            // The phis take their values all at once.
+            let incoming = |inst: InstId| match body[inst].op {
+                Op::Phi(list) => body[list].iter().find(|each| each.block == previous),
+                _ => None,
+            };
+            let passed = body.insts_of(block).map_while(|inst| Some(self.value(activation, incoming(inst)?.value)));
+            let mut passed = passed.collect::<Vec<_>>().into_iter();
             for inst in body.insts_of(block) {
                 self.fuel = self.fuel.checked_sub(1).ok_or(Stop::Void)?;
                 self.observer.execute(inst);
                 if !body[inst].op.is_terminator() {
-                    activation.results[inst.index()] = self.compute(activation, inst, previous)?;
+                    activation.results[inst.index()] =
+                        passed.next().map_or_else(|| self.compute(activation, inst), Ok)?;
                     self.observer.compute(&activation.results[inst.index()], self.width_of(body[inst].ty));
                 }
             }
@@ -258,13 +287,10 @@ impl<'a> Machine<'a> {
         Ok(result)
     }
 
-    fn compute(&mut self, activation: &mut Activation<'a>, inst: InstId, previous: BlockId) -> Outcome {
+    fn compute(&mut self, activation: &mut Activation<'a>, inst: InstId) -> Outcome {
         let (body, value) = (activation.body, |operand| self.value(activation, operand));
         let (ty, flags) = (body[inst].ty, body[inst].flags);
         Ok(match body[inst].op {
-            Op::Phi(incomings) => {
-                value(body[incomings].iter().find(|each| each.block == previous).ok_or(Stop::Void)?.value)
-            }
             Op::Select { condition, if_true, if_false } => {
                 value(condition).bits().map_or(Value::Poison, |bits| value(if bits == 0 { if_false } else { if_true }))
             }
@@ -275,6 +301,9 @@ impl<'a> Machine<'a> {
             },
             Op::Cast { op: CastOp::PtrToInt | CastOp::IntToPtr, value: operand } => self.convert(value(operand), ty),
             Op::Cast { op: CastOp::ZExt, value: operand } => value(operand),
+            Op::Cast { op: CastOp::SExt, value: operand } => {
+                value(operand).bits().map_or(Value::Poison, |bits| Value::Int((bits as i8).into()))
+            }
             Op::Binary { op, lhs, rhs } => {
                 let result = value(lhs).bits().zip(value(rhs).bits()).and_then(|(lhs, rhs)| apply(op, flags, lhs, rhs));
                 result.map_or(Value::Poison, |bits| Value::Int(if ty == TypeId::I8 { bits & 0xff } else { bits }))
@@ -296,6 +325,11 @@ impl<'a> Machine<'a> {
                 self.access_volatile(&value(ptr), access.align.bytes(), Some(value(stored)))?
             }
             Op::VaArg { list } => self.cell(&value(list), 4, ModRef::all())?.clone(),
+            // Only a table that has been narrowed is read by bytes. It still has a cell for each element.
+            Op::Load { ptr, .. } if ty == TypeId::I8 => {
+                let pointer = value(ptr).as_pointer().map(|it| Pointer { offset: 4 * it.offset, ..it.clone() });
+                self.cell(&pointer.map_or(Value::Poison, Value::Pointer), 4, ModRef::READ)?.clone()
+            }
             Op::Load { ptr, access } => {
                 let loaded = self.cell(&value(ptr), access.align.bytes(), ModRef::READ)?.clone();
                 self.convert(loaded, ty)
@@ -329,7 +363,10 @@ impl<'a> Machine<'a> {
             IntPredicate::Slt => lhs < rhs,
             IntPredicate::Ult => (lhs as u32) < rhs as u32,
             IntPredicate::Uge => lhs as u32 >= rhs as u32,
-            other => panic!("the generator makes no {other:?}"),
+            IntPredicate::Sge => lhs >= rhs,
+            IntPredicate::Sle => lhs <= rhs,
+            IntPredicate::Ugt => lhs as u32 > rhs as u32,
+            IntPredicate::Ule => lhs as u32 <= rhs as u32,
         }))
     }
 
@@ -362,6 +399,7 @@ fn apply(op: BinaryOp, flags: InstFlags, lhs: i32, rhs: i32) -> Option<i32> {
         BinaryOp::Mul => Some(lhs.wrapping_mul(rhs)),
         BinaryOp::And => Some(lhs & rhs),
         BinaryOp::Or => Some(lhs | rhs),
+        BinaryOp::Xor => Some(lhs ^ rhs),
         BinaryOp::Shl => lhs.checked_shl(rhs as u32),
         other => panic!("the generator makes no {other:?}"),
     }

@@ -9,6 +9,7 @@ mod interpret;
 mod laws;
 mod memory;
 mod observer;
+mod rewrites;
 
 use std::collections::BTreeMap;
 use std::fmt;

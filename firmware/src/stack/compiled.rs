@@ -228,8 +228,11 @@ impl Gap {
     ) -> Self {
         let Some(site) = site else { return Self::new(kind, Some(Location::of_function(module, host))) };
         let gap = Self::new(kind, Location::frames_of(module, host, site).into_iter().next());
-        let Some(inlining) = inlining else { return gap };
-        let symbol = |author: Option<InlinedCall<'_>>| author.map_or(Some(None), |call| call.callee.symbol().map(Some));
+        // The function that had it before any rewrite, which is the one that the line tables end at.
+        let own = module.body(host).and_then(|body| body.inlined_from(site).next()).map(ToString::to_string);
+        let Some(inlining) = inlining else { return Self { authors: vec![own], ..gap } };
+        let symbol =
+            |author: Option<InlinedCall<'_>>| author.map_or(Some(own.clone()), |call| call.callee.symbol().map(Some));
         Self { authors: Location::authors_of(inlining, site).into_iter().filter_map(symbol).collect(), ..gap }
     }
 }

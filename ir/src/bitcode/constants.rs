@@ -225,7 +225,7 @@ impl Printer<'_, '_> {
 }
 
 /// The double that a `float` is written as. A NaN keeps its payload, which a conversion might not.
-fn widened(single: u32) -> u64 {
+pub(crate) fn widened(single: u32) -> u64 {
     let value = f32::from_bits(single);
     if !value.is_nan() {
         return f64::from(value).to_bits();

@@ -33,6 +33,7 @@ use rayon::prelude::*;
 
 use self::body::Body;
 use self::budget::Budget;
+pub(crate) use self::constants::widened;
 use self::contents::Contents;
 use self::function::FunctionPrinter;
 use self::printer::Printer;

@@ -194,7 +194,13 @@ fn symbol_of(global: &Global) -> Option<&str> {
 pub(crate) fn replaced_family(module: &Module, global: &Global) -> Option<Family> {
     let is_public = !global.linkage.is_local() && global.linkage != Linkage::AvailableExternally;
     let is_function = matches!(module[global.value_type], Type::Function(_));
-    Family::replaced_by(symbol_of(global).filter(|_| is_public && is_function && !global.is_declaration())?)
+    let symbol = symbol_of(global).filter(|_| is_public && is_function && !global.is_declaration())?;
+    // Programs use these words for their own purposes, and nobody writes a stub for one that ignores its parameters.
+    let is_everyday_word = matches!(symbol, "send" | "recv" | "connect" | "accept" | "bind" | "listen" | "select");
+    let params = || module.signature(global.value_type).params.len();
+    let is_namesake =
+        is_everyday_word && matches!(Member::named(symbol)?.shape, Shape::Params(count) if count != params());
+    Family::replaced_by(symbol).filter(|_| !is_namesake)
 }
 
 /// The functions of a program that the library may call by name.

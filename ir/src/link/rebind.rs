@@ -109,6 +109,7 @@ impl Module {
                 is_constant: false,
                 is_externally_initialized: false,
                 attrs: AttrSetId::EMPTY,
+                is_replaced: false,
             }),
         };
         let declaration = Global {

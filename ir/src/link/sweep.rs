@@ -31,7 +31,7 @@ impl Marks {
 
 impl Module {
     /// Keeps the roots and whatever they mention, in their order.
-    pub(super) fn retain_reachable(&mut self, is_root: impl Fn(GlobalId) -> bool) {
+    pub(crate) fn retain_reachable(&mut self, is_root: impl Fn(GlobalId) -> bool) {
         let mut marks = Marks {
             globals: IdVec::filled(false, self.globals.len()),
             constants: IdVec::filled(false, self.constants.len()),

@@ -4,8 +4,8 @@ use super::parser::Parser;
 use crate::text::keywords;
 use crate::text::{Result, Symbol, ensure, fail};
 use crate::{
-    Attr, AttrList, AttrListId, AttrSet, AttrSetId, ByteSet, CaptureParts, Captures, Constant, Dialect, FpClasses,
-    IntRange, MemoryEffects, MemoryLocation, ModRef, Type, TypeId,
+    Attr, AttrSet, AttrSetId, ByteSet, CaptureParts, Captures, Constant, Dialect, FpClasses, IntRange, MemoryEffects,
+    MemoryLocation, ModRef, Type, TypeId,
 };
 
 /// Where a list of attributes stands.
@@ -71,11 +71,6 @@ impl Parser<'_> {
         Ok(self.tables.attr_sets.intern(set))
     }
 
-    pub(super) fn attr_list(&mut self, function: AttrSetId, ret: AttrSetId, params: &[AttrSetId]) -> AttrListId {
-        let len = params.iter().rposition(|&set| set != AttrSetId::EMPTY).map_or(0, |last| last + 1);
-        self.tables.attr_lists.intern(AttrList { function, ret, params: params[..len].into() })
-    }
-
     fn group_reference(&mut self) -> Result<AttrSetId> {
         let at = self.text.at();
         let name = self.text.symbol(b'#')?;
@@ -110,22 +105,27 @@ impl Parser<'_> {
             } else if attr == Attr::Initializes {
                 set.initializes = self.byte_ranges()?;
             }
-            self.skip_attr_arguments()?;
+            self.attr_arguments(word, set)?;
         } else if !self.attr_with_value(word, set)? {
             if keywords::ends_attrs(word) || site == AttrSite::Call && start.starts_line() {
                 self.text = start;
                 return Ok(false);
             }
             set.add_other_keyword(&String::from_utf8_lossy(word));
-            self.skip_attr_arguments()?;
+            self.attr_arguments(word, set)?;
         }
         Ok(true)
     }
 
     #[inline]
-    fn skip_attr_arguments(&mut self) -> Result<()> {
+    fn attr_arguments(&mut self, keyword: &[u8], set: &mut AttrSet) -> Result<()> {
         if self.text.peek() == b'(' {
-            self.text.skip_tree()?;
+            let (start, rest) = (self.text.at(), self.text.rest());
+            let arguments = &rest[..self.text.skip_tree()? - start];
+            // With a size, it is not kept at all.
+            if keyword != b"dead_on_return" {
+                set.set_arguments(&String::from_utf8_lossy(keyword), &String::from_utf8_lossy(arguments));
+            }
         }
         Ok(())
     }

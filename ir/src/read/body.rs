@@ -23,6 +23,7 @@ impl<'a> Parser<'a> {
             bundles,
             spelling,
             dominators: _,
+            provenance: _,
         } = &mut self.body;
         block_ends.clear();
         insts.clear();

@@ -85,7 +85,7 @@ impl Parser<'_> {
         let typed_attrs = arguments.types.iter().copied().zip(arguments.attrs.iter().copied());
         check_attrs(&self.tables, (result, ret_attrs), typed_attrs, at)?;
         let function_attrs = self.attrs(AttrSite::Call)?;
-        let attrs = self.attr_list(function_attrs, ret_attrs, &arguments.attrs);
+        let attrs = self.tables.intern_attr_list(function_attrs, ret_attrs, &arguments.attrs);
         let bundles = self.bundles()?;
         let callee = match callee {
             Callee::Known(value) => value,

@@ -104,7 +104,13 @@ impl<'a> Parser<'a> {
         }
         global.value_type = if is_declaration { self.value_type()? } else { self.sized_type()? };
         let initializer = if is_declaration { None } else { Some(self.constant(global.value_type)?) };
-        Ok(Variable { initializer, is_constant, is_externally_initialized, attrs: AttrSetId::EMPTY })
+        Ok(Variable {
+            initializer,
+            is_constant,
+            is_externally_initialized,
+            attrs: AttrSetId::EMPTY,
+            is_replaced: false,
+        })
     }
 
     fn alias_target(&mut self, global: &mut Global) -> Result<Value> {
@@ -179,7 +185,7 @@ impl<'a> Parser<'a> {
         let function_attrs = self.attrs(AttrSite::Function)?;
         self.body.spelling.function_attrs = self.text.span_from(start);
         global.align = self.tables.attr_sets[function_attrs].align;
-        function.attrs = self.attr_list(function_attrs, ret_attrs, &param_attrs);
+        function.attrs = self.tables.intern_attr_list(function_attrs, ret_attrs, &param_attrs);
         while self.text.at() < end && (self.placement(global, &name)? || self.function_extra(&mut function)?) {}
 
         if is_definition {

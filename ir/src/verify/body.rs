@@ -18,7 +18,7 @@ pub(crate) struct BodyVerifier {
     sorted_incomings: Vec<Incoming>,
 }
 
-/// A body with the text that it was read from.
+/// A body with the text that it was read from, which is empty if it has been edited.
 #[derive(Clone, Copy)]
 struct Subject<'a> {
     body: &'a Body,
@@ -32,12 +32,15 @@ impl Subject<'_> {
 
     #[cold]
     fn block_name(self, block: BlockId) -> String {
-        format!("`%{}`", self.body.spelling.blocks[block].symbol(self.text))
+        match self.body.provenance {
+            Some(_) => format!("block {}", block.index()),
+            None => format!("`%{}`", self.body.spelling.blocks[block].symbol(self.text)),
+        }
     }
 
     #[cold]
     fn value_name(self, inst: InstId) -> String {
-        let name = Cursor::new(self.text, self.at(inst)).symbol(b'%');
+        let name = Cursor::new(self.text, self.at(inst).min(self.text.len())).symbol(b'%');
         name.map_or_else(|_| "an operand".into(), |name| format!("`%{name}`"))
     }
 }

@@ -208,7 +208,7 @@ impl std::fmt::Display for MemoryEffects {
     }
 }
 
-fn spell_captures(captures: Captures) -> String {
+pub(super) fn spell_captures(captures: Captures) -> String {
     let spell = |parts: CaptureParts| {
         // Each pair starts with the part that includes the other.
         let strongest =
@@ -227,7 +227,7 @@ fn spell_captures(captures: Captures) -> String {
     }
 }
 
-fn spell_memory(memory: MemoryEffects, dialect: Dialect) -> String {
+pub(super) fn spell_memory(memory: MemoryEffects, dialect: Dialect) -> String {
     let spell = |access: ModRef| ["none", "read", "write", "readwrite"][usize::from(access.bits())];
     let (default, inaccessible) = (memory.at(MemoryLocation::Other), memory.at(MemoryLocation::Inaccessible));
     // The target's own memory was read as inaccessible where it was named, and as the default where it was not.

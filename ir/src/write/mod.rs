@@ -97,7 +97,7 @@ impl AttrEdits {
 impl Module {
     /// Writes the text that was read, with `edits` applied in its [`Dialect`].
     ///
-    /// A program that was linked or internalised is written as one file, in which some things have new names.
+    /// A program that was linked, internalised or edited is written as one file, in which some things have new names.
     ///
     /// # Errors
     /// Besides those of `out`: [`io::ErrorKind::InvalidInput`], before anything is written, if an edit is to anything

@@ -1,6 +1,6 @@
 //! The program's surroundings: whoever calls its exported functions, the library, and `@opaque`, which may do anything.
 
-use attributor_ir::{GlobalId, Id, InstFlags, Intrinsic, ModRef};
+use attributor_ir::{GlobalId, Id, InstFlags, Intrinsic, Linkage, ModRef};
 
 use super::{Activation, Machine, Outcome, Stop, require};
 use crate::memory::{Pointer, Storage, Value, object_of};
@@ -12,7 +12,9 @@ impl Machine<'_> {
 
     fn exported_function(&mut self) -> GlobalId {
         let module = self.module;
-        let is_exported = |&global: &GlobalId| module.body(global).is_some() && !module[global].linkage.is_local();
+        // Whoever uses an inline function has a copy of their own.
+        let is_named = |linkage: Linkage| !linkage.is_local() && linkage != Linkage::LinkOnceOdr;
+        let is_exported = |&global: &GlobalId| module.body(global).is_some() && is_named(module[global].linkage);
         self.choices.pick(&module.globals().filter(is_exported).collect::<Vec<_>>())
     }
 
@@ -93,7 +95,7 @@ impl Machine<'_> {
     pub(super) fn call_outside(&mut self, function: GlobalId, args: &[Value]) -> Outcome {
         self.observer.use_hidden_state();
         match self.module[function].name.as_bytes() {
-            b"malloc" if self.choices.below(8) == 7 => Ok(Value::pointer_to(0)),
+            b"malloc" if self.may_lack_memory && self.choices.below(8) == 7 => Ok(Value::pointer_to(0)),
             b"malloc" => Ok(self.memory.allocate(Storage::Heap, vec![Value::Poison; 2])),
             b"free" => self.free(&args[0]).map(|()| Value::Poison),
             b"raise" => {

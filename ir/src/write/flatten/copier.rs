@@ -32,6 +32,8 @@ struct Context<'t> {
     node_depth: Option<u32>,
     /// Where in the output the token before starts.
     previous_start: usize,
+    /// The function of the `blockaddress` whose label comes next.
+    addressed: Option<GlobalId>,
 }
 
 impl<'a> Copier<'a> {
@@ -78,7 +80,7 @@ impl<'a> Copier<'a> {
             self.out.extend_from_slice(&source[copied..start.at()]);
             copied = text.skip_token();
             let (token, written) = (&source[start.at()..copied], self.out.len());
-            if self.rename(start, text, &context).is_none() {
+            if self.rename(start, text, &mut context).is_none() {
                 self.out.extend_from_slice(token);
             }
             match token {
@@ -92,12 +94,15 @@ impl<'a> Copier<'a> {
     }
 
     /// Writes what stands in place of the token at `text`, unless it stays as it is. `after` follows the token.
-    fn rename(&mut self, mut text: Cursor<'a>, after: Cursor<'a>, context: &Context<'a>) -> Option<()> {
+    fn rename(&mut self, mut text: Cursor<'a>, after: Cursor<'a>, context: &mut Context<'a>) -> Option<()> {
         let (at, file) = (text.at(), self.file);
         match text.peek() {
             b'@' => {
                 let position = *file.outline.global_ids.get(&text.symbol(b'@').ok()?)?;
-                match self.target_of(position, self.is_of_alias || context.before[1] == b"blockaddress") {
+                let is_of_block = context.before[1] == b"blockaddress";
+                let target = self.target_of(position, self.is_of_alias || is_of_block);
+                context.addressed = target.filter(|_| is_of_block);
+                match target {
                     Some(global) => self.out.extend_from_slice(self.names.globals[global].as_bytes()),
                     // Only metadata can mention a global that has been dropped.
                     None if context.before[0] == b"ptr" && context.node_depth == Some(context.depth) => {
@@ -106,6 +111,13 @@ impl<'a> Copier<'a> {
                     }
                     None => self.out.extend_from_slice(b"poison"),
                 }
+            }
+            b'%' if let Some(function) = context.addressed.take() => {
+                let (module, old) = (self.names.module, text.symbol(b'%').ok()?);
+                let (labels, home) = (&module.body(function)?.spelling.blocks, module.file_of(module[function].offset));
+                let mut blocks = self.names.addressed.get(&function)?.iter();
+                let &block = blocks.find(|&&block| labels[block].symbol(&home.text) == old)?;
+                self.out.extend_from_slice(self.names.addressed_label(function, block).as_bytes());
             }
             b'%' => {
                 let position = file.outline.types.get_index_of(&text.symbol(b'%').ok()?)?;

@@ -35,7 +35,7 @@ struct Flag<'a> {
 }
 
 /// The list of the merged flags, and their nodes.
-pub(super) fn merge(names: &Names<'_>) -> io::Result<Vec<u8>> {
+pub(super) fn merge(names: &Names<'_>, first_node: u64) -> io::Result<Vec<u8>> {
     let mut by_key = IndexMap::<String, Vec<Flag<'_>>>::new();
     for file in &names.files {
         for node in file.source.named_metadata(LIST) {
@@ -71,7 +71,7 @@ pub(super) fn merge(names: &Names<'_>) -> io::Result<Vec<u8>> {
             _ => nodes.push(copy(first)),
         }
     }
-    let (mut text, numbers) = (Vec::new(), (names.node_count..).take(nodes.len()));
+    let (mut text, numbers) = (Vec::new(), (first_node..).take(nodes.len()));
     if !nodes.is_empty() {
         writeln!(
             text,

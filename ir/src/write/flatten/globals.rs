@@ -1,18 +1,16 @@
-//! Writes one global: its own text, but for the properties that linking and internalising may have changed.
+//! Writes one global: its own text, but for the properties that linking, internalising and editing may have changed.
 
 use std::io::{self, Write};
 
 use super::copier::Copier;
+use super::edited::Printer;
 use super::names::Names;
-use crate::spelling::type_name;
 use crate::text::keywords::{self, Keyword};
-use crate::text::{Cursor, escape, quote};
-use crate::write::invalid;
-use crate::{
-    Align, Constant, Global, GlobalId, GlobalKind, Linkage, Operand, StructType, Type, UnnamedAddr, Value, Visibility,
-};
+use crate::text::{Cursor, quote};
+use crate::{Align, Global, GlobalId, GlobalKind, Linkage, UnnamedAddr, Value, Visibility};
 
-pub(super) fn write(names: &Names<'_>, id: GlobalId) -> io::Result<Vec<u8>> {
+/// `edited` prints a function that has been edited.
+pub(super) fn write(names: &Names<'_>, id: GlobalId, mut edited: Option<Printer<'_>>) -> io::Result<Vec<u8>> {
     let (global, mut out) = (&names.module[id], Vec::new());
     let file = names.file_of(global.offset);
     let start = file.source.local(global.offset);
@@ -24,8 +22,12 @@ pub(super) fn write(names: &Names<'_>, id: GlobalId) -> io::Result<Vec<u8>> {
     let copier = Copier { is_of_intrinsic: global.is_intrinsic(), is_of_alias, ..Copier::new(names, file, &mut out) };
     let mut writer = Writer { copier, global, text: file.source.cursor(start) };
     writer.opening(id)?;
-    if let (Linkage::Appending, Some(initializer)) = (global.linkage, global.initializer()) {
-        writer.joined_array(initializer, end)?;
+    if let Some(initializer) =
+        global.initializer().filter(|_| global.linkage == Linkage::Appending || is_replaced(global))
+    {
+        writer.new_initializer(initializer, end);
+    } else if let Some(printer) = &mut edited {
+        writer.edited_header(printer)?;
     } else if global.as_function().is_some() {
         writer.result_and_name(id);
     }
@@ -33,10 +35,17 @@ pub(super) fn write(names: &Names<'_>, id: GlobalId) -> io::Result<Vec<u8>> {
     writer.rest_of_header(body.as_ref().map_or(end, |braces| braces.start))?;
     if let Some(braces) = body {
         writer.copier.out.push(b' ');
-        writer.copier.parsed(braces.start..braces.end + 1);
+        match &mut edited {
+            Some(printer) => printer.write_body(writer.copier.out),
+            None => writer.copier.parsed(braces.start..braces.end + 1),
+        }
     }
     out.push(b'\n');
     Ok(out)
+}
+
+fn is_replaced(global: &Global) -> bool {
+    matches!(&global.kind, GlobalKind::Variable(variable) if variable.is_replaced)
 }
 
 struct Writer<'a> {
@@ -92,17 +101,44 @@ impl Writer<'_> {
         self.text.skip_token();
     }
 
-    /// Writes an `appending` array with the elements of all the files, in place of this file's type and value.
-    fn joined_array(&mut self, initializer: Value, end: usize) -> io::Result<()> {
-        let start = self.text.at();
-        while self.text.at() < end && !(self.text.eat_word("global") || self.text.eat_word("constant")) {
-            self.text.skip_token();
+    /// From the convention up to the end of the function's attributes.
+    fn edited_header(&mut self, printer: &mut Printer<'_>) -> io::Result<()> {
+        let spelling = &printer.body.spelling;
+        self.copy_words_until(spelling.ret_attrs.range().start);
+        self.copier.out.extend_from_slice(printer.signature().as_bytes());
+        while self.text.peek() != b'@' && self.text.skip_tree().is_ok() {}
+        self.text.skip_token();
+        _ = self.text.skip_tree();
+        let attrs = spelling.function_attrs.range();
+        self.copier.out.extend((self.text.at() < attrs.start).then_some(b' '));
+        self.rest_of_header(attrs.start)?;
+        self.copier.out.extend_from_slice(printer.attrs().as_bytes());
+        self.text.seek(attrs.end);
+        self.copier.out.extend((attrs.end < spelling.braces.range().start).then_some(b' '));
+        Ok(())
+    }
+
+    fn copy_words_until(&mut self, end: usize) {
+        if self.text.at() < end {
+            self.copier.out.push(b' ');
+            self.copier.parsed(self.text.at()..end);
+            self.text.seek(end);
         }
-        self.copier.out.push(b' ');
-        self.copier.parsed(start..self.text.at());
+    }
+
+    /// Writes a variable's type and value from the tables: an `appending` array has the elements of all the files.
+    fn new_initializer(&mut self, initializer: Value, end: usize) {
+        let mut ahead = self.text;
+        while ahead.at() < end && !matches!(ahead.peek_word(), b"global" | b"constant") {
+            ahead.skip_token();
+        }
+        self.copy_words_until(ahead.at());
+        self.text.skip_token();
+        let is_constant = matches!(&self.global.kind, GlobalKind::Variable(variable) if variable.is_constant);
+        self.copier.out.extend_from_slice(if is_constant { b" constant" } else { b" global" });
         while self.text.at() < end && self.text.peek() != b',' && self.text.skip_tree().is_ok() {}
         self.copier.out.push(b' ');
-        write_constant(self.copier.names, initializer, self.copier.out)
+        self.copier.out.extend_from_slice(self.copier.names.typed_constant(initializer).as_bytes());
     }
 
     /// Copies up to `end`, one bracket or token at a time.
@@ -120,6 +156,7 @@ impl Writer<'_> {
             let (start, word, tree_end) = (self.text.at(), self.text.peek_word(), self.skip_word_and_bracket(end));
             let replacement = match word {
                 b"constant" if is_writable => Some("global"),
+                b"global" if !is_writable => Some("constant"),
                 b"unnamed_addr" | b"local_unnamed_addr" if global.unnamed_addr == UnnamedAddr::None => Some(""),
                 b"unnamed_addr" => Some(global.unnamed_addr.keyword()),
                 _ => None,
@@ -148,6 +185,9 @@ impl Writer<'_> {
         } else if has_comma && ahead.eat_word("align") {
             ahead.skip_token();
             self.alignment(align)?;
+        } else if has_comma && is_replaced(self.global) && ahead.rest().starts_with(b"!dbg ") {
+            ahead.skip_token();
+            ahead.skip_token();
         } else {
             // An alignment that the text lacks must come before the attributes.
             return if ahead.peek() == b'#' { self.alignment(align).map(|()| false) } else { Ok(false) };
@@ -167,48 +207,5 @@ impl Writer<'_> {
             tree_end = self.text.skip_tree().unwrap_or(end);
         }
         tree_end
-    }
-}
-
-/// Writes `value` with its type. These are the constants that lists of constructors and of used globals are made of.
-fn write_constant(names: &Names<'_>, value: Value, out: &mut Vec<u8>) -> io::Result<()> {
-    let (id, module) = match value.kind() {
-        Operand::Const(id) => (id, names.module),
-        Operand::Global(global) => {
-            return write!(
-                out,
-                "{} {}",
-                type_name(&names.types, names.module[global].pointer_type),
-                names.globals[global]
-            );
-        }
-        Operand::Inst(_) | Operand::Arg(_) => unreachable!("a constant holds no local value"),
-    };
-    let ty = module.constant_types[id];
-    let list = |open: &str, close: &str, out: &mut Vec<u8>| {
-        out.extend_from_slice(open.as_bytes());
-        for (index, operand) in module[id].operands().enumerate() {
-            out.extend_from_slice(if index == 0 { b"" } else { b", " });
-            write_constant(names, operand, out)?;
-        }
-        out.write_all(close.as_bytes())
-    };
-    write!(out, "{} ", type_name(&names.types, ty))?;
-    match (&module[id], &module[ty]) {
-        (Constant::Int(number), _) => write!(out, "{number}"),
-        (Constant::Null | Constant::Zero, _) => out.write_all(b"zeroinitializer"),
-        (Constant::Undef, _) => out.write_all(b"undef"),
-        (Constant::Poison, _) => out.write_all(b"poison"),
-        (Constant::Bytes(bytes), _) => write!(out, "c{}", escape(bytes)),
-        (Constant::Aggregate(_), Type::Array { .. }) => list("[", "]", out),
-        (Constant::Aggregate(_), Type::Struct(StructType { packed: false, .. })) => list("{ ", " }", out),
-        (Constant::Aggregate(_), Type::Struct(_)) => list("<{ ", " }>", out),
-        (Constant::Cast { op, .. }, _) => {
-            list(&format!("{} (", op.keyword()), &format!(" to {})", type_name(&names.types, ty)), out)
-        }
-        (Constant::Gep { source, .. }, _) => {
-            list(&format!("getelementptr ({}, ", type_name(&names.types, *source)), ")", out)
-        }
-        _ => Err(invalid("an `appending` array holds a kind of constant that cannot be written anew")),
     }
 }

@@ -1,15 +1,20 @@
-//! Makes one text of a program that was linked or internalised.
+//! Makes one text of a program that was linked, internalised or edited.
 //!
 //! Each global that is left is copied from its own file, so whatever this crate does not model survives here too.
 //!
 //! 1. [`names`] gives each global, type, comdat, attribute group and node the name that it has in the one text.
 //! 2. [`copier`] copies text with those names in it, and [`globals`] also writes what linking has changed.
-//! 3. [`flags`] merges the module flags, which cannot simply follow each other as other metadata does.
+//! 3. [`edited`] writes the functions that have no text any more, with [`ops`], [`values`] and [`debug`].
+//! 4. [`flags`] merges the module flags, which cannot simply follow each other as other metadata does.
 
 mod copier;
+mod debug;
+mod edited;
 mod flags;
 mod globals;
 mod names;
+mod ops;
+mod values;
 
 use std::io::{self, Write};
 use std::ops::Range;
@@ -19,6 +24,7 @@ use memchr::memmem;
 use rayon::prelude::*;
 
 use self::copier::Copier;
+use self::edited::{Appendix, Printer};
 use self::names::{FileNames, Names};
 use crate::text::keywords::Keyword;
 use crate::text::{Cursor, escape, quote};
@@ -40,18 +46,22 @@ pub(super) fn flatten(module: &Module) -> io::Result<Vec<u8>> {
         writeln!(text, "${} = comdat {}", quote(name), module[*comdat].kind.keyword())?;
     }
     let ids: Vec<GlobalId> = module.globals().collect();
-    let written: Vec<_> = ids.par_iter().map(|&id| globals::write(&names, id)).collect();
-    written.into_iter().try_for_each(|global| global.map(|global| text.extend(global)))?;
+    let is_edited = |id| module.body(id).is_some_and(|body| body.provenance.is_some());
+    let copied: Vec<_> = ids.par_iter().map(|&id| (!is_edited(id)).then(|| globals::write(&names, id, None))).collect();
+    let mut appendix = Appendix::new(&names);
+    for (id, copied) in ids.into_iter().zip(copied) {
+        text.extend(copied.unwrap_or_else(|| globals::write(&names, id, Printer::new(&names, &mut appendix, id)))?);
+    }
     text.push(b'\n');
-    for (number, group) in names.attr_groups.iter().enumerate() {
+    for (number, group) in appendix.groups.iter().enumerate() {
         write!(text, "attributes #{number} = ")?;
         text.extend(group.iter().chain(b"\n"));
     }
     text.push(b'\n');
     write_named_metadata(&names, &mut text);
-    let flags = flags::merge(&names)?;
+    let flags = flags::merge(&names, appendix.next_node)?;
     let nodes: Vec<_> = names.files.par_iter().map(|file| nodes_of(&names, file)).collect();
-    nodes.into_iter().chain([flags]).for_each(|nodes| text.extend(nodes));
+    nodes.into_iter().chain([appendix.nodes, flags]).for_each(|nodes| text.extend(nodes));
     Ok(text)
 }
 

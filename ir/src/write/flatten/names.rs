@@ -10,7 +10,9 @@ use super::copier::Copier;
 use crate::read::{Definition, Outline};
 use crate::source::SourceFile;
 use crate::text::{Cursor, Symbol, quote};
-use crate::{ComdatId, Global, GlobalId, IdVec, Module, Name, SourceOffset, StructType, Type, TypeId};
+use crate::{
+    BlockId, ComdatId, Constant, Global, GlobalId, IdVec, Module, Name, SourceOffset, StructType, Type, TypeId,
+};
 
 pub(super) struct Names<'m> {
     pub(super) module: &'m Module,
@@ -29,6 +31,8 @@ pub(super) struct Names<'m> {
     pub(super) type_definitions: Vec<(String, usize, Range<usize>)>,
     /// Those that still have members.
     pub(super) comdats: IndexMap<ComdatId, Vec<u8>>,
+    /// The blocks of each function that a `blockaddress` names.
+    pub(super) addressed: FxHashMap<GlobalId, Vec<BlockId>>,
     /// The braces of each.
     pub(super) attr_groups: IndexSet<Vec<u8>>,
     /// How many nodes the files number together.
@@ -47,13 +51,13 @@ pub(super) struct FileNames<'m> {
 
 /// Hands out names, each only once.
 #[derive(Default)]
-struct Namer {
+pub(super) struct Namer {
     /// For each name that is taken, the last suffix that was tried after it.
     taken: FxHashMap<Vec<u8>, u32>,
 }
 
 impl Namer {
-    fn claim(&mut self, wanted: &[u8]) -> Vec<u8> {
+    pub(super) fn claim(&mut self, wanted: &[u8]) -> Vec<u8> {
         let mut name = wanted.to_vec();
         while self.taken.contains_key(&name) {
             let suffix = self.taken.get_mut(wanted).expect("the first name that was tried is taken");
@@ -94,11 +98,17 @@ impl<'m> Names<'m> {
             type_names: FxHashMap::default(),
             type_definitions: Vec::new(),
             comdats: used_comdats.into_iter().map(|id| (id, comdats.claim(module[id].name.as_bytes()))).collect(),
+            addressed: FxHashMap::default(),
             attr_groups: IndexSet::new(),
             module,
             files,
             node_count,
         };
+        for constant in module.constants.values() {
+            if let &Constant::BlockAddress { function, block } = constant {
+                names.addressed.entry(function).or_default().push(block);
+            }
+        }
         names.name_types();
         names.number_attr_groups();
         names

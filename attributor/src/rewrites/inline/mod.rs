@@ -1,0 +1,159 @@
+//! A function is inlined into its only caller, and a tiny one wherever that takes no more room than the calls.
+//!
+//! Callees come first, so each is judged as it is once its own calls are inlined and it has been cleaned.
+//!
+//! A callee's locals become its caller's, where they also lie under the caller's other calls. So no function's deepest
+//! chain of calls may come to need more than [`ALLOWANCE`] bytes beyond what it did at first.
+
+mod legality;
+
+use attributor_ir::edit::{Draft, Edit};
+use attributor_ir::{Attr, Constant, GlobalId, IdVec, InstId, Op};
+
+use self::legality::Mobility;
+use super::Round;
+use super::support::calls::{callee, drop_function_attr, function_attrs, intrinsic, returns_twice, wants_size};
+use super::support::census::Census;
+use super::support::cost;
+use super::support::order::{self, Component};
+use super::support::stack::{Depth, frame_size};
+
+const ALLOWANCE: u64 = 256;
+/// For a function that may recurse, and so pays on each level.
+const ALLOWANCE_IN_CYCLE: u64 = 32;
+/// The cost that inlining may give a function. Beyond it, branches and literals are out of reach of short encodings.
+const LARGEST_CALLER: u32 = 3000;
+/// How far a function that asks for speed may grow for each call that it saves.
+const SPEED_BONUS: u32 = 8;
+/// In one pass. This keeps a long chain of calls from being copied over and over.
+const DEEPEST_NESTING: u32 = 32;
+
+/// What is known of a function once it has had its turn.
+#[derive(Clone, Copy)]
+struct Summary {
+    cost: u32,
+    frame: u64,
+    /// Of its calls, without its own frame.
+    below: Depth,
+    mobility: Mobility,
+    nesting: u32,
+}
+
+struct Inliner<'a, 'f, 'm> {
+    round: &'a Round<'f, 'm>,
+    census: &'a Census,
+    summaries: IdVec<GlobalId, Option<Summary>>,
+    /// How many direct calls each function has now.
+    calls: IdVec<GlobalId, usize>,
+}
+
+pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
+    let census = round.census(edit);
+    let calls = census.calls.values().iter().map(Vec::len).collect();
+    let mut inliner = Inliner { round, census: &census, summaries: IdVec::filled(None, census.calls.len()), calls };
+    let components = order::bottom_up(edit, &census, |_| false);
+    inliner.note_first_depths(edit, &components);
+    for Component { members, is_cycle } in components {
+        for function in members {
+            edit.change(function, |body, edit| inliner.visit(edit, body, is_cycle));
+        }
+    }
+}
+
+impl Inliner<'_, '_, '_> {
+    /// Measures the functions that have not been measured in an earlier pass.
+    fn note_first_depths(&self, edit: &Edit<'_>, components: &[Component]) {
+        let (depths, name) = (&mut self.round.history.borrow_mut().depths, |id: GlobalId| &edit.module()[id].name);
+        for body in components.iter().flat_map(|component| &component.members).filter_map(|&id| edit.body(id)) {
+            if !depths.contains_key(name(body.function())) {
+                let depth_of = |inst| callee(edit, body, inst).and_then(|callee| depths.get(name(callee)).copied());
+                let calls = real_calls(edit, body).into_iter().map(|inst| depth_of(inst).unwrap_or(Depth::UNSEEN));
+                let depth = calls.fold(Depth::default(), Depth::max).plus(frame_size(edit, body));
+                depths.insert(name(body.function()).clone(), depth);
+            }
+        }
+    }
+
+    fn visit(&mut self, edit: &mut Edit<'_>, body: &mut Draft, is_in_cycle: bool) {
+        let (function, calls) = (body.function(), real_calls(edit, body));
+        let summary = |edit: &Edit<'_>, body: &Draft, inst| self.summaries[callee(edit, body, inst)?];
+        let mut depths: Vec<_> = calls.iter().map(|&inst| summary(edit, body, inst).map_or(Depth::UNSEEN, |it| it.below.plus(it.frame))).collect();
+        let first_depth = self.round.history.borrow().depths.get(&edit.module()[function].name).copied();
+        let limit = first_depth.unwrap_or_default().plus(ALLOWANCE);
+        let (mut own_cost, mut frame, mut nesting) = (cost::of_body(edit, body), frame_size(edit, body), 0);
+        let frame_limit = if is_in_cycle { frame + ALLOWANCE_IN_CYCLE } else { u64::MAX };
+        let has_setjmp = calls.iter().any(|&inst| returns_twice(edit, body, inst));
+
+        // From the end, so that each split moves few instructions.
+        for (index, &inst) in calls.iter().enumerate().rev().filter(|_| !has_setjmp) {
+            let Some(target) = callee(edit, body, inst) else { continue };
+            let Some(summary) = self.summaries[target].filter(|it| it.nesting < DEEPEST_NESTING) else { continue };
+            let Some(change) = self.reason(edit, body, inst, target, summary, own_cost) else { continue };
+            if !legality::allows(edit, body, inst, target) {
+                continue;
+            }
+            let old = std::mem::replace(&mut depths[index], summary.below);
+            let deepest = || depths.iter().copied().fold(Depth::default(), Depth::max).plus(frame + summary.frame);
+            if summary.frame > 0 && (frame + summary.frame > frame_limit || !deepest().is_within(limit)) {
+                depths[index] = old;
+                continue;
+            }
+            (own_cost, frame, nesting) = (own_cost + summary.cost, frame + summary.frame, nesting.max(summary.nesting + 1));
+            self.inline(edit, body, inst, target);
+            self.round.note(target, change, "");
+        }
+        self.round.clean(body, edit);
+        let below = depths.into_iter().fold(Depth::default(), Depth::max);
+        let (cost, frame) = (if nesting > 0 { cost::of_body(edit, body) } else { own_cost }, frame_size(edit, body));
+        self.summaries[function] = Some(Summary { cost, frame, below, mobility: Mobility::of(edit, body), nesting });
+    }
+
+    /// Why the call `inst` of `target` is worth inlining, if it is.
+    fn reason(&self, edit: &Edit<'_>, body: &Draft, inst: InstId, target: GlobalId, summary: Summary, own_cost: u32) -> Option<&'static str> {
+        let (is_closed, calls) = (self.census.is_closed(edit, target), self.calls[target] as u32);
+        let is_only_call = is_closed && calls == 1;
+        match summary.mobility {
+            Mobility::Fixed => return None,
+            Mobility::Movable if !is_only_call => return None,
+            _ => {}
+        }
+        let saved = cost::of_inst(edit, body, inst) + if wants_size(edit, body.function()) { 0 } else { SPEED_BONUS };
+        // If every call is inlined, the function itself goes.
+        let share = if is_closed { (summary.cost + cost::FUNCTION) / calls.max(1) } else { 0 };
+        let has_room = own_cost + summary.cost <= LARGEST_CALLER;
+        if is_only_call {
+            let keeps_goal = wants_size(edit, target) == wants_size(edit, body.function());
+            (has_room && keeps_goal || summary.cost <= saved).then_some("inlined into its only caller")
+        } else if function_attrs(edit, target).has(Attr::AlwaysInline) {
+            has_room.then_some("inlined as it asks")
+        } else {
+            (summary.cost <= saved + share).then_some("tiny function inlined")
+        }
+    }
+
+    fn inline(&mut self, edit: &mut Edit<'_>, body: &mut Draft, inst: InstId, target: GlobalId) {
+        if !function_attrs(edit, target).has(Attr::MustProgress) && !self.round.facts().will_return(target) {
+            drop_function_attr(edit, body, Attr::MustProgress);
+        }
+        edit.inline(body, inst);
+        self.calls[target] -= 1;
+        if self.calls[target] == 0 && self.census.is_closed(edit, target) {
+            edit.remove(target);
+        } else if let Some(copied) = edit.body(target) {
+            copied.insts().into_iter().filter_map(|inst| callee(edit, copied, inst)).for_each(|callee| self.calls[callee] += 1);
+        }
+    }
+}
+
+/// The calls that are neither assembly nor of an intrinsic.
+fn real_calls(edit: &Edit<'_>, body: &Draft) -> Vec<InstId> {
+    let mut calls = body.insts();
+    calls.retain(|&inst| match body[inst].op {
+        Op::Call(call) | Op::Invoke { call, .. } => {
+            let is_inert = intrinsic(edit, body, inst).is_some() && !returns_twice(edit, body, inst);
+            !is_inert && !matches!(edit.constant(body[call].callee), Some(Constant::Asm(_)))
+        }
+        _ => false,
+    });
+    calls
+}

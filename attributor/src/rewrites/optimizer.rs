@@ -1,0 +1,164 @@
+//! Chooses the rewrites, and runs the rounds.
+
+use std::fmt;
+use std::sync::Arc;
+
+use attributor_ir::Module;
+use attributor_ir::edit::{Edit, EditError};
+
+use super::round::{History, Round};
+use super::{BUILT_IN, Report, Rewrite, Stage};
+use crate::{Config, Kind, infer};
+
+const MOST_ROUNDS: u32 = 8;
+/// How often the rewrites of calls go over the program in one round.
+const MOST_PASSES: u32 = 4;
+/// Up to this many instructions, any change is worth another round.
+const SMALL_PROGRAM: usize = 5_000;
+/// In a larger program, a round must have removed one in so many.
+const WORTHWHILE_SHARE: usize = 25;
+
+/// Which rewrites run, and on which facts. The default is all of them. [The module](super) has an example.
+#[derive(Clone)]
+pub struct Optimizer {
+    config: Config,
+    only: Option<Vec<String>>,
+    skipped: Vec<String>,
+    own: Vec<Arc<dyn Rewrite>>,
+}
+
+impl Default for Optimizer {
+    fn default() -> Self {
+        Self { config: Self::needed_facts(), only: None, skipped: Vec::new(), own: Vec::new() }
+    }
+}
+
+impl fmt::Debug for Optimizer {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let all = Self::names().chain(self.own.iter().map(|rewrite| rewrite.name()));
+        out.debug_list().entries(all.filter(|name| self.selects(name))).finish()
+    }
+}
+
+impl Optimizer {
+    /// The names of the built-in rewrites.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        BUILT_IN.iter().map(|&(name, _)| name)
+    }
+
+    /// The facts that the built-in rewrites use.
+    fn needed_facts() -> Config {
+        Config::default().skip([
+            Kind::NoSync,
+            Kind::NoAlias,
+            Kind::NoUndef,
+            Kind::Align,
+            Kind::Dereferenceable,
+            Kind::NoFpClass,
+            Kind::Initializes,
+        ])
+    }
+
+    /// Solves each round with this `config`, which may add inferences for your own rewrites.
+    ///
+    /// It must not be [about the source](Config::about_source), and its [entry points](Config::entry_points) count for
+    /// nothing, since ids do not last: give those functions external linkage.
+    #[must_use]
+    pub fn config(self, config: Config) -> Self {
+        Self { config: config.for_rewriting(), ..self }
+    }
+
+    /// Sets the limits and the schedule with which each round is solved.
+    #[must_use]
+    pub fn options(self, options: crate::engine::Options) -> Self {
+        Self { config: self.config.options(options), ..self }
+    }
+
+    /// Switches off every rewrite but these.
+    #[must_use]
+    pub fn only(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self { only: Some(names.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Switches these rewrites off.
+    #[must_use]
+    pub fn skip(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.skipped.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Runs a rewrite of your own as well.
+    #[must_use]
+    pub fn with(mut self, rewrite: impl Rewrite) -> Self {
+        self.own.push(Arc::new(rewrite));
+        self
+    }
+
+    fn selects(&self, name: &str) -> bool {
+        let lists = |names: &Vec<String>| names.iter().any(|each| each == name);
+        self.only.as_ref().is_none_or(lists) && !lists(&self.skipped)
+    }
+
+    /// Rewrites `module`, in the caller's rayon pool. What is not local may be used from anywhere, so
+    /// [internalize](Module::internalize) a whole program first.
+    ///
+    /// # Errors
+    /// If a rewrite leaves a function malformed. The module is then as the round before has left it.
+    pub fn run(&self, module: &mut Module) -> Result<Report, EditError> {
+        let stages: Vec<_> = BUILT_IN.iter().copied().filter(|(name, _)| self.selects(name)).collect();
+        let mut history = History::new(inst_count(module));
+        loop {
+            let _span = tracing::debug_span!("round", number = history.report.rounds + 1).entered();
+            let facts = infer(module, &self.config);
+            tracing::debug!("solved");
+            let (mut edit, round) = (Edit::new(module), Round::new(&facts, &stages, history));
+            self.rewrite(&mut edit, &round, &stages);
+            let has_changed = round.changes() > 0;
+            history = round.finish();
+            let changes = edit.finish()?;
+            drop(facts);
+            module.apply(changes);
+            let (report, left) = (&mut history.report, inst_count(module));
+            let before = std::mem::replace(&mut report.insts_after, left);
+            report.rounds += 1;
+            tracing::debug!(before, left, "rewritten");
+            let has_helped = left <= SMALL_PROGRAM || before.saturating_sub(left) >= before / WORTHWHILE_SHARE;
+            if !has_changed || !has_helped || report.rounds == MOST_ROUNDS {
+                return Ok(history.report);
+            }
+        }
+    }
+
+    fn rewrite(&self, edit: &mut Edit<'_>, round: &Round<'_, '_>, stages: &[(&'static str, Stage)]) {
+        for &(name, stage) in stages {
+            if let Stage::Facts(apply) = stage {
+                round.run(name, || apply(edit, round));
+            }
+        }
+        for rewrite in self.own.iter().filter(|rewrite| self.selects(rewrite.name())) {
+            round.run(rewrite.name(), || rewrite.apply(edit, round));
+        }
+        round.clean_all(edit);
+        for _ in 0..MOST_PASSES {
+            let before = round.changes();
+            for &(name, stage) in stages {
+                if let Stage::Calls(apply) = stage {
+                    round.run(name, || apply(edit, round));
+                    round.clean_all(edit);
+                }
+            }
+            if round.changes() == before {
+                break;
+            }
+        }
+        for &(name, stage) in stages {
+            if let Stage::Last(apply) = stage {
+                round.run(name, || apply(edit, round));
+            }
+        }
+    }
+}
+
+fn inst_count(module: &Module) -> usize {
+    module.globals().filter_map(|global| module.body(global)).map(|body| body.insts().len()).sum()
+}

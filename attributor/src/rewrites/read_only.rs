@@ -1,0 +1,34 @@
+//! Variables that are never written become constants.
+//!
+//! One that is all zeros stays as it is: it takes no room in the image now, and would as a constant.
+
+use attributor_ir::edit::Edit;
+use attributor_ir::{Constant, Module, Value};
+
+use super::Round;
+
+pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
+    let module = edit.module();
+    for variable in edit.globals() {
+        if let Some(initializer) = module[variable].initializer()
+            && !edit.is_constant(variable)
+            && !round.is_pinned[variable]
+            && module[variable].thread_local.is_none()
+            && round.facts().is_never_written(variable)
+            && !is_blank(module, initializer)
+        {
+            edit.make_constant(variable);
+            round.note(variable, "variable made constant", "never written");
+        }
+    }
+}
+
+fn is_blank(module: &Module, value: Value) -> bool {
+    match module.constant(value) {
+        Some(Constant::Zero | Constant::Null | Constant::Int(0) | Constant::Float(0)) => true,
+        Some(Constant::Undef | Constant::Poison) => true,
+        Some(Constant::Bytes(bytes)) => bytes.iter().all(|&byte| byte == 0),
+        Some(Constant::Aggregate(parts)) => parts.iter().all(|&part| is_blank(module, part)),
+        _ => false,
+    }
+}
