@@ -1,7 +1,10 @@
 //! `readnone`, `readonly` and `writeonly`: whether a function reads or writes through a pointer parameter.
 
+use std::cell::LazyCell;
+
 use attributor_ir::{Attr, AttrPosition, AttrSet, GlobalId, MemoryLocation, ModRef, TypeId};
 
+use super::immutable::Writers;
 use super::uses::{Use, pointer_bounds};
 use super::{Call, Captured, Cx, Liveness, Memory, Passed, Storage, flag, memory};
 use crate::engine::{Attribute, Bounds, Requirements};
@@ -45,7 +48,9 @@ impl<const WRITTEN: bool> Attribute<Ir<'_>> for Never<WRITTEN> {
     fn requires(&self, needs: &mut Requirements<Ir<'_>>) {
         needs.add(Liveness);
         needs.add(Passed::<Storage>::default());
+        needs.add(Passed::<Writers>::default());
         needs.benefits_from::<Captured>();
+        needs.benefits_from::<Memory>();
     }
 
     fn label(param: Param) -> String {
@@ -58,12 +63,19 @@ impl<const WRITTEN: bool> Attribute<Ir<'_>> for Never<WRITTEN> {
     }
 
     fn update(&self, cx: &Cx<'_, '_>, param: Param) -> bool {
-        let is_harmless = |each: Use<'_, '_>| match each {
+        let Some(live) = cx.live(param.function) else { return false };
+        // A write that is there to see is never explained away: firmware programs its flash through constants.
+        let is_forbidden = LazyCell::new(|| WRITTEN && cx.writers_of(param) != Writers::Anybody);
+        let is_spared_after = |inst| cx.aside(|| live.spares_copies_after(inst, Self::ACCESS));
+        let mut is_harmless = |inst, each: Use<'_, '_>| match each {
             Use::Access(access) => !access.contains(Self::ACCESS),
-            Use::Passed(call, index) => Self::by_call(call, index),
-            leak => !if WRITTEN { leak.lets_write() } else { leak.lets_read() },
+            Use::Passed(call, index) => Self::by_call(call, index) || call.site.targets().is_none() && *is_forbidden,
+            _ if !if WRITTEN { each.lets_write() } else { each.lets_read() } => true,
+            Use::Kept(_) => *is_forbidden || is_spared_after(inst),
+            Use::Leak(_) => live.only_lets_out(inst) && (*is_forbidden || is_spared_after(inst)),
+            Use::Exposed | Use::Stashed | Use::Return => false,
         };
-        cx.live(param.function).is_some_and(|live| live.all_uses(param.value(), is_harmless))
+        live.all_uses_at(param.value(), &mut is_harmless)
             || cx.aside(|| Self::by_function(cx, param.function))
             || cx.storage_of(param) == Storage::Null
     }

@@ -1,11 +1,12 @@
-//! The comparisons whose outcome is known at a point, because a branch on them dominates it.
+//! The comparisons whose outcome is known at a point, because a branch on them or an `llvm.assume` dominates it.
 
-use attributor_ir::{BinaryOp, BlockId, InstId, IntPredicate, Op, Value};
+use attributor_ir::{BinaryOp, BlockId, CastOp, InstId, IntPredicate, Op, Operand, Value};
 
 use crate::program::Definition;
 
 /// How many dominators are looked at.
 const MAX_DOMINATORS: usize = 24;
+const MAX_USERS: usize = 64;
 /// How many levels of `and`, `or` and `not` are looked through.
 const MAX_DEPTH: u32 = 3;
 
@@ -16,8 +17,15 @@ pub(super) fn for_each_comparison(
     at: InstId,
     mut visit: impl FnMut(IntPredicate, Value),
 ) {
-    let is_compared =
-        function.users(value).iter().take(64).any(|user| matches!(function.body[user.inst].op, Op::ICmp { .. }));
+    let mut is_compared = false;
+    for user in function.users(value).iter().take(MAX_USERS) {
+        if let Op::ICmp { .. } = function.body[user.inst].op {
+            is_compared = true;
+            if function.assumption_of(user.inst).is_some_and(|assume| function.dominates(assume.inst, at)) {
+                unpack(function, value, user.inst.into(), true, 0, &mut visit);
+            }
+        }
+    }
     if !is_compared {
         return;
     }
@@ -42,7 +50,40 @@ pub(super) fn for_each_comparison_on_edge(
     }
 }
 
-fn unpack(
+/// Whether control that enters `block` from `from` may leave it for `to`. Not so if its branch tests one of its own phis,
+/// which is then a constant that leads elsewhere.
+pub(super) fn may_pass_through(function: Definition<'_>, from: BlockId, block: BlockId, to: BlockId) -> bool {
+    let body = function.body;
+    let taken = |value: Value| match (value.kind(), function.op_of(value)?) {
+        (Operand::Inst(phi), &Op::Phi(incomings)) if function.span_of(block).contains(&phi) => {
+            function.integer(body[incomings].iter().find(|each| each.block == from)?.value)
+        }
+        _ => None,
+    };
+    let outcome = |condition| match *function.op_of(condition)? {
+        Op::ICmp { predicate: predicate @ (IntPredicate::Eq | IntPredicate::Ne), lhs, rhs } => {
+            Some((taken(lhs)? == function.integer(rhs)?) == (predicate == IntPredicate::Eq))
+        }
+        Op::Cast { op: CastOp::Trunc, value } => Some(taken(value)? & 1 == 1),
+        _ => Some(taken(condition)? != 0),
+    };
+    let target = match body[body.terminator(block)].op {
+        Op::CondBr { condition, if_true, if_false } => {
+            outcome(condition).map(|holds| if holds { if_true } else { if_false })
+        }
+        Op::Switch { value, default, cases } => taken(value).map(|number| {
+            body[cases]
+                .iter()
+                .find(|case| function.integer(case.value) == Some(number))
+                .map_or(default, |case| case.target)
+        }),
+        _ => None,
+    };
+    target.is_none_or(|target| target == to)
+}
+
+/// Shows `visit` each predicate and operand such that `value predicate operand` holds if `condition` is `outcome`.
+pub(super) fn unpack(
     function: Definition<'_>,
     value: Value,
     condition: Value,

@@ -51,7 +51,11 @@ impl<V: Property> Query<'_, '_, '_, V> {
         writer.blame(write, V::OBSTACLE);
         match loaded {
             Loaded::Value(value) if matches!(value.kind(), Operand::Inst(_) | Operand::Arg(_)) => {
-                if V::SURVIVES_MEMORY { self.elsewhere(&writer, value, write) } else { V::State::worst() }
+                if V::SURVIVES_MEMORY {
+                    self.elsewhere(&writer, write, |query| query.of(value, write))
+                } else {
+                    V::State::worst()
+                }
             }
             constant => self.of_loaded(constant, at),
         }

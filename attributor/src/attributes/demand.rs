@@ -1,14 +1,18 @@
 //! What a use demands of a value: the properties without which running it is undefined.
 //!
 //! `nonnull` and `align` on an operand only make poison, so they demand nothing unless the operand is `noundef` too.
-//! A volatile access demands nothing: its address need not be memory.
+//! A volatile access demands only a defined and aligned address, which need not be memory.
 
-use attributor_ir::{Align, Attr, AttrPosition, AttrSet, BlockId, GlobalId, InstId, Op, TypeId, Value};
+use attributor_ir::{
+    Align, Attr, AttrPosition, AttrSet, BlockId, CallId, GlobalId, InstId, IntPredicate, Intrinsic, Op, TypeId, Value,
+};
 use smallvec::SmallVec;
 
+use super::conditions::unpack;
+use super::ways::on_every_way_to;
 use super::{Aligned, Bytes, Call, Demanded, Dereferenceable, Live, NoUndef, NonNull, Property};
 use crate::engine::Lattice;
-use crate::program::{Builtin, Ir, Offset, Param, User};
+use crate::program::{Builtin, Definition, Ir, Offset, Param, User};
 
 /// Properties that a value must have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +40,16 @@ impl Demand {
             nonnull: NonNull::written(ir, function, attrs, ty),
             align: Aligned::written(ir, function, attrs, ty),
             dereferenceable: Dereferenceable::written(ir, function, attrs, ty),
+        }
+    }
+
+    /// What an edge on which `value predicate other` is true has checked, so that nothing need demand it there.
+    pub(super) fn checked(function: Definition<'_>, predicate: IntPredicate, other: Value) -> Self {
+        Self {
+            noundef: NoUndef::compared(function, predicate, other),
+            nonnull: NonNull::compared(function, predicate, other),
+            align: Aligned::compared(function, predicate, other),
+            dereferenceable: Bytes(0),
         }
     }
 
@@ -120,7 +134,11 @@ impl Live<'_, '_> {
                         Some((base, step)) if base == operand => pending.push((user.inst.into(), offset.then(step))),
                         _ => {}
                     },
-                    Op::Phi(_) | Op::Select { .. } | Op::ICmp { .. } | Op::Binary { .. } | Op::Cast { .. } => {}
+                    Op::ICmp { .. } => {
+                        let assume = function.assumption_of(user.inst).filter(|assume| is_wanted(assume.block));
+                        found.extend(assume.map(|user| Demander { user, operand, offset }));
+                    }
+                    Op::Phi(_) | Op::Select { .. } | Op::Binary { .. } | Op::Cast { .. } => {}
                     _ => found.push(Demander { user, operand, offset }),
                 }
             }
@@ -150,10 +168,16 @@ impl Live<'_, '_> {
             {
                 accessed(function.type_of(value), access.align)
             }
+            Op::Load { ptr, access } | Op::Store { ptr, access, .. } if is(ptr) && access.is_volatile => {
+                Demand { align: access.align, ..Demand::DEFINED }
+            }
             Op::CondBr { .. } | Op::Switch { .. } | Op::IndirectBr { .. } => Demand::DEFINED,
             Op::Ret(_) => {
                 let attrs = function.ir.written(function.id, AttrPosition::Return);
                 Demand::written(function.ir, function.id, attrs, ty).if_defined()
+            }
+            Op::Call(call) if function.module.intrinsic(function.body[call].callee) == Some(Intrinsic::Assume) => {
+                self.assumed(call, operand)
             }
             _ if let Some(call) = self.call_at(user.inst) => {
                 let is_called = is(function.body[call.site.call].callee);
@@ -171,6 +195,32 @@ impl Live<'_, '_> {
             _ => Demand::worst(),
         };
         demand.before(offset, function.null_is_invalid(ty))
+    }
+
+    /// What a call of `llvm.assume` says of `value`, by its condition or its bundles.
+    fn assumed(&self, call: CallId, value: Value) -> Demand {
+        let (function, call) = (self.function, &self.function.body[call]);
+        let condition = function.body[call.args][0];
+        let mut demand = if function.resolve(condition) == value { Demand::DEFINED } else { Demand::worst() };
+        unpack(function, value, condition, true, 0, &mut |predicate, other| {
+            demand = demand.meet(&Demand::checked(function, predicate, other));
+        });
+        for bundle in &function.body[call.bundles] {
+            let amount = |operand| function.integer(operand).and_then(|amount| u64::try_from(amount).ok());
+            demand = demand.meet(&match (&*bundle.tag, &function.body[bundle.operands]) {
+                (_, &[about, ..]) if function.resolve(about) != value => continue,
+                ("noundef", [_]) => Demand::DEFINED,
+                ("nonnull", [_]) => Demand { nonnull: true, ..Demand::worst() },
+                ("align", &[_, bytes]) if let Some(align) = amount(bytes).and_then(Align::from_bytes) => {
+                    Demand { align: align.min(Aligned::BEST), ..Demand::worst() }
+                }
+                ("dereferenceable", &[_, bytes]) => {
+                    self.access(function.type_of(value), amount(bytes).unwrap_or(0), Align::ONE)
+                }
+                _ => continue,
+            });
+        }
+        demand
     }
 
     fn access(&self, pointer: TypeId, bytes: u64, align: Align) -> Demand {
@@ -228,9 +278,9 @@ impl Live<'_, '_> {
                 state = refined;
             }
             if state.implies(&enough) {
-                break;
+                return state;
             }
         }
-        state
+        if V::SURVIVES_MEMORY { state.meet(&on_every_way_to::<V>(self, value, block, enough)) } else { state }
     }
 }

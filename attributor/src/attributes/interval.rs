@@ -128,6 +128,25 @@ impl Interval {
         }
     }
 
+    /// Whether the sum, difference or product of two values of `width` bits fits as a signed number and, with
+    /// `is_unsigned`, as an unsigned one too.
+    pub(super) fn never_wraps(op: BinaryOp, operands: [Self; 2], width: u32, is_unsigned: bool) -> bool {
+        let allowed = if is_unsigned { Self::new(0, Self::full(width).max) } else { Self::full(width) };
+        let [lhs, rhs] = operands.map(|operand| operand.meet(&Self::full(width)));
+        let fits = |left: i64, right: i64| match op {
+            BinaryOp::Add => left.checked_add(right),
+            BinaryOp::Sub => left.checked_sub(right),
+            BinaryOp::Mul => left.checked_mul(right),
+            _ => None,
+        };
+        let corners = [(lhs.min, rhs.min), (lhs.min, rhs.max), (lhs.max, rhs.min), (lhs.max, rhs.max)];
+        [lhs, rhs].contains(&Self::EMPTY)
+            || lhs.join(&rhs).implies(&allowed)
+                && corners
+                    .into_iter()
+                    .all(|(left, right)| fits(left, right).is_some_and(|result| allowed.contains(result)))
+    }
+
     fn fitted(min: i128, max: i128, width: u32, cannot_wrap: bool) -> Self {
         let (least, greatest) = (i128::from(Self::full(width).min), i128::from(Self::full(width).max));
         match cannot_wrap || least <= min && max <= greatest {

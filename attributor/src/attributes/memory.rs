@@ -5,14 +5,15 @@
 //! other. A callee's argument memory becomes the location of whatever the call passes.
 
 use attributor_ir::{
-    AttrPosition, AttrSet, Dialect, GlobalId, InstId, MemoryEffects, MemoryLocation, MemoryUse, ModRef, Op, Operand,
-    Ordering, Value,
+    Attr, AttrPosition, AttrSet, Constant, Dialect, GlobalId, InstId, MemoryEffects, MemoryLocation, MemoryUse, ModRef,
+    Op, Operand, Ordering, Value,
 };
 
+use super::uses::Use;
 use super::{Call, Cx, Live, Liveness, ReturnedValues};
 use crate::engine::{Attribute, Bounds, Lattice, Requirements};
 use crate::facts::{Explanation, Fact, Facts, Inference, Manifest, PositionKind, Subject};
-use crate::program::{Builtin, Definition, Ir};
+use crate::program::{Builtin, Ir};
 
 const READ_WRITE: ModRef = ModRef::all();
 const ARGUMENT: MemoryEffects = MemoryEffects::NONE.with(MemoryLocation::Argument, READ_WRITE);
@@ -142,23 +143,49 @@ impl Live<'_, '_> {
     fn locations(&self, pointer: Value) -> MemoryEffects {
         let mut locations = MemoryEffects::NONE;
         let is_narrower = self.all_objects(pointer, |object| {
-            locations = locations.union(location_of(self.function, object));
+            // Firmware may spell an address as an offset from null.
+            let is_address = self.function.resolve(pointer) != object && self.function.strip_offsets(pointer) == object;
+            locations = locations.union(self.location_of(object, is_address));
             locations != REACHABLE
         });
         if is_narrower { locations } else { REACHABLE }
     }
-}
 
-fn location_of(function: Definition<'_>, object: Value) -> MemoryEffects {
-    match object.kind() {
-        Operand::Arg(_) if function.ir.is_pointer(function.type_of(object)) => ARGUMENT,
-        Operand::Global(global) => match function.ir.as_variable(global) {
-            Some(variable) if variable.is_constant => MemoryEffects::NONE,
-            _ => GLOBAL,
-        },
-        Operand::Const(_) if function.is_null(object) => GLOBAL,
-        Operand::Inst(inst) if matches!(function.body[inst].op, Op::Alloca { .. }) => MemoryEffects::NONE,
-        _ => REACHABLE,
+    fn location_of(&self, object: Value, is_address: bool) -> MemoryEffects {
+        let function = self.function;
+        match object.kind() {
+            Operand::Arg(_) if function.ir.is_pointer(function.type_of(object)) => ARGUMENT,
+            Operand::Global(global) => match function.ir.as_variable(global) {
+                Some(variable) if variable.is_constant => MemoryEffects::NONE,
+                _ => GLOBAL,
+            },
+            Operand::Const(constant) => match function.module[constant] {
+                Constant::Null if is_address || !function.null_is_invalid(function.type_of(object)) => GLOBAL,
+                Constant::Null | Constant::Undef | Constant::Poison => MemoryEffects::NONE,
+                _ => REACHABLE,
+            },
+            Operand::Inst(inst) if matches!(function.body[inst].op, Op::Alloca { .. }) => MemoryEffects::NONE,
+            Operand::Inst(inst) if let Some(call) = self.call_at(inst) => self.location_of_result(call),
+            _ => REACHABLE,
+        }
+    }
+
+    /// A block that the library allocates is part of its hidden state for as long as only this function has it.
+    fn location_of_result(&self, call: Call<'_, '_>) -> MemoryEffects {
+        const MAX_USES: usize = 64;
+        let Some(&[allocator]) = call.site.targets() else { return REACHABLE };
+        let promised = |position| call.ir().promised(allocator, position);
+        if !promised(AttrPosition::Return).has(Attr::NoAlias) || call.ir().definition(allocator).is_some() {
+            return REACHABLE;
+        }
+        let mut uses = 0..MAX_USES;
+        let stays = |each: Use<'_, '_>| uses.next().is_some() && !each.lets_read() && !matches!(each, Use::Return);
+        let is_hidden = written(promised(AttrPosition::Function)).at(MemoryLocation::Other).is_empty();
+        match is_hidden {
+            true if self.all_uses(call.inst().into(), stays) => HIDDEN,
+            true => GLOBAL,
+            false => REACHABLE,
+        }
     }
 }
 

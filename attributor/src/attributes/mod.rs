@@ -33,7 +33,10 @@ mod conditions;
 mod constant;
 mod contents;
 mod demand;
+mod escape;
+mod fields;
 mod flag;
+mod immutable;
 mod interface;
 mod interval;
 #[cfg(test)]
@@ -47,6 +50,7 @@ mod query;
 mod storage;
 mod unused;
 mod uses;
+mod ways;
 
 use std::fmt;
 use std::sync::Arc;

@@ -3,8 +3,9 @@
 use attributor_ir::{Attr, AttrPosition, Constant, GlobalId, InstId, Op, Operand, TypeId, Value};
 use rustc_hash::FxHashSet;
 
+use super::immutable::Writers;
 use super::uses::Use;
-use super::{Call, Captured, Cx, Live, Liveness, flag};
+use super::{Call, Captured, Cx, Live, Liveness, NeverWritten, Passed, flag};
 use crate::engine::{Attribute, Bounds, Direction, Requirements};
 use crate::facts::{Explanation, Facts, Inference, Manifest, PositionKind, Subject};
 use crate::program::{Ir, Param, label};
@@ -65,7 +66,7 @@ impl Attribute<Ir<'_>> for FreshResult {
     }
 }
 
-/// Every call passes a pointer to an object that the function has no other way to reach.
+/// Every call passes a pointer to an object that the function has no other way to reach, or that nothing may change.
 pub struct Unaliased;
 
 impl Attribute<Ir<'_>> for Unaliased {
@@ -76,6 +77,8 @@ impl Attribute<Ir<'_>> for Unaliased {
 
     fn requires(&self, needs: &mut Requirements<Ir<'_>>) {
         needs.add(FreshResult);
+        needs.add(NeverWritten::default());
+        needs.benefits_from::<Passed<Writers>>();
     }
 
     fn label(param: Param) -> String {
@@ -88,10 +91,12 @@ impl Attribute<Ir<'_>> for Unaliased {
     }
 
     fn update(&self, cx: &Cx<'_, '_>, param: Param) -> bool {
+        let only_reads = cx.aside(|| cx.get::<NeverWritten>(param));
         cx.live_callers(param.function).all(|(caller, call)| {
             let operand = call.args()[param.index as usize];
             let object = caller.function.strip_offsets(operand);
             points_nowhere(&caller, operand)
+                || only_reads && cx.aside(|| caller.value::<Writers>(operand, call.inst())) == Writers::Nobody
                 || is_owned(&caller, call, object) && reaches_only_as(&caller, object, call.inst(), param.index)
         })
     }
@@ -111,6 +116,7 @@ fn is_owned(caller: &Live<'_, '_>, call: Call<'_, '_>, object: Value) -> bool {
     caller.blame(call.inst(), "passes a pointer that may have other copies");
     match object.kind() {
         _ if function.is_opaque() => false,
+        // If its object never changes, it may have other copies. But then it never changes for the callee either.
         Operand::Arg(index) => caller.cx.get::<Unaliased>(Param::new(function.id, index)),
         Operand::Inst(inst) => {
             matches!(function.body[inst].op, Op::Alloca { .. }) || caller.call_at(inst).is_some_and(Call::allocates)

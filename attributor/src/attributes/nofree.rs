@@ -11,6 +11,7 @@ use super::uses::{Use, pointer_bounds};
 use super::{Call, Captured, Cx, Live, Liveness, NeverWritten, Passed, Storage, flag};
 use crate::engine::{Attribute, Bounds, Requirements};
 use crate::facts::{Explanation, Facts, Inference, Manifest, PositionKind, Subject};
+use crate::pointers::{Object, Pointee};
 use crate::program::{Ir, Param, label};
 
 /// The function frees nothing that existed before it was called.
@@ -75,7 +76,14 @@ impl Attribute<Ir<'_>> for NeverFreed {
             || cx.live(param.function).is_some_and(spares)
             || cx.aside(|| cx.get::<NeverWritten>(param))
             || cx.storage_of(param) != Storage::Anywhere
+            || is_never_on_the_heap(cx.program(), param)
     }
+}
+
+fn is_never_on_the_heap(ir: &Ir<'_>, param: Param) -> bool {
+    let is_fixed = |pointee: &Pointee| matches!(pointee.object, Object::Global(_) | Object::Text | Object::Stack(..));
+    let pointees = ir.definition(param.function).and_then(|function| function.pointees_of(param.value()));
+    pointees.is_some_and(|pointees| pointees.iter().all(is_fixed))
 }
 
 fn never_awaits_a_free(live: &Live<'_, '_>) -> bool {

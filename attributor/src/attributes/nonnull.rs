@@ -1,15 +1,15 @@
 //! `nonnull`: the pointer is not null, or is poison.
 
 use attributor_ir::{
-    Attr, AttrPosition, AttrSet, CastOp, Constant, GlobalId, InstFlags, InstId, IntPredicate, Linkage, Op, Operand,
-    TypeId, Value,
+    Attr, AttrPosition, AttrSet, CastOp, Constant, GlobalId, InstFlags, InstId, IntPredicate, Intrinsic, Linkage, Op,
+    Operand, TypeId, Value,
 };
 
 use super::conditions::for_each_comparison;
 use super::dereferenceable::points_into_object;
 use super::{Demand, Live, NoUndef, Property, Query};
 use crate::facts::{Fact, Facts, Subject};
-use crate::program::Ir;
+use crate::program::{Definition, Ir};
 
 /// The pointer is not null, or is poison.
 pub struct NonNull;
@@ -78,6 +78,11 @@ impl Property for NonNull {
                 Op::Cast { op: CastOp::BitCast, value } if function.ir.is_pointer(query.type_of(value)) => {
                     query.of(value, at)
                 }
+                Op::Call(call)
+                    if function.module.intrinsic(function.body[call].callee) == Some(Intrinsic::ThreadlocalAddress) =>
+                {
+                    query.of(function.body[function.body[call].args][0], at)
+                }
                 Op::Freeze(value) => query.of(value, at) && query.ask::<NoUndef>(value, at),
                 _ => false,
             },
@@ -85,10 +90,14 @@ impl Property for NonNull {
         }
     }
 
+    fn compared(function: Definition<'_>, predicate: IntPredicate, other: Value) -> bool {
+        predicate == IntPredicate::Ne && function.is_null(other)
+    }
+
     fn refine(live: &Live<'_, '_>, value: Value, at: InstId, state: bool, enough: bool) -> bool {
         let mut was_tested = false;
         for_each_comparison(live.function, value, at, |predicate, other| {
-            was_tested |= predicate == IntPredicate::Ne && live.function.is_null(other);
+            was_tested |= Self::compared(live.function, predicate, other);
         });
         was_tested || live.refine_by_uses::<Self>(value, at, state, enough)
     }

@@ -1,12 +1,13 @@
 //! `noundef`: the value is not poison and has no undefined bits.
 
 use attributor_ir::{
-    Attr, AttrPosition, AttrSet, BinaryOp, CastOp, Constant, GlobalId, InstFlags, InstId, Op, Operand, Type, TypeId,
-    Value,
+    Attr, AttrPosition, AttrSet, BinaryOp, CastOp, Constant, GlobalId, InstFlags, InstId, IntPredicate, Op, Operand,
+    Type, TypeId, Value,
 };
 use smallvec::SmallVec;
 
 use super::dereferenceable::points_into_object;
+use super::fields::all_inserted;
 use super::{Aligned, Demand, Dereferenceable, Interval, Live, NonNull, Property, Query, Range};
 use crate::engine::{Lattice, Requirements};
 use crate::facts::{Fact, Facts, Manifest, Subject};
@@ -69,14 +70,38 @@ impl Property for NoUndef {
         let (flags, width) = (function.body[inst].flags, function.int_width(function.body[inst].ty));
         let passes_on = match function.body[inst].op {
             Op::Freeze(_) | Op::Alloca { .. } => return true,
-            Op::Load { .. } => return flags.intersects(InstFlags::HAS_NOUNDEF | InstFlags::HAS_DEREFERENCEABLE),
-            Op::Gep { .. } if flags.intersects(POISONING_FLAGS) => return points_into_object(query, value, at),
+            Op::Load { ptr, access } => {
+                let is_from_table =
+                    || !access.is_volatile && !function.refines_load(inst) && function.is_in_full_table(ptr);
+                return flags.intersects(InstFlags::HAS_NOUNDEF | InstFlags::HAS_DEREFERENCEABLE) || is_from_table();
+            }
+            Op::Gep { .. } if flags.intersects(POISONING_FLAGS) => match function.step_back(value) {
+                Some((base, offset)) if offset.exact() == Some(0) => return query.of(base, at),
+                _ => return points_into_object(query, value, at),
+            },
+            Op::Binary { op: op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul), lhs, rhs }
+                if let Some(width) = width
+                    && flags.intersects(POISONING_FLAGS) =>
+            {
+                let is_exact = |query: &mut Query<'_, '_, '_, Self>| {
+                    let bounds = [lhs, rhs].map(|operand| query.ask::<Range>(operand, at));
+                    Interval::never_wraps(op, bounds, width, flags.contains(InstFlags::NUW))
+                };
+                return query.of(lhs, at) && query.of(rhs, at) && is_exact(query);
+            }
             Op::Binary { op: BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr, rhs, .. } => {
-                function.integer(rhs).zip(width).is_some_and(|(amount, width)| (0..width.into()).contains(&amount))
+                width.is_some_and(|width| query.ask::<Range>(rhs, at).implies(&Interval::new(0, i64::from(width) - 1)))
+            }
+            Op::ExtractElement { vector, index } | Op::InsertElement { vector, index, .. } => {
+                let &Type::Vector { len, .. } = &function.module[function.type_of(vector)] else { return false };
+                function.integer(index).is_some_and(|index| (0..len.into()).contains(&index))
+            }
+            Op::InsertValue { .. } if let Some(fields) = whole_fields(function, value) => {
+                return fields.into_iter().all(|field| query.of(field, at));
             }
             Op::Cast { op, .. } => is_total(op),
             Op::Binary { .. } | Op::FNeg(_) | Op::ICmp { .. } | Op::FCmp { .. } | Op::Select { .. } => true,
-            Op::Gep { .. } | Op::ExtractValue { .. } | Op::InsertValue { .. } => true,
+            Op::Gep { .. } | Op::ExtractValue { .. } | Op::InsertValue { .. } | Op::ShuffleVector { .. } => true,
             _ => function.call_at(inst).is_some_and(|call| {
                 let mut positions = (0..function.args(call).len() as u32).map(AttrPosition::Param);
                 call.builtin == Builtin::Total
@@ -86,6 +111,11 @@ impl Property for NoUndef {
         let mut operands = SmallVec::<[Value; 4]>::new();
         function.body.for_each_operand(inst, |operand| operands.push(operand));
         passes_on && !flags.intersects(POISONING_FLAGS) && operands.into_iter().all(|operand| query.of(operand, at))
+    }
+
+    /// Were any bit undefined, so would the comparison be.
+    fn compared(function: Definition<'_>, predicate: IntPredicate, other: Value) -> bool {
+        predicate == IntPredicate::Eq && (function.is_null(other) || function.integer(other).is_some())
     }
 
     fn requires(needs: &mut Requirements<Ir<'_>>) {
@@ -105,13 +135,28 @@ impl Property for NoUndef {
     }
 }
 
+/// The fields of `aggregate`, if each has been inserted, so that it does not matter what they were inserted into.
+fn whole_fields(function: Definition<'_>, aggregate: Value) -> Option<SmallVec<[Value; 4]>> {
+    let count = match &function.module[function.type_of(aggregate)] {
+        Type::Struct(record) => record.fields.len(),
+        &Type::Array { len, .. } => usize::try_from(len).ok()?,
+        _ => return None,
+    };
+    all_inserted(function, aggregate, count).collect()
+}
+
 fn is_defined(query: &mut Query<'_, '_, '_, NoUndef>, constant: &Constant, value: Value, at: InstId) -> bool {
     match constant {
         Constant::Int(_) | Constant::WideInt(_) | Constant::Float(_) | Constant::Bytes(_) => true,
         Constant::Null | Constant::Zero => true,
         Constant::Aggregate(parts) => parts.iter().all(|&part| query.of(part, at)),
-        Constant::Splat(part) | Constant::Cast { op: CastOp::IntToPtr | CastOp::PtrToInt, value: part } => {
-            query.of(*part, at)
+        Constant::Splat(part) => query.of(*part, at),
+        Constant::Cast { op, value } => is_total(*op) && query.of(*value, at),
+        Constant::Binary { op: BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Xor, lhs, rhs, flags } => {
+            !flags.intersects(POISONING_FLAGS) && query.of(*lhs, at) && query.of(*rhs, at)
+        }
+        Constant::Gep { flags, .. } if !flags.intersects(POISONING_FLAGS) => {
+            constant.operands().all(|part| query.of(part, at))
         }
         Constant::Gep { .. } => points_into_object(query, value, at),
         _ => false,

@@ -6,13 +6,13 @@
 //!
 //! `nonnull`, `align` and `range` hold of poison, as they do in LLVM. `noundef` and `dereferenceable` do not.
 
-use attributor_ir::{Attr, AttrPosition, AttrSet, GlobalId, InstId, TypeId, Value};
+use attributor_ir::{Attr, AttrPosition, AttrSet, GlobalId, InstId, IntPredicate, TypeId, Value};
 
 use super::interface::state_at;
 use super::{Demand, Demanded, Live, Liveness, OfResult, Passed, Query, ReturnedValues};
 use crate::engine::{Lattice, Requirements};
 use crate::facts::{Explanation, Fact, Facts, Inference, Manifest, PositionKind, Subject};
-use crate::program::Ir;
+use crate::program::{Definition, Ir};
 
 /// Something that can be said of a value. Parameters, results, phis, stack slots, constant tables, dead code, recursion
 /// and explanations are taken care of, so a property need only say how one instruction passes it on.
@@ -93,6 +93,11 @@ pub trait Property: Sized + Send + Sync + 'static {
 
     /// What holds of a value, given that the program would be undefined without `demand`.
     fn demanded(_demand: Demand) -> Self::State {
+        Self::State::worst()
+    }
+
+    /// What holds of a value in `function`, given that `value predicate other` is true.
+    fn compared(_function: Definition<'_>, _predicate: IntPredicate, _other: Value) -> Self::State {
         Self::State::worst()
     }
 

@@ -6,9 +6,10 @@
 //!
 //! **Cost.** Each query has a fixed budget, which also bounds its depth. What lies beyond it claims nothing.
 
-use attributor_ir::{AttrPosition, Constant, Id, InstId, Op, Operand, TypeId, Value};
+use attributor_ir::{AttrPosition, BlockId, Constant, Id, InstId, Op, Operand, TypeId, Value};
 use smallvec::SmallVec;
 
+use super::conditions::{for_each_comparison_on_edge, may_pass_through};
 use super::interface::state_at;
 use super::returned::Pending;
 use super::{Call, Live, Property, noundef};
@@ -19,6 +20,11 @@ const BUDGET: u32 = 128 * COST_OF_INST;
 const SMALL_BUDGET: u32 = 10 * COST_OF_INST;
 /// Against 1 for a constant, so that one phi may list many of those.
 const COST_OF_INST: u32 = 32;
+/// The edges into a block that are matched with the edge out of it.
+const MAX_ENTRIES: usize = 16;
+
+/// A phi or a slot load, and the block for which control is known to have left the phi's own.
+type Merge = (InstId, Option<BlockId>);
 
 /// A search for the state of one value, as [`Property::derive`] sees it. It has a fixed budget, beyond which it claims
 /// nothing.
@@ -27,10 +33,12 @@ pub struct Query<'q, 'a, 'm, V: Property> {
     uses_context: bool,
     budget: u32,
     /// The phis and slot loads that were met, with their states; the best one while they are under way.
-    merges: SmallVec<[(Value, V::State); 8]>,
+    merges: SmallVec<[(Merge, V::State); 8]>,
     /// How many of `merges` lie before the latest arithmetic.
     hidden: usize,
-    /// How many stores the search has gone through to get here.
+    /// The edge along which a phi takes the value that is being searched.
+    edge: Option<(InstId, BlockId)>,
+    /// How many stores and callees the search has gone through to get here.
     depth: u32,
 }
 
@@ -58,6 +66,7 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
             budget: if uses_context { BUDGET } else { SMALL_BUDGET },
             merges: SmallVec::new(),
             hidden: 0,
+            edge: None,
             depth: 0,
         }
     }
@@ -75,16 +84,22 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
         state
     }
 
-    /// The state of a value that is stored in another body, or in another activation of this one.
-    pub(super) fn elsewhere(&mut self, live: &Live<'a, 'm>, value: Value, at: InstId) -> V::State {
+    /// Goes on at `at` in another body, or in another activation of this one.
+    pub(super) fn elsewhere(
+        &mut self,
+        live: &Live<'a, 'm>,
+        at: InstId,
+        search: impl FnOnce(&mut Query<'_, 'a, 'm, V>) -> V::State,
+    ) -> V::State {
         /// A variable that is computed from itself would otherwise use up the budget.
-        const MAX_DEPTH: u32 = 2;
+        const MAX_DEPTH: u32 = 3;
         if self.depth == MAX_DEPTH {
-            return live.give_up_at(at, "stores a value that has been through memory too often to follow");
+            return live.give_up_at(at, "hands on a value that has come too far to follow");
         }
+        live.blame(at, V::OBSTACLE);
         let mut other =
             Query::<V> { budget: self.budget, depth: self.depth + 1, ..Query::new(live, self.uses_context) };
-        let state = other.of(value, at);
+        let state = search(&mut other);
         self.budget = other.budget;
         state
     }
@@ -110,6 +125,11 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
     #[inline]
     pub fn of(&mut self, value: Value, at: InstId) -> V::State {
         self.search(value, at, V::BEST)
+    }
+
+    /// Whether the budget allows for looking at one more instruction.
+    pub(super) fn spend_on_inst(&mut self) -> bool {
+        self.budget.checked_sub(COST_OF_INST).map(|rest| self.budget = rest).is_some()
     }
 
     fn search(&mut self, value: Value, at: InstId, enough: V::State) -> V::State {
@@ -144,10 +164,18 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
                     {
                         live.give_up_at(inst, "has a flag that may turn the value into poison")
                     }
-                    Op::Phi(_) => self.merge(inst),
-                    Op::Load { .. } if function.stores_read_by(inst).is_some() => self.merge(inst),
+                    Op::Phi(_) => self.merge(inst, self.exit_after(inst, at)),
+                    Op::Load { .. } if function.stores_read_by(inst).is_some() => self.merge(inst, None),
                     Op::Load { .. } if let Some(state) = self.contents(inst, at) => {
                         return state.meet(&live.cx.aside(|| V::derive(self, value, at)));
+                    }
+                    Op::ExtractValue { aggregate, indices }
+                        if V::SURVIVES_MEMORY
+                            && !V::EXCLUDES_POISON
+                            && let [index] = function.body[indices] =>
+                    {
+                        live.blame(inst, V::OBSTACLE);
+                        self.field(aggregate, index, at)
                     }
                     Op::Call(_) | Op::Invoke { .. } if let Some(call) = live.call_at(inst) => self.result_of(call, at),
                     _ => {
@@ -162,23 +190,52 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
         if state == V::State::worst() || V::lasts(live, value, since, at) { state } else { V::State::worst() }
     }
 
-    fn merge(&mut self, inst: InstId) -> V::State {
-        let (live, value) = (self.live, Value::from(inst));
-        match self.merges.iter().position(|&(merge, _)| merge == value) {
+    /// Where control has gone from the block of `phi` to get to `at`, if that may tell how it came in.
+    fn exit_after(&self, phi: InstId, at: InstId) -> Option<BlockId> {
+        let (function, body) = (self.live.function, self.live.function.body);
+        let block = Some(body.block_of(phi)).filter(|_| self.uses_context)?;
+        let exits = Some(function.flow().successors(block)).filter(|exits| (2..=4).contains(&exits.len()))?;
+        let exit = match self.edge {
+            Some((terminator, exit)) if terminator == at && at == body.terminator(block) => exit,
+            _ => {
+                let leads_there = |&&exit: &&BlockId| {
+                    function.predecessors(exit) == [block] && body.dominators().dominates(exit, body.block_of(at))
+                };
+                *exits.iter().find(leads_there)?
+            }
+        };
+        let entries = Some(function.predecessors(block)).filter(|entries| entries.len() <= MAX_ENTRIES)?;
+        entries.iter().any(|&from| !may_pass_through(function, from, block, exit)).then_some(exit)
+    }
+
+    fn merge(&mut self, inst: InstId, exit: Option<BlockId>) -> V::State {
+        let (live, function) = (self.live, self.live.function);
+        match self.merges.iter().position(|&(merge, _)| merge == (inst, exit)) {
             Some(index) if index < self.hidden => return live.give_up_at(inst, "changes from one trip to the next"),
             Some(index) => return self.merges[index].1,
             None => {}
         }
-        let index = self.merges.len();
-        self.merges.push((value, V::BEST));
-        let states = live.copied_by(value).into_iter().flatten().map(|(source, taken_at)| {
+        let (index, block, outer_edge) = (self.merges.len(), function.body.block_of(inst), self.edge);
+        self.merges.push(((inst, exit), V::BEST));
+        let sources = live.copied_by(inst.into()).into_iter().flatten().filter(|&(_, taken_at)| {
+            exit.is_none_or(|exit| may_pass_through(function, function.body.block_of(taken_at), block, exit))
+        });
+        let states = sources.map(|(source, taken_at)| {
             let Some(source) = source else { return live.give_up_at(inst, "may read an uninitialised variable") };
             live.blame(inst, V::OBSTACLE);
-            let state = self.of(source, taken_at);
+            self.edge = Some((taken_at, block));
+            let mut state = self.of(source, taken_at);
+            if self.uses_context && state != V::BEST && matches!(function.body[taken_at].op, Op::CondBr { .. }) {
+                let edge = (function.body.block_of(taken_at), block);
+                for_each_comparison_on_edge(function, function.resolve(source), edge, &mut |predicate, other| {
+                    state = state.meet(&V::compared(function, predicate, other));
+                });
+            }
             let lasts = state == V::State::worst() || V::lasts(live, source, Some(taken_at), inst);
             if lasts { state } else { V::State::worst() }
         });
         let state = live.cx.join_all(V::BEST, states);
+        self.edge = outer_edge;
         if state != V::BEST {
             // What was found meanwhile may rest on the assumption that has just failed.
             self.merges.truncate(index + 1);

@@ -11,7 +11,7 @@ use super::constant::{are_equal, compare_floats};
 use super::{Constants, Interval, Live, NonNull, OneOf, Property, Query};
 use crate::engine::{Lattice, Requirements};
 use crate::facts::{Fact, Facts, Subject};
-use crate::program::Ir;
+use crate::program::{Definition, Ir};
 
 /// The integer lies in an [`Interval`], or is poison.
 pub struct Range;
@@ -56,6 +56,13 @@ impl Property for Range {
             (Operand::Inst(inst), Some(width)) => of_inst(query, inst, width, at).normalised(width),
             _ => function.integer(value).map_or(Interval::worst(), Interval::single),
         }
+    }
+
+    fn compared(function: Definition<'_>, predicate: IntPredicate, other: Value) -> Interval {
+        let known = function.integer(other).zip(function.int_width(function.type_of(other)));
+        known.map_or(Interval::worst(), |(other, width)| {
+            Interval::worst().satisfying(predicate, Interval::single(other), width).normalised(width)
+        })
     }
 
     fn refine(live: &Live<'_, '_>, value: Value, at: InstId, mut state: Interval, _: Interval) -> Interval {

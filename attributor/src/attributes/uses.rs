@@ -146,6 +146,9 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
             Op::Cast { op: CastOp::PtrToInt | CastOp::PtrToAddr, .. } if self.only_measures_distances(inst) => {
                 return true;
             }
+            Op::Cast { op: CastOp::PtrToInt | CastOp::PtrToAddr, .. } if self.stays_a_number(inst) => {
+                return self.report(inst, Use::Leak(CaptureParts::ADDRESS), "computes with the pointer's address");
+            }
             Op::Ret(_) => return self.report(inst, Use::Return, "returns the pointer"),
             _ if let Some(call) = self.live.call_at(inst) => return self.visit_call(value, call),
             _ => return self.report(inst, Use::Leak(CaptureParts::all()), "lets the pointer escape"),
@@ -208,6 +211,34 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
                 }
                 _ => false,
             })
+    }
+
+    /// Whether all that is computed from the integer `address` ends in tests, indices and lengths, and so in no pointer.
+    fn stays_a_number(&self, address: InstId) -> bool {
+        const MAX_VALUES: usize = 32;
+        let function = self.live.function;
+        let (mut numbers, mut visited) = (SmallVec::<[InstId; MAX_VALUES]>::from_slice(&[address]), 0);
+        while let Some(&number) = numbers.get(visited) {
+            visited += 1;
+            for inst in function.users(number.into()).iter().map(|user| user.inst) {
+                match function.body[inst].op {
+                    Op::ICmp { .. } | Op::Switch { .. } | Op::Gep { .. } => {}
+                    _ if numbers.contains(&inst) => {}
+                    _ if numbers.len() == MAX_VALUES => return false,
+                    Op::Binary { .. } | Op::Phi(_) | Op::Select { .. } => numbers.push(inst),
+                    Op::Cast { op: CastOp::Trunc | CastOp::ZExt | CastOp::SExt, .. } => numbers.push(inst),
+                    Op::Load { .. } => numbers.push(inst),
+                    Op::Call(_) if let Some(site) = function.call_at(inst) => {
+                        let is_length = matches!(site.builtin, Builtin::Memory { pointers: 2, .. });
+                        if !is_length && site.builtin != Builtin::Hint {
+                            return false;
+                        }
+                    }
+                    _ => return false,
+                }
+            }
+        }
+        true
     }
 
     /// What is learnt of the root by learning whether `value` is null.

@@ -35,7 +35,7 @@ pub(crate) struct Extent {
 }
 
 impl Extent {
-    const WHOLE: Self = Self { offset: Offset { stride: 1, ..Offset::ZERO }, size: 1 };
+    const WHOLE: Self = Self { offset: Offset::ANY, size: 1 };
 
     fn overlaps(self, other: Self) -> bool {
         let distance = i128::from(self.offset.constant - other.offset.constant);

@@ -22,6 +22,7 @@ pub(crate) struct Offset {
 
 impl Offset {
     pub const ZERO: Self = Self { constant: 0, stride: 0, is_inbounds: true, cannot_wrap: true };
+    pub const ANY: Self = Self { stride: 1, ..Self::ZERO };
 
     pub fn exact(self) -> Option<i64> {
         (self.stride == 0).then_some(self.constant)
@@ -161,6 +162,26 @@ impl Definition<'_> {
         let (base, offset) = self.base_of(pointer);
         (never_changes && base.kind() == Operand::Global(global))
             .then(|| self.ir.initial_entries(global, offset, ty))?
+    }
+
+    /// Whether `pointer` points into a constant array of plain numbers, in which every bit is defined.
+    pub(crate) fn is_in_full_table(self, pointer: Value) -> bool {
+        const MAX_ENTRIES: usize = 256;
+        let Operand::Global(global) = self.strip_offsets(pointer).kind() else { return false };
+        let is_word = |&entry: &Value| {
+            self.integer(entry).is_some() && matches!(self.int_width(self.type_of(entry)), Some(8 | 16 | 32 | 64))
+        };
+        let table = self.ir.as_variable(global).filter(|table| table.is_constant && !table.is_externally_initialized);
+        self.module.binding(global) == Binding::Exact
+            && match table.and_then(|table| self.module.constant(table.initializer?)) {
+                Some(Constant::Bytes(_)) => true,
+                Some(Constant::Aggregate(entries))
+                    if matches!(self.module[self.module[global].value_type], Type::Array { .. }) =>
+                {
+                    entries.len() <= MAX_ENTRIES && entries.iter().all(is_word)
+                }
+                _ => false,
+            }
     }
 }
 

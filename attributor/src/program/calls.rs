@@ -116,7 +116,12 @@ impl Builtin {
             (Stackrestore, _) => Self::PopsStack,
             (Ctlz | Cttz | Abs, &[_, poisons]) if !is_set(poisons) => Self::Total,
             (Smax | Smin | Umax | Umin | Ctpop | Bswap | Bitreverse | Fshl | Fshr, _) => Self::Total,
-            (Expect | ExpectWithProbability | Fabs | Fmuladd, _) => Self::Total,
+            (SaddSat | UaddSat | SsubSat | UsubSat | Scmp | Ucmp | FptosiSat | FptouiSat, _) => Self::Total,
+            (SaddWithOverflow | SsubWithOverflow | SmulWithOverflow, _) => Self::Total,
+            (UaddWithOverflow | UsubWithOverflow | UmulWithOverflow, _) => Self::Total,
+            (Expect | ExpectWithProbability | Ptrmask | ThreadlocalAddress | IsFpclass, _) => Self::Total,
+            (Fabs | Copysign | Fmuladd | Fma | Sqrt | Minnum | Maxnum | Minimum | Maximum, _) => Self::Total,
+            (Floor | Ceil | Trunc | Rint | Nearbyint | Round | Roundeven, _) => Self::Total,
             _ => Self::None,
         }
     }

@@ -37,7 +37,8 @@ impl<'a> Definition<'a> {
     pub(crate) fn contents_read_by(self, inst: InstId) -> Option<Contents> {
         let Op::Load { ptr, access } = self.body[inst].op else { return None };
         (!access.is_volatile && access.ordering == Ordering::NotAtomic).then_some(())?;
-        let (places, ty, mut contents) = (self.places_of(ptr)?, self.body[inst].ty, Contents::new());
+        let places = self.places_of(ptr).or_else(|| self.constant_places_of(ptr))?;
+        let (ty, mut contents) = (self.body[inst].ty, Contents::new());
         for (object, offset) in places {
             let read = Extent { offset, size: self.module.certain_layout(ty)?.store_size };
             let is_constant = matches!(object, Object::Variable(global) if self.ir.as_variable(global)?.is_constant);
@@ -104,11 +105,6 @@ impl<'a> Definition<'a> {
         !self.returns_twice()
             && readers.size_hint().0 + accesses.lifetime_starts.len() <= MAX_POINTS
             && accesses.writes.overlapping(read).is_some_and(|mut writes| writes.any(is_first))
-    }
-
-    fn dominates(self, first: InstId, second: InstId) -> bool {
-        let (from, to) = (self.body.block_of(first), self.body.block_of(second));
-        if from == to { first < second } else { self.body.dominators().dominates(from, to) }
     }
 
     /// Every instruction that may read what `inst` writes, if that is a plain store, `memset` or `memcpy`.

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use attributor_ir::{
-    Attr, AttrPosition, AttrSet, BlockId, Body, Constant, GlobalId, Id, InstFlags, InstId, Module, Op, Operand, Type,
-    TypeId, Value,
+    Attr, AttrPosition, AttrSet, BlockId, Body, Constant, GlobalId, Id, InstFlags, InstId, Intrinsic, Module, Op,
+    Operand, Type, TypeId, Value,
 };
 
 use super::flow::Flow;
@@ -166,6 +166,21 @@ impl<'a> Definition<'a> {
         let mut targets = call.targets().unwrap_or_default().iter();
         self.call_attrs(call, position).byval.is_some()
             || targets.any(|&target| self.ir.written(target, position).byval.is_some())
+    }
+
+    /// Whether `first` has always run when `second` does.
+    pub(crate) fn dominates(self, first: InstId, second: InstId) -> bool {
+        let (from, to) = (self.body.block_of(first), self.body.block_of(second));
+        if from == to { first < second } else { self.body.dominators().dominates(from, to) }
+    }
+
+    /// The `llvm.assume` whose condition `inst` is, if that is its only user.
+    #[inline]
+    pub(crate) fn assumption_of(self, inst: InstId) -> Option<User> {
+        let &[user] = self.users(inst.into()) else { return None };
+        let Op::Call(call) = self.body[user.inst].op else { return None };
+        let (callee, args) = (self.body[call].callee, &self.body[self.body[call].args]);
+        (self.module.intrinsic(callee) == Some(Intrinsic::Assume) && args == [inst.into()]).then_some(user)
     }
 
     /// Whether `first` may run, and then `second`, in one activation.

@@ -74,8 +74,10 @@ const DUPLICATES: Effects = effects(ALLOCATES.flags, HEAP_AND_ARGS);
 const FREES: Effects = effects(&[Attr::NoUnwind, Attr::WillReturn], HEAP_AND_ARGS);
 const DOES_IO: Effects = effects(&[Attr::NoUnwind], MemoryEffects::ALL);
 const LEAVES: Effects = effects(&[Attr::NoReturn], MemoryEffects::ALL);
-const TRAPS: Effects =
-    effects(&[Attr::NoReturn, Attr::NoUnwind, Attr::NoCallback], only(MemoryLocation::Inaccessible, ModRef::WRITE));
+const TRAPS: Effects = effects(
+    &[Attr::NoReturn, Attr::NoUnwind, Attr::NoCallback, Attr::NoFree, Attr::NoSync],
+    only(MemoryLocation::Inaccessible, ModRef::WRITE),
+);
 
 fn intrinsic_row(intrinsic: Intrinsic, param_count: usize) -> Option<Row> {
     use Intrinsic::*;
@@ -114,6 +116,8 @@ const C_LIBRARY: &[Row] = &[
     row("strcat", "p(pr)", USES_ARGS),
     row("strncat", "p(pri)", USES_ARGS),
     row("memset", "p(=ii)", WRITES_ARGS),
+    row("strcoll", "i(rr)", USES_ANYTHING),
+    row("localeconv", "p()", USES_ANYTHING),
     row("strcasecmp", "i(rr)", READS_LOCALE),
     row("strncasecmp", "i(rri)", READS_LOCALE),
     row("toupper tolower isalpha isalnum isspace isupper islower isxdigit isprint ispunct", "i(i)", READS_LOCALE),

@@ -4,9 +4,11 @@
 //! - the step has a no-wrap flag, so that an endless loop would come to branch on poison; or
 //! - the step is odd, so that the counter takes every value of its type, and one of them leaves the loop.
 //!
+//! So is one in which every trip accesses memory at an address that advances without wrapping, as in a scan of a string.
+//!
 //! A cycle with two entries is no natural loop, and is never known to end.
 
-use attributor_ir::{Attr, BinaryOp, BlockId, InstFlags, IntPredicate, Op, Operand, Value, graph};
+use attributor_ir::{Attr, BinaryOp, BlockId, InstFlags, InstId, IntPredicate, MemoryUse, Op, Operand, Value, graph};
 
 use super::Definition;
 
@@ -40,8 +42,9 @@ impl Loops {
                 let is_marked = |&latch: &BlockId| function.module.loop_must_progress(body, body.terminator(latch));
                 found.must_progress = function.has(Attr::MustProgress) || latches.iter().all(is_marked);
                 let natural = NaturalLoop { header, nest };
-                found.is_counted =
-                    nest.members(header).iter().any(|&block| natural.is_bounded_at(function, latches, block));
+                found.is_counted = nest.members(header).iter().any(|&block| {
+                    natural.is_bounded_at(function, latches, block) || natural.advances_at(function, latches, block)
+                });
             }
             loops.each.push(found);
         }
@@ -96,6 +99,22 @@ impl NaturalLoop<'_> {
         leaves_if_true == self.contains(if_false)
             && (bounds(lhs, rhs, false) || bounds(rhs, lhs, true))
             && latches.iter().all(|&latch| function.body.dominators().dominates(block, latch))
+    }
+
+    /// Whether every trip passes `block`, and there accesses an address that would come to be poison.
+    fn advances_at(&self, function: Definition<'_>, latches: &[BlockId], block: BlockId) -> bool {
+        let overflows = |value| self.step_of(function, value).is_some_and(|step| step.cannot_wrap && step.amount != 0);
+        let advances = |inst: InstId| match function.body[inst].op.memory_use() {
+            MemoryUse::At { ptr, .. } => match function.op_of(ptr) {
+                Some(&Op::Gep { base, indices, .. }) => {
+                    overflows(base) || function.body[indices].iter().copied().any(overflows)
+                }
+                _ => overflows(ptr),
+            },
+            MemoryUse::None | MemoryUse::Call(_) | MemoryUse::Any => false,
+        };
+        latches.iter().all(|&latch| function.body.dominators().dominates(block, latch))
+            && function.body.insts_of(block).any(advances)
     }
 
     /// The step of `value`, if it is a phi of the header or the value that the phi takes on the next trip.

@@ -86,6 +86,8 @@ pub struct Ir<'m> {
     /// For each function whose callers are all known, the calls: a function, and an index into its calls.
     callers: IdVec<GlobalId, Vec<(GlobalId, u32)>>,
     pub(crate) solutions: Solutions,
+    /// Whether [`Ir::pointers`] was worked out before solving. What an update may ask for later must change no fact.
+    has_solved_pointers: bool,
 }
 
 impl<'m> Ir<'m> {
@@ -103,12 +105,17 @@ impl<'m> Ir<'m> {
             private_variables: IdVec::default(),
             callers: IdVec::default(),
             solutions: Solutions::default(),
+            has_solved_pointers: false,
         };
         (ir.uses, ir.known) =
             rayon::join(|| linkage::global_uses(&ir, &settings.entry_points), || library::known_declarations(&ir));
         let direct_callers = || linkage::known_callers(&ir, |function| !ir.uses[function].escapes());
         (ir.callers, ir.private_variables) = rayon::join(direct_callers, || accesses::private_variables(&ir));
         targets::resolve_indirect_calls(&mut ir);
+        if !module.hidden_names().is_empty() {
+            ir.pointers_for_inference();
+        }
+        ir.has_solved_pointers = ir.solved_pointers().is_some();
         ir
     }
 

@@ -2,11 +2,14 @@
 //!
 //! It follows offsets, phis, selects, stack slots, constant tables, the arguments of functions whose callers are known
 //! and the results of trusted ones. Any other source, or a long search, leaves the pointer unknown.
+//!
+//! A pointer that has been through memory is left to the [analysis of pointers](crate::pointers), where that has run.
 
 use attributor_ir::{Constant, GlobalId, InstId, Op, Operand, TypeId, Value};
 use smallvec::SmallVec;
 
 use super::{Definition, Loaded, Offset, Param};
+use crate::pointers::{self, Pointee};
 
 /// The values that one search may visit.
 const BUDGET: usize = 48;
@@ -48,6 +51,27 @@ impl Definition<'_> {
             }
         }
         Some(places)
+    }
+
+    /// Where `pointer` may point according to the analysis of pointers, if that has run and knows.
+    pub(crate) fn pointees_of(self, pointer: Value) -> Option<Vec<Pointee>> {
+        let pointers = self.ir.has_solved_pointers.then(|| self.ir.pointers())?;
+        pointers.pointees(self.id, pointer).filter(|pointees| !pointees.is_empty())
+    }
+
+    /// Like [`Definition::places_of`], for a pointer from anywhere that points only into constant variables.
+    pub(super) fn constant_places_of(self, pointer: Value) -> Option<SmallVec<[(Object, Offset); 2]>> {
+        const MAX_PLACES: usize = 8;
+        let place = |Pointee { object, offsets, .. }| match object {
+            pointers::Object::Global(global) if self.ir.as_variable(global)?.is_constant => {
+                let stride = offsets.stride();
+                let offset =
+                    offsets.lowest().map_or(Offset::ANY, |constant| Offset { constant, stride, ..Offset::ZERO });
+                Some((Object::Variable(global), offset))
+            }
+            _ => None,
+        };
+        self.pointees_of(pointer).filter(|pointees| pointees.len() <= MAX_PLACES)?.into_iter().map(place).collect()
     }
 
     fn passed_origins(&self) -> &PassedOrigins {

@@ -7,6 +7,7 @@ use attributor::program::Param;
 use attributor_ir::{AttrPosition, ByteSet, Captures, GlobalId, Id, InstId, MemoryEffects, ModRef, Module};
 
 use crate::memory::{Value, object_of};
+use crate::pointers::PointerClaims;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Claims {
@@ -32,6 +33,8 @@ pub struct InstClaims {
     pub never_read: bool,
     /// The names of a call's targets, sorted.
     pub targets: Option<Vec<String>>,
+    /// Empty until [`Claims::add_pointers`].
+    pub pointers: Vec<PointerClaims>,
 }
 
 /// A number, or an offset from a global. It goes by name, so that modules in different orders can be compared.
@@ -103,6 +106,7 @@ impl Claims {
             nofree: facts.is_never_freed(param),
         };
         let of_inst = |live: &Live<'_, '_>, inst: InstId| InstClaims {
+            pointers: Vec::new(),
             is_dead: !live.contains(inst),
             constant: live.constant(inst.into(), inst).and_then(|literal| Known::new(module, literal)),
             never_read: facts.is_never_read(function, inst),
@@ -126,6 +130,15 @@ impl Claims {
             params: facts.program().params(function).map(param).collect(),
             insts: facts.inspect(function, insts).unwrap_or_default(),
             never_written: facts.is_never_written(function),
+        }
+    }
+
+    /// Adds what the analysis of pointers claims. That goes by numbers, and so depends on the order of the module.
+    pub fn add_pointers(&mut self, facts: &Facts<'_>, function: GlobalId) {
+        let Some(body) = facts.program().module().body(function) else { return };
+        let both = [facts.program().pointers(), facts.program().pointers_by_caller()];
+        for (inst, claims) in body.insts().zip(&mut self.insts) {
+            claims.pointers = both.map(|pointers| PointerClaims::of(pointers, function, inst, body[inst].ty)).into();
         }
     }
 

@@ -9,7 +9,7 @@ use attributor_ir::{
 
 use crate::claims::Claims;
 use crate::generate::Choices;
-use crate::memory::{Memory, Pointer, Storage, Value, cells_of, distance};
+use crate::memory::{Memory, Origin, Pointer, Storage, Value, cells_of, distance};
 use crate::observer::Observer;
 
 const FUEL: u32 = 20_000;
@@ -64,14 +64,18 @@ fn run_with(module: &Module, claims: &[Claims], choices: Choices<'_>, scrambles:
         exposed: Vec::new(),
         behaviour: Vec::new(),
     };
-    machine.memory.allocate(Storage::Constant, Vec::new());
+    machine.memory.allocate(Storage::Constant, Origin::Outside, Vec::new());
     for global in module.globals() {
         let is_mutable = matches!(&module[global].kind, GlobalKind::Variable(variable) if !variable.is_constant);
         let cells = module[global].initializer().map_or(Vec::new(), |initial| cells_of(module, global, initial));
-        machine.memory.allocate(if is_mutable { Storage::Global } else { Storage::Constant }, cells);
+        machine.memory.allocate(
+            if is_mutable { Storage::Global } else { Storage::Constant },
+            Origin::Global(global),
+            cells,
+        );
     }
     machine.kept = machine.memory.0.len();
-    machine.memory.allocate(Storage::Global, vec![Value::pointer_to(0)]);
+    machine.memory.allocate(Storage::Global, Origin::Outside, vec![Value::pointer_to(0)]);
     // A second call sees what the first has left in memory.
     let is_defined = !matches!(machine.call_exported().and_then(|_| machine.call_again()), Err(Stop::Void));
     if is_defined {
@@ -101,6 +105,7 @@ struct Machine<'a> {
 }
 
 struct Activation<'a> {
+    function: GlobalId,
     body: &'a Body,
     args: Vec<Value>,
     variadic: Value,
@@ -123,7 +128,7 @@ impl<'a> Machine<'a> {
                 let cells =
                     vec![self.cell(arg, 4, ModRef::READ)?.clone(), self.cell(&second, 4, ModRef::READ)?.clone()];
                 allocas.push(self.memory.0.len());
-                *arg = self.memory.allocate(Storage::Stack, cells);
+                *arg = self.memory.allocate(Storage::Stack, Origin::Copy, cells);
             }
             let is_misaligned = |bits: i32| attrs.align.is_some_and(|align| bits % align.bytes() as i32 != 0);
             if arg.bits().is_some_and(|bits| attrs.has(Attr::NonNull) && bits == 0 || is_misaligned(bits)) {
@@ -141,7 +146,7 @@ impl<'a> Machine<'a> {
         }
         self.observer.enter(function, &mut args, &self.memory);
         let mut activation =
-            Activation { body, args, variadic, results: vec![Value::Poison; body.insts().len()], allocas };
+            Activation { function, body, args, variadic, results: vec![Value::Poison; body.insts().len()], allocas };
         let outcome = self.run_blocks(&mut activation);
         if matches!(outcome, Ok(_) | Err(Stop::Unwind)) {
             activation.allocas.iter().for_each(|&object| self.memory.0[object].is_live = false);
@@ -214,9 +219,9 @@ impl<'a> Machine<'a> {
                 self.fuel = self.fuel.checked_sub(1).ok_or(Stop::Void)?;
                 self.observer.execute(inst);
                 if !body[inst].op.is_terminator() {
-                    activation.results[inst.index()] =
-                        passed.next().map_or_else(|| self.compute(activation, inst), Ok)?;
-                    self.observer.compute(&activation.results[inst.index()], self.width_of(body[inst].ty));
+                    let result = passed.next().map_or_else(|| self.compute(activation, inst), Ok)?;
+                    self.observer.compute(&result, self.width_of(body[inst].ty), &self.memory);
+                    activation.results[inst.index()] = result;
                 }
             }
             let (terminator, value) = (body.terminator(block), |operand| self.value(activation, operand));
@@ -243,7 +248,7 @@ impl<'a> Machine<'a> {
                     Err(Stop::Unwind) => unwind,
                     outcome => {
                         activation.results[terminator.index()] = outcome?;
-                        self.observer.compute(&activation.results[terminator.index()], 32);
+                        self.observer.compute(&activation.results[terminator.index()], 32, &self.memory);
                         normal
                     }
                 },
@@ -316,7 +321,11 @@ impl<'a> Machine<'a> {
             Op::Alloca { allocated, .. } => {
                 activation.allocas.push(self.memory.0.len());
                 let size = self.module.layout(allocated).unwrap().size as usize;
-                self.memory.allocate(Storage::Stack, vec![Value::Poison; size.div_ceil(4)])
+                self.memory.allocate(
+                    Storage::Stack,
+                    Origin::Alloca(activation.function, inst),
+                    vec![Value::Poison; size.div_ceil(4)],
+                )
             }
             Op::Load { ptr, access } if access.is_volatile => {
                 self.access_volatile(&value(ptr), access.align.bytes(), None)?

@@ -9,6 +9,7 @@ mod interpret;
 mod laws;
 mod memory;
 mod observer;
+mod pointers;
 mod rewrites;
 
 use std::collections::BTreeMap;
@@ -63,6 +64,17 @@ fn claims_of(facts: &Facts<'_>) -> Vec<Claims> {
     facts.program().module().globals().map(|function| Claims::of(facts, function)).collect()
 }
 
+fn claims_with_pointers(facts: &Facts<'_>) -> Vec<Claims> {
+    let mut claims = claims_of(facts);
+    facts
+        .program()
+        .module()
+        .globals()
+        .zip(&mut claims)
+        .for_each(|(function, claims)| claims.add_pointers(facts, function));
+    claims
+}
+
 fn claims_by_name(module: &Module, options: Options) -> BTreeMap<String, Claims> {
     let claims = claims_of(&infer(module, &everything().options(options)));
     module.globals().map(|function| module[function].name.to_string()).zip(claims).collect()
@@ -99,7 +111,7 @@ proptest! {
         let text = generate::module(&functions.0, false);
         let options = if limit < 4 { Options::default().max_iterations(limit) } else { Options::default() };
         let module = parse(&text);
-        let refuted = refuted(&module, &claims_of(&infer(&module, &everything().options(options))), &runs);
+        let refuted = refuted(&module, &claims_with_pointers(&infer(&module, &everything().options(options))), &runs);
         prop_assert!(refuted.is_empty(), "{refuted:?} in\n{}", annotated(&text));
     }
 
@@ -173,7 +185,8 @@ fn assert_caught(kind: &str, corrupt: impl Fn(&Facts<'_>, GlobalId, &mut Claims)
     let is_caught = samples(1000).any(|(text, runs)| {
         let module = parse(&text);
         let facts = infer_with(&module, &everything(), |solver| solver.with(EndsByAssumption).with(AccessedAnywhere));
-        let mut claims = claims_of(&facts);
+        let is_of_pointers = matches!(kind, "pointees" | "reached");
+        let mut claims = if is_of_pointers { claims_with_pointers(&facts) } else { claims_of(&facts) };
         module.globals().zip(&mut claims).for_each(|(function, claims)| corrupt(&facts, function, claims));
         refuted(&module, &claims, &runs).iter().any(|&(_, what)| what == kind)
     });
@@ -196,7 +209,13 @@ fn the_interpreter_can_refute_every_kind_of_claim() {
     for (kind, corrupt) in of_functions {
         assert_caught(kind, |_, _, claims| corrupt(claims));
     }
-    let of_insts: [(_, fn(&mut InstClaims)); 4] = [
+    let of_insts: [(_, fn(&mut InstClaims)); 6] = [
+        ("pointees", |claims| {
+            claims.pointers.iter_mut().flat_map(|each| &mut each.pointees).for_each(|all| all.truncate(1))
+        }),
+        ("reached", |claims| {
+            claims.pointers.iter_mut().flat_map(|each| &mut each.targets).for_each(|all| all.functions.clear())
+        }),
         ("liveness", |claims| claims.is_dead = true),
         ("constant", |claims| claims.constant.iter_mut().for_each(|known| known.1 ^= 4)),
         ("never-read", |claims| claims.never_read = true),

@@ -1,6 +1,6 @@
 //! The reference interpreter's values and memory.
 
-use attributor_ir::{Constant, GlobalId, Id, Module, Operand, Type, TypeId};
+use attributor_ir::{Constant, GlobalId, Id, InstId, Module, Operand, Type, TypeId};
 
 /// One call's use of one parameter: the call's number, and the parameter's index.
 pub type Tag = (u32, usize);
@@ -108,7 +108,19 @@ pub enum Storage {
     Heap,
 }
 
+/// What has made an object.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Global(GlobalId),
+    Alloca(GlobalId, InstId),
+    /// A `byval` argument.
+    Copy,
+    Malloc,
+    Outside,
+}
+
 pub struct Object {
+    pub origin: Origin,
     pub storage: Storage,
     /// Four bytes each.
     pub cells: Vec<Value>,
@@ -120,8 +132,8 @@ pub struct Object {
 pub struct Memory(pub Vec<Object>);
 
 impl Memory {
-    pub fn allocate(&mut self, storage: Storage, cells: Vec<Value>) -> Value {
-        self.0.push(Object { storage, cells, is_live: true });
+    pub fn allocate(&mut self, storage: Storage, origin: Origin, cells: Vec<Value>) -> Value {
+        self.0.push(Object { origin, storage, cells, is_live: true });
         Value::pointer_to(self.0.len() - 1)
     }
 

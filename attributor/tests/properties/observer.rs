@@ -16,6 +16,8 @@ struct Frame<'a> {
     args: Vec<Value>,
     /// For each parameter, the bytes that it is claimed to initialise and that have not been accessed through it yet.
     uninitialised: Vec<ByteSet>,
+    /// The new blocks on the heap that were accessed beyond what is claimed.
+    hidden_blocks: Vec<usize>,
     /// Objects from this one on were made during the call.
     first_object: usize,
     /// For each parameter and cell: whether it was touched through the parameter, or otherwise, and whether written.
@@ -89,6 +91,7 @@ impl<'a> Observer<'a> {
             number,
             inst: None,
             uninitialised,
+            hidden_blocks: Vec::new(),
             args: args.clone(),
             first_object,
             touched: HashMap::new(),
@@ -100,6 +103,9 @@ impl<'a> Observer<'a> {
     pub fn leave(&mut self, result: Option<&Value>, memory: &Memory) {
         let Some(Frame { claims, number, args, first_object, .. }) = self.frames.last() else { return };
         let (claims, number, args, first_object) = (*claims, *number, args.clone(), *first_object);
+        let blocks = &self.frames[self.frames.len() - 1].hidden_blocks;
+        let is_left = |value: &Value| value.as_pointer().is_some_and(|pointer| blocks.contains(&pointer.object));
+        self.refute_top("memory", memory.contents().chain(result).any(is_left));
         self.refute_top("nounwind", claims.nounwind && result.is_none());
         for (index, param) in claims.params.iter().enumerate() {
             // What is computed from null gives access to nothing.
@@ -143,7 +149,7 @@ impl<'a> Observer<'a> {
     pub fn execute(&mut self, inst: InstId) {
         let frame = self.frames.last_mut().unwrap();
         frame.inst = Some(&frame.claims.insts[inst.index()]);
-        self.refute_inst("liveness", |claims| claims.is_dead);
+        self.refute_inst("liveness", |claims| claims.is_dead || claims.pointers.iter().any(|each| !each.may_run));
     }
 
     fn refute_inst(&mut self, what: &'static str, is_broken: impl FnOnce(&InstClaims) -> bool) {
@@ -151,7 +157,13 @@ impl<'a> Observer<'a> {
     }
 
     /// The running instruction has given `value`, of `width` bits.
-    pub fn compute(&mut self, value: &Value, width: u32) {
+    pub fn compute(&mut self, value: &Value, width: u32, memory: &Memory) {
+        if let Some(&Pointer { object, offset, .. }) =
+            value.as_pointer().filter(|pointer| memory.bytes_behind(pointer) > 0)
+        {
+            let origin = memory.0[object].origin;
+            self.refute_inst("pointees", |claims| claims.pointers.iter().any(|each| each.excludes(origin, offset)));
+        }
         let module = self.module;
         self.refute_inst("constant", |claims| {
             claims.constant.as_ref().is_some_and(|known| known.excludes(module, value, width))
@@ -160,6 +172,7 @@ impl<'a> Observer<'a> {
 
     /// The running instruction calls `callee`.
     pub fn call(&mut self, callee: GlobalId) {
+        self.refute_inst("reached", |claims| claims.pointers.iter().any(|each| each.never_calls(callee)));
         let name = self.module[callee].name.to_string();
         self.refute_inst("targets", |claims| claims.targets.as_ref().is_some_and(|targets| !targets.contains(&name)));
     }
@@ -192,6 +205,14 @@ impl<'a> Observer<'a> {
                 storage == Storage::Constant || storage == Storage::Stack && pointer.object >= frame.first_object;
             let location =
                 if frame.tags_of(pointer).next().is_some() { MemoryLocation::Argument } else { MemoryLocation::Other };
+            // A new block counts as the allocator's own state, unless the call leaves it behind.
+            if storage == Storage::Heap
+                && pointer.object >= frame.first_object
+                && !frame.claims.memory.at(location).contains(access)
+            {
+                frame.hidden_blocks.push(pointer.object);
+                return false;
+            }
             !is_own && !frame.claims.memory.at(location).contains(access)
         });
         self.refute("noalias", |frame| {

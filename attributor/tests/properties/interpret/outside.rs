@@ -3,7 +3,7 @@
 use attributor_ir::{GlobalId, Id, InstFlags, Intrinsic, Linkage, ModRef};
 
 use super::{Activation, Machine, Outcome, Stop, require};
-use crate::memory::{Pointer, Storage, Value, object_of};
+use crate::memory::{Origin, Pointer, Storage, Value, object_of};
 
 impl Machine<'_> {
     fn global(&self, name: &str) -> Value {
@@ -32,7 +32,7 @@ impl Machine<'_> {
     fn call_from_outside(&mut self, function: GlobalId) -> Outcome {
         let [first, second] = [(); 2].map(|()| {
             let cells = vec![Value::pointer_to(0); self.choices.pick(&[4, 4, 1, 2])];
-            let fresh = self.memory.allocate(Storage::Heap, cells);
+            let fresh = self.memory.allocate(Storage::Heap, Origin::Outside, cells);
             let further = Value::Pointer(Pointer { object: self.memory.0.len() - 1, offset: 4, tags: Vec::new() });
             let others = [
                 fresh.clone(),
@@ -96,7 +96,7 @@ impl Machine<'_> {
         self.observer.use_hidden_state();
         match self.module[function].name.as_bytes() {
             b"malloc" if self.may_lack_memory && self.choices.below(8) == 7 => Ok(Value::pointer_to(0)),
-            b"malloc" => Ok(self.memory.allocate(Storage::Heap, vec![Value::Poison; 2])),
+            b"malloc" => Ok(self.memory.allocate(Storage::Heap, Origin::Malloc, vec![Value::Poison; 2])),
             b"free" => self.free(&args[0]).map(|()| Value::Poison),
             b"raise" => {
                 self.observer.confirm();
