@@ -163,13 +163,8 @@ impl Flattener<'_> {
     }
 
     fn select(&mut self, dst: Reg, arms: [(Cond, Operand); 2]) {
-        for (when, arm) in arms {
-            match arm {
-                Operand::Reg(src) if src == dst => {}
-                Operand::Reg(src) => self.push(Op::copy(dst, src), when),
-                Operand::Imm(value) => self.push(Op::Const { dst, value }, when),
-                src => self.push(Op::Mov { dst, src }, when),
-            }
+        for (when, arm) in arms.into_iter().filter(|&(_, arm)| arm != Operand::Reg(dst)) {
+            self.push(Op::set(dst, arm), when);
         }
     }
 

@@ -3,6 +3,7 @@
 mod build;
 mod clobbers;
 mod emit;
+mod encode;
 mod error;
 mod flatten;
 mod flow;

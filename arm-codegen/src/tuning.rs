@@ -1,4 +1,4 @@
-//! The numbers and switches that steer the code generator's choices: one table for speed, and one for size.
+//! The numbers and switches that steer the code generator's choices: a table each for speed, size and least size.
 //!
 //! No value here can make code wrong. A *cost* is in instructions: executed ones for speed, and present ones for size.
 //! Limits that only bound the time of a pass stay with that pass.
@@ -26,7 +26,10 @@ pub struct Tuning {
     pub private_argument_registers: u32,
     /// Whether a function may push r0-r3 for its callers, and make ordinary calls for tail calls once it has a frame.
     pub saves_for_callers: bool,
-    /// How many calls make that worth it for a function that would otherwise have no frame.
+    /// A first argument travels in r4 if more than this share of calls pass on the caller's own. It then stays there
+    /// through all of those functions, and whatever else they call.
+    pub least_share_for_r4: f32,
+    /// How many calls make pushing r0-r3 worth it for a function that would otherwise have no frame.
     pub calls_to_save_in_a_leaf: u32,
     /// The same for one whose `push` could otherwise make room for its locals with those registers.
     pub calls_to_save_beside_locals: u32,
@@ -48,6 +51,10 @@ pub struct Tuning {
     pub longest_constant_fill: usize,
     /// The same for `memset` with any byte.
     pub longest_fill: usize,
+    /// How many accesses must become short for a structure's far fields to get a base of their own.
+    pub accesses_for_an_anchor: usize,
+    /// What giving a loop one more pointer must save in each turn, in instructions.
+    pub pointer_cost: f32,
     /// A constant is made before a loop if that block runs less often than this share of the user's. Zero for never.
     pub hoisting_threshold: f32,
 
@@ -55,6 +62,8 @@ pub struct Tuning {
     pub fixed_cost: f32,
     pub frequency_cost: f32,
     pub root_frequency_cost: f32,
+    /// Beyond this, only the root counts.
+    pub highest_frequency: f32,
 
     // Allocation.
     /// What a register is worth to a use that has to move the value anyway, as a share of an instruction.
@@ -97,7 +106,9 @@ pub struct Tuning {
 
     // Tidying.
     pub sinks_past_branches: bool,
-    pub merges_tails: bool,
+    pub tail_merging_rounds: usize,
+    /// How many instructions sharing a tail must save for each jump that it adds to a call of the function.
+    pub tail_jump_cost: f32,
     pub hoisting: Hoisting,
     /// What a branch costs beyond an instruction's time, for the chance that it is mispredicted.
     pub branch_penalty: f32,
@@ -112,8 +123,12 @@ pub struct Tuning {
     pub least_frequency_for_a_copy: f32,
     /// Blocks that run less often than this go to the end of the function. Zero for never.
     pub cold_frequency: f32,
+    /// In a block that runs more often than this, two short accesses become one long one.
+    pub hot_frequency: f32,
     /// How much a branch's likelier edge is preferred for falling through.
     pub likely_fall_through: f32,
+    /// How many bytes it is worth not to run a jump, times the root of its frequency.
+    pub jump_bytes: f32,
 }
 
 /// When the few moves on one side of a branch are made before it.
@@ -127,6 +142,7 @@ pub enum Hoisting {
 const SPEED: Tuning = Tuning {
     private_argument_registers: 4,
     saves_for_callers: false,
+    least_share_for_r4: 1.0,
     calls_to_save_in_a_leaf: 6,
     calls_to_save_beside_locals: 4,
     repeated_argument_calls: 4,
@@ -138,11 +154,14 @@ const SPEED: Tuning = Tuning {
     longest_move: 4,
     longest_constant_fill: 24,
     longest_fill: 16,
+    accesses_for_an_anchor: 6,
+    pointer_cost: 0.2,
     hoisting_threshold: 0.8,
 
     fixed_cost: 0.002,
     frequency_cost: 1.0,
     root_frequency_cost: 0.0,
+    highest_frequency: f32::INFINITY,
 
     flexible_use_benefit: 0.4,
     constant_benefit: 0.6,
@@ -165,22 +184,26 @@ const SPEED: Tuning = Tuning {
     pushes_fillers: false,
 
     sinks_past_branches: true,
-    merges_tails: false,
+    tail_merging_rounds: 2,
+    tail_jump_cost: 10.0,
     hoisting: Hoisting::Wasting(0.6),
     branch_penalty: 0.25,
     diamond_jump: 0.5,
     longest_copied_return: 4,
     longest_copied_dispatch: 20,
-    longest_copied_branch: 5,
+    longest_copied_branch: 4,
     least_frequency_for_a_copy: 0.25,
     cold_frequency: 1.0 / 256.0,
+    hot_frequency: 2.0,
     likely_fall_through: 0.05,
+    jump_bytes: 0.1,
 };
 
-/// Speed only breaks ties here.
+/// Speed counts only in loops.
 const SIZE: Tuning = Tuning {
     private_argument_registers: 6,
     saves_for_callers: true,
+    least_share_for_r4: 0.4,
 
     table_entries_per_comparison: 4,
     longest_linear_search: 6,
@@ -188,11 +211,12 @@ const SIZE: Tuning = Tuning {
     longest_move: 2,
     longest_constant_fill: 6,
     longest_fill: 1,
-    hoisting_threshold: 0.0,
+    hoisting_threshold: 0.5,
 
     fixed_cost: 1.0,
-    frequency_cost: 0.0,
+    frequency_cost: 0.25,
     root_frequency_cost: 0.1,
+    highest_frequency: 20.0,
 
     first_high_save: 2.0,
     short_form_fixed: 0.0,
@@ -202,7 +226,7 @@ const SIZE: Tuning = Tuning {
     pushes_fillers: true,
 
     sinks_past_branches: false,
-    merges_tails: true,
+    tail_jump_cost: 0.0,
     hoisting: Hoisting::UpTo(4),
     longest_copied_return: 1,
     longest_copied_dispatch: 0,
@@ -211,7 +235,17 @@ const SIZE: Tuning = Tuning {
     ..SPEED
 };
 
-/// Outlining makes code slower. It ignores that in a block that runs no more often than this for each call.
-pub const OUTLINING_FREE_FREQUENCY: f32 = 1.0;
-/// Beyond that, how many bytes it must save for each instruction that it adds to a call.
-pub const OUTLINING_BYTES_PER_STEP: f32 = 0.1;
+/// Speed only breaks ties here.
+pub const LEAST_SIZE: Tuning = Tuning {
+    table_entries_per_comparison: 3,
+    pointer_cost: 0.4,
+    hoisting_threshold: 0.0,
+    frequency_cost: 0.0,
+    root_frequency_cost: 0.05,
+    range_length_bias: 16.0,
+    tail_merging_rounds: 4,
+    ..SIZE
+};
+
+/// How many bytes outlining would have to save for it to double the instructions that a function runs in its loops.
+pub const BYTES_FOR_HALF_THE_SPEED: f32 = 100.0;

@@ -15,15 +15,15 @@ pub struct Convention {
     pub uses_vfp: bool,
     /// How many core registers, from r0, carry arguments. Only a private convention has more than four.
     pub core_registers: u32,
-    /// The number of the register that stands in for each of r0-r3 as an argument.
-    pub order: [u8; 4],
+    /// The number of the register that stands in for each of r0-r5 as an argument.
+    pub order: [u8; 6],
     /// The number of the first core register that carries the result. Only a private convention skips r0.
     pub first_result_register: u8,
 }
 
 impl Convention {
     pub const BASE: Convention =
-        Convention { uses_vfp: false, core_registers: 4, order: [0, 1, 2, 3], first_result_register: 0 };
+        Convention { uses_vfp: false, core_registers: 4, order: [0, 1, 2, 3, 4, 5], first_result_register: 0 };
     pub const VFP: Convention = Convention { uses_vfp: true, ..Convention::BASE };
 
     /// That of a C function with fixed parameters.
@@ -111,7 +111,7 @@ impl<'a> Assigner<'a> {
                 (Class::Core, self.in_core(group, is_block))
             };
             let registers = (spread.first_register..).map(|number| match (class, number) {
-                (Class::Core, ..4) => Location::Reg(Reg::core(self.convention.order[number as usize].into())),
+                (Class::Core, ..6) => Location::Reg(Reg::core(self.convention.order[number as usize].into())),
                 _ => Location::Reg(Reg::physical(class, number)),
             });
             let slots = (spread.stack_offset..).step_by(4).map(Location::Stack);

@@ -155,7 +155,11 @@ impl Builder<'_> {
             }
         }
         let is_tail = match request.exit {
-            Exit::Tail { is_required } => is_required || (assigner.stack_size == 0 && assigner.next_core <= 4),
+            Exit::Tail { is_required } => {
+                is_required
+                    || (assigner.stack_size == 0
+                        && !outgoing.registers.iter().any(|input| RegSet::CALLEE_SAVED.overlaps(input.reg)))
+            }
             _ => false,
         };
         self.write_stack(&outgoing, if is_tail { SlotId::INCOMING } else { SlotId::OUTGOING }, assigner.stack_size);

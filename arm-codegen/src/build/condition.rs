@@ -101,7 +101,7 @@ impl Builder<'_> {
     }
 
     /// The test behind `truth`, if it is worth repeating here. Only the simplest is worth carrying to another block.
-    fn test_of(&self, truth: Reg) -> Option<Test> {
+    pub(super) fn test_of(&self, truth: Reg) -> Option<Test> {
         let index = self.notes[truth.id()].test? as usize;
         let test = self.tests[index];
         (matches!(test, Test::Words(..)) || index >= self.first_local_test).then_some(test)

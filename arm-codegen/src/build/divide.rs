@@ -111,7 +111,8 @@ impl Builder<'_> {
 
     fn divide_inline(&mut self, sign: Sign, lhs: Reg, rhs: Reg) -> Option<Reg> {
         let has_divide = self.target.has_divide(self.function.isa);
-        let divisor = self.as_int(rhs).filter(|_| !(self.is_minimal || has_divide && self.counts_bytes()));
+        let divisor =
+            self.as_int(rhs).filter(|_| !(self.function.is_minimal || has_divide && self.function.counts_bytes()));
         match (sign, divisor) {
             (Sign::Unsigned, Some(divisor @ 3..)) => Some(self.divide_unsigned_by(lhs, divisor)),
             (Sign::Signed, Some(divisor))
@@ -185,7 +186,9 @@ impl Builder<'_> {
 
     /// The magnitude of a signed integer that fills its words.
     pub fn absolute(&mut self, value: &[Reg]) -> Parts {
-        self.negate_if_sign(value, value[value.len() - 1])
+        let &[word] = value else { return self.negate_if_sign(value, value[value.len() - 1]) };
+        let (negated, is_negative) = (self.subtract_from(0, word), self.compare_int(Cond::Lt, word, 0));
+        self.select(is_negative, &[negated], value)
     }
 
     /// `value`, negated if the word `decider` is negative.

@@ -76,8 +76,6 @@ pub struct Builder<'a> {
     /// Whether memory is copied by `__aeabi_memcpy` and its kin, as against C's functions.
     pub uses_aeabi_memory_helpers: bool,
     pub may_use_jump_tables: bool,
-    /// Whether size matters more than any amount of speed.
-    pub is_minimal: bool,
     /// Whether a required tail call may write to the function's own stack arguments.
     pub overwrites_arguments: bool,
     block: Label,
@@ -103,7 +101,6 @@ impl<'a> Builder<'a> {
             own_helpers: &[],
             uses_aeabi_memory_helpers: target.os == Os::BareMetal,
             may_use_jump_tables: true,
-            is_minimal: false,
             overwrites_arguments: false,
             block: Label::ENTRY,
             notes: IdVec::default(),

@@ -1,9 +1,8 @@
 //! Arithmetic on 32-bit words.
 
 use super::known::low_mask;
-use super::{Builder, Sign};
-use crate::mir::{AluOp, BinaryOp, Class, Goal, Op, Operand, Reach, Reg, Shift, UnaryOp};
-use crate::target::Isa;
+use super::{Builder, Sign, Test};
+use crate::mir::{AluOp, BinaryOp, Class, Op, Operand, Reach, Reg, Shift, UnaryOp};
 
 impl Builder<'_> {
     pub fn int(&mut self, value: u32) -> Reg {
@@ -210,6 +209,10 @@ impl Builder<'_> {
             _ if self.is_extended(sign, reg, bits) => reg,
             (Sign::Unsigned, _) => self.and_int(reg, low_mask(bits)),
             (Sign::Signed, Some(value)) => self.int(Shift::Asr.apply(value << (32 - bits), 32 - bits as u8)),
+            (Sign::Signed, None) if bits == 1 && matches!(self.test_of(reg), Some(Test::Words(..))) => {
+                let (ones, zero) = (self.int(u32::MAX), self.int(0));
+                self.select_word(reg, ones, zero)
+            }
             (Sign::Signed, None) if bits == 1 && self.is_extended(Sign::Unsigned, reg, 1) => self.subtract_from(0, reg),
             (Sign::Signed, None) => self.define(Class::Core, |dst| Op::BitExtract {
                 signed: true,
@@ -219,10 +222,5 @@ impl Builder<'_> {
                 width: bits as u8,
             }),
         }
-    }
-
-    /// Whether Thumb's 16-bit instructions are worth some trouble.
-    pub(super) fn counts_bytes(&self) -> bool {
-        self.function.isa == Isa::Thumb && self.function.goal == Goal::Size
     }
 }

@@ -8,7 +8,6 @@ mod assembly;
 mod attributes;
 mod chunk;
 mod data;
-mod encode;
 mod function;
 mod hidden;
 mod names;
@@ -17,7 +16,6 @@ mod object;
 mod tests;
 mod text;
 mod unwind;
-mod weight;
 
 use attributor_ir::{GlobalId, Module};
 
@@ -25,7 +23,6 @@ use self::data::Data;
 use self::function::{Layout, MachineCode};
 use self::text::Text;
 use self::unwind::Entry;
-pub use self::weight::Weight;
 use crate::mir::{Listing, Op, Reach, Routine, Symbol};
 use crate::plan::Plan;
 use crate::plan::sections::SectionId;

@@ -77,14 +77,13 @@ impl Lowerer<'_> {
             return [taken, other].map(|weight| weight as f32 + 0.01);
         }
         let Operand::Inst(test) = condition.kind() else { return [1.0; 2] };
-        let Op::ICmp { predicate, lhs, rhs } = self.body[test].op else { return [1.0; 2] };
+        let Op::ICmp { predicate, rhs, .. } = self.body[test].op else { return [1.0; 2] };
         let is_with_zero = matches!(self.module.constant(rhs), Some(Constant::Int(0)));
         let unlikely = self.code.function.tuning().unlikely_edge;
-        let is_telling = is_with_zero || self.type_of(lhs) == TypeId::PTR;
         match predicate {
-            IntPredicate::Eq if is_telling => [unlikely, 1.0],
+            IntPredicate::Eq => [unlikely, 1.0],
             IntPredicate::Slt if is_with_zero => [unlikely, 1.0],
-            IntPredicate::Ne if is_telling => [1.0, unlikely],
+            IntPredicate::Ne => [1.0, unlikely],
             IntPredicate::Sgt if is_with_zero => [1.0, unlikely],
             _ => [1.0; 2],
         }

@@ -44,6 +44,7 @@ impl Op {
             Op::Mov { dst, src } | Op::Mvn { dst, src } => visit!(Operand src, Def dst),
             Op::Compare { lhs, rhs, .. } => visit!(Use lhs, Operand rhs),
             Op::Load { dst, address, .. } => visit!(Address address, Def dst),
+            Op::Store { src, address: address @ Address::Update { .. }, .. } => visit!(LateUse src, Address address),
             Op::Store { src, address, .. } => visit!(Use src, Address address),
             Op::Select { dst, if_true, if_false, .. } => visit!(Operand if_true, Operand if_false, Def dst),
             Op::Const { dst, .. }
@@ -169,6 +170,15 @@ impl Op {
     /// A move between two registers of one class.
     pub fn copy(dst: Reg, src: Reg) -> Op {
         if dst.class() == Class::Core { Op::Mov { dst, src: Operand::Reg(src) } } else { Op::FloatMove { dst, src } }
+    }
+
+    /// A move of anything that a selection can have for an arm.
+    pub fn set(dst: Reg, src: Operand) -> Op {
+        match src {
+            Operand::Reg(src) => Op::copy(dst, src),
+            Operand::Imm(value) => Op::Const { dst, value },
+            src => Op::Mov { dst, src },
+        }
     }
 
     /// The destination and source of a move between two registers of one class.

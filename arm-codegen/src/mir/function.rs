@@ -9,7 +9,7 @@ use super::{
     Address, AsmId, Callee, Class, Goal, Handlers, Inst, Label, Op, Reg, RegSet, Role, SiteId, SlotId, TableId, VReg,
 };
 use crate::target::Isa;
-use crate::tuning::Tuning;
+use crate::tuning::{LEAST_SIZE, Tuning};
 
 /// A function between selection and flattening. It starts in [`Label::ENTRY`], with an [`SiteKind::Entry`] site.
 #[derive(Clone, Debug)]
@@ -17,6 +17,8 @@ pub struct Function {
     pub id: GlobalId,
     pub isa: Isa,
     pub goal: Goal,
+    /// Whether size matters more than speed, and is worth more of our time.
+    pub is_minimal: bool,
     /// Blocks that the entry does not reach mean nothing.
     pub blocks: IdVec<Label, Block>,
     pub values: IdVec<VReg, Origin>,
@@ -274,6 +276,7 @@ impl Function {
             id,
             isa,
             goal,
+            is_minimal: false,
             blocks: vec![Block::default()].into(),
             values: IdVec::default(),
             sites: IdVec::default(),
@@ -364,14 +367,21 @@ impl Function {
         if let Op::Site(site) = inst.op { Some(&self.sites[site]) } else { None }
     }
 
+    /// Whether Thumb's 16-bit instructions are worth some trouble.
+    pub fn counts_bytes(&self) -> bool {
+        self.isa == Isa::Thumb && self.goal == Goal::Size
+    }
+
     pub fn tuning(&self) -> &'static Tuning {
-        self.goal.tuning()
+        if self.is_minimal { &LEAST_SIZE } else { self.goal.tuning() }
     }
 
     /// What an instruction costs in a block that runs with `frequency`.
     pub fn cost_at(&self, frequency: f32) -> f32 {
         let tuning = self.tuning();
-        tuning.fixed_cost + tuning.frequency_cost * frequency + tuning.root_frequency_cost * frequency.sqrt()
+        tuning.fixed_cost
+            + tuning.frequency_cost * frequency.min(tuning.highest_frequency)
+            + tuning.root_frequency_cost * frequency.sqrt()
     }
 }
 

@@ -32,6 +32,15 @@ impl Isa {
         }
     }
 
+    /// Whether `[base, #offset]` has a 16-bit form for `width`.
+    pub fn fits_short_offset(self, width: Width, offset: i32) -> bool {
+        let (offset, unit) = (offset.cast_unsigned(), width.bytes());
+        self == Isa::Thumb
+            && matches!(width, Width::U8 | Width::U16 | Width::Word)
+            && offset < 32 * unit
+            && offset % unit == 0
+    }
+
     /// The part of any `offset` that `[base, #offset]` can keep, when the rest is added to the base.
     pub fn low_offset(self, width: Width, offset: i32) -> i32 {
         [0xfff, 0x3fc, 0xff].into_iter().find(|&reach| self.fits_offset(width, reach)).map_or(0, |reach| offset & reach)

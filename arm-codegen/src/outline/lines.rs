@@ -3,7 +3,7 @@
 use attributor_ir::{GlobalId, Id, IdVec, Linkage};
 use rustc_hash::FxHashMap;
 
-use crate::emit;
+use crate::encode::Weight;
 use crate::mir::{Callee, Cond, Contract, Inst, Label, Listing, Op, Reg, RegSet, Symbol, SystemOp};
 use crate::plan::Plan;
 
@@ -12,6 +12,9 @@ pub const WATCHED: RegSet = RegSet::of(&[Reg::LR, Reg::IP]).with_flags();
 
 /// Liveness settles in a round or two more than loops are deep. After this many, everything counts as live.
 const MOST_ROUNDS: usize = 16;
+
+/// Guesses multiply in nested loops, and one wild guess must not make all the rest of its function look cold.
+const HIGHEST_FREQUENCY: f32 = 256.0;
 
 /// The place that an instruction can have in a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,8 +39,8 @@ pub struct Line {
     pub literal_bytes: u8,
     /// Its share of those, among the lines of its function.
     pub literal_share: f32,
-    /// How often it runs for each call of its function.
-    pub frequency: f32,
+    /// Its share of the instructions that its function runs, if it is in a loop.
+    pub heat: f32,
     /// Those of [`WATCHED`] that are live before it.
     pub live: RegSet,
     /// What any branch from here to a fragment changes.
@@ -58,7 +61,7 @@ impl Line {
     pub fn merge(self, other: Line) -> Line {
         Line {
             literal_share: self.literal_bytes.into(),
-            frequency: self.frequency + other.frequency,
+            heat: self.heat + other.heat,
             live: self.live | other.live,
             is_unwound: self.is_unwound || other.is_unwound,
             ..self
@@ -74,8 +77,8 @@ pub fn of(plan: &Plan, listing: &Listing, masks: &IdVec<GlobalId, RegSet>) -> Ve
         if let Op::Label(label) = inst.op {
             frequency = listing.frequencies.values().get(label.index()).copied().unwrap_or(frequency);
         }
-        let (contract, emit::Weight { inst, bytes, literal_bytes }) =
-            (listing.contract_at(position), emit::Weight::of(inst, listing.isa));
+        let (contract, Weight { inst, bytes, literal_bytes }) =
+            (listing.contract_at(position), Weight::of(inst, listing.isa));
         if literal_bytes > 0 {
             *literal_users.entry(inst.op.with_result(Reg::R0)).or_default() += 1.0;
         }
@@ -89,7 +92,7 @@ pub fn of(plan: &Plan, listing: &Listing, masks: &IdVec<GlobalId, RegSet>) -> Ve
             bytes,
             literal_bytes,
             literal_share: 0.0,
-            frequency,
+            heat: frequency.min(HIGHEST_FREQUENCY),
             live: WATCHED,
             branch_clobbers,
             function: listing.function,
@@ -97,6 +100,8 @@ pub fn of(plan: &Plan, listing: &Listing, masks: &IdVec<GlobalId, RegSet>) -> Ve
         }
     };
     let mut lines: Vec<Line> = listing.code.iter().enumerate().map(&mut line_of).collect();
+    let steps: f32 = lines.iter().filter(|line| line.bytes > 0).map(|line| line.heat).sum();
+    lines.iter_mut().for_each(|line| line.heat = (line.heat - 1.0).max(0.0) / steps.max(1.0));
     for line in lines.iter_mut().filter(|line| line.literal_bytes > 0) {
         line.literal_share = f32::from(line.literal_bytes) / literal_users[&line.inst.op.with_result(Reg::R0)];
     }

@@ -10,6 +10,7 @@
 //! function keeps its mask, its use of the stack and its unwind tables, and nothing that was decided earlier changes.
 //! [`lines`] says what each instruction allows, and [`repeats`] chooses the runs. Fragments are searched in their turn.
 
+mod arguments;
 mod lines;
 mod repeats;
 
@@ -38,6 +39,7 @@ pub fn outline(plan: &Plan, functions: &mut [Finished], masks: &IdVec<GlobalId, 
     let mut fragments = IdVec::default();
     for mut listings in pools.into_values() {
         let mut bodies: Vec<Vec<Line>> = listings.par_iter().map(|listing| lines::of(plan, listing, masks)).collect();
+        arguments::sort(&mut bodies);
         let (isa, first_fragment) = (listings[0].isa, fragments.len());
         for _ in 0..ROUNDS {
             let text = bodies.concat();

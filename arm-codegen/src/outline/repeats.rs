@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use super::lines::{Line, Role};
 use crate::mir::{Cond, Inst, Op, Reg};
 use crate::target::Isa;
-use crate::tuning::{OUTLINING_BYTES_PER_STEP, OUTLINING_FREE_FREQUENCY};
+use crate::tuning::BYTES_FOR_HALF_THE_SPEED;
 
 /// A longer repeat becomes several fragments, which the next round joins.
 const LONGEST_RUN: usize = 48;
@@ -150,7 +150,7 @@ impl Chooser<'_> {
                 && !(needs_frame && run[0].is_unwound)
                 && self.is_boundary(range.end)
                 && !self.is_taken.contains_any_in_range(range.clone());
-            let delay = OUTLINING_BYTES_PER_STEP * steps * (run[0].frequency - OUTLINING_FREE_FREQUENCY).max(0.0);
+            let delay = BYTES_FOR_HALF_THE_SPEED * steps * run[0].heat;
             let saving = bytes + run.iter().map(|line| line.literal_share).sum::<f32>() - BRANCH_BYTES - delay;
             if is_fit && saving > 0.0 {
                 (gain, free_from) = (gain + saving, range.end);

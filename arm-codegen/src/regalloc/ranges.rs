@@ -282,9 +282,7 @@ fn short_form(op: &Op) -> (Need, Option<Reg>) {
         }
         Op::Load { width, address, .. } | Op::Store { width, address, .. } => {
             let is_short = match address {
-                Address::Offset { offset, .. } => {
-                    matches!(width, Width::U8 | Width::U16 | Width::Word) && offset.cast_unsigned() < 32 * width.bytes()
-                }
+                Address::Offset { offset, .. } => Isa::Thumb.fits_short_offset(width, offset),
                 Address::Indexed { shift, .. } => shift == 0,
                 _ => width == Width::Word,
             };

@@ -20,6 +20,9 @@ struct Value {
     uses: u32,
     /// How many of the uses could add an index register for free.
     address_uses: u32,
+    /// How many of the uses are in its own block.
+    local_uses: u32,
+    home: Option<Label>,
     is_passed_on: bool,
     /// Whether a load has extended it from a signed halfword.
     is_halfword: bool,
@@ -54,9 +57,15 @@ pub fn combine(function: &mut Function, cfg: &Cfg, has_dsp: bool) {
 
 fn count_uses(function: &Function, cfg: &Cfg) -> IdVec<VReg, Value> {
     let mut values = IdVec::<VReg, Value>::filled(Value::default(), function.values.len());
-    for block in cfg.order.iter().map(|&label| &function.blocks[label]) {
+    for (label, block) in cfg.order.iter().map(|&label| (label, &function.blocks[label])) {
         for inst in &block.insts {
-            function.for_each_value(inst, |value, role| values[value.id()].uses += u32::from(role != Role::Def));
+            function.for_each_value(inst, |value, role| match (&mut values[value.id()], role) {
+                (value, Role::Def) => value.home = Some(label),
+                (value, _) => {
+                    value.uses += 1;
+                    value.local_uses += u32::from(value.home == Some(label));
+                }
+            });
             if let Op::Load { address, width, .. } | Op::Store { address, width, .. } = inst.op
                 && let (Address::Offset { base, offset: 0 }, Class::Core) = (address, width.class())
             {
@@ -151,7 +160,9 @@ impl Combiner<'_> {
             Op::Mov { dst, src: Operand::Shifted(src, shift, amount) } => self.shift_pair(dst, src, shift, amount),
             Op::Binary { op: BinaryOp::Mul, dst, lhs, rhs } if self.has_dsp => self.multiply_halves(dst, lhs, rhs),
             Op::BitExtract { signed, dst, src, lsb: 0, width } => self.extract(signed, dst, src, width),
-            Op::Compare { op: CompareOp::Cmp, lhs, rhs: Operand::Imm(0) } if asks_only_zero_or_sign(rest) => {
+            Op::Compare { op: CompareOp::Cmp, lhs, rhs: Operand::Imm(0) }
+                if asks_only(rest, &[Cond::Eq, Cond::Ne, Cond::Mi, Cond::Pl]) =>
+            {
                 self.test(lhs)
             }
             Op::Compare { op, lhs, rhs: Operand::Reg(rhs) } => Some(Op::Compare { op, lhs, rhs: self.shifted(rhs)? }),
@@ -166,12 +177,18 @@ impl Combiner<'_> {
             return None;
         };
         let isa = self.function.isa;
-        let may_index = |shift| offset == 0 && value.uses <= value.address_uses && isa.fits_index(width, shift);
+        // The sum can sink to its other uses, which may not run.
+        let may_sink =
+            value.home == Some(self.block) && value.local_uses == 1 && value.uses == 2 && !value.is_passed_on;
+        let may_index =
+            |shift| offset == 0 && (value.uses <= value.address_uses || may_sink) && isa.fits_index(width, shift);
         match rhs {
             // A pointer's next value had better not keep its last one alive.
             Operand::Imm(more) if !value.is_passed_on => {
                 let offset = offset.wrapping_add(more.cast_signed());
-                (isa.fits_offset(width, offset) || value.uses == 1).then_some(Address::Offset { base, offset })
+                let gets_anchor = self.function.counts_bytes() && offset > 0;
+                (isa.fits_offset(width, offset) || value.uses == 1 || gets_anchor)
+                    .then_some(Address::Offset { base, offset })
             }
             Operand::Reg(index) if may_index(0) => Some(Address::Indexed { base, index, shift: 0 }),
             Operand::Shifted(index, Shift::Lsl, shift) if may_index(shift) => {
@@ -357,9 +374,9 @@ impl Combiner<'_> {
     }
 }
 
-/// Whether the readers of the flags at the start of `insts` look at neither carry nor overflow.
-fn asks_only_zero_or_sign(insts: &[Inst]) -> bool {
-    let is_simple = |cond| matches!(cond, Cond::Eq | Cond::Ne | Cond::Mi | Cond::Pl);
+/// Whether the readers of the flags at the start of `insts` ask for none but `conds`.
+pub fn asks_only(insts: &[Inst], conds: &[Cond]) -> bool {
+    let is_simple = |cond| conds.contains(&cond);
     for inst in insts {
         let is_fine = match inst.op {
             Op::Select { when, .. } | Op::Branch(when) => is_simple(when),

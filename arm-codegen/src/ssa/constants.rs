@@ -16,12 +16,11 @@ struct Copy {
     sites_before: Option<usize>,
 }
 
-pub fn place(function: &mut Function, cfg: &Cfg, loops: &Loops) {
-    let dominators = Dominators::of(&*function);
+pub fn place(function: &mut Function, cfg: &Cfg, loops: &Loops, dominators: &Dominators) {
     let mut latest = IdVec::<VReg, Option<Copy>>::filled(None, function.values.len());
     let (mut sites, mut code) = (0, Vec::<Inst>::new());
     for &label in &cfg.order {
-        let home = coldest_entry(function, label, loops, &dominators);
+        let home = coldest_entry(function, label, loops, dominators);
         let mut insts = std::mem::take(&mut function.blocks[label].insts);
         for mut inst in insts.drain(..) {
             sites += usize::from(matches!(inst.op, Op::Site(_)));
@@ -54,7 +53,7 @@ pub fn place(function: &mut Function, cfg: &Cfg, loops: &Loops) {
 }
 
 /// The last position in `code` at which the flags are free, so that a constant can take its short form.
-fn before_flags(code: &[Inst], are_read_next: bool) -> usize {
+pub fn before_flags(code: &[Inst], are_read_next: bool) -> usize {
     let starts_chain = |inst: &Inst| inst.writes_flags() && !inst.reads_flags();
     let nearby = code.iter().rev().take(8).position(starts_chain).filter(|_| are_read_next);
     code.len() - nearby.map_or(0, |distance| distance + 1)

@@ -1,5 +1,6 @@
 //! The passes between lowering and allocation. Each takes SSA form and leaves SSA form.
 
+mod anchors;
 mod blocks;
 mod bytes;
 mod combine;
@@ -10,9 +11,10 @@ mod loads;
 mod params;
 mod returned;
 mod sink;
+mod strength;
 
 use crate::error::Result;
-use crate::flow::{Cfg, Loops, estimate_frequencies};
+use crate::flow::{Cfg, Dominators, Loops, estimate_frequencies};
 use crate::mir::Phase;
 use crate::target::Target;
 use crate::verify::Passes;
@@ -21,20 +23,28 @@ use crate::verify::Passes;
 pub fn optimise(mut passes: Passes, target: &Target) -> Result<Cfg> {
     let cfg = Cfg::of(passes.function);
     passes.run("removing trivial parameters", |function| params::remove_trivial(function, &cfg))?;
+    passes.run("recomputing parameters", |function| params::recompute_sums(function, &cfg))?;
     passes.run("reusing loads", |function| loads::reuse(function, &cfg))?;
     passes.run("removing dead values", |function| dead::remove(function, &cfg))?;
     passes.run("straightening blocks", |function| blocks::straighten(function, &cfg))?;
 
     let (cfg, loops) = (Cfg::of(passes.function), Loops::of(&*passes.function));
+    let dominators = Dominators::of(&*passes.function);
     estimate_frequencies(passes.function, &cfg, &loops);
-    passes.run("forwarding returned arguments", |function| returned::forward(function, &cfg))?;
+    passes.run("forwarding returned arguments", |function| returned::forward(function, &cfg, &dominators))?;
     passes.run("combining", |function| combine::combine(function, &cfg, target.has_dsp))?;
     if target.allows_unaligned && passes.run("gathering bytes", |function| bytes::gather(function, &cfg))? {
         passes.run("removing gathered bytes", |function| dead::remove(function, &cfg))?;
     }
+    if passes.run("reducing strength", |function| strength::reduce(function, &cfg, &loops, &dominators))? {
+        passes.run("removing counters", |function| dead::remove(function, &cfg))?;
+    }
+    if passes.function.counts_bytes() {
+        passes.run("placing anchors", |function| anchors::place(function, &cfg, &dominators))?;
+    }
     passes.run("legalising immediates", |function| immediates::legalise(function, &cfg))?;
     passes.run("sinking values", |function| sink::sink(function, &cfg))?;
     passes.phase = Phase::Legalised;
-    passes.run("placing constants", |function| constants::place(function, &cfg, &loops))?;
+    passes.run("placing constants", |function| constants::place(function, &cfg, &loops, &dominators))?;
     Ok(cfg)
 }

@@ -1,12 +1,14 @@
 //! Replaces each block parameter that only ever gets one value by that value. The parameter is left dead.
 
 use attributor_ir::IdVec;
+use rustc_hash::FxHashMap;
 
 use crate::flow::Cfg;
-use crate::mir::{Function, Origin, Reg, VReg};
+use crate::mir::{AluOp, Flags, Function, Op, Operand, Origin, Reg, VReg};
 
 /// One parameter's going can make another trivial, around a loop. Each round finds one more level of nesting.
 const ROUNDS: usize = 3;
+const ROUNDS_FOR_SUMS: usize = 8;
 
 pub fn remove_trivial(function: &mut Function, cfg: &Cfg) {
     let mut replacements = IdVec::<VReg, Option<Reg>>::filled(None, function.values.len());
@@ -46,4 +48,57 @@ fn resolve(replacements: &IdVec<VReg, Option<Reg>>, mut reg: Reg) -> Reg {
         reg = replacement;
     }
     reg
+}
+
+/// What is known of a value.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    /// It is a parameter that nothing has reached so far.
+    Unreached,
+    Sum(Reg, u32),
+    Other,
+}
+
+/// Optimisers leave parameters that get the same field's address along every edge. That is computed in their block
+/// instead, where an access can absorb it.
+pub fn recompute_sums(function: &mut Function, cfg: &Cfg) {
+    let mut forms = IdVec::<VReg, Form>::filled(Form::Other, function.values.len());
+    let mut params = Vec::new();
+    for &label in &cfg.order {
+        let block = &function.blocks[label];
+        params.extend(block.params.iter().enumerate().map(|(position, &param)| (label, position, param)));
+        block.params.iter().for_each(|param| forms[param.id()] = Form::Unreached);
+        for inst in block.insts.iter().filter(|inst| inst.flags == Flags::Keep) {
+            if let Op::Alu { op: AluOp::Add, dst, lhs, rhs: Operand::Imm(offset) } = inst.op {
+                forms[dst.id()] = Form::Sum(lhs, offset);
+            }
+        }
+    }
+    let mut settle = || {
+        let mut has_changed = false;
+        params.retain(|&(label, position, param)| {
+            let edges = cfg.incoming[label].iter().map(|edge| &function.blocks[edge.from].edges[edge.index as usize]);
+            let reached = edges.map(|edge| forms[edge.args[position].id()]).filter(|&form| form != Form::Unreached);
+            let form = reached.reduce(|a, b| if a == b { a } else { Form::Other }).unwrap_or(Form::Unreached);
+            has_changed |= std::mem::replace(&mut forms[param.id()], form) != form;
+            form != Form::Other
+        });
+        !has_changed
+    };
+    if !(0..ROUNDS_FOR_SUMS).any(|_| settle()) || params.is_empty() {
+        return;
+    }
+    let mut sums = FxHashMap::default();
+    for (_, _, param) in params {
+        if let Form::Sum(lhs, offset) = forms[param.id()] {
+            let dst = function.new_value(param.class(), function.values[param.id()]);
+            sums.insert(param, (dst, lhs, offset));
+        }
+    }
+    for &label in &cfg.order {
+        let block = &mut function.blocks[label];
+        let add = |&(dst, lhs, offset)| Op::Alu { op: AluOp::Add, dst, lhs, rhs: Operand::Imm(offset) }.into();
+        block.insts.splice(..0, block.params.iter().filter_map(|param| sums.get(param)).map(add));
+    }
+    function.rename_uses(&cfg.order, |reg| sums.get(&reg).map_or(reg, |sum| sum.0));
 }

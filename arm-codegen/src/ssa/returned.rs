@@ -6,11 +6,11 @@ use attributor_ir::IdVec;
 use crate::flow::{Cfg, Dominators};
 use crate::mir::{Function, Label, Op, Origin, Reg, Role, Site, VReg};
 
-pub fn forward(function: &mut Function, cfg: &Cfg) {
+pub fn forward(function: &mut Function, cfg: &Cfg, dominators: &Dominators) {
     if !function.sites.values().iter().any(|site| echo(site).is_some()) {
         return;
     }
-    let (dominators, latest_user) = (Dominators::of(&*function), latest_users(function, cfg));
+    let latest_user = latest_users(function, cfg);
     // For each argument, the last result that equals it, and the block of that call.
     let mut results = IdVec::<VReg, Option<(Reg, Label)>>::filled(None, function.values.len());
     for &label in &cfg.order {

@@ -7,7 +7,7 @@ use attributor_ir::IdVec;
 use smallvec::SmallVec;
 
 use crate::flow::Cfg;
-use crate::mir::{Flags, Function, Inst, Label, Op, Operand, Reg, Role, VReg};
+use crate::mir::{AluOp, Flags, Function, Inst, Label, Op, Operand, Reg, Role, VReg};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Users {
@@ -25,7 +25,8 @@ struct Sinker {
 }
 
 pub fn sink(function: &mut Function, cfg: &Cfg) {
-    let users = find_users(function, cfg);
+    let mut users = find_users(function, cfg);
+    sink_sums(function, cfg, &mut users);
     let mut sinker = Sinker { waiting: IdVec::filled(None, function.values.len()), code: Vec::new() };
     let mut due_here = Vec::new();
     for &label in &cfg.order {
@@ -39,7 +40,11 @@ pub fn sink(function: &mut Function, cfg: &Cfg) {
                 // Its users may sink to different blocks, so it cannot follow them.
                 due_here.extend(matches!(users[source.id()], Users::Several(_)).then_some(source));
                 sinker.waiting[result.id()] = Some(*inst);
-                let is_cheaper = |user: Label| function.blocks[user].frequency <= block.frequency;
+                // An address that is made where it is used is never spilled.
+                let is_cheaper = |user: Label| {
+                    function.blocks[user].frequency <= block.frequency
+                        || (function.is_minimal && matches!(inst.op, Op::Alu { .. }))
+                };
                 if !matches!(users[result.id()], Users::One(user) | Users::Several(user) if is_cheaper(user)) {
                     due_here.push(result);
                 }
@@ -63,6 +68,28 @@ pub fn sink(function: &mut Function, cfg: &Cfg) {
         let insts = &mut function.blocks[label].insts;
         insts.clear();
         insts.append(&mut sinker.code);
+    }
+}
+
+/// Moves each sum of two registers to the one other block that reads it, if that runs less often.
+fn sink_sums(function: &mut Function, cfg: &Cfg, users: &mut IdVec<VReg, Users>) {
+    for &label in cfg.order.iter().rev() {
+        let (mut insts, frequency) =
+            (std::mem::take(&mut function.blocks[label].insts), function.blocks[label].frequency);
+        insts.retain(|inst| {
+            let Op::Alu { op: AluOp::Add | AluOp::Sub, dst, rhs: Operand::Reg(_) | Operand::Shifted(..), .. } = inst.op
+            else {
+                return true;
+            };
+            let (Users::One(user) | Users::Several(user)) = users[dst.id()] else { return true };
+            let is_near = cfg.sole_predecessor(user) == Some(label) && function.blocks[user].frequency < frequency;
+            if is_near && inst.flags == Flags::Keep {
+                function.for_each_value(inst, |value, _| users[value.id()] = Users::Scattered);
+                function.blocks[user].insts.insert(0, *inst);
+            }
+            !(is_near && inst.flags == Flags::Keep)
+        });
+        function.blocks[label].insts = insts;
     }
 }
 

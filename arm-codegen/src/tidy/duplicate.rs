@@ -37,12 +37,12 @@ fn is_worth_copying(function: &Function, jumper: &Block, target: &Block) -> bool
     let tuning = function.tuning();
     // A short `pop` that returns is one instruction with its return, and no longer than the jump.
     let is_short_pop = matches!(target.insts[0].op, Op::Pop(regs) if function.isa == Isa::A32 || regs.0 & 0x7f00 == 0);
+    let is_frequent = jumper.frequency >= tuning.least_frequency_for_a_copy;
     let limit = match target.terminator() {
-        _ if returns => tuning.longest_copied_return.max(if is_short_pop { 2 } else { 0 }),
+        _ if returns && is_frequent => tuning.longest_copied_return.max(1 + usize::from(is_short_pop)),
+        _ if returns => 1 + usize::from(is_short_pop),
         Op::JumpTo(_) => tuning.longest_copied_dispatch,
-        Op::Branch(_) | Op::Jump if jumper.frequency >= tuning.least_frequency_for_a_copy => {
-            tuning.longest_copied_branch
-        }
+        Op::Branch(_) | Op::Jump if is_frequent => tuning.longest_copied_branch,
         _ => 0,
     };
     target.insts.len() <= limit && !target.insts.iter().any(is_unique)

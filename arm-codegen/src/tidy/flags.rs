@@ -14,6 +14,9 @@ pub fn simplify(function: &mut Function, cfg: &Cfg, liveness: &Liveness) {
     for &label in &cfg.order {
         let mut live = liveness.live_out(function, label);
         let mut insts = std::mem::take(&mut function.blocks[label].insts);
+        if function.isa == Isa::Thumb {
+            sink_comparison(function, &mut insts);
+        }
         // The conditions that are asked of the flags from here on, a bit for each.
         let mut asked = if live.intersects(RegSet::FLAGS) { u16::MAX } else { 0 };
         for index in (0..insts.len()).rev() {
@@ -23,9 +26,12 @@ pub fn simplify(function: &mut Function, cfg: &Cfg, liveness: &Liveness) {
                     insts[index] = Op::Removed.into();
                     continue;
                 }
-                let free = ((scratch & RegSet::LOW) - live).regs(Class::Core).next();
-                if let Some(free) =
-                    free.filter(|_| function.isa == Isa::Thumb && asked & !bits([Cond::Eq, Cond::Ne]) == 0)
+                let unused = (scratch & RegSet::LOW) - live;
+                let free =
+                    (unused & function.effects(&inst).reads).regs(Class::Core).chain(unused.regs(Class::Core)).next();
+                if function.isa == Isa::Thumb
+                    && !test_by_addition(&mut insts[index], free)
+                    && let Some(free) = free.filter(|_| asked & !bits([Cond::Eq, Cond::Ne]) == 0)
                 {
                     test_by_shift(&mut insts[index..], free);
                 }
@@ -41,6 +47,30 @@ pub fn simplify(function: &mut Function, cfg: &Cfg, liveness: &Liveness) {
         insts.retain(|inst| !matches!(inst.op, Op::Removed));
         function.blocks[label].insts = insts;
     }
+}
+
+/// Moves the comparison for a branch past the allocator's moves, so that it can be a `cbz` and they can be short.
+fn sink_comparison(function: &Function, insts: &mut [Inst]) {
+    let [body @ .., Inst { op: Op::Branch(_), .. }] = insts else { return };
+    let Some(start) = body.iter().rposition(|inst| inst.reads_flags() || inst.writes_flags()) else { return };
+    let operands = function.effects(&body[start]).reads;
+    if matches!(body[start], Inst { op: Op::Compare { .. }, cond: Cond::Always, .. }) {
+        let passed =
+            body[start + 1..].iter().take_while(|inst| !function.effects(inst).writes.intersects(operands)).count();
+        body[start..=start + passed].rotate_left(1);
+    }
+}
+
+/// Turns a comparison with a small negative number into a 16-bit addition, into its dead operand or a `free` register.
+fn test_by_addition(inst: &mut Inst, free: Option<Reg>) -> bool {
+    let (lhs, amount) = match inst.op {
+        Op::Compare { op: CompareOp::Cmn, lhs, rhs: Operand::Imm(amount @ 1..256) } => (lhs, amount),
+        Op::Compare { op: CompareOp::Cmp, lhs, rhs: Operand::Imm(u32::MAX) } => (lhs, 1),
+        _ => return false,
+    };
+    let dst = free.filter(|&free| lhs.is_low() && (amount < 8 || free == lhs));
+    dst.map(|dst| *inst = Inst::from(Op::Alu { op: AluOp::Add, dst, lhs, rhs: Operand::Imm(amount) }).setting_flags())
+        .is_some()
 }
 
 fn bits<const N: usize>(conds: [Cond; N]) -> u16 {

@@ -43,11 +43,12 @@ fn as_word(inst: &Inst, index: usize) -> Option<Word> {
 pub fn merge(function: &mut Function, cfg: &Cfg, arch: Arch) {
     for &label in &cfg.order {
         let mut insts = std::mem::take(&mut function.blocks[label].insts);
+        let is_hot = function.goal == Goal::Speed || function.blocks[label].frequency > function.tuning().hot_frequency;
         let (mut index, mut kept) = (0, 0);
         while index < insts.len() {
             if let Some(first) = as_word(&insts[index], index)
                 && let mut run = partners(function, &insts, first)
-                && let Some((op, merged)) = best_instruction(function, arch, &mut run, first)
+                && let Some((op, merged)) = best_instruction(function, arch, is_hot, &mut run, first)
             {
                 merged.sort_unstable_by_key(|word| word.index);
                 // Loads move up to the first of them, and stores down to the last.
@@ -100,6 +101,7 @@ fn partners(function: &Function, insts: &[Inst], first: Word) -> SmallVec<[Word;
 fn best_instruction<'r>(
     function: &Function,
     arch: Arch,
+    is_hot: bool,
     run: &'r mut [Word],
     first: Word,
 ) -> Option<(Op, &'r mut [Word])> {
@@ -110,7 +112,7 @@ fn best_instruction<'r>(
             word.data.is_low()
                 && if base == Reg::SP { word.offset < 1024 } else { base.is_low() && (0..128).contains(&word.offset) }
         };
-        function.goal == Goal::Speed || function.isa == Isa::A32 || words.len() > 2 || !words.iter().all(is_short)
+        is_hot || function.isa == Isa::A32 || words.len() > 2 || !words.iter().all(is_short)
     };
     let adjoin = |pair: &[Word]| pair[0].offset + 4 == pair[1].offset;
 

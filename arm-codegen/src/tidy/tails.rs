@@ -66,6 +66,13 @@ fn share_end(function: &mut Function, group: &[Label]) -> bool {
         return false;
     }
     let frequency = group.iter().map(|&label| function.blocks[label].frequency).sum();
+    // The busiest can fall through, and a block that is shared whole is not jumped to at all.
+    let jumping = group.iter().map(|&label| &function.blocks[label]).filter(|block| block.insts.len() > length);
+    let (jumps, busiest) =
+        jumping.fold((0.0, 0.0), |(sum, most), block| (sum + block.frequency, block.frequency.max(most)));
+    if function.tuning().tail_jump_cost * (jumps - busiest) > (length * (group.len() - 1)) as f32 {
+        return false;
+    }
     let insts = model.insts[model.insts.len() - length..].to_vec();
     let shared = function.blocks.push(Block { params: Vec::new(), insts, edges: model.edges.clone(), frequency });
     for &label in group {

@@ -4,7 +4,7 @@ use attributor_ir::BlockId;
 
 use super::{BranchForm, Layout, Literal, Piece, TableForm, Test};
 use crate::emit::chunk::{Chunk, Content, Fixup, Referent, Relocation};
-use crate::emit::encode::{Code, branch, encode, float_flags, nop};
+use crate::encode::{Code, branch, encode, float_flags, nop};
 use crate::mir::{Access, Address, AluOp, Cond, Flags, Inst, Label, Op, Operand, Reg, Shift, TableId, Width};
 use crate::target::Isa;
 

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::{CallRange, Layout, Literal, LongCalls, Piece, TableForm, Test, asm_size};
 use crate::Error;
 use crate::emit::chunk::Relocation;
-use crate::emit::encode::{ItBlock, encode, float_immediate};
+use crate::encode::{ItBlock, constant_move, encode, float_immediate};
 use crate::mir::{
     Access, Address, AluOp, Callee, Class, CompareOp, Cond, Flags, Inst, Label, Listing, Op, Operand, Reach, Reg,
     Symbol, SystemOp, TableId, Width,
@@ -262,15 +262,6 @@ impl Expander<'_> {
             }
         }
         self.layout.listing.tables[table] = entries;
-    }
-}
-
-/// The one instruction that makes `value` without a literal, if there is one.
-pub fn constant_move(isa: Isa, dst: Reg, value: u32) -> Option<Op> {
-    match value {
-        _ if isa.fits_modified(value) => Some(Op::Mov { dst, src: Operand::Imm(value) }),
-        _ if isa.fits_modified(!value) => Some(Op::Mvn { dst, src: Operand::Imm(!value) }),
-        _ => (value <= 0xffff).then_some(Op::Const { dst, value }),
     }
 }
 

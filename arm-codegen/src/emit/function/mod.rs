@@ -13,11 +13,10 @@ mod text;
 
 use attributor_ir::{GlobalId, IdVec};
 pub use binary::MachineCode;
-pub use expand::constant_move;
 
 use super::chunk::Relocation;
-use super::encode::{Code, ItBlock};
 use crate::Error;
+use crate::encode::{Code, ItBlock};
 use crate::mir::{AsmId, Cond, Inst, Label, Listing, Reach, Reg, Symbol, TableId};
 use crate::target::{Isa, Target};
 

@@ -5,7 +5,7 @@
 
 use super::{BranchForm, Layout, Piece, TableForm, Test};
 use crate::Error;
-use crate::emit::encode::branch;
+use crate::encode::branch;
 use crate::mir::{Cond, Label};
 use crate::target::Isa;
 

@@ -8,9 +8,9 @@ use attributor_ir::Module;
 
 use super::binary::scale;
 use super::{BranchForm, Layout, Literal, Piece, TableForm, Test};
-use crate::emit::encode::{Syntax, branch};
 use crate::emit::names;
 use crate::emit::text::{Text, directive};
+use crate::encode::{Syntax, branch};
 use crate::mir::{Class, Cond, Label, Reg, Shift, Symbol, TableId};
 use crate::plan::sections::Sections;
 use crate::target::{Isa, Target};

@@ -4,8 +4,8 @@ use fastrand::Rng;
 
 use super::instructions::{CONDITIONS, Generator};
 use super::{GNU, LLVM, convert, section};
-use crate::emit::encode::{ItBlock, Syntax, encode};
 use crate::emit::names::isa_directive;
+use crate::encode::{ItBlock, Syntax, encode};
 use crate::mir::{Cond, Inst, Op};
 use crate::target::Isa;
 

@@ -1,6 +1,6 @@
 //! Whole functions: branches, tables, pools, relocations and unwind tables must link to the same bytes either way.
 
-use attributor_ir::{GlobalId, Id, IdVec, Module};
+use attributor_ir::{GlobalId, Id, Module};
 use fastrand::Rng;
 
 use super::instructions::{CONDITIONS, Generator};

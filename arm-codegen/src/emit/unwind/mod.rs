@@ -10,10 +10,10 @@ use attributor_ir::Module;
 
 use self::handlers::HandlerTable;
 use super::chunk::{Chunk, Relocation};
-use super::encode::Syntax;
 use super::function::Layout;
 use super::names;
 use super::text::{Text, directive};
+use crate::encode::Syntax;
 use crate::mir::{FrameStep, Symbol, Unwind};
 use crate::target::{Os, Target};
 

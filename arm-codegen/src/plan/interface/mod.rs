@@ -159,18 +159,25 @@ impl Designer<'_> {
         if signature.variadic || (0..signature.params.len()).any(|at| module[attrs.param(at)].byval.is_some()) {
             return None;
         }
-        let core_registers = goal_of(&module[attrs.function]).tuning().private_argument_registers;
-        let uses_vfp = self.target.float_abi == FloatAbi::Hard;
+        let tuning = goal_of(&module[attrs.function]).tuning();
+        let (core_registers, uses_vfp) = (tuning.private_argument_registers, self.target.float_abi == FloatAbi::Hard);
         let mut convention = Convention { uses_vfp, core_registers, ..Convention::BASE };
         let is_word = |&ty: &TypeId| ty == TypeId::PTR || matches!(module[ty], Type::Int(..=32));
         let takes_words = signature.params.iter().all(is_word);
         if takes_words {
-            convention.order = votes.argument_registers();
+            convention.order[..4].copy_from_slice(&votes.argument_registers());
+        }
+        // A tail call cannot pass anything in r4, which the caller has to restore first.
+        let is_handed_down = votes.handed_down() as f32 > tuning.least_share_for_r4 * self.survey.call_count(id) as f32;
+        if is_handed_down && signature.params.first().is_some_and(is_word) && !self.is_in_tail_cycle[id] {
+            convention.order.swap(0, 4);
         }
         // Tail calls that form a loop must agree on where the result is.
         if is_word(&signature.ret) && !self.is_in_tail_cycle[id] {
             convention.first_result_register = match self.facts.returned_argument(id) {
-                Some(position @ ..4) if takes_words => convention.order[position as usize],
+                Some(position @ ..4) if takes_words && convention.order[position as usize] < 4 => {
+                    convention.order[position as usize]
+                }
                 Some(_) => 0,
                 None => votes.result_register(),
             };

@@ -16,6 +16,8 @@ pub struct Votes {
     result: [AtomicI32; 4],
     /// How many arguments are passed again, in the same place, to the next call.
     repeats: AtomicI32,
+    /// How many calls pass the caller's own first argument as the first.
+    handed_down: AtomicI32,
 }
 
 fn add(tally: &AtomicI32, votes: i32) {
@@ -29,6 +31,10 @@ fn read(tally: &AtomicI32) -> i32 {
 impl Votes {
     pub fn repeats(&self) -> u32 {
         read(&self.repeats).cast_unsigned()
+    }
+
+    pub fn handed_down(&self) -> u32 {
+        read(&self.handed_down).cast_unsigned()
     }
 
     /// The register for each of the first four arguments. Two trade places only for a clear gain.
@@ -87,6 +93,9 @@ impl<'a> Walk<'a> {
     }
 
     fn argument(&self, callee: Option<GlobalId>, position: usize, arg: Value) {
+        if let Some(callee) = callee.filter(|_| position == 0 && arg == Operand::Arg(0).into()) {
+            add(&self.votes[callee].handed_down, 1);
+        }
         let place = [position, 0, 1, 2, 3].into_iter().find(|&reg| self.holds[reg] == Some(arg));
         if let Some((callee, place)) = callee.zip(place) {
             add(&self.votes[callee].arguments[position][place], 1);

@@ -9,9 +9,9 @@ define internal i32 @many(i32 %a, i32 %b, i32 %c, i32 %unused, i32 %e) optsize {
   %sum = add i32 %abc, %e
   ret i32 %sum
 }
+;;   add r1, r4
+;;   add r1, r2
 ;;   add r0, r1
-;;   add r0, r2
-;;   add r0, r4
 ;;   bx lr
 
 define i32 @no_stack_and_nothing_unused(i32 %a, i32 %b, i32 %c) optsize {
@@ -19,7 +19,8 @@ define i32 @no_stack_and_nothing_unused(i32 %a, i32 %b, i32 %c) optsize {
   ret i32 %sum
 }
 ;;   push {r4, lr}
-;;   movs r4, #5
+;;   mov r4, r0
+;;   movs r0, #5
 ;;   bl many
 ;;   pop {r4, pc}
 
@@ -30,7 +31,8 @@ define internal void @emit(ptr %context, i32 %code) optsize {
   ret void
 }
 ;;   push {r0, r1, r2, r3, r4, lr}
-;;   str r1, [r0]
+;;   mov r0, r4
+;;   str r1, [r4]
 ;;   bl outside
 ;;   pop {r0, r1, r2, r3, r4, pc}
 
@@ -40,13 +42,14 @@ define void @arguments_survive(ptr %context) optsize {
   call void @emit(ptr %context, i32 2)
   ret void
 }
-;;   push {r3, lr}
+;;   push {r4, lr}
+;;   mov r4, r0
 ;;   movs r1, #1
 ;;   bl emit
 ;;   bl emit
 ;;   movs r1, #2
 ;;   bl emit
-;;   pop {r3, pc}
+;;   pop {r4, pc}
 
 define internal void @second(ptr %item) optsize {
   store volatile ptr %item, ptr %item
@@ -60,28 +63,30 @@ define void @where_the_caller_has_it(ptr %context, ptr %item) optsize {
   call void @emit(ptr %context, i32 3)
   ret void
 }
-;;   push {r3, lr}
+;;   push {r4, lr}
 ;;   bl second
+;;   mov r4, r0
 ;;   movs r1, #3
 ;;   bl emit
-;;   pop {r3, pc}
+;;   pop {r4, pc}
 
 define void @and_another_caller(ptr %context, ptr %item) optsize {
   call void @second(ptr %item)
   call void @emit(ptr %context, i32 4)
   ret void
 }
-;;   push {r3, lr}
+;;   push {r4, lr}
 ;;   bl second
+;;   mov r4, r0
 ;;   movs r1, #4
 ;;   bl emit
-;;   pop {r3, pc}
+;;   pop {r4, pc}
 
 define internal i32 @returns_second(ptr %log, i32 %x) optsize {
   store volatile i32 %x, ptr %log
   ret i32 %x
 }
-;;   str r1, [r0]
+;;   str r1, [r4]
 ;;   bx lr
 
 define void @returned_in_r1(ptr %log, i32 %x) optsize {
@@ -89,7 +94,8 @@ define void @returned_in_r1(ptr %log, i32 %x) optsize {
   store volatile i32 %same, ptr %log
   ret void
 }
-;;   push {r3, lr}
+;;   push {r4, lr}
+;;   mov r4, r0
 ;;   bl returns_second
 ;;   str r1, [r0]
-;;   pop {r3, pc}
+;;   pop {r4, pc}

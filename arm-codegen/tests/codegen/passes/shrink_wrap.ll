@@ -13,10 +13,10 @@ done:
   ret i32 %count
 }
 ;;   cmp r0, #63
-;;   bls.n .LBB1_2
+;;   bls.n .LBB1_4
 ;;   push {r3, lr}
 ;;   bl flush
 ;;   movs r0, #0
 ;;   pop {r3, pc}
-;; .LBB1_2:
+;; .LBB1_4:
 ;;   bx lr

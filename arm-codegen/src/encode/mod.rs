@@ -11,11 +11,13 @@ mod syntax;
 mod thumb16;
 mod thumb32;
 mod vfp;
+mod weight;
 
 pub use syntax::Syntax;
 pub use vfp::{float_flags, float_immediate};
+pub use weight::Weight;
 
-use crate::mir::{Cond, Inst, Reg};
+use crate::mir::{Cond, Inst, Op, Operand, Reg};
 use crate::target::Isa;
 
 /// The bits of one instruction.
@@ -55,6 +57,15 @@ pub fn encode(inst: &mut Inst, isa: Isa) -> Option<Code> {
     match isa {
         Isa::A32 => a32::encode(inst).map(Code::Wide),
         Isa::Thumb => thumb16::encode(inst).map(Code::Narrow).or_else(|| thumb32::encode(inst).map(Code::Wide)),
+    }
+}
+
+/// The one instruction that makes `value` without a literal, if there is one.
+pub fn constant_move(isa: Isa, dst: Reg, value: u32) -> Option<Op> {
+    match value {
+        _ if isa.fits_modified(value) => Some(Op::Mov { dst, src: Operand::Imm(value) }),
+        _ if isa.fits_modified(!value) => Some(Op::Mvn { dst, src: Operand::Imm(!value) }),
+        _ => (value <= 0xffff).then_some(Op::Const { dst, value }),
     }
 }
 
