@@ -19,10 +19,12 @@ fn lines<'t>(text: &'t str, key: &'t str) -> impl Iterator<Item = &'t str> {
 /// The files that `flags` make of the program `name`.
 fn build(sandbox: &Sandbox, name: &str, text: &str, flags: &str) -> Vec<String> {
     let parts = lines(text, "parts").next().map_or(1, |count| count.parse().unwrap());
+    // Only then does rustc write the IR after link-time optimisation.
+    let link = if flags.contains("-Clto") { ",link" } else { "" };
     let build_part = |part: u32| {
         sandbox.run(&match name.ends_with(".rs") {
             true => format!(
-                "rustc --edition=2024 --crate-name=case -Ccodegen-units=1 {flags} {name} --emit=llvm-ir={part}.ll"
+                "rustc --edition=2024 --crate-name=case -Ccodegen-units=1 {flags} {name} --emit=llvm-ir={part}.ll{link}"
             ),
             false => format!("clang-22 -w {} -DPART={part} -S -emit-llvm {name} -o {part}.ll", flags.replace("M4", M4)),
         });

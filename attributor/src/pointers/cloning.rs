@@ -1,10 +1,12 @@
 //! Chooses the functions whose callers are worth keeping apart.
 
-use attributor_ir::{GlobalId, Id, IdVec};
+use attributor_ir::{GlobalId, Id, IdVec, InstId};
 use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashSet;
 
 use super::Templates;
-use super::solve::Graph;
+use super::sets::{Address, Flags, Set};
+use super::solve::{Graph, Owner, Reach};
 use super::subject::Subject;
 use super::template::{Call, Callee, Local, Rule, Seed, Template, Var};
 
@@ -12,6 +14,8 @@ use super::template::{Call, Callee, Local, Rule, Seed, Template, Var};
 const LARGEST_HELPER: usize = 160;
 /// How deep wrappers are followed around wrappers.
 const MOST_WRAPPERS: usize = 4;
+/// A callback that is more pointers away from an argument is not what the call is about.
+const MOST_INDIRECTIONS: usize = 6;
 
 /// Why a function has several instances. Each reason has its own budget.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,6 +36,8 @@ impl Reason {
 pub(super) struct Cloning {
     reasons: IdVec<GlobalId, Option<Reason>>,
     variadic: FixedBitSet,
+    /// The direct calls that bring in callbacks of the caller's own, and do not just hand on what it was given.
+    introducing: FxHashSet<(GlobalId, Option<InstId>)>,
 }
 
 impl Cloning {
@@ -39,7 +45,8 @@ impl Cloning {
     pub fn of_allocators(subject: &Subject<'_>, templates: &Templates) -> Self {
         let variadic = templates.iter().filter(|(_, it)| it.as_ref().is_some_and(|it| it.variadic_tail.is_some()));
         let reasons = subject.models.values().iter().map(|model| model.map(|_| Reason::Allocates)).collect();
-        let mut cloning = Self { reasons, variadic: variadic.map(|(function, _)| function.index()).collect() };
+        let variadic = variadic.map(|(function, _)| function.index()).collect();
+        let mut cloning = Self { reasons, variadic, introducing: FxHashSet::default() };
         cloning.add_helpers(templates, Reason::Allocates, |cloning, template| {
             let is_heap = |seed| matches!(seed, Seed::Local(local) if matches!(template.locals[local], Local::Heap(_)));
             let allocated = template.seeds.iter().filter(|&&(_, seed)| is_heap(seed)).map(|&(var, _)| var);
@@ -54,22 +61,25 @@ impl Cloning {
 
     /// Also for whatever may have made a call in `graph` ambiguous. Nothing, if none is.
     pub fn with_callbacks(mut self, templates: &Templates, graph: &Graph) -> Option<Self> {
+        let carriers = Carriers::new(graph)?;
         let mut callers = IdVec::<GlobalId, Vec<GlobalId>>::filled(Vec::new(), templates.len());
-        let (mut pending, mut is_any_ambiguous) = (Vec::new(), false);
+        let mut pending = Vec::new();
         for instance in graph.instances.values() {
             let (Some(function), template) = (instance.function, &*instance.template) else { continue };
-            let given = given(template);
+            let (given, own) = (given(template), own(template));
             for (call, reach) in template.calls.iter().zip(&instance.calls) {
-                let callees = reach.callees.iter().map(|&callee| graph.instances[callee].function);
-                if let Callee::Through(callee) = call.callee
-                    && (reach.is_open || callees.len() > 1 || callees.clone().any(|it| it.is_none()))
-                {
-                    is_any_ambiguous = true;
-                    pending.extend(given.contains(callee.index()).then_some(function));
+                let passes_callbacks = |among: &FixedBitSet| {
+                    let mut args = template.args_of(call).iter().filter(|arg| among.contains(arg.index()));
+                    args.any(|&arg| carriers.may_lead_to_a_callback(graph.nodes[instance.node_of(arg)].set))
+                };
+                if matches!(call.callee, Callee::Through(callee) if given.contains(callee.index())) {
+                    pending.extend(is_ambiguous(graph, reach).then_some(function));
                 }
-                if template.args_of(call).iter().any(|arg| given.contains(arg.index())) {
-                    callees.flatten().for_each(|callee| callers[callee].push(function));
+                if passes_callbacks(&given) {
+                    let callees = reach.callees.iter().filter_map(|&callee| graph.instances[callee].function);
+                    callees.for_each(|callee| callers[callee].push(function));
                 }
+                self.introducing.extend(passes_callbacks(&own).then_some((function, call.inst)));
             }
         }
         while let Some(function) = pending.pop() {
@@ -89,7 +99,7 @@ impl Cloning {
                 || template.rules.iter().any(moves)
                 || template.calls.iter().any(hands_on)
         });
-        is_any_ambiguous.then_some(self)
+        Some(self)
     }
 
     fn add_helpers(&mut self, templates: &Templates, reason: Reason, qualifies: impl Fn(&Self, &Template) -> bool) {
@@ -114,6 +124,10 @@ impl Cloning {
         self.reasons[function]
     }
 
+    pub fn introduces(&self, call: (GlobalId, Option<InstId>)) -> bool {
+        self.introducing.contains(&call)
+    }
+
     /// Whether its instances have only the blocks that their call's constants leave. The first argument of an `ioctl`
     /// says what the others are.
     pub fn is_fitted(&self, function: GlobalId) -> bool {
@@ -126,4 +140,55 @@ fn given(template: &Template) -> FixedBitSet {
     let locals = template.seeds.iter().filter(|(_, seed)| matches!(seed, Seed::Local(_))).map(|&(var, _)| var);
     let results = template.calls.iter().flat_map(|call| call.result.vars());
     template.derived_from(template.params().chain(locals).chain(results).filter(|_| template.param_words > 0))
+}
+
+/// The variables that may hold what the function did not get as an argument.
+fn own(template: &Template) -> FixedBitSet {
+    let addresses = template.seeds.iter().filter(|(_, seed)| !matches!(seed, Seed::Flags(_))).map(|&(var, _)| var);
+    template.derived_from(addresses.chain(template.calls.iter().flat_map(|call| call.result.vars())))
+}
+
+fn is_ambiguous(graph: &Graph, reach: &Reach) -> bool {
+    reach.is_open
+        || !matches!(reach.callees[..], [] | [_])
+        || reach.callees.iter().any(|&it| graph.instances[it].function.is_none())
+}
+
+/// The targets of ambiguous calls, and the objects from which pointers lead to those.
+struct Carriers<'g> {
+    graph: &'g Graph,
+    objects: FixedBitSet,
+    lists: FixedBitSet,
+}
+
+impl<'g> Carriers<'g> {
+    /// Nothing, if no call is ambiguous.
+    fn new(graph: &'g Graph) -> Option<Self> {
+        let reaches = graph.instances.values().iter().flat_map(|instance| &instance.calls);
+        let mut ambiguous = reaches.filter(|reach| is_ambiguous(graph, reach)).peekable();
+        ambiguous.peek()?;
+        let mut objects = FixedBitSet::with_capacity(graph.objects.len());
+        objects.extend(
+            ambiguous.flat_map(|reach| &reach.callees).filter_map(|&it| Some(graph.instances[it].function?.index())),
+        );
+        let mut carriers = Self { graph, objects, lists: FixedBitSet::new() };
+        (0..MOST_INDIRECTIONS).for_each(|_| carriers.add_holders());
+        Some(carriers)
+    }
+
+    fn add_holders(&mut self) {
+        let has_a_carrier =
+            |(_, list): &(_, &[Address])| list.iter().any(|it| self.objects.contains(it.object.index()));
+        self.lists = self.graph.lists.iter().filter(has_a_carrier).map(|(list, _)| list.index()).collect();
+        for node in self.graph.nodes.values() {
+            if let Owner::Cell(object) = node.owner {
+                self.objects.extend(self.lists.contains(node.set.list.index()).then_some(object.index()));
+            }
+        }
+    }
+
+    /// What has escaped may have done so only because callers were merged.
+    fn may_lead_to_a_callback(&self, set: Set) -> bool {
+        set.flags.contains(Flags::FOREIGN) || self.lists.contains(set.list.index())
+    }
 }

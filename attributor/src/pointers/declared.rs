@@ -3,12 +3,16 @@
 //! IR does not bound an index by its array, so a store to `port->buffer[i]` might change `port->callback`. C and C++
 //! do bound it. Where an index starts in a member that holds no pointer, the access is taken to stay out of the
 //! members that do. A start that is also that of a structure with pointers tells nothing, and nor does a type without
-//! any, which may be a pool or one of Rust's blobs.
+//! any, which may be a pool or one of Rust's blobs. An object on the heap has the type that the code which allocates it
+//! uses it as.
 
-use attributor_ir::{Id, Module, Type, TypeId};
+use std::sync::Arc;
+
+use attributor_ir::{Id, Module, SourceOffset, Type, TypeId};
 use fixedbitset::FixedBitSet;
 
 use super::Offsets;
+use super::template::Step;
 
 pub(super) struct Declared<'m> {
     module: &'m Module,
@@ -16,8 +20,60 @@ pub(super) struct Declared<'m> {
     word: u64,
 }
 
+/// The layout that `!tbaa` tags give a structure on the heap.
+#[derive(Debug)]
+pub(super) struct Members {
+    /// Where its description is, which tells it from others.
+    pub name: SourceOffset,
+    /// By their offsets.
+    pub list: Vec<(u64, Member)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Member {
+    Pointer,
+    Plain,
+    /// Plain, but the first member of something that holds pointers.
+    Leading,
+}
+
+impl Members {
+    /// The member at `offsets`, and how far into it that is.
+    fn at(&self, offsets: Offsets) -> Option<(Member, u64)> {
+        let offset = u64::try_from(offsets.exact()?).ok()?;
+        let (start, member) = self.list[self.list.partition_point(|&(start, _)| start <= offset).checked_sub(1)?];
+        Some((member, offset - start))
+    }
+}
+
+/// What an object is declared or used as.
+#[derive(Clone, Debug)]
+pub(super) enum Typing {
+    Unknown,
+    Declared(TypeId),
+    Tagged(Arc<Members>),
+    /// It is used as several structures.
+    Mixed,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum TypeName {
+    Declared(TypeId),
+    Tagged(SourceOffset),
+}
+
+impl Typing {
+    pub fn name(&self) -> Option<TypeName> {
+        match self {
+            &Self::Declared(ty) => Some(TypeName::Declared(ty)),
+            Self::Tagged(members) => Some(TypeName::Tagged(members.name)),
+            Self::Unknown | Self::Mixed => None,
+        }
+    }
+}
+
 /// The outermost part of a type that holds no pointer, or else the pointer, at some offset.
-struct Member {
+struct Part {
     ty: TypeId,
     /// The offset within it.
     offset: u64,
@@ -49,44 +105,64 @@ impl<'m> Declared<'m> {
         self.with_pointers.contains(ty.index())
     }
 
-    /// Whether an index of elements of `stride` bytes, which starts at any of `starts`, is into a member without pointers.
-    pub fn indexes_plain_data(&self, ty: TypeId, starts: Offsets, stride: u64) -> bool {
-        let Some(member) = self.member_at(ty, starts).filter(|it| !it.leads && !self.holds_pointers(it.ty)) else {
-            return false;
-        };
+    /// Whether the indexes of `step`, which start at any of `starts`, are into a member without pointers.
+    pub fn indexes_plain_data(&self, typing: &Typing, starts: Offsets, step: Step) -> bool {
         // A wider index may have a bias, which puts its start in the member before its own.
-        stride < self.word
-            || matches!(self.module[member.ty], Type::Array { element, .. }
-                if self.size_of(element) == Some(stride) && member.offset < stride)
+        let (stride, outer) = (step.index.stride(), step.outer.stride());
+        let is_plain = |part: &Part| !part.leads && !self.holds_pointers(part.ty);
+        match typing {
+            _ if stride == 0 => false,
+            Typing::Unknown | Typing::Mixed => false,
+            Typing::Tagged(members) => {
+                matches!(members.at(starts), Some((Member::Plain, offset)) if offset == 0 || stride < self.word && outer == 0)
+            }
+            &Typing::Declared(ty) => self.part_at(ty, starts).filter(is_plain).is_some_and(|member| {
+                let fits = |stride| {
+                    matches!(self.module[member.ty], Type::Array { element, .. }
+                        if self.size_of(element) == Some(stride) && member.offset < stride)
+                };
+                let is_in_each_element = self.part_at(ty, starts.plus(step.outer)).is_some();
+                outer > 0 && fits(outer) || is_in_each_element && (stride < self.word || fits(stride))
+            }),
+        }
     }
 
     /// Whether `size` bytes at any of `offsets` lie within a pointer.
-    pub fn is_within_a_pointer(&self, ty: TypeId, offsets: Offsets, size: u32) -> bool {
-        self.member_at(ty, offsets)
-            .is_some_and(|member| self.holds_pointers(member.ty) && member.offset + u64::from(size) <= self.word)
+    pub fn is_within_a_pointer(&self, typing: &Typing, offsets: Offsets, size: u32) -> bool {
+        let within = match typing {
+            Typing::Unknown | Typing::Mixed => None,
+            Typing::Tagged(members) => {
+                members.at(offsets).filter(|it| it.0 == Member::Pointer).map(|(_, offset)| offset)
+            }
+            &Typing::Declared(ty) => {
+                self.part_at(ty, offsets).filter(|it| self.holds_pointers(it.ty)).map(|it| it.offset)
+            }
+        };
+        within.is_some_and(|offset| offset + u64::from(size) <= self.word)
+    }
+
+    /// The size of an object, if that is certain.
+    pub fn size(&self, typing: &Typing) -> Option<u64> {
+        if let &Typing::Declared(ty) = typing { self.size_of(ty) } else { None }
     }
 
     /// The member at `offsets`, if they are one offset or the same in each element of an array.
-    fn member_at(&self, ty: TypeId, offsets: Offsets) -> Option<Member> {
+    fn part_at(&self, ty: TypeId, offsets: Offsets) -> Option<Part> {
         let offset = offsets.exact().map_or(offsets.first_non_negative(), |offset| offset.try_into().ok())?;
-        let mut member = Member { ty, offset, leads: true };
+        let mut member = Part { ty, offset, leads: true };
         let mut repeats = offsets.stride() == 0;
         while self.holds_pointers(member.ty) && !matches!(self.module[member.ty], Type::Ptr { .. }) {
             member = match &self.module[member.ty] {
                 &Type::Array { element, .. } => {
                     let size = self.size_of(element)?;
                     repeats |= offsets.stride().is_multiple_of(size);
-                    Member { ty: element, offset: member.offset.checked_rem(size)?, leads: true }
+                    Part { ty: element, offset: member.offset.checked_rem(size)?, leads: true }
                 }
                 // Rust's constants are packed literals, which do not show where a nested structure starts.
                 Type::Struct(record) if record.name.is_some() || !record.packed => {
                     let starts = &self.module.layout(member.ty)?.field_offsets;
                     let field = starts.partition_point(|&start| start <= member.offset).checked_sub(1)?;
-                    Member {
-                        ty: record.fields[field],
-                        offset: member.offset - starts[field],
-                        leads: starts[field] == 0,
-                    }
+                    Part { ty: record.fields[field], offset: member.offset - starts[field], leads: starts[field] == 0 }
                 }
                 _ => return None,
             };

@@ -54,17 +54,19 @@ impl PointsTo<'_> {
         for (call, targets) in calls {
             let instances = graph.instances.values().iter().filter(|instance| instance.function == Some(function));
             let callees = instances.filter_map(|instance| {
-                match instance.template.calls[instance.template.call_at(call)?].callee {
-                    Callee::Through(var) => Some(instance.node_of(var)),
-                    Callee::Direct(_) => None,
-                }
+                let index = instance.template.call_at(call)?;
+                let Callee::Through(var) = instance.template.calls[index].callee else { return None };
+                Some((instance.node_of(var), instance.calls[index].is_open))
             });
             let callees: Vec<_> = callees.collect();
             for target in targets.functions.into_iter().map(Some).chain((!targets.is_complete).then_some(None)) {
-                let item = target.map_or(Item::Unknown, |target| Item::Object(target.into()));
+                let arrival = |&node: &NodeId| match target.map(|target| Item::Object(target.into())) {
+                    Some(item) => trace.arrivals.contains_key(&(node, item)).then_some((node, item)),
+                    None => Some((node, trace.worst_flag(node, usize::MAX)?)),
+                };
                 let mut walk = Walk { subject: &subject, graph: &graph, trace, hops: Vec::new() };
-                match callees.iter().find(|&&node| trace.arrivals.contains_key(&(node, item))) {
-                    Some(&node) => walk.back_from(node, item),
+                match callees.iter().filter(|it| it.1 || target.is_some()).find_map(|(node, _)| arrival(node)) {
+                    Some((node, item)) => walk.back_from(node, item),
                     None => {
                         walk.add(function, Some(call), "may be the address of data, or of the middle of a function")
                     }
@@ -91,20 +93,31 @@ impl Walk<'_> {
         }
     }
 
-    fn back_from(&mut self, mut node: NodeId, item: Item) {
+    fn back_from(&mut self, mut node: NodeId, mut item: Item) {
         while self.hops.len() < MOST_HOPS {
             self.visit(node);
-            node = match self.trace.arrivals.get(&(node, item)) {
-                Some(&(Cause::From(earlier) | Cause::Flow(earlier, _))) => earlier,
-                Some(&Cause::Through(pointer, _)) => {
+            let (time, cause) = match self.trace.arrivals.get_full(&(node, item)) {
+                Some((time, _, &cause)) => (time, cause),
+                None => (0, Cause::Initial),
+            };
+            let earlier = match cause {
+                Cause::From(earlier) | Cause::Flow(earlier, _) => earlier,
+                Cause::Through(pointer, _) => {
                     self.amend(", through a pointer that");
                     pointer
                 }
-                Some(&Cause::Escaped(object)) => return self.escape_of(object),
-                Some(Cause::WrongType) => return self.amend(", from a function of another type"),
-                _ if item != Item::Unknown => return self.amend(", where the address is taken"),
+                Cause::Escaped(object) => return self.escape_of(object),
+                Cause::WrongType => return self.amend(", from a function of another type"),
+                _ if matches!(item, Item::Object(_)) => return self.amend(", where the address is taken"),
                 _ => return self.amend(", where it is a number or comes from foreign code"),
             };
+            if let Some(&(instance, at)) = self.trace.stores.get(&(earlier, node)) {
+                self.graph.instances[instance].function.into_iter().for_each(|it| self.add(it, at, "is stored here"));
+            }
+            if self.trace.arrivals.get_index_of(&(earlier, item)).is_none_or(|index| index > time) {
+                item = self.trace.worst_flag(earlier, time).unwrap_or(item);
+            }
+            node = earlier;
         }
     }
 
@@ -153,9 +166,27 @@ impl Walk<'_> {
     fn escape_of(&mut self, mut object: ObjectId) {
         self.add_object(object, "is unknown because foreign code has", "");
         while self.hops.len() < MOST_HOPS {
-            let (node, at) = match self.trace.escapes[&object] {
+            let (cause, time) = self.trace.escapes[&object];
+            let (node, at) = match cause {
+                Cause::From(node) if let Some(&Cause::Through(pointer, at)) = self.trace.leaks.get(&node) => {
+                    if let Owner::Instance(user) = self.graph.nodes[pointer].owner
+                        && let Some(function) = self.graph.instances[user].function
+                    {
+                        self.add(function, at, "its address leaves here, through a pointer that");
+                    }
+                    let flag = self.trace.worst_flag(pointer, time);
+                    return flag.into_iter().for_each(|flag| self.back_from(pointer, flag));
+                }
                 Cause::From(node) => (node, None),
                 Cause::Flow(node, at) | Cause::Through(node, at) => (node, at),
+                Cause::SetAside(node) => {
+                    self.add_object(
+                        object,
+                        "a number that may be the address of",
+                        " is used as a pointer; that address",
+                    );
+                    return self.visit(node);
+                }
                 Cause::WrongType => return self.amend(", which is called with arguments of other types"),
                 Cause::TooMany => return self.amend(", which is one of too many that a pointer may point to"),
                 _ => return self.amend(", which it can name"),
@@ -175,7 +206,8 @@ impl Walk<'_> {
                         (Some(_), _) => (at, "its address leaves here".into()),
                         (_, Some(Operand::Inst(inst))) => (Some(inst), "its address leaves as this value".into()),
                         (_, Some(Operand::Arg(index))) => (None, format!("its address leaves as argument {index}")),
-                        _ => (None, "its address leaves from here".into()),
+                        (_, None) => (None, "its address is returned to foreign code".into()),
+                        _ => (None, "its address leaves as a constant".into()),
                     };
                     return instance.function.into_iter().for_each(|function| self.add(function, inst, &description));
                 }

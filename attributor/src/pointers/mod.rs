@@ -124,7 +124,10 @@ impl Ir<'_> {
         let solve = || {
             let _span = tracing::debug_span!("pointers by caller").entered();
             let Solution { templates, cloning, graph, .. } = merged?;
-            Solution::new(&Subject::new(self), templates.clone(), cloning.clone().with_callbacks(templates, graph)?)
+            let cloning = cloning.clone().with_callbacks(templates, graph)?;
+            // More instances make more objects, which can be too many where fewer were not.
+            let is_no_wider = |finer: &Solution| finer.graph.widened_objects == 0 || graph.widened_objects > 0;
+            Solution::new(&Subject::new(self), templates.clone(), cloning).filter(is_no_wider)
         };
         PointsTo { ir: self, solution: cached(&self.solutions.by_caller, solve).or(merged) }
     }

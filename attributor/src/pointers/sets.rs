@@ -69,8 +69,12 @@ bitflags::bitflags! {
         const NUMBER = 1 << 1;
         /// An odd integer that was made a pointer, as a tag. No aligned access goes through it.
         const ODD = 1 << 2;
-        /// The distance between two addresses.
+        /// What is left of an address after a subtraction of another, or a shift.
         const DISTANCE = 1 << 3;
+        /// A pointer that was made of a distance.
+        const RELATIVE = 1 << 4;
+        /// A number or a foreign address that is only here if the program breaks its language's rules.
+        const STRAY = 1 << 5;
     }
 }
 
@@ -115,6 +119,10 @@ impl std::ops::Index<ListId> for Lists {
 }
 
 impl Lists {
+    pub fn iter(&self) -> impl Iterator<Item = (ListId, &[Address])> {
+        self.0.iter().enumerate().map(|(index, list)| (ListId::new(index), &**list))
+    }
+
     /// The list that covers `addresses`, which may be in any order.
     pub fn intern(&mut self, mut addresses: Vec<Address>) -> ListId {
         // Most are a few sorted runs, which this sort only merges.

@@ -5,7 +5,7 @@ use fixedbitset::FixedBitSet;
 
 use super::constants;
 use super::declared::Declared;
-use super::scan::library::Model;
+use super::scan::library::{Model, parses_numbers};
 use super::sets::Flags;
 use super::template::Words;
 use crate::program::{Definition, Distrust, Ir};
@@ -19,6 +19,7 @@ pub(super) struct Subject<'a> {
     pub models: IdVec<GlobalId, Option<Model>>,
     /// The size of a pointer, in bytes.
     pub word: u32,
+    pub parses_numbers: bool,
     texts: FixedBitSet,
     /// The functions whose calls the linker's `--wrap` may send elsewhere.
     wrapped: FixedBitSet,
@@ -38,7 +39,16 @@ impl<'a> Subject<'a> {
         let wrapped =
             module.globals().filter_map(|it| module.global_named(module[it].name.as_bytes().strip_prefix(b"__wrap_")?));
         let wrapped = wrapped.map(Id::index).collect();
-        Self { ir, declared, models: Model::of_each(module), word, texts, wrapped, is_all_rust }
+        Self {
+            ir,
+            declared,
+            models: Model::of_each(module),
+            word,
+            parses_numbers: parses_numbers(module),
+            texts,
+            wrapped,
+            is_all_rust,
+        }
     }
 
     /// The body of `function`, if every call of it behaves as that does.

@@ -4,11 +4,13 @@
 //! gives each instance of the function its own set for each variable, and they all share the template.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use attributor_ir::{GlobalId, Id, IdRange, IdVec, InstId, Operand, TypeId, Value, define_id};
 use fixedbitset::FixedBitSet;
 
 use super::Offsets;
+use super::declared::Members;
 use super::sets::Flags;
 
 define_id! {
@@ -65,38 +67,44 @@ impl From<Var> for Words {
 /// Pointer arithmetic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Step {
-    /// Where it leads if every index is 0, but for those of the arrays around the innermost.
+    /// Where it leads if every index is 0.
     pub start: Offsets,
     /// What the index with the smallest elements adds.
     pub index: Offsets,
+    /// What the others add.
+    pub outer: Offsets,
 }
 
 impl Step {
-    pub const NONE: Self = Self { start: Offsets::ZERO, index: Offsets::ZERO };
+    pub const NONE: Self = Self { start: Offsets::ZERO, index: Offsets::ZERO, outer: Offsets::ZERO };
     /// To any byte of something of unknown length.
-    pub const ONWARDS: Self = Self { start: Offsets::ZERO, index: Offsets::FORWARD };
-    pub const ANYWHERE: Self = Self { start: Offsets::ANY, index: Offsets::ZERO };
+    pub const ONWARDS: Self = Self { index: Offsets::FORWARD, ..Self::NONE };
+    pub const ANYWHERE: Self = Self { start: Offsets::ANY, ..Self::NONE };
 
     pub fn by(offsets: Offsets) -> Self {
         match offsets.exact() {
-            Some(_) => Self { start: offsets, index: Offsets::ZERO },
-            None => Self { start: Offsets::ZERO, index: offsets },
+            Some(_) => Self { start: offsets, ..Self::NONE },
+            None => Self { index: offsets, ..Self::NONE },
         }
     }
 
     pub fn then(self, next: Self) -> Self {
-        let start = self.start.plus(next.start);
+        // In `buffer[length - 1]`, the constant belongs to the index.
+        if self.index.stride() == 1 && next.index == Offsets::ZERO && matches!(next.start.exact(), Some(-4..0)) {
+            return Self { index: self.index.plus(next.start), ..self };
+        }
+        let (start, outer) = (self.start.plus(next.start), self.outer.plus(next.outer));
         let mut indexes = [self.index, next.index];
         indexes.sort_by_key(|index| (index.stride() == 0, index.stride()));
         let [fine, coarse] = indexes;
         match fine.stride() == coarse.stride() {
-            true => Self { start, index: fine.plus(coarse) },
-            false => Self { start: start.plus(coarse), index: fine },
+            true => Self { start, index: fine.plus(coarse), outer },
+            false => Self { start, index: fine, outer: outer.plus(coarse) },
         }
     }
 
     pub fn total(self) -> Offsets {
-        self.start.plus(self.index)
+        self.start.plus(self.index).plus(self.outer)
     }
 }
 
@@ -109,7 +117,10 @@ pub(super) enum Change {
     Blur,
     /// `inttoptr`.
     ToPointer,
-    OnlyFunctions,
+    /// A pointer is read as a number. Functions pass, and other objects are [set aside](Rule::SetAside).
+    ToNumber,
+    /// Past a barrier that only the source language sets. Programs bend its rules, so functions still pass.
+    AgainstTheRules,
 }
 
 /// What an access's `!tbaa` tag says that it moves.
@@ -150,7 +161,7 @@ impl Access {
 
     /// What it reads through a pointer that has `flags`.
     pub fn value_without_an_object(self, flags: Flags) -> Flags {
-        if flags.intersects(self.foreign_if) { self.foreign_value } else { flags & Flags::NUMBER }
+        if flags.intersects(self.foreign_if) { self.foreign_value } else { flags & (Flags::NUMBER | Flags::STRAY) }
     }
 }
 
@@ -204,8 +215,13 @@ pub(super) enum Rule {
     },
     /// It is the callee of the call with this index.
     Call(u32),
-    /// It is one end of a [`Flags::DISTANCE`].
-    Measure,
+    /// If it is a new object, that is used as the structure with this index.
+    Declare(u32),
+    /// Its addresses are not followed into a [`Flags::DISTANCE`] from `origin`. If any such number is ever used as a
+    /// pointer, their objects escape, but for those that adding `origin` brings back.
+    SetAside {
+        origin: Var,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -219,8 +235,6 @@ pub(super) struct Call {
     pub result: Words,
     /// Whether each argument is a word in a core register, so that a callee of another type finds them in order.
     pub is_simple: bool,
-    /// Whether it brings in addresses of the caller's own, and does not just hand on what it was given.
-    pub introduces: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -248,6 +262,7 @@ pub(super) struct Template {
     pub calls: Vec<Call>,
     pub args: Vec<Var>,
     pub locals: IdVec<LocalId, Local>,
+    pub structures: Vec<Arc<Members>>,
     pub variadic_tail: Option<LocalId>,
     /// Whether the language forbids the use of an integer that was never a pointer as one.
     pub is_rust: bool,
@@ -260,7 +275,8 @@ impl Template {
 
     /// Prepares for [`Template::rules_of`], once all rules are there.
     pub fn index_rules(&mut self) {
-        self.rules.sort_by_key(|&(var, ..)| var);
+        // An object's type must be known before any access.
+        self.rules.sort_by_key(|&(var, rule, _)| (var, !matches!(rule, Rule::Declare(_))));
         let mut starts = vec![0; self.values.len() + 1];
         self.rules.iter().for_each(|(var, ..)| starts[var.index() + 1] += 1);
         (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);

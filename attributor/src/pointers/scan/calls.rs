@@ -121,7 +121,7 @@ impl Builder<'_> {
         let (index, start) = (self.template.calls.len() as u32, self.template.args.len() as u32);
         self.template.args.extend(args);
         let args = start..start + args.len() as u32;
-        self.template.calls.push(Call { inst: self.at, callee, signature, args, result, is_simple, introduces: true });
+        self.template.calls.push(Call { inst: self.at, callee, signature, args, result, is_simple });
         if let Callee::Through(var) = callee {
             self.rule(var, Rule::Call(index));
         }
@@ -159,7 +159,7 @@ impl Builder<'_> {
     /// Foreign code has `pointer` for the length of a call.
     fn lend(&mut self, pointer: Pointer, attrs: &AttrSet) {
         let access = Access::of_bytes(Step::ANYWHERE);
-        self.flow(pointer.base, Var::OUTSIDE, Change::OnlyFunctions);
+        self.flow(pointer.base, Var::OUTSIDE, Change::AgainstTheRules);
         self.rule(pointer.base, Rule::Load { to: Var::OUTSIDE, access });
         if !attrs.has(Attr::ReadOnly) && !attrs.has(Attr::ReadNone) && attrs.byval.is_none() {
             self.rule(pointer.base, Rule::Store { value: Var::FOREIGN, access });

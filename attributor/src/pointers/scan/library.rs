@@ -2,10 +2,11 @@
 //!
 //! A row says only what the language's standard or POSIX does. Any other function is foreign code.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use attributor_ir::library::Family;
-use attributor_ir::{Constant, GlobalId, IdVec, Module, Operand, TypeId, Value};
+use attributor_ir::{AttrPosition, Constant, GlobalId, IdVec, Module, Operand, TypeId, Value};
 use rustc_hash::FxHashMap;
 
 use super::Builder;
@@ -28,8 +29,19 @@ use crate::program::linkage::has_operating_system;
 /// | `x` | foreign | `f` | a format for the variadic arguments |
 /// | | | `s`, `b` | an array that is sorted or searched; `k` is the comparison |
 /// | | | `x` | kept |
+type Letters = &'static str;
+
 #[derive(Clone, Copy)]
-pub(in crate::pointers) struct Model(&'static str);
+pub(in crate::pointers) enum Model {
+    Row(Letters),
+    /// A member of `std::string`, which touches its string operands and their characters, and keeps no pointer.
+    String(GlobalId),
+    /// It rearranges the links between the nodes of a `std::map` or `std::list`, which are these words of each.
+    Links {
+        first: u32,
+        count: u32,
+    },
+}
 
 const ROWS: &[(&str, &str)] = &[
     ("0:c", "memcpy memmove __memcpy_chk __memmove_chk __aeabi_memcpy __aeabi_memcpy4 __aeabi_memcpy8"),
@@ -65,12 +77,30 @@ const ROWS: &[(&str, &str)] = &[
     ("-:-b--k", "bsearch"),
 ];
 
+/// The starts of the names of `std::string`'s members, after `_ZN` or `_ZNK`, in libstdc++ and libc++.
+const STRINGS: [&str; 2] = [
+    "St7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE",
+    "St3__112basic_stringIcNS_11char_traitsIcEENS_9allocatorIcEEE",
+];
+
 static MODELS: LazyLock<FxHashMap<&str, Model>> = LazyLock::new(|| {
-    ROWS.iter().flat_map(|&(model, names)| names.split(' ').map(move |name| (name, Model(model)))).collect()
+    ROWS.iter().flat_map(|&(model, names)| names.split(' ').map(move |name| (name, Model::Row(model)))).collect()
 });
 
 impl Model {
-    pub(super) const COPY: Self = Self("0:c");
+    pub(super) const COPY: Self = Self::Row("0:c");
+
+    fn of_cxx(function: GlobalId, symbol: &str) -> Option<Self> {
+        let member = symbol.strip_prefix("_ZNK").or(symbol.strip_prefix("_ZN")).unwrap_or_default();
+        match () {
+            _ if STRINGS.iter().any(|class| member.starts_with(class)) => Some(Self::String(function)),
+            _ if member.starts_with("St8__detail15_List_node_base") => Some(Self::Links { first: 0, count: 2 }),
+            _ if symbol.starts_with("_ZSt") && symbol.contains("St18_Rb_tree_node_base") => {
+                Some(Self::Links { first: 1, count: 3 })
+            }
+            _ => None,
+        }
+    }
 
     /// The model of each global that stands for one of the library's functions.
     pub(in crate::pointers) fn of_each(module: &Module) -> IdVec<GlobalId, Option<Self>> {
@@ -94,15 +124,22 @@ impl Model {
             let shim = symbol.contains("__rust_").then(|| names::demangle_rust(symbol)).flatten();
             let listed = MODELS.get(shim.as_deref().map_or(symbol, |path| path.trim_start_matches("__rustc::")));
             let count = module.signature(global.value_type).params.len();
-            let fits = |model: &Self| !model.0.ends_with('k') || count + 2 == model.0.len();
+            let fits = |model: &Self| !matches!(model, Self::Row(row) if row.ends_with('k') && count + 2 != row.len());
             listed
                 .copied()
                 .filter(fits)
-                .or((family == Some(Family::Maths)).then_some(Self("n:www")))
+                .or(Self::of_cxx(function, symbol))
+                .or((family == Some(Family::Maths)).then_some(Self::Row("n:www")))
                 .filter(|_| is_standard)
         };
         module.globals().map(model).collect()
     }
+}
+
+/// Whether `module` can read back a number that it has printed.
+pub(in crate::pointers) fn parses_numbers(module: &Module) -> bool {
+    let is_a_parser = |name: &str| ["strto", "atoi", "atol", "scanf"].iter().any(|part| name.contains(part));
+    module.globals().any(|it| module[it].is_declaration() && is_a_parser(&module[it].name.to_string()))
 }
 
 #[derive(Clone, Copy)]
@@ -114,7 +151,46 @@ pub(super) struct Argument {
 }
 
 impl Builder<'_> {
-    pub(super) fn apply(&mut self, Model(model): Model, args: &[Argument], result: Words) {
+    pub(super) fn apply(&mut self, model: Model, args: &[Argument], result: Words) {
+        match model {
+            Model::Row(letters) => self.apply_row(letters, args, result),
+            Model::String(member) => self.use_strings(member, args, result),
+            Model::Links { first, count } => self.relink(first..first + count, args, result),
+        }
+    }
+
+    fn use_strings(&mut self, member: GlobalId, args: &[Argument], result: Words) {
+        let ir = self.subject.ir;
+        let writes_characters = self.module[member].name.as_bytes().windows(2).any(|code| code == b"Pc");
+        for (index, &Argument { pointer, ty, .. }) in (0..).zip(args) {
+            let attrs = ir.written(member, AttrPosition::Param(index));
+            let size = attrs.sret.and_then(|ty| self.module.layout(ty)).map_or(attrs.dereferenceable, |it| it.size);
+            if let Ok(size @ 1..) = u32::try_from(size) {
+                // With a foreign buffer, the characters that inlined members read and write are accounted for too.
+                let access = Access { size: Some(size), ..Access::of_bytes(pointer.step) };
+                self.rule(pointer.base, Rule::Store { value: Var::FOREIGN, access });
+                self.flow(pointer.base, result.first, Change::Step(pointer.step));
+            } else if ir.is_pointer(ty) {
+                self.read_onwards(pointer, Var::OUTSIDE);
+                if writes_characters {
+                    self.write_onwards(pointer, Var::FOREIGN);
+                }
+            }
+        }
+        self.seed_all(result, Flags::FOREIGN);
+    }
+
+    fn relink(&mut self, words: Range<u32>, args: &[Argument], result: Words) {
+        let (nodes, word) = (self.new_var(), self.subject.word);
+        args.iter().for_each(|arg| self.flow(arg.pointer.base, nodes, Change::Step(arg.pointer.step)));
+        let step = Step::by(Offsets::exactly((words.start * word).into()));
+        let access = Access { size: Some(words.len() as u32 * word), is_of_a_pointer: true, ..Access::of_bytes(step) };
+        self.rule(nodes, Rule::Load { to: nodes, access });
+        self.rule(nodes, Rule::Store { value: nodes, access });
+        self.flow(nodes, result.first, Change::None);
+    }
+
+    fn apply_row(&mut self, model: Letters, args: &[Argument], result: Words) {
         let first = args.first().map_or(Var::NOTHING.into(), |arg| arg.pointer);
         for (index, (letter, arg)) in model[2..].bytes().zip(args).enumerate() {
             match (letter, &args[index + 1..]) {
@@ -183,7 +259,7 @@ impl Builder<'_> {
         let only_reads_pointers = matches!(text, Some(Constant::Bytes(text))
             if !text.split(|&byte| byte == b'%').skip(1).any(|rest| matches!(conversion(rest), Some(b'p' | b'n'))));
         for arg in args {
-            if !(only_reads_pointers && self.subject.ir.is_pointer(arg.ty)) {
+            if !only_reads_pointers || self.subject.parses_numbers && !self.subject.ir.is_pointer(arg.ty) {
                 self.escape(arg.pointer.base.into());
             }
         }

@@ -3,6 +3,7 @@
 use attributor_ir::{self as ir, AtomicOp, InstId, Op, Operand, Type, TypeId, Value};
 
 use super::addresses::{base_and_step, without_casts};
+use super::tags::structure_around;
 use super::{Builder, Scanner};
 use crate::pointers::Offsets;
 use crate::pointers::sets::Flags;
@@ -72,6 +73,11 @@ impl Scanner<'_> {
         tag: Tag,
     ) -> (Var, impl Iterator<Item = Access> + use<>) {
         let (subject, Pointer { base, step }) = (self.builder.subject, self.pointer(ptr));
+        // Where a compiler can see that two accesses meet, it does not go by their tags.
+        let (object, _) = base_and_step(self.function, ptr);
+        let is_in_sight = !matches!(object.kind(), Operand::Arg(_) | Operand::Inst(_))
+            || matches!(self.function.op_of(object), Some(Op::Alloca { .. }));
+        let tag = if tag == Tag::Number && is_in_sight && step.total().exact().is_some() { Tag::Anything } else { tag };
         let is_of_a_pointer = subject.declared.holds_pointers(ty);
         // A device's registers and a fixed address are no part of any language's memory model.
         let is_device = how.is_volatile || matches!(ptr.kind(), Operand::Const(_));
@@ -150,6 +156,20 @@ impl Scanner<'_> {
         let (base, moved) = (self.var(base), self.builder.new_var());
         self.builder.flow(base, moved, Change::Step(Step::by(Offsets::FORWARD.times(distance))));
         moved.into()
+    }
+
+    /// Notes the type of a new object, if the store `inst` fills in a member of what a call has returned.
+    pub(super) fn declare_structure(&mut self, inst: InstId, ptr: Value) {
+        let (base, step) = base_and_step(self.function, ptr);
+        if self.function.op_of(base).is_some_and(|op| op.call().is_some())
+            && !self.typed.contains(&base)
+            && let Some(members) = step.total().exact().and_then(|offset| structure_around(self.function, inst, offset))
+        {
+            self.typed.insert(base);
+            let (var, template) = (self.var(base), &mut self.builder.template);
+            template.rules.push((var, Rule::Declare(template.structures.len() as u32), Some(inst)));
+            template.structures.push(members.into());
+        }
     }
 
     fn store_words(&mut self, tag: Tag, words: Words, ptr: Value, how: ir::Access, ty: TypeId) {

@@ -12,14 +12,14 @@ mod values;
 
 use attributor_ir::{BlockId, GlobalId, Id, IdVec, InstId, Module, Op, Operand, TypeId, Value};
 use fixedbitset::FixedBitSet;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use self::addresses::{base_and_step, step_of_indices};
 use self::tags::Tags;
 use super::constants::{self, Content};
 use super::sets::Flags;
 use super::subject::Subject;
-use super::template::{Callee, Change, Local, Rule, Seed, Template, Var, Words};
+use super::template::{Change, Local, Rule, Seed, Template, Var, Words};
 use crate::program::Definition;
 
 /// The template of the `live` blocks of `function`, or of all.
@@ -30,7 +30,8 @@ pub(super) fn template_of_body(
 ) -> Template {
     let mut builder = Builder::new(subject, function.id);
     builder.template.results = IdVec::filled(Words::NONE, function.body.insts().len());
-    let mut scanner = Scanner { builder, function, live, pending: Vec::new(), tags: Tags::default() };
+    let mut scanner =
+        Scanner { builder, function, live, pending: Vec::new(), tags: Tags::default(), typed: FxHashSet::default() };
     scanner.scan();
     scanner.builder.finish()
 }
@@ -137,6 +138,13 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// `result` is a number that is left of the address in `var`.
+    fn set_aside(&mut self, var: Var, origin: Var, result: Words) {
+        self.seed_all(result, Flags::NUMBER | Flags::DISTANCE);
+        self.rule(var, Rule::SetAside { origin });
+        self.mix(var.into(), result, Change::AgainstTheRules);
+    }
+
     fn escape(&mut self, words: Words) {
         self.mix(words, Var::OUTSIDE.into(), Change::None);
     }
@@ -173,17 +181,9 @@ impl<'a> Builder<'a> {
         words
     }
 
-    fn finish(self) -> Template {
-        let mut template = self.template;
-        template.index_rules();
-        let own = template.seeds.iter().filter(|(_, seed)| !matches!(seed, Seed::Flags(_))).map(|&(var, _)| var);
-        let own = template.derived_from(own.chain(template.calls.iter().flat_map(|call| call.result.vars())));
-        for call in &mut template.calls {
-            let args = &template.args[call.args.start as usize..call.args.end as usize];
-            call.introduces =
-                matches!(call.callee, Callee::Through(_)) || args.iter().any(|it| own.contains(it.index()));
-        }
-        template
+    fn finish(mut self) -> Template {
+        self.template.index_rules();
+        self.template
     }
 }
 
@@ -195,6 +195,8 @@ struct Scanner<'a> {
     /// The instructions that have variables, but no rules yet to fill them.
     pending: Vec<InstId>,
     tags: Tags,
+    /// The results of calls that are known to be used as a structure.
+    typed: FxHashSet<Value>,
 }
 
 impl Scanner<'_> {
@@ -219,7 +221,10 @@ impl Scanner<'_> {
         let body = self.function.body;
         self.builder.at = Some(inst);
         match body[inst].op {
-            Op::Store { value, ptr, access } => self.store(inst, value, ptr, access),
+            Op::Store { value, ptr, access } => {
+                self.declare_structure(inst, ptr);
+                self.store(inst, value, ptr, access);
+            }
             Op::CmpXchg { ptr, new, access, .. } => self.store(inst, new, ptr, access),
             Op::AtomicRmw { op, ptr, value, access } => self.modify(inst, op, ptr, value, access),
             Op::Call(call) | Op::Invoke { call, .. } | Op::CallBr { call, .. } => self.call(inst, &body[call]),

@@ -5,7 +5,7 @@ use attributor_ir::{BinaryOp, CastOp, InstFlags, InstId, Op, Type, TypeId, Value
 use super::Scanner;
 use super::addresses::{base_and_step, is_odd};
 use crate::pointers::sets::Flags;
-use crate::pointers::template::{Access, Change, Local, Rule, Seed, Step, Words};
+use crate::pointers::template::{Access, Change, Local, Rule, Seed, Step, Var, Words};
 
 impl Scanner<'_> {
     /// Adds the rules that fill `result`, the variables of `inst`.
@@ -149,9 +149,13 @@ impl Scanner<'_> {
             BinaryOp::Or if is_pair && self.joins_halves(inst, [lhs, rhs]) => self.choose([lhs, rhs], result),
             // Lengths go everywhere, and hardly ever become addresses again.
             BinaryOp::Sub if is_address(lhs) && is_address(rhs) => {
-                self.builder.seed_all(result, Flags::NUMBER | Flags::DISTANCE);
-                let end = self.var(lhs);
-                self.builder.rule(end, Rule::Measure);
+                let (end, origin) = (self.var(lhs), self.var(rhs));
+                self.builder.set_aside(end, origin, result);
+            }
+            // A hash, a page number, or a length that Rust keeps in a pointer.
+            BinaryOp::LShr if is_address(lhs) && function.integer(rhs).is_some() => {
+                let address = self.var(lhs);
+                self.builder.set_aside(address, Var::NOTHING, result);
             }
             _ => self.compute(inst, result),
         }

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use attributor_ir::{GlobalId, Id, IdVec, TypeId, define_id};
-use rustc_hash::FxHashMap;
+use attributor_ir::{GlobalId, Id, IdVec, InstId, TypeId, define_id};
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::contexts::ContextId;
 use super::memory::Shape;
 use super::{Cause, NodeId, Origin, Owner, Solver, Use};
 use crate::pointers::constants::Content;
+use crate::pointers::declared::Typing;
 use crate::pointers::sets::{Address, Flags, ListId, ObjectId, Region, Set};
 use crate::pointers::template::{Call, Callee, Local, LocalId, Rule, Seed, Template, Var, Words};
 use crate::program::Param;
@@ -63,8 +64,10 @@ impl Instance {
 pub(super) struct Groups {
     /// By their functions, and the signature, words of arguments and simplicity of the calls.
     known: FxHashMap<(ListId, TypeId, usize, bool), InstanceId>,
-    /// The calls in Rust code whose callee may be a mere number.
-    calls_of_numbers: Vec<(Use, usize)>,
+    /// The calls whose callee may be a number or data that the language does not allow them to call.
+    doubtful_calls: Vec<(Use, usize)>,
+    /// The calls through pointers that reach a function from any instance.
+    sites_with_targets: FxHashSet<(Option<GlobalId>, Option<InstId>)>,
 }
 
 impl Solver<'_> {
@@ -78,8 +81,8 @@ impl Solver<'_> {
         let (first_node, first_object) = (self.graph.nodes.next_id(), self.graph.objects.next_id());
         (Var::SHARED..template.values.len()).for_each(|_| _ = self.new_node(Owner::Instance(id)));
         for &local in template.locals.values() {
-            let ty = if let Local::Stack(_, ty) = local { ty } else { None };
-            self.new_object(Origin::Local(id, local), ty, true);
+            let typing = if let Local::Stack(_, Some(ty)) = local { Typing::Declared(ty) } else { Typing::Unknown };
+            self.new_object(Origin::Local(id, local), typing, true);
         }
         let calls = vec![Reach::default(); template.calls.len()].into();
         self.unstarted.push_back(id);
@@ -141,21 +144,23 @@ impl Solver<'_> {
     pub(super) fn call_through(&mut self, used: Use, callees: Set, index: usize) {
         let caller = &self.graph.instances[used.instance];
         let (is_group, is_rust) = (caller.function.is_none(), caller.template.is_rust);
-        let (mut functions, mut is_open) = (Vec::new(), callees.flags.intersects(Flags::FOREIGN | Flags::ODD));
+        let (mut functions, mut may_be_data) = (Vec::new(), callees.flags.contains(Flags::NUMBER));
+        let mut is_open = callees.flags.intersects(Flags::FOREIGN | Flags::ODD);
         for address in &self.graph.lists[callees.list] {
-            let code = if let Origin::Code(function) = self.graph.objects[address.object].origin {
-                Some(function)
-            } else {
-                None
-            };
-            is_open |= code.is_none() || address.region != Region::START;
-            functions.extend(code);
+            match self.graph.objects[address.object].origin {
+                Origin::Code(function) => {
+                    is_open |= address.region != Region::START;
+                    functions.push(function);
+                }
+                _ => may_be_data = true,
+            }
         }
         self.graph.work += functions.len();
-        if is_open || callees.flags.contains(Flags::NUMBER) && !is_rust {
+        self.groups.sites_with_targets.extend((!functions.is_empty()).then_some((caller.function, used.at)));
+        if is_open || may_be_data && !is_rust {
             self.call_outside(used, index);
-        } else if callees.flags.contains(Flags::NUMBER) {
-            self.groups.calls_of_numbers.push((used, index));
+        } else if may_be_data || callees.flags.contains(Flags::STRAY) {
+            self.groups.doubtful_calls.push((used, index));
         }
         if functions.len() > FEW_TARGETS && !is_group {
             let group = self.group(used.instance, index, functions);
@@ -165,10 +170,12 @@ impl Solver<'_> {
         }
     }
 
-    /// Enums share a field between numbers and pointers, so a number is only taken for the callee if nothing else is.
-    pub(super) fn give_up_on_calls_of_numbers(&mut self) -> bool {
-        let mut calls = std::mem::take(&mut self.groups.calls_of_numbers);
-        calls.retain(|&(used, index)| self.graph.instances[used.instance].calls[index].callees.is_empty());
+    /// Rust's enums share a field between functions and data, so data is only taken for the callee if nothing else is.
+    pub(super) fn give_up_on_doubtful_calls(&mut self) -> bool {
+        let mut calls = std::mem::take(&mut self.groups.doubtful_calls);
+        calls.retain(|(used, _)| {
+            !self.groups.sites_with_targets.contains(&(self.graph.instances[used.instance].function, used.at))
+        });
         calls.iter().for_each(|&(used, index)| self.call_outside(used, index));
         !calls.is_empty()
     }
@@ -182,7 +189,7 @@ impl Solver<'_> {
     fn pass_outside(&mut self, caller: InstanceId, index: usize, cause: Cause) {
         let template = self.graph.instances[caller].template.clone();
         let call = &template.calls[index];
-        template.args_of(call).iter().for_each(|&arg| self.connect(self.node_of(caller, arg), NodeId::OUTSIDE));
+        template.args_of(call).iter().for_each(|&arg| self.leak(self.node_of(caller, arg), cause));
         call.result.vars().for_each(|var| self.send(self.node_of(caller, var), Set::FOREIGN, cause));
     }
 
@@ -212,15 +219,21 @@ impl Solver<'_> {
         let call = &calling.calls[index];
         let mut args = calling.args_of(call).iter().copied();
         for param in called.params() {
-            // A parameter without an argument is whatever its register held.
-            self.connect(self.node_of(caller, args.next().unwrap_or(Var::NUMBER)), self.node_of(callee, param));
+            self.pass(args.next().map(|arg| self.node_of(caller, arg)), self.node_of(callee, param));
         }
         if let Some(tail) = self.variadic_tail(callee) {
             args.for_each(|arg| self.connect(self.node_of(caller, arg), tail));
         }
         for (position, to) in call.result.vars().enumerate() {
-            let from = called.result.get(position).copied().unwrap_or(Var::NUMBER);
-            self.connect(self.node_of(callee, from), self.node_of(caller, to));
+            self.pass(called.result.get(position).map(|&from| self.node_of(callee, from)), self.node_of(caller, to));
+        }
+    }
+
+    /// A value that the other side of a call does not have is whatever its register held.
+    fn pass(&mut self, from: Option<NodeId>, to: NodeId) {
+        match from {
+            Some(from) => self.connect(from, to),
+            None => self.send(to, Set::of_flags(Flags::STRAY), Cause::WrongType),
         }
     }
 

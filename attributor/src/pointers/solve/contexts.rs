@@ -1,6 +1,6 @@
 //! Chooses the instance that serves a call. Any choice is sound; a finer one keeps more callers apart.
 //!
-//! A context is a chain of calls. Only those that bring in new addresses join it, so all that a routine does with one
+//! A context is a chain of calls. Only those that bring in new callbacks join it, so all that a routine does with one
 //! caller's callbacks shares one context, however deep it goes.
 
 use std::sync::Arc;
@@ -101,10 +101,11 @@ impl Solver<'_> {
             return self.shared_instance(callee);
         };
         let link = Link { site: (function, call.inst), callee, is_indirect: matches!(call.callee, Callee::Through(_)) };
-        let (context, is_for_this_call) = match reason == Reason::Callbacks && !call.introduces {
-            true => (calling.context, false),
-            false => self.contexts.extended(calling.context, link),
-        };
+        let (context, is_for_this_call) =
+            match reason == Reason::Callbacks && !link.is_indirect && !self.contexts.cloning.introduces(link.site) {
+                true => (calling.context, false),
+                false => self.contexts.extended(calling.context, link),
+            };
         // An instance that is fitted to one call's constants can serve no other.
         let fitted = self.subject.body(callee).filter(|_| self.contexts.cloning.is_fitted(callee));
         if context == ContextId::NONE || fitted.is_some() && !is_for_this_call {

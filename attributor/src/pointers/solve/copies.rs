@@ -5,19 +5,19 @@
 
 use std::collections::VecDeque;
 
-use attributor_ir::TypeId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::memory::Shape;
-use super::{Edge, NodeId, Origin, Solver, Use};
+use super::{Edge, NodeId, Origin, Passage, Solver, Use};
 use crate::pointers::Offsets;
+use crate::pointers::declared::TypeName;
 use crate::pointers::sets::{Address, ObjectId, Region, Set};
-use crate::pointers::template::{Access, Local, LocalId, Step};
+use crate::pointers::template::{Access, Local, LocalId, Step, Tag};
 
 /// A `memmove` within one object would shift its cells for ever. After this many, they span all of it.
 const MOST_COPIED_CELLS: usize = 512;
 /// The plain members of a larger part of an object are not told from its pointers.
-const MOST_WORDS_SEARCHED: u32 = 512;
+const MOST_WORDS_SEARCHED: u32 = 2048;
 
 /// The bytes at `from` and after, `size` of them or all, are also at `to`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -38,7 +38,7 @@ pub(super) struct Copies {
     known: FxHashSet<(ObjectId, Forwarding)>,
     planned: VecDeque<Planned>,
     /// For a copy and a type, the whole objects of that type that it reads.
-    tails: FxHashMap<(ObjectId, TypeId), ObjectId>,
+    tails: FxHashMap<(ObjectId, TypeName), ObjectId>,
 }
 
 impl Copies {
@@ -81,7 +81,7 @@ impl Solver<'_> {
         let buffer = self.graph.instances[used.instance].object_of(buffer);
         if pointers.flags.intersects(access.foreign_if) {
             let contents = self.reader(buffer, Shape::WHOLE);
-            self.connect(contents, NodeId::OUTSIDE);
+            self.leak(contents, used.cause());
         }
         for index in 0..self.graph.lists[pointers.list].len() {
             let target = self.graph.lists[pointers.list][index];
@@ -110,12 +110,13 @@ impl Solver<'_> {
 
     /// A copy between plain members of two objects of one type may be of all the members from there on.
     fn tail(&mut self, buffer: ObjectId, object: ObjectId, start: Region) -> Option<ObjectId> {
-        let ty = self.graph.objects[object].ty.filter(|_| start == Region::PlainData)?;
-        if let Some(&tail) = self.copies.tails.get(&(buffer, ty)) {
+        let typing = self.graph.objects[object].typing.clone();
+        let name = typing.name().filter(|_| start == Region::PlainData)?;
+        if let Some(&tail) = self.copies.tails.get(&(buffer, name)) {
             return Some(tail);
         }
-        let tail = self.new_object(self.graph.objects[buffer].origin, Some(ty), true);
-        self.copies.tails.insert((buffer, ty), tail);
+        let tail = self.new_object(self.graph.objects[buffer].origin, typing, true);
+        self.copies.tails.insert((buffer, name), tail);
         Some(tail)
     }
 
@@ -133,31 +134,44 @@ impl Solver<'_> {
     pub(super) fn forward(&mut self, Planned { object, cell: (written, node), forwarding }: Planned) {
         self.graph.work += 1;
         let Forwarding { from, size, to } = forwarding;
+        // A copy may turn numbers into pointers, so only the other tag is kept.
+        let tag = if written.tag == Tag::Pointer { Tag::Pointer } else { Tag::Anything };
+        let all = Shape { tag, ..first_bytes(size) };
         match (written.region, from) {
             (Region::At(offsets), Region::At(starts)) => {
                 if let Some(part) = part_within(offsets.plus(starts.times(-1)), written.size, size) {
-                    self.deliver(node, part, to, false);
+                    self.deliver(node, Shape { tag, ..part }, to, Passage::Free);
                 }
             }
-            (Region::PlainData, Region::At(starts)) if let Some(runs) = self.plain_runs(object, starts, size) => {
-                runs.into_iter().for_each(|run| self.deliver(node, run, to, false));
-                self.deliver(node, first_bytes(size), to, true);
+            (Region::PlainData, Region::START)
+                if to.region == Region::START && self.have_one_type(object, to.object) =>
+            {
+                self.deliver(node, all, Address { region: Region::PlainData, ..to }, Passage::Free);
             }
-            _ => self.deliver(node, first_bytes(size), to, self.are_kept_apart(object, written, forwarding.source())),
+            (Region::PlainData, Region::At(starts)) if let Some(runs) = self.plain_runs(object, starts, size) => {
+                runs.into_iter().for_each(|run| self.deliver(node, Shape { tag, ..run }, to, Passage::Free));
+                self.deliver(node, all, to, Passage::AgainstTheRules);
+            }
+            _ => self.deliver(node, all, to, self.passage(object, written, forwarding.source())),
         }
+    }
+
+    fn have_one_type(&self, first: ObjectId, second: ObjectId) -> bool {
+        let [first, second] = [first, second].map(|object| self.graph.objects[object].typing.name());
+        first.is_some() && first == second
     }
 
     /// The stretches between the declared pointers in `size` bytes from `starts`.
     fn plain_runs(&self, object: ObjectId, starts: Offsets, size: Option<u32>) -> Option<Vec<Shape>> {
-        let (ty, word) = (self.graph.objects[object].ty?, self.subject.word);
-        let rest = || u32::try_from(self.subject.ir.module().layout(ty)?.size as i64 - starts.exact()?).ok();
+        let (typing, word) = (&self.graph.objects[object].typing, self.subject.word);
+        let rest = || u32::try_from(self.subject.declared.size(typing)? as i64 - starts.exact()?).ok();
         let size = size.or_else(rest).filter(|&size| size <= MOST_WORDS_SEARCHED * word)?;
         let mut runs = Vec::<(u32, u32)>::new();
         for offset in (0..size).step_by(word as usize) {
             let end = size.min(offset + word);
             match runs.last_mut() {
                 _ if self.subject.declared.is_within_a_pointer(
-                    ty,
+                    typing,
                     starts.plus(Offsets::exactly(offset.into())),
                     end - offset,
                 ) => {}
@@ -170,11 +184,11 @@ impl Solver<'_> {
     }
 
     /// Writes what `node` holds to `part` of the bytes at `to`.
-    fn deliver(&mut self, node: NodeId, part: Shape, to: Address, only_functions: bool) {
+    fn deliver(&mut self, node: NodeId, part: Shape, to: Address, passage: Passage) {
         let mut shape = match to.region {
-            Region::PlainData => Shape::PLAIN_DATA,
+            Region::PlainData => Shape { tag: part.tag, ..Shape::PLAIN_DATA },
             Region::At(starts) => match self.within(to.object, starts.plus(part.region.offsets()), part.size) {
-                Some(offsets) => Shape::untagged(Region::At(offsets), part.size),
+                Some(offsets) => Shape { region: Region::At(offsets), ..part },
                 None => return,
             },
         };
@@ -184,7 +198,7 @@ impl Solver<'_> {
             shape = if cells.copied_in > MOST_COPIED_CELLS { Shape::WHOLE } else { shape };
         }
         let cell = self.writer(to.object, shape);
-        self.add_edge(node, Edge { to: cell, only_functions });
+        self.add_edge(node, Edge { to: cell, passage });
     }
 }
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::copies::Forwarding;
-use super::{Cause, Edge, NodeId, Origin, Owner, Solver, Use};
+use super::{Cause, Edge, NodeId, Origin, Owner, Passage, Solver, Use};
 use crate::pointers::sets::{Address, Flags, ListId, ObjectId, Region, Set};
 use crate::pointers::template::{Access, Local, Tag};
 use crate::pointers::{Offsets, constants};
@@ -115,13 +115,13 @@ impl Solver<'_> {
         }
     }
 
-    pub(super) fn store(&mut self, pointers: Set, access: Access, value: NodeId) {
+    pub(super) fn store(&mut self, used: Use, pointers: Set, access: Access, value: NodeId) {
         if pointers.flags.intersects(access.foreign_if) {
-            self.connect(value, NodeId::OUTSIDE);
+            self.leak(value, used.cause());
         }
         let count = self.graph.lists[pointers.list].len();
         let mut source = value;
-        if count > FEW_ADDRESSES {
+        if count > FEW_ADDRESSES && self.graph.trace.is_none() {
             if let Some(&junction) = self.memos.stores.get(&(pointers.list, access)) {
                 return self.connect(value, junction);
             }
@@ -134,9 +134,17 @@ impl Solver<'_> {
             if let Some(shape) = self.shape(address, access).filter(|_| self.graph.objects[address.object].is_writable)
             {
                 let cell = self.writer(address.object, shape);
+                self.note_store(used, source, cell);
                 self.connect(source, cell);
             }
         }
+    }
+
+    fn note_store(&mut self, used: Use, value: NodeId, cell: NodeId) {
+        self.graph
+            .trace
+            .iter_mut()
+            .for_each(|trace| _ = trace.stores.entry((value, cell)).or_insert((used.instance, used.at)));
     }
 
     /// Nothing, if the access is out of bounds.
@@ -167,9 +175,10 @@ impl Solver<'_> {
     fn initialise(&mut self, object: ObjectId) {
         let module = self.subject.ir.module();
         match self.graph.objects[object].origin {
-            Origin::Code(_) | Origin::Text => {
+            origin @ (Origin::Code(_) | Origin::Text) => {
+                let flags = if origin == Origin::Text { Flags::NUMBER } else { Flags::STRAY };
                 let cell = self.writer(object, Shape::WHOLE);
-                self.send(cell, Set::of_flags(Flags::NUMBER), Cause::Initial);
+                self.send(cell, Set::of_flags(flags), Cause::Initial);
             }
             Origin::Variable(global) if let Some(initializer) = module[global].initializer() => {
                 constants::for_each_part(module, initializer, &mut |offset, size, content| {
@@ -221,20 +230,23 @@ impl Solver<'_> {
     fn join(&mut self, object: ObjectId, (written, from): (Shape, NodeId), (read, to): (Shape, NodeId)) {
         self.graph.work += 1;
         if written.region.offsets().overlap(written.size, read.region.offsets(), read.size) {
-            self.add_edge(from, Edge { to, only_functions: self.are_kept_apart(object, written, read) });
+            self.add_edge(from, Edge { to, passage: self.passage(object, written, read) });
         }
     }
 
-    /// Whether only the rules of the source language say that two shapes do not meet. Programs bend those, so the
-    /// addresses of functions still pass.
-    pub(super) fn are_kept_apart(&self, object: ObjectId, first: Shape, second: Shape) -> bool {
+    /// What the rules of the source language say about two shapes whose bytes may meet.
+    pub(super) fn passage(&self, object: ObjectId, written: Shape, read: Shape) -> Passage {
         let is_pointer_member = |shape: Shape| {
-            let ty = self.graph.objects[object].ty;
-            ty.is_some_and(|ty| self.subject.declared.is_within_a_pointer(ty, shape.region.offsets(), shape.size))
+            let typing = &self.graph.objects[object].typing;
+            self.subject.declared.is_within_a_pointer(typing, shape.region.offsets(), shape.size)
         };
-        let by_tags = matches!((first.tag, second.tag), (Tag::Pointer, Tag::Number) | (Tag::Number, Tag::Pointer));
-        by_tags && (first.exact().is_none() || second.exact().is_none())
-            || first.region == Region::PlainData && is_pointer_member(second)
-            || second.region == Region::PlainData && is_pointer_member(first)
+        match (written.tag, read.tag) {
+            _ if written.region == Region::PlainData && is_pointer_member(read) => Passage::AgainstTheRules,
+            _ if read.region == Region::PlainData && is_pointer_member(written) => Passage::AgainstTheRules,
+            (Tag::Number, Tag::Pointer) => Passage::AgainstTheRules,
+            // A copy may have brought it there, which the rules allow.
+            (Tag::Pointer, Tag::Number) => Passage::ToNumber,
+            _ => Passage::Free,
+        }
     }
 }

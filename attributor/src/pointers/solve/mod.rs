@@ -21,7 +21,8 @@ use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 
 use attributor_ir::{GlobalId, Id, IdVec, InstId, define_id};
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub use self::calls::InstanceId;
@@ -32,9 +33,9 @@ pub(super) use self::objects::{Object, Origin};
 pub(super) use self::trace::{Cause, Item, Trace};
 use super::Templates;
 use super::cloning::Cloning;
-use super::sets::{Address, Flags, ListId, Lists, ObjectId, Set};
+use super::sets::{Flags, ListId, Lists, ObjectId, Set};
 use super::subject::Subject;
-use super::template::{Change, Rule, Var};
+use super::template::{Change, Local, Rule, Var};
 
 /// The work that is allowed, in addresses handled: so much for each unit of a template's size, and so much in any case.
 const WORK_PER_SIZE: usize = 100;
@@ -76,7 +77,15 @@ pub(super) struct Node {
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Edge {
     to: NodeId,
-    only_functions: bool,
+    passage: Passage,
+}
+
+/// The changes that an edge can make.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Passage {
+    Free,
+    ToNumber,
+    AgainstTheRules,
 }
 
 /// The result.
@@ -108,8 +117,9 @@ struct Solver<'a> {
     most_variables: usize,
     escaping: Vec<ObjectId>,
     escaped_lists: FxHashSet<ListId>,
-    /// The objects that escape if a distance between addresses is ever made a pointer; absent once one has been.
-    measured: Option<Vec<NodeId>>,
+    /// Each node whose addresses have been [set aside](Rule::SetAside), with the origin.
+    set_aside: IndexSet<(NodeId, NodeId), FxBuildHasher>,
+    uses_a_distance_as_a_pointer: bool,
     /// How many variables have escaped, which outdates the unions.
     escapes: u32,
     unions: FxHashMap<(ListId, ListId), (Set, u32)>,
@@ -139,7 +149,8 @@ pub(super) fn solve<'a>(
         most_variables: (MOST_VARIABLES_TIMES_SIZE / size.max(1)).clamp(*MOST_VARIABLES.start(), *MOST_VARIABLES.end()),
         escaping: Vec::new(),
         escaped_lists: FxHashSet::default(),
-        measured: Some(Vec::new()),
+        set_aside: IndexSet::default(),
+        uses_a_distance_as_a_pointer: false,
         escapes: 0,
         unions: FxHashMap::default(),
         changed_lists: FxHashMap::default(),
@@ -170,7 +181,7 @@ impl Solver<'_> {
                 self.forward(cell);
             } else if let Some(node) = self.queue.pop_front() {
                 self.update(node);
-            } else if !self.give_up_on_calls_of_numbers() {
+            } else if !self.give_up_on_doubtful_calls() && !self.release_what_was_set_aside() {
                 return Some(());
             }
         }
@@ -213,7 +224,7 @@ impl Solver<'_> {
     }
 
     fn connect(&mut self, from: NodeId, to: NodeId) {
-        self.add_edge(from, Edge { to, only_functions: false });
+        self.add_edge(from, Edge { to, passage: Passage::Free });
     }
 
     fn add_edge(&mut self, from: NodeId, edge: Edge) {
@@ -221,11 +232,16 @@ impl Solver<'_> {
         if from.index() >= Var::SHARED && edges.last() != Some(&edge) {
             edges.push(edge);
         }
+        self.set_aside.extend((edge.passage == Passage::ToNumber).then_some((from, NodeId::shared(Var::NOTHING))));
         self.send_along(from, edge);
     }
 
     fn send_along(&mut self, from: NodeId, edge: Edge) {
-        let change = if edge.only_functions { Change::OnlyFunctions } else { Change::None };
+        let change = match edge.passage {
+            Passage::Free => Change::None,
+            Passage::ToNumber => Change::ToNumber,
+            Passage::AgainstTheRules => Change::AgainstTheRules,
+        };
         let set = self.changed(self.graph.nodes[from].set, change);
         self.send(edge.to, set, Cause::From(from));
     }
@@ -259,18 +275,23 @@ impl Solver<'_> {
 
     /// Applies a rule to what its variable has gained.
     fn apply(&mut self, rule: Rule, used: Use, fresh: Set) {
+        if !matches!(rule, Rule::SetAside { .. } | Rule::Declare(_)) {
+            let is_rust = self.graph.instances[used.instance].template.is_rust;
+            let distances = if is_rust { Flags::RELATIVE } else { Flags::RELATIVE | Flags::DISTANCE };
+            self.uses_a_distance_as_a_pointer |= fresh.flags.intersects(distances);
+        }
         match rule {
             Rule::Flow { .. } => unreachable!("whole sets flow"),
             Rule::Load { to, access } => self.load(used, fresh, access, self.node_of(used.instance, to)),
-            Rule::Store { value, access } => self.store(fresh, access, self.node_of(used.instance, value)),
+            Rule::Store { value, access } => self.store(used, fresh, access, self.node_of(used.instance, value)),
             Rule::CopyFrom { buffer, access } => self.copy_from(used, fresh, access, buffer),
             Rule::CopyTo { buffer, access } => self.copy_to(used, fresh, access, buffer),
             Rule::Call(call) => self.call_through(used, fresh, call as usize),
-            Rule::Measure if fresh.list == ListId::EMPTY => {}
-            Rule::Measure => match &mut self.measured {
-                Some(measured) => measured.push(used.pointer),
-                None => self.escape_all(fresh.list, used.cause()),
-            },
+            Rule::Declare(index) => {
+                let members = self.graph.instances[used.instance].template.structures[index as usize].clone();
+                self.declare(fresh, &members);
+            }
+            Rule::SetAside { origin } => _ = self.set_aside.insert((used.pointer, self.node_of(used.instance, origin))),
         }
     }
 
@@ -311,11 +332,21 @@ impl Solver<'_> {
     }
 
     fn limit_variables(&mut self, list: ListId) {
-        let is_variable = |address: &&Address| self.graph.objects[address.object].is_writable;
         let addresses = &self.graph.lists[list];
-        if addresses.len() > self.most_variables && addresses.iter().filter(is_variable).count() > self.most_variables {
-            let variables: Vec<_> = addresses.iter().filter(is_variable).map(|address| address.object).collect();
-            self.graph.widened_objects += variables.len();
+        if addresses.len() <= self.most_variables {
+            return;
+        }
+        let variables = addresses.iter().map(|address| address.object).filter(|&it| self.graph.objects[it].is_writable);
+        let variables: Vec<_> = variables.collect();
+        // The instances of one variable count once, or keeping callers apart would lose more than it gains.
+        let in_the_text = |&object: &ObjectId| match self.graph.objects[object].origin {
+            Origin::Local(instance, Local::Stack(inst, _)) => {
+                (self.graph.instances[instance].function.map(Into::into), Some(inst))
+            }
+            _ => (Some(object), None),
+        };
+        if variables.iter().map(in_the_text).collect::<FxHashSet<_>>().len() > self.most_variables {
+            self.graph.widened_objects += variables.iter().filter(|&&it| !self.graph.objects[it].has_escaped).count();
             variables.into_iter().for_each(|object| self.escape(object, Cause::TooMany));
         }
     }
@@ -340,14 +371,14 @@ impl Solver<'_> {
             Change::Step(step) if step.total().are_multiples_of(2) => set.flags,
             Change::Step(_) => made_foreign(Flags::ODD),
             Change::Blur => set.flags & Flags::DISTANCE,
-            Change::OnlyFunctions => Flags::empty(),
+            Change::ToNumber if set.list == ListId::EMPTY => set.flags,
+            Change::ToNumber => set.flags | Flags::NUMBER | Flags::DISTANCE,
+            Change::AgainstTheRules if set == Set::EMPTY => Flags::empty(),
+            Change::AgainstTheRules => Flags::STRAY,
             Change::ToPointer => {
-                let measured = self.measured.take_if(|_| set.flags.contains(Flags::DISTANCE));
-                measured
-                    .into_iter()
-                    .flatten()
-                    .for_each(|end| self.escape_all(self.graph.nodes[end].set.list, Cause::From(end)));
-                return Set { flags: made_foreign(Flags::NUMBER | Flags::DISTANCE), ..set };
+                let mut flags = made_foreign(Flags::NUMBER | Flags::DISTANCE | Flags::STRAY);
+                flags.set(Flags::RELATIVE, set.flags.intersects(Flags::DISTANCE | Flags::RELATIVE));
+                return Set { flags, ..set };
             }
         };
         if set.list == ListId::EMPTY {

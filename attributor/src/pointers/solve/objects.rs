@@ -1,11 +1,14 @@
 //! Objects, addresses within them, and their escape to foreign code.
 
-use attributor_ir::{GlobalId, GlobalKind, Id, Operand, TypeId, Value};
+use std::sync::Arc;
+
+use attributor_ir::{GlobalId, GlobalKind, Id, Operand, Value};
 
 use super::memory::Shape;
 use super::{Cause, InstanceId, NodeId, Solver};
 use crate::pointers::Offsets;
 use crate::pointers::constants::{self, Content};
+use crate::pointers::declared::{Members, Typing};
 use crate::pointers::sets::{Address, ListId, ObjectId, Region, Set};
 use crate::pointers::template::{Change, Local, Step};
 
@@ -20,7 +23,7 @@ pub(in crate::pointers) enum Origin {
 
 pub(in crate::pointers) struct Object {
     pub origin: Origin,
-    pub ty: Option<TypeId>,
+    pub typing: Typing,
     pub is_writable: bool,
     pub has_escaped: bool,
 }
@@ -33,9 +36,9 @@ impl Object {
 }
 
 impl Solver<'_> {
-    pub(super) fn new_object(&mut self, origin: Origin, ty: Option<TypeId>, is_writable: bool) -> ObjectId {
+    pub(super) fn new_object(&mut self, origin: Origin, typing: Typing, is_writable: bool) -> ObjectId {
         self.cells.push(None);
-        self.graph.objects.push(Object { origin, ty, is_writable, has_escaped: false })
+        self.graph.objects.push(Object { origin, typing, is_writable, has_escaped: false })
     }
 
     pub(super) fn add_globals(&mut self) {
@@ -44,11 +47,13 @@ impl Solver<'_> {
             let is_constant = matches!(&module[global].kind, GlobalKind::Variable(variable)
                 if variable.is_constant && !variable.is_externally_initialized);
             match constants::is_code(module, global) {
-                true => self.new_object(Origin::Code(global), None, false),
-                false => self.new_object(Origin::Variable(global), Some(module[global].value_type), !is_constant),
+                true => self.new_object(Origin::Code(global), Typing::Unknown, false),
+                false => {
+                    self.new_object(Origin::Variable(global), Typing::Declared(module[global].value_type), !is_constant)
+                }
             };
         }
-        self.new_object(Origin::Text, None, false);
+        self.new_object(Origin::Text, Typing::Unknown, false);
         for global in module.globals() {
             let is_set_outside =
                 matches!(&module[global].kind, GlobalKind::Variable(variable) if variable.is_externally_initialized);
@@ -94,7 +99,7 @@ impl Solver<'_> {
             Change::None | Change::ToPointer => address.region,
             Change::Step(step) => self.advanced(address, step),
             Change::Blur => self.advanced(Address::start_of(address.object), Step::ANYWHERE),
-            Change::OnlyFunctions => {
+            Change::ToNumber | Change::AgainstTheRules => {
                 let is_code = matches!(self.graph.objects[address.object].origin, Origin::Code(_));
                 Some(address.region).filter(|&region| is_code && region == Region::START)?
             }
@@ -105,16 +110,17 @@ impl Solver<'_> {
     pub(super) fn advanced(&self, address: Address, step: Step) -> Region {
         let object = &self.graph.objects[address.object];
         match (object.origin, address.region) {
+            // From a member back to the structure around it.
+            (_, Region::PlainData) if step.start.lowest().is_none_or(|back| back < -i64::from(self.subject.word)) => {
+                Region::ANYWHERE
+            }
             (_, region @ Region::PlainData) | (Origin::Text | Origin::Local(_, Local::VariadicTail), region) => region,
             (Origin::Code(_), _) if step != Step::NONE => Region::ANYWHERE,
             (_, Region::At(offsets)) => {
-                let (starts, stride) = (offsets.advanced_by(step.start), step.index.stride());
-                match object
-                    .ty
-                    .is_some_and(|ty| stride > 0 && self.subject.declared.indexes_plain_data(ty, starts, stride))
-                {
+                let starts = offsets.advanced_by(step.start);
+                match self.subject.declared.indexes_plain_data(&object.typing, starts, step) {
                     true => Region::PlainData,
-                    false => Region::At(starts.advanced_by(step.index)),
+                    false => Region::At(starts.advanced_by(step.outer).advanced_by(step.index)),
                 }
             }
         }
@@ -122,8 +128,47 @@ impl Solver<'_> {
 
     /// Those of `offsets` at which `size` bytes are at least partly in `object`.
     pub(super) fn within(&self, object: ObjectId, offsets: Offsets, size: u32) -> Option<Offsets> {
-        let layout = self.graph.objects[object].ty.and_then(|ty| self.subject.ir.module().layout(ty));
-        offsets.clipped(1 - i64::from(size), layout.map_or(i64::MAX, |layout| layout.size as i64 - 1))
+        let extent = self.subject.declared.size(&self.graph.objects[object].typing);
+        offsets.clipped(1 - i64::from(size), extent.map_or(i64::MAX, |extent| extent as i64 - 1))
+    }
+
+    /// Gives a type to the objects on the heap that `pointers` point to the start of.
+    pub(super) fn declare(&mut self, pointers: Set, members: &Arc<Members>) {
+        for index in 0..self.graph.lists[pointers.list].len() {
+            let Address { object: id, region } = self.graph.lists[pointers.list][index];
+            let object = &mut self.graph.objects[id];
+            match &object.typing {
+                _ if region != Region::START || !matches!(object.origin, Origin::Local(_, Local::Heap(_))) => {}
+                Typing::Unknown => object.typing = Typing::Tagged(members.clone()),
+                Typing::Tagged(known) if known.name != members.name && known.list != members.list => {
+                    // What the first type has kept apart must meet after all.
+                    object.typing = Typing::Mixed;
+                    let (all, plain) = (self.reader(id, Shape::WHOLE), self.writer(id, Shape::PLAIN_DATA));
+                    let anywhere = self.writer(id, Shape::WHOLE);
+                    self.connect(all, plain);
+                    self.connect(plain, anywhere);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Whatever `node` holds escapes.
+    pub(super) fn leak(&mut self, node: NodeId, cause: Cause) {
+        self.graph.trace.iter_mut().for_each(|trace| _ = trace.leaks.entry(node).or_insert(cause));
+        self.connect(node, NodeId::OUTSIDE);
+    }
+
+    /// Says whether that makes any object escape.
+    pub(super) fn release_what_was_set_aside(&mut self) -> bool {
+        for index in 0..if self.uses_a_distance_as_a_pointer { self.set_aside.len() } else { 0 } {
+            let (end, origin) = self.set_aside[index];
+            let [ends, origins] = [end, origin].map(|node| &self.graph.lists[self.graph.nodes[node].set.list]);
+            let is_lost = |object: &ObjectId| origins.binary_search_by_key(object, |origin| origin.object).is_err();
+            let lost: Vec<_> = ends.iter().map(|address| address.object).filter(is_lost).collect();
+            lost.into_iter().for_each(|object| self.escape(object, Cause::SetAside(end)));
+        }
+        !self.escaping.is_empty()
     }
 
     pub(super) fn escape_all(&mut self, list: ListId, cause: Cause) {

@@ -1,9 +1,10 @@
 //! Records how things first came to each node, when an explanation is wanted.
 
 use attributor_ir::InstId;
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::NodeId;
+use super::{InstanceId, NodeId};
 use crate::pointers::sets::{Address, Flags, ObjectId};
 
 /// Why a node has something, or why an object has escaped.
@@ -19,6 +20,8 @@ pub(in crate::pointers) enum Cause {
     Through(NodeId, Option<InstId>),
     /// Foreign code has this object.
     Escaped(ObjectId),
+    /// The address in this node became a number, and such a number is used as a pointer.
+    SetAside(NodeId),
     Public,
     WrongType,
     TooMany,
@@ -26,8 +29,7 @@ pub(in crate::pointers) enum Cause {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(in crate::pointers) enum Item {
-    /// Any of the flags.
-    Unknown,
+    Flag(Flags),
     Object(ObjectId),
 }
 
@@ -35,19 +37,30 @@ pub(in crate::pointers) enum Item {
 pub(in crate::pointers) struct Trace {
     /// The objects whose addresses are followed.
     pub followed: FxHashSet<ObjectId>,
-    pub arrivals: FxHashMap<(NodeId, Item), Cause>,
-    pub escapes: FxHashMap<ObjectId, Cause>,
+    pub arrivals: IndexMap<(NodeId, Item), Cause, FxBuildHasher>,
+    /// The store that joins a value to a cell.
+    pub stores: FxHashMap<(NodeId, NodeId), (InstanceId, Option<InstId>)>,
+    /// With the number of arrivals until then.
+    pub escapes: FxHashMap<ObjectId, (Cause, usize)>,
+    /// Why all that a node holds escapes.
+    pub leaks: FxHashMap<NodeId, Cause>,
 }
 
 impl Trace {
     pub(super) fn note(&mut self, node: NodeId, flags: Flags, addresses: &[Address], cause: Cause) {
         let objects = addresses.iter().map(|address| address.object).filter(|object| self.followed.contains(object));
-        for item in objects.map(Item::Object).chain((!flags.is_empty()).then_some(Item::Unknown)) {
+        for item in objects.map(Item::Object).chain(flags.iter().map(Item::Flag)) {
             self.arrivals.entry((node, item)).or_insert(cause);
         }
     }
 
+    /// The flag that best explains why `node` is unknown, of the first `count` arrivals.
+    pub fn worst_flag(&self, node: NodeId, count: usize) -> Option<Item> {
+        let flags = [Flags::FOREIGN, Flags::ODD, Flags::NUMBER, Flags::STRAY].map(Item::Flag);
+        flags.into_iter().find(|&flag| self.arrivals.get_index_of(&(node, flag)).is_some_and(|index| index < count))
+    }
+
     pub(super) fn note_escape(&mut self, object: ObjectId, cause: Cause) {
-        self.escapes.insert(object, cause);
+        self.escapes.insert(object, (cause, self.arrivals.len()));
     }
 }
