@@ -7,6 +7,7 @@ use std::env;
 use std::process::Command;
 
 use attributor::attributes::Cx;
+use attributor::effects::{Check, Effect};
 use attributor::engine::{Attribute, Bounds, Options};
 use attributor::program::Ir;
 use attributor::{Config, Facts, infer, infer_with};
@@ -148,6 +149,42 @@ fn uses_that_lie_far_apart() {
 #[test]
 fn one_wide_switch() {
     assert_linear_instructions(wide_switch);
+}
+
+/// Each handler is in a constant table and is registered on a list. As many calls go through either.
+fn handlers_and_dispatchers(count: usize) -> String {
+    let each = |text: fn(usize) -> String| (0..count).map(text).collect::<Vec<_>>();
+    format!(
+        r#"target triple = "thumbv7m-none-eabi"
+        @table = internal constant [{count} x ptr] [{}]
+        @list = internal global [{count} x ptr] zeroinitializer
+        define internal void @register(i32 %i, ptr %f) {{
+          %slot = getelementptr inbounds ptr, ptr @list, i32 %i  store ptr %f, ptr %slot  ret void
+        }}
+        {}
+        define void @main(i32 %i) {{ {} ret void }}"#,
+        each(|n| format!("ptr @handler{n}")).join(", "),
+        each(|n| format!(
+            "@state{n} = internal global i32 0
+            define internal void @handler{n}(ptr %state) {{ store i32 {n}, ptr %state  ret void }}
+            define internal void @dispatch{n}(i32 %i) {{
+              %a = getelementptr inbounds ptr, ptr @table, i32 %i  %f = load ptr, ptr %a  call void %f(ptr @state0)
+              %b = getelementptr inbounds ptr, ptr @list, i32 %i  %g = load ptr, ptr %b  call void %g(ptr @state{n})
+              ret void
+            }}\n"
+        ))
+        .concat(),
+        each(|n| format!("call void @register(i32 %i, ptr @handler{n})  call void @dispatch{n}(i32 %i)\n")).concat(),
+    )
+}
+
+#[test]
+fn many_calls_of_many_targets() {
+    assert!(has_linear_instructions(|size| {
+        // Beyond a limit on their number the states escape, which is less work.
+        let module = Module::parse(handlers_and_dispatchers(size / 4)).unwrap();
+        assert!(Check::default().deny(Effect::Recurse).root("main").run(&module).unwrap().is_proved());
+    }));
 }
 
 /// In a single update, looks at every call once for each call.

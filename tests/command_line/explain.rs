@@ -59,3 +59,30 @@ fn mistakes_get_suggestions() {
     assert!(refusal("io::put arg3:noundef").contains("does not fit the signature"));
     assert!(refusal("io::line nounwind").contains("_ZN2io4lineEi  io::line(int)"));
 }
+
+#[test]
+fn a_call_s_targets_are_traced_to_their_sources_and_the_unknown_to_an_escape() {
+    let source = "struct port { int id; void (*done)(void); };
+        void lend(struct port *port);
+        static void tick(void) {}
+        static struct port own, lent;
+        __attribute__((noinline)) static void attach(struct port *port) { port->done = tick; }
+        void run(void) { attach(&own), attach(&lent), lend(&lent);
+            own.done();
+            lent.done(); }";
+    let sandbox = Sandbox::with(&[("port.c", source)]);
+    sandbox.run("clang-22 -O1 -g -S -emit-llvm port.c");
+    let why = sandbox.run("attributor explain port.ll run calls");
+    let known = ["Call 0 of run has one target", "port.c:7", "The address of tick", "held in own", "port.c:5"];
+    let unknown = ["Call 1 of run may reach foreign code", "An unknown pointer", "foreign code has lent", "@lend("];
+    let mut rest = &*why;
+    for part in known.into_iter().chain(unknown) {
+        rest = rest.split_once(part).unwrap_or_else(|| panic!("no `{part}` in its place in\n{why}")).1;
+    }
+    assert!(sandbox.run("attributor explain port.ll run calls --format dot").contains("c1_1_0"));
+
+    let report: serde_json::Value =
+        serde_json::from_str(&sandbox.run("attributor infer port.ll --format json")).unwrap();
+    let call = |index, complete| serde_json::json!({"function": "run", "index": index, "complete": complete, "targets": ["tick"]});
+    assert_eq!(report["indirect_calls"], serde_json::json!([call(0, true), call(1, false)]));
+}

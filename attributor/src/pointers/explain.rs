@@ -5,7 +5,7 @@
 use attributor_ir::{GlobalId, InstId, Operand};
 
 use super::PointsTo;
-use super::sets::ObjectId;
+use super::sets::{Flags, ObjectId};
 use super::solve::{self, Cause, Graph, Item, NodeId, Origin, Owner, Trace};
 use super::subject::Subject;
 use super::template::{Callee, Local};
@@ -179,13 +179,9 @@ impl Walk<'_> {
                 }
                 Cause::From(node) => (node, None),
                 Cause::Flow(node, at) | Cause::Through(node, at) => (node, at),
-                Cause::SetAside(node) => {
-                    self.add_object(
-                        object,
-                        "a number that may be the address of",
-                        " is used as a pointer; that address",
-                    );
-                    return self.visit(node);
+                Cause::SetAside { pointer } => {
+                    self.amend(", whose address becomes a number, and such a number is used as a pointer that");
+                    return self.back_from(pointer, Item::Flag(Flags::DISTANCE));
                 }
                 Cause::WrongType => return self.amend(", which is called with arguments of other types"),
                 Cause::TooMany => return self.amend(", which is one of too many that a pointer may point to"),

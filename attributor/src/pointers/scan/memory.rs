@@ -6,6 +6,8 @@ use super::addresses::{base_and_step, without_casts};
 use super::tags::structure_around;
 use super::{Builder, Scanner};
 use crate::pointers::Offsets;
+use crate::pointers::constants::{self, Content};
+use crate::pointers::declared::Typing;
 use crate::pointers::sets::Flags;
 use crate::pointers::template::{Access, Change, Local, Rule, Step, Tag, Var, Words};
 
@@ -73,11 +75,7 @@ impl Scanner<'_> {
         tag: Tag,
     ) -> (Var, impl Iterator<Item = Access> + use<>) {
         let (subject, Pointer { base, step }) = (self.builder.subject, self.pointer(ptr));
-        // Where a compiler can see that two accesses meet, it does not go by their tags.
-        let (object, _) = base_and_step(self.function, ptr);
-        let is_in_sight = !matches!(object.kind(), Operand::Arg(_) | Operand::Inst(_))
-            || matches!(self.function.op_of(object), Some(Op::Alloca { .. }));
-        let tag = if tag == Tag::Number && is_in_sight && step.total().exact().is_some() { Tag::Anything } else { tag };
+        let tag = if tag == Tag::Number && self.is_plainly_a_pointer(ptr) { Tag::Anything } else { tag };
         let is_of_a_pointer = subject.declared.holds_pointers(ty);
         // A device's registers and a fixed address are no part of any language's memory model.
         let is_device = how.is_volatile || matches!(ptr.kind(), Operand::Const(_));
@@ -101,6 +99,22 @@ impl Scanner<'_> {
             Access { step, size: Some(size), tag, is_of_a_pointer, ..whole }
         };
         (base, (0..count).map(access))
+    }
+
+    /// Whether `ptr` is to a variable, or a member of one, that is declared as a pointer. Compilers do not go by the tags
+    /// where they can see that, so programs get away with writing a number there.
+    fn is_plainly_a_pointer(&self, ptr: Value) -> bool {
+        let (base, step) = base_and_step(self.function, ptr);
+        let declared = &self.builder.subject.declared;
+        let holds = |ty, offsets| declared.is_within_a_pointer(&Typing::Declared(ty), step.total().plus(offsets), 1);
+        let mut found =
+            matches!(self.function.op_of(base), Some(&Op::Alloca { allocated, .. }) if holds(allocated, Offsets::ZERO));
+        if let Operand::Global(_) | Operand::Const(_) = base.kind() {
+            constants::for_each_part(self.function.module, base, &mut |_, _, content| {
+                found |= matches!(content, Content::Address(global, at) if holds(self.function.module[global].value_type, at));
+            });
+        }
+        found
     }
 
     pub(super) fn load(&mut self, inst: InstId, ptr: Value, how: ir::Access, ty: TypeId, result: Words) {

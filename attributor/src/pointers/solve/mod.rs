@@ -119,7 +119,8 @@ struct Solver<'a> {
     escaped_lists: FxHashSet<ListId>,
     /// Each node whose addresses have been [set aside](Rule::SetAside), with the origin.
     set_aside: IndexSet<(NodeId, NodeId), FxBuildHasher>,
-    uses_a_distance_as_a_pointer: bool,
+    /// The first node that holds a distance and is used as a pointer.
+    distance_as_a_pointer: Option<NodeId>,
     /// How many variables have escaped, which outdates the unions.
     escapes: u32,
     unions: FxHashMap<(ListId, ListId), (Set, u32)>,
@@ -150,7 +151,7 @@ pub(super) fn solve<'a>(
         escaping: Vec::new(),
         escaped_lists: FxHashSet::default(),
         set_aside: IndexSet::default(),
-        uses_a_distance_as_a_pointer: false,
+        distance_as_a_pointer: None,
         escapes: 0,
         unions: FxHashMap::default(),
         changed_lists: FxHashMap::default(),
@@ -278,7 +279,8 @@ impl Solver<'_> {
         if !matches!(rule, Rule::SetAside { .. } | Rule::Declare(_)) {
             let is_rust = self.graph.instances[used.instance].template.is_rust;
             let distances = if is_rust { Flags::RELATIVE } else { Flags::RELATIVE | Flags::DISTANCE };
-            self.uses_a_distance_as_a_pointer |= fresh.flags.intersects(distances);
+            self.distance_as_a_pointer =
+                self.distance_as_a_pointer.or(fresh.flags.intersects(distances).then_some(used.pointer));
         }
         match rule {
             Rule::Flow { .. } => unreachable!("whole sets flow"),

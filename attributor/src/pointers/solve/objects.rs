@@ -161,12 +161,13 @@ impl Solver<'_> {
 
     /// Says whether that makes any object escape.
     pub(super) fn release_what_was_set_aside(&mut self) -> bool {
-        for index in 0..if self.uses_a_distance_as_a_pointer { self.set_aside.len() } else { 0 } {
+        let Some(pointer) = self.distance_as_a_pointer else { return false };
+        for index in 0..self.set_aside.len() {
             let (end, origin) = self.set_aside[index];
             let [ends, origins] = [end, origin].map(|node| &self.graph.lists[self.graph.nodes[node].set.list]);
             let is_lost = |object: &ObjectId| origins.binary_search_by_key(object, |origin| origin.object).is_err();
             let lost: Vec<_> = ends.iter().map(|address| address.object).filter(is_lost).collect();
-            lost.into_iter().for_each(|object| self.escape(object, Cause::SetAside(end)));
+            lost.into_iter().for_each(|object| self.escape(object, Cause::SetAside { pointer }));
         }
         !self.escaping.is_empty()
     }

@@ -20,8 +20,10 @@ pub(in crate::pointers) enum Cause {
     Through(NodeId, Option<InstId>),
     /// Foreign code has this object.
     Escaped(ObjectId),
-    /// The address in this node became a number, and such a number is used as a pointer.
-    SetAside(NodeId),
+    /// Its address became a number, and this node uses such a number as a pointer.
+    SetAside {
+        pointer: NodeId,
+    },
     Public,
     WrongType,
     TooMany,
