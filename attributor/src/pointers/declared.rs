@@ -38,11 +38,12 @@ pub(super) enum Member {
 }
 
 impl Members {
-    /// The member at `offsets`, and how far into it that is.
-    fn at(&self, offsets: Offsets) -> Option<(Member, u64)> {
+    /// The member at `offsets`, how far into it that is, and its size if another follows.
+    fn at(&self, offsets: Offsets) -> Option<(Member, u64, Option<u64>)> {
         let offset = u64::try_from(offsets.exact()?).ok()?;
-        let (start, member) = self.list[self.list.partition_point(|&(start, _)| start <= offset).checked_sub(1)?];
-        Some((member, offset - start))
+        let next = self.list.partition_point(|&(start, _)| start <= offset);
+        let (start, member) = self.list[next.checked_sub(1)?];
+        Some((member, offset - start, self.list.get(next).map(|(end, _)| end - start)))
     }
 }
 
@@ -113,9 +114,10 @@ impl<'m> Declared<'m> {
         match typing {
             _ if stride == 0 => false,
             Typing::Unknown | Typing::Mixed => false,
-            Typing::Tagged(members) => {
-                matches!(members.at(starts), Some((Member::Plain, offset)) if offset == 0 || stride < self.word && outer == 0)
-            }
+            Typing::Tagged(members) => members.at(starts).is_some_and(|(member, offset, size)| {
+                let starts_an_array = offset == 0 && size.is_none_or(|size| size >= 2 * stride.max(outer));
+                member == Member::Plain && (starts_an_array || stride < self.word && outer == 0)
+            }),
             &Typing::Declared(ty) => self.part_at(ty, starts).filter(is_plain).is_some_and(|member| {
                 let fits = |stride| {
                     matches!(self.module[member.ty], Type::Array { element, .. }
@@ -131,9 +133,7 @@ impl<'m> Declared<'m> {
     pub fn is_within_a_pointer(&self, typing: &Typing, offsets: Offsets, size: u32) -> bool {
         let within = match typing {
             Typing::Unknown | Typing::Mixed => None,
-            Typing::Tagged(members) => {
-                members.at(offsets).filter(|it| it.0 == Member::Pointer).map(|(_, offset)| offset)
-            }
+            Typing::Tagged(members) => members.at(offsets).filter(|it| it.0 == Member::Pointer).map(|it| it.1),
             &Typing::Declared(ty) => {
                 self.part_at(ty, offsets).filter(|it| self.holds_pointers(it.ty)).map(|it| it.offset)
             }

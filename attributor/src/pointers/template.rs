@@ -129,6 +129,8 @@ pub(super) enum Tag {
     Anything,
     Pointer,
     Number,
+    /// What a copy makes of a pointer. It may then be read as anything.
+    CopiedPointer,
 }
 
 /// How memory is reached through a variable.

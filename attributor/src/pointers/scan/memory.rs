@@ -3,7 +3,7 @@
 use attributor_ir::{self as ir, AtomicOp, InstId, Op, Operand, Type, TypeId, Value};
 
 use super::addresses::{base_and_step, without_casts};
-use super::tags::structure_around;
+use super::tags::{path_of, structure_around};
 use super::{Builder, Scanner};
 use crate::pointers::Offsets;
 use crate::pointers::constants::{self, Content};
@@ -147,7 +147,9 @@ impl Scanner<'_> {
         let (words, tag) = match (self.tags.of(function, inst), loaded) {
             (Tag::Number, _) if function.ir.is_pointer(function.type_of(source)) => (self.words(value), Tag::Anything),
             // Programs copy structures word by word, whatever the rules on aliasing say.
-            (Tag::Number, Some((from, access))) if !matches!(function.module[ty], Type::Float(_)) => {
+            (Tag::Number, Some((from, access)))
+                if !matches!(function.module[ty], Type::Float(_)) && path_of(function, inst).is_none() =>
+            {
                 let words = self.builder.new_words(ty, Some(source));
                 self.load_as(Tag::Anything, from, access, ty, words);
                 (words, Tag::Anything)

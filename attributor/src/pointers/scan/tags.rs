@@ -36,14 +36,18 @@ fn second_node(node: Node<'_>) -> Option<Node<'_>> {
     node.operands().nth(1)?.as_node()
 }
 
-/// The structure that starts `offset` bytes before what `inst` accesses, if its tag says so and that has pointers.
-pub(super) fn structure_around(function: Definition<'_>, inst: InstId, offset: i64) -> Option<Members> {
+/// The structure that `inst` accesses a member of, and the member's offset.
+pub(super) fn path_of(function: Definition<'_>, inst: InstId) -> Option<(Node<'_>, u64)> {
     let mut tag = function.module.inst_metadata(function.body, inst, "tbaa")?.operands();
     let (structure, accessed) = (tag.next()?.as_node()?, tag.next()?.as_node()?);
-    let is_a_member = structure.offset() != accessed.offset() && tag.next()?.as_int() == offset.try_into().ok();
+    Some((structure, tag.next()?.as_int()?)).filter(|_| structure.offset() != accessed.offset())
+}
+
+/// The structure that starts `offset` bytes before what `inst` accesses, if its tag says so and that has pointers.
+pub(super) fn structure_around(function: Definition<'_>, inst: InstId, offset: i64) -> Option<Members> {
+    let (structure, _) = path_of(function, inst).filter(|&(_, own)| own as i64 == offset)?;
     let mut list = Vec::new();
-    (is_a_member && add_members(structure, 0, &mut list, 2 * MOST_ANCESTORS)?)
-        .then(|| Members { name: structure.offset(), list })
+    add_members(structure, 0, &mut list, 2 * MOST_ANCESTORS)?.then(|| Members { name: structure.offset(), list })
 }
 
 /// Adds the pointers in `ty` and the parts between them, and says whether there are any. A scalar looks like a structure

@@ -134,8 +134,8 @@ impl Solver<'_> {
     pub(super) fn forward(&mut self, Planned { object, cell: (written, node), forwarding }: Planned) {
         self.graph.work += 1;
         let Forwarding { from, size, to } = forwarding;
-        // A copy may turn numbers into pointers, so only the other tag is kept.
-        let tag = if written.tag == Tag::Pointer { Tag::Pointer } else { Tag::Anything };
+        let tag =
+            if matches!(written.tag, Tag::Pointer | Tag::CopiedPointer) { Tag::CopiedPointer } else { Tag::Anything };
         let all = Shape { tag, ..first_bytes(size) };
         match (written.region, from) {
             (Region::At(offsets), Region::At(starts)) => {

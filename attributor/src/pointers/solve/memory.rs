@@ -243,9 +243,8 @@ impl Solver<'_> {
         match (written.tag, read.tag) {
             _ if written.region == Region::PlainData && is_pointer_member(read) => Passage::AgainstTheRules,
             _ if read.region == Region::PlainData && is_pointer_member(written) => Passage::AgainstTheRules,
-            (Tag::Number, Tag::Pointer) => Passage::AgainstTheRules,
-            // A copy may have brought it there, which the rules allow.
-            (Tag::Pointer, Tag::Number) => Passage::ToNumber,
+            (Tag::Number, Tag::Pointer) | (Tag::Pointer, Tag::Number) => Passage::AgainstTheRules,
+            (Tag::CopiedPointer, Tag::Number) => Passage::ToNumber,
             _ => Passage::Free,
         }
     }

@@ -165,7 +165,11 @@ impl Solver<'_> {
         for index in 0..self.set_aside.len() {
             let (end, origin) = self.set_aside[index];
             let [ends, origins] = [end, origin].map(|node| &self.graph.lists[self.graph.nodes[node].set.list]);
-            let is_lost = |object: &ObjectId| origins.binary_search_by_key(object, |origin| origin.object).is_err();
+            // Functions are followed all the same.
+            let is_lost = |object: &ObjectId| {
+                !matches!(self.graph.objects[*object].origin, Origin::Code(_))
+                    && origins.binary_search_by_key(object, |origin| origin.object).is_err()
+            };
             let lost: Vec<_> = ends.iter().map(|address| address.object).filter(is_lost).collect();
             lost.into_iter().for_each(|object| self.escape(object, Cause::SetAside { pointer }));
         }
