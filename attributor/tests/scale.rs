@@ -181,8 +181,8 @@ fn handlers_and_dispatchers(count: usize) -> String {
 #[test]
 fn many_calls_of_many_targets() {
     assert!(has_linear_instructions(|size| {
-        // Beyond a limit on their number the states escape, which is less work.
-        let module = Module::parse(handlers_and_dispatchers(size / 4)).unwrap();
+        // These sizes lie between the cheap search's limit and that on the variables for one pointer.
+        let module = Module::parse(handlers_and_dispatchers(size / 7)).unwrap();
         assert!(Check::default().deny(Effect::Recurse).root("main").run(&module).unwrap().is_proved());
     }));
 }

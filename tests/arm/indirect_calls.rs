@@ -33,7 +33,7 @@ fn trace(library: &Library, machine: Machine, flags: &str, edit: fn(&mut Vec<Glo
             let mut targets = pointers.targets(id, inst).functions;
             edit(&mut targets);
             let entries: String = targets.iter().map(|&target| format!("ptr @\"{}\", ", module[target].name)).collect();
-            writeln!(tables, "@targets.{watched} = constant [{} x ptr] [{entries}ptr null]", targets.len() + 1)
+            writeln!(tables, "@targets.{watched} = private constant [{} x ptr] [{entries}ptr null]", targets.len() + 1)
                 .unwrap();
             let callee = module.value_name(id, body[body[inst].op.call().unwrap()].callee);
             let check = format!("call void @check_callee(ptr {callee}, ptr @targets.{watched})\n");

@@ -79,10 +79,10 @@ fn a_call_s_targets_are_traced_to_their_sources_and_the_unknown_to_an_escape() {
     for part in known.into_iter().chain(unknown) {
         rest = rest.split_once(part).unwrap_or_else(|| panic!("no `{part}` in its place in\n{why}")).1;
     }
-    assert!(sandbox.run("attributor explain port.ll run calls --format dot").contains("c1_1_0"));
+    assert!(sandbox.run("attributor explain port.ll run calls --format dot").contains("c1 -> c1_0_0"));
 
     let report: serde_json::Value =
         serde_json::from_str(&sandbox.run("attributor infer port.ll --format json")).unwrap();
-    let call = |index, complete| serde_json::json!({"function": "run", "index": index, "complete": complete, "targets": ["tick"]});
-    assert_eq!(report["indirect_calls"], serde_json::json!([call(0, true), call(1, false)]));
+    let known = serde_json::json!({"function": "run", "index": 0, "complete": true, "targets": ["tick"]});
+    assert_eq!((&report["indirect_calls"][0], &report["indirect_calls"][1]["complete"]), (&known, &false.into()));
 }

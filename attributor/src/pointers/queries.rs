@@ -152,15 +152,17 @@ impl<'a> PointsTo<'a> {
         functions
     }
 
-    /// Where `pointer`, an operand in `function`, may point when it is not null; nothing if that is unknown.
+    /// Where `pointer`, an operand in `function`, may point when it is not null.
+    ///
+    /// There is no answer if that is unknown, or if there are more than 64 places, so that asking often stays cheap.
     pub fn pointees(self, function: GlobalId, pointer: Value) -> Option<Vec<Pointee>> {
-        let (pointees, is_complete) = self.known_pointees(function, pointer);
+        let (pointees, is_complete) = self.known_pointees(function, pointer, 64);
         is_complete.then_some(pointees)
     }
 
     /// The functions that `pointer`, an operand in `function`, may be.
     pub fn functions(self, function: GlobalId, pointer: Value) -> Targets {
-        let (pointees, is_complete) = self.known_pointees(function, pointer);
+        let (pointees, is_complete) = self.known_pointees(function, pointer, usize::MAX);
         let as_function = |pointee: &Pointee| match pointee.object {
             Object::Global(global) if constants::is_code(self.ir.module(), global) => Some(global),
             _ => None,
@@ -171,7 +173,7 @@ impl<'a> PointsTo<'a> {
         Targets { functions, is_complete: is_complete && pointees.iter().all(is_entry) }
     }
 
-    fn known_pointees(self, function: GlobalId, pointer: Value) -> (Vec<Pointee>, bool) {
+    fn known_pointees(self, function: GlobalId, pointer: Value, most: usize) -> (Vec<Pointee>, bool) {
         let Some(function) = self.ir.definition(function) else { return (Vec::new(), false) };
         let (base, step) = scan::base_and_step(function, pointer);
         let (mut pointees, mut is_complete) = (Vec::new(), true);
@@ -195,6 +197,9 @@ impl<'a> PointsTo<'a> {
                     is_complete &= words.count > 0;
                     for set in words.vars().map(|var| graph.nodes[instance.node_of(var)].set) {
                         let addresses = graph.lists[set.list].iter();
+                        if addresses.len() > most {
+                            return (Vec::new(), false);
+                        }
                         is_complete &= set.flags == Flags::empty();
                         pointees.extend(addresses.filter_map(|&address| self.pointee(address)));
                     }

@@ -60,8 +60,18 @@ impl Instance {
     }
 }
 
+/// A list of addresses, as the callee of a call.
+#[derive(Clone, Copy)]
+struct Callable {
+    functions: ListId,
+    has_data: bool,
+    /// Whether it has an address in a function that may not be its start.
+    has_inner_code: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Groups {
+    callable: FxHashMap<ListId, Callable>,
     /// By their functions, and the signature, words of arguments and simplicity of the calls.
     known: FxHashMap<(ListId, TypeId, usize, bool), InstanceId>,
     /// The calls whose callee may be a number or data that the language does not allow them to call.
@@ -142,32 +152,36 @@ impl Solver<'_> {
     }
 
     pub(super) fn call_through(&mut self, used: Use, callees: Set, index: usize) {
-        let caller = &self.graph.instances[used.instance];
+        let Callable { functions, has_data, has_inner_code } = self.callable(callees.list);
+        let (caller, count) = (&self.graph.instances[used.instance], self.graph.lists[functions].len());
         let (is_group, is_rust) = (caller.function.is_none(), caller.template.is_rust);
-        let (mut functions, mut may_be_data) = (Vec::new(), callees.flags.contains(Flags::NUMBER));
-        let mut is_open = callees.flags.intersects(Flags::FOREIGN | Flags::ODD);
-        for address in &self.graph.lists[callees.list] {
-            match self.graph.objects[address.object].origin {
-                Origin::Code(function) => {
-                    is_open |= address.region != Region::START;
-                    functions.push(function);
-                }
-                _ => may_be_data = true,
-            }
-        }
-        self.graph.work += functions.len();
-        self.groups.sites_with_targets.extend((!functions.is_empty()).then_some((caller.function, used.at)));
-        if is_open || may_be_data && !is_rust {
+        self.groups.sites_with_targets.extend((count > 0).then_some((caller.function, used.at)));
+        let may_be_data = has_data || callees.flags.contains(Flags::NUMBER);
+        if has_inner_code || callees.flags.intersects(Flags::FOREIGN | Flags::ODD) || may_be_data && !is_rust {
             self.call_outside(used, index);
         } else if may_be_data || callees.flags.contains(Flags::STRAY) {
             self.groups.doubtful_calls.push((used, index));
         }
-        if functions.len() > FEW_TARGETS && !is_group {
+        if count > FEW_TARGETS && !is_group {
             let group = self.group(used.instance, index, functions);
-            self.link(used.instance, index, group);
-        } else {
-            functions.into_iter().for_each(|function| self.call(used.instance, index, function));
+            return self.link(used.instance, index, group);
         }
+        for position in 0..count {
+            self.call(used.instance, index, GlobalId::new(self.graph.lists[functions][position].object.index()));
+        }
+    }
+
+    fn callable(&mut self, list: ListId) -> Callable {
+        *self.groups.callable.entry(list).or_insert_with(|| {
+            let is_code = |address: &Address| matches!(self.graph.objects[address.object].origin, Origin::Code(_));
+            let (code, data): (Vec<_>, Vec<_>) = self.graph.lists[list].iter().copied().partition(is_code);
+            self.graph.work += code.len() + data.len();
+            Callable {
+                has_data: !data.is_empty(),
+                has_inner_code: code.iter().any(|address| address.region != Region::START),
+                functions: self.graph.lists.intern(code.iter().map(|it| Address::start_of(it.object)).collect()),
+            }
+        })
     }
 
     /// Rust's enums share a field between functions and data, so data is only taken for the callee if nothing else is.
@@ -237,9 +251,8 @@ impl Solver<'_> {
         }
     }
 
-    /// An instance that takes the arguments of the call, and calls each of `functions` with them.
-    fn group(&mut self, caller: InstanceId, index: usize, functions: Vec<GlobalId>) -> InstanceId {
-        let list = self.graph.lists.intern(functions.into_iter().map(Address::start_of).collect());
+    /// An instance that takes the arguments of the call, and calls each function in `list` with them.
+    fn group(&mut self, caller: InstanceId, index: usize, list: ListId) -> InstanceId {
         let call = self.graph.instances[caller].template.calls[index].clone();
         let key = (list, call.signature, call.args.len(), call.is_simple);
         if let Some(&group) = self.groups.known.get(&key) {
