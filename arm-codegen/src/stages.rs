@@ -67,7 +67,7 @@ impl Selected {
             regalloc::verify(ssa, &function, registers)?;
         }
         let mut passes = Passes::after("allocation", &mut function, Phase::Allocated, plan.options.verify)?;
-        let mut cfg = tidy::before_frame(&mut passes, registers.allocatable)?;
+        let mut cfg = tidy::before_frame(&mut passes)?;
         if plan.options.audit_calls {
             passes.run("auditing calls", |function| verify::audit(function, &cfg, RegSet::of_target(&plan.target)))?;
             cfg = Cfg::of(&function);

@@ -55,6 +55,8 @@ pub struct Tuning {
     pub accesses_for_an_anchor: usize,
     /// What giving a loop one more pointer must save in each turn, in instructions.
     pub pointer_cost: f32,
+    /// For size, a long constant that this many blocks read is made once for them all.
+    pub blocks_for_one_constant: usize,
     /// A constant is made before a loop if that block runs less often than this share of the user's. Zero for never.
     pub hoisting_threshold: f32,
 
@@ -66,6 +68,8 @@ pub struct Tuning {
     pub highest_frequency: f32,
 
     // Allocation.
+    /// Nothing can be outlined where lr holds a value, so a function with this many values does without it.
+    pub values_to_keep_lr_free: usize,
     /// What a register is worth to a use that has to move the value anyway, as a share of an instruction.
     pub flexible_use_benefit: f32,
     /// What a register is worth to a constant, which needs no store and no slot, as a share of another value's.
@@ -156,6 +160,7 @@ const SPEED: Tuning = Tuning {
     longest_fill: 16,
     accesses_for_an_anchor: 6,
     pointer_cost: 0.2,
+    blocks_for_one_constant: 3,
     hoisting_threshold: 0.8,
 
     fixed_cost: 0.002,
@@ -163,6 +168,7 @@ const SPEED: Tuning = Tuning {
     root_frequency_cost: 0.0,
     highest_frequency: f32::INFINITY,
 
+    values_to_keep_lr_free: usize::MAX,
     flexible_use_benefit: 0.4,
     constant_benefit: 0.6,
     least_benefit_for_a_save: 3.0,
@@ -238,10 +244,11 @@ const SIZE: Tuning = Tuning {
 /// Speed only breaks ties here.
 pub const LEAST_SIZE: Tuning = Tuning {
     table_entries_per_comparison: 3,
-    pointer_cost: 0.4,
+    pointer_cost: 0.9,
     hoisting_threshold: 0.0,
     frequency_cost: 0.0,
     root_frequency_cost: 0.05,
+    values_to_keep_lr_free: 150,
     range_length_bias: 16.0,
     tail_merging_rounds: 4,
     ..SIZE

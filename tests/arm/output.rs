@@ -123,3 +123,17 @@ fn statistics_compare_ipra_on_and_off() {
     let bytes: Vec<u32> = row.split_whitespace().take(2).map(|cell| cell.parse().unwrap()).collect();
     assert!(bytes[0] < bytes[1], "{table}");
 }
+
+#[test]
+fn a_linker_can_merge_strings_that_have_sections_of_their_own() {
+    let workshop = Workshop::new(THUMB);
+    let source = "#include <stdio.h>\nvoid NAME(void) { puts(\"said twice\"); }\n";
+    let object = |name: &str, more: &str| {
+        let file = workshop.write(&format!("{name}.c"), &(source.replace("NAME", name) + more));
+        workshop.compile(&workshop.clang(&file, "-Os"), "--data-sections")
+    };
+    let objects = [object("one", ""), object("two", "void one(void); int main(void) { one(); two(); }")];
+    let program = workshop.link(&objects, "");
+    assert_eq!(workshop.run(&program), "said twice\nsaid twice\n");
+    assert_eq!(std::fs::read(program).unwrap().windows(10).filter(|text| text == b"said twice").count(), 1);
+}

@@ -17,7 +17,7 @@ mod tests;
 mod text;
 mod unwind;
 
-use attributor_ir::{GlobalId, Module};
+use attributor_ir::{Attr, GlobalId, Module};
 
 use self::data::Data;
 use self::function::{Layout, MachineCode};
@@ -60,6 +60,8 @@ impl Route {
 /// A finished function, in the form that the file will be made from.
 pub struct Assembled {
     routine: Routine,
+    /// Whether it is to follow all code that needs whole words, and so leave no gaps between that.
+    goes_last: bool,
     size: u64,
     body: Body,
 }
@@ -120,7 +122,9 @@ pub fn assemble(plan: &Plan, route: Route, listing: Listing) -> Result<Assembled
     } else {
         Body::Text(assembly::function(module, target, sections, &layout, align, &prefix))
     };
-    Ok(Assembled { routine, size: layout.known_size(), body })
+    let is_minimal = global.as_function().is_some_and(|it| module[module[it.attrs].function].has(Attr::MinSize));
+    let goes_last = is_minimal && align < 4 && global.section.is_none();
+    Ok(Assembled { routine, goes_last, size: layout.known_size(), body })
 }
 
 /// The words that `-fsanitize=function` looks for just before the entry of `function`, padded to keep its `align`.
@@ -134,7 +138,7 @@ fn type_signature(module: &Module, function: GlobalId, align: u64) -> Vec<u8> {
 /// The whole file. `functions` may come in any order, and may leave out those that nothing refers to.
 pub fn write(plan: &Plan, route: Route, mut functions: Vec<Assembled>) -> Result<Vec<u8>, Error> {
     let Plan { module, target, sections, .. } = plan;
-    functions.sort_unstable_by_key(|assembled| assembled.routine);
+    functions.sort_unstable_by_key(|assembled| (assembled.goes_last, assembled.routine));
     let mut data = Data::of(module, target, sections)?;
     let (mut binaries, mut texts) = (Vec::new(), Vec::new());
     for Assembled { routine, body, .. } in functions {

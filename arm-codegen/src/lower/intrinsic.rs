@@ -33,6 +33,10 @@ impl Lowerer<'_> {
         let name = || module[callee].intrinsic_name().unwrap_or_default();
         let parts = match (intrinsic.kind(), args) {
             (IntrinsicKind::Identity, &[value, ..]) => Some(self.value(value)?),
+            (IntrinsicKind::Arithmetic, _) if let Some((value, signed, bits)) = self.as_saturation(inst) => {
+                let src = self.word(value)?;
+                Some(smallvec![self.code.define(Class::Core, |dst| Op::Saturate { signed, dst, src, bits })])
+            }
             (IntrinsicKind::Arithmetic | IntrinsicKind::Math, _) => Some(self.lanewise(
                 ty,
                 args,
@@ -50,6 +54,25 @@ impl Lowerer<'_> {
         }
         self.results[inst] = parts;
         Ok(Flow::Continues)
+    }
+
+    /// If `inst` clamps a word to the range of a narrower integer: that word, whether the range is signed, and its bits.
+    fn as_saturation(&self, inst: InstId) -> Option<(Value, bool, u8)> {
+        let bounding = |value: Value| {
+            let ir::Operand::Inst(inst) = value.kind() else { return None };
+            let call = &self.body[self.body[inst].op.call().filter(|_| self.body[inst].ty == TypeId::I32)?];
+            let &[bounded, bound] = &self.body[call.args] else { return None };
+            let &Constant::Int(bound) = self.module.constant(bound)? else { return None };
+            Some((self.module.intrinsic(call.callee)?, bounded, bound as i32))
+        };
+        let (outer, inner, last) = bounding(inst.into())?;
+        let (value, low, high) = match (outer, bounding(inner)?) {
+            (Smin, (Smax, value, low)) | (Umin, (Smax, value, low @ 0)) => (value, low, last),
+            (Smax, (Smin, value, high)) => (value, last, high),
+            _ => return None,
+        };
+        let count = high.checked_add(1).filter(|&count| count > 1 && count.count_ones() == 1)?;
+        (low == 0 || low == -count).then(|| (value, low < 0, count.ilog2() as u8 + u8::from(low < 0)))
     }
 
     pub(super) fn immediate(&self, value: Value) -> Result<u32> {

@@ -40,7 +40,10 @@ impl Registers {
     /// All that `function` may use, but for `scratch`.
     pub fn of(function: &Function, target: &Target, scratch: RegSet) -> Registers {
         let platform = if target.reserves_r9 { Reg::core(9).units() } else { RegSet::EMPTY };
-        let reserved = RegSet::of(&[Reg::SP, Reg::PC]) | platform | frame::reserved_registers(function) | scratch;
+        let is_outlined = function.values.len() >= function.tuning().values_to_keep_lr_free;
+        let link = if is_outlined { Reg::LR.units() } else { RegSet::EMPTY };
+        let reserved =
+            RegSet::of(&[Reg::SP, Reg::PC]) | platform | link | frame::reserved_registers(function) | scratch;
         let saved_if_used = match function.needs.kind {
             FrameKind::Exception { .. } => RegSet::ALL,
             _ => RegSet::CALLEE_SAVED | Reg::LR.units(),

@@ -4,7 +4,7 @@ use attributor_ir::IdVec;
 
 use super::constants::before_flags;
 use crate::flow::{Cfg, Dominators};
-use crate::mir::{Address, AluOp, Class, Function, Inst, Label, Op, Operand, Origin, Reg, Role, VReg, Width};
+use crate::mir::{Address, AluOp, Class, Function, Label, Op, Operand, Origin, Reg, Role, VReg, Width};
 
 /// An access that has no short form as it is.
 #[derive(Clone, Copy)]
@@ -36,7 +36,7 @@ pub fn place(function: &mut Function, cfg: &Cfg, dominators: &Dominators) {
     accesses.retain(|access| !is_late[access.base.id()]);
     accesses.sort_by_key(|access| (access.base, access.offset));
 
-    let (mut additions, mut rest) = (Vec::<(Label, usize, Inst)>::new(), &accesses[..]);
+    let (mut additions, mut rest) = (Vec::new(), &accesses[..]);
     while let Some(&Far { base, offset, .. }) = rest.first() {
         let anchor = offset & !3;
         let group = &rest[..rest.partition_point(|access| access.base == base && access.offset - anchor < 128)];
@@ -64,7 +64,7 @@ pub fn place(function: &mut Function, cfg: &Cfg, dominators: &Dominators) {
             if is_made_later { insts.len() - 1 } else { before }
         });
         let add = Op::Alu { op: AluOp::Add, dst, lhs: base, rhs: Operand::Imm(anchor.cast_unsigned()) };
-        additions.push((home, position, add.into()));
+        additions.push(((home, position), add.into()));
         for access in group {
             if let Op::Load { address, .. } | Op::Store { address, .. } =
                 &mut function.blocks[access.block].insts[access.index].op
@@ -74,8 +74,5 @@ pub fn place(function: &mut Function, cfg: &Cfg, dominators: &Dominators) {
         }
         rest = &rest[group.len()..];
     }
-    additions.sort_by_key(|&(label, position, _)| (label, position));
-    for (label, position, add) in additions.into_iter().rev() {
-        function.blocks[label].insts.insert(position, add);
-    }
+    super::insert_all(function, additions);
 }

@@ -1,12 +1,12 @@
 //! Gives an instruction to each constant that another instruction reads. Sites and edges make their own.
 //!
-//! A copy is shared with the uses that it dominates, and for speed it is made outside loops. That is only an offer:
-//! the allocator makes a constant anew wherever it has no register to spare for it.
+//! A copy is shared with the uses that it dominates. For speed it is made outside loops, and for size where it serves
+//! all uses. That is only an offer: the allocator makes a constant anew wherever it has no register to spare for it.
 
 use attributor_ir::IdVec;
 
 use crate::flow::{Cfg, Dominators, Loops};
-use crate::mir::{Function, Inst, Label, Op, Origin, Reg, Role, VReg};
+use crate::mir::{Function, Goal, Inst, Label, Op, Origin, Reg, Role, VReg};
 
 #[derive(Clone, Copy)]
 struct Copy {
@@ -16,11 +16,20 @@ struct Copy {
     sites_before: Option<usize>,
 }
 
+/// The blocks whose instructions read a constant.
+#[derive(Clone, Copy)]
+struct Readers {
+    blocks: usize,
+    last: Label,
+    dominator: Label,
+}
+
 pub fn place(function: &mut Function, cfg: &Cfg, loops: &Loops, dominators: &Dominators) {
     let mut latest = IdVec::<VReg, Option<Copy>>::filled(None, function.values.len());
     let (mut sites, mut code) = (0, Vec::<Inst>::new());
+    let readers = (function.goal == Goal::Size).then(|| find_readers(function, cfg, dominators));
     for &label in &cfg.order {
-        let home = coldest_entry(function, label, loops, dominators);
+        let coldest = coldest_entry(function, label, loops, dominators);
         let mut insts = std::mem::take(&mut function.blocks[label].insts);
         for mut inst in insts.drain(..) {
             sites += usize::from(matches!(inst.op, Op::Site(_)));
@@ -32,8 +41,14 @@ pub fn place(function: &mut Function, cfg: &Cfg, loops: &Loops, dominators: &Dom
                 };
                 let copy = latest[reg.id()].filter(is_usable).unwrap_or_else(|| {
                     let value = function.new_value(reg.class(), Origin::Constant(op));
-                    let is_cheap =
-                        home == label && matches!(op, Op::Const { value: ..256, .. } | Op::SlotAddress { .. });
+                    let is_short = matches!(op, Op::Const { value: ..256, .. } | Op::SlotAddress { .. });
+                    let shared = readers
+                        .as_ref()
+                        .and_then(|readers| readers[reg.id()])
+                        .filter(|readers| !is_short && readers.blocks >= function.tuning().blocks_for_one_constant);
+                    let home =
+                        shared.and_then(|readers| dominators.common(readers.dominator, coldest)).unwrap_or(coldest);
+                    let is_cheap = is_short && home == label;
                     if home == label {
                         code.insert(before_flags(&code, reads_flags), op.with_result(value).into());
                     } else if let Some((last, rest)) = function.blocks[home].insts.split_last() {
@@ -50,6 +65,24 @@ pub fn place(function: &mut Function, cfg: &Cfg, loops: &Loops, dominators: &Dom
         insts.append(&mut code);
         function.blocks[label].insts = insts;
     }
+}
+
+fn find_readers(function: &Function, cfg: &Cfg, dominators: &Dominators) -> IdVec<VReg, Option<Readers>> {
+    let mut all = IdVec::<VReg, Option<Readers>>::filled(None, function.values.len());
+    for &label in &cfg.order {
+        for inst in &function.blocks[label].insts {
+            inst.op.for_each_reg(|reg, _| {
+                if function.constant(reg).is_some() {
+                    let readers = all[reg.id()].get_or_insert(Readers { blocks: 1, last: label, dominator: label });
+                    if std::mem::replace(&mut readers.last, label) != label {
+                        readers.blocks += 1;
+                        readers.dominator = dominators.common(readers.dominator, label).unwrap_or(Label::ENTRY);
+                    }
+                }
+            });
+        }
+    }
+    all
 }
 
 /// The last position in `code` at which the flags are free, so that a constant can take its short form.

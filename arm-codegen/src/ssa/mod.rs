@@ -15,7 +15,7 @@ mod strength;
 
 use crate::error::Result;
 use crate::flow::{Cfg, Dominators, Loops, estimate_frequencies};
-use crate::mir::Phase;
+use crate::mir::{Function, Inst, Label, Phase};
 use crate::target::Target;
 use crate::verify::Passes;
 
@@ -47,4 +47,19 @@ pub fn optimise(mut passes: Passes, target: &Target) -> Result<Cfg> {
     passes.phase = Phase::Legalised;
     passes.run("placing constants", |function| constants::place(function, &cfg, &loops, &dominators))?;
     Ok(cfg)
+}
+
+/// Where an instruction is.
+type Position = (Label, usize);
+
+/// Puts each new instruction before the one that is now at its position. Those for one position keep their order.
+fn insert_all(function: &mut Function, mut additions: Vec<(Position, Inst)>) {
+    additions.sort_by_key(|&(position, _)| position);
+    for mut new in additions.chunk_by(|a, b| a.0.0 == b.0.0) {
+        let insts = &mut function.blocks[new[0].0.0].insts;
+        for (index, old) in std::mem::take(insts).into_iter().enumerate() {
+            let due = new.split_off(..new.partition_point(|&((_, at), _)| at == index)).unwrap_or_default();
+            insts.extend(due.iter().map(|&(_, inst)| inst).chain([old]));
+        }
+    }
 }

@@ -73,24 +73,26 @@ pub fn sink(function: &mut Function, cfg: &Cfg) {
 
 /// Moves each sum of two registers to the one other block that reads it, if that runs less often.
 fn sink_sums(function: &mut Function, cfg: &Cfg, users: &mut IdVec<VReg, Users>) {
-    for &label in cfg.order.iter().rev() {
-        let (mut insts, frequency) =
-            (std::mem::take(&mut function.blocks[label].insts), function.blocks[label].frequency);
+    let mut moved = Vec::new();
+    for &label in &cfg.order {
+        let mut insts = std::mem::take(&mut function.blocks[label].insts);
+        let frequency = function.blocks[label].frequency;
         insts.retain(|inst| {
-            let Op::Alu { op: AluOp::Add | AluOp::Sub, dst, rhs: Operand::Reg(_) | Operand::Shifted(..), .. } = inst.op
-            else {
-                return true;
-            };
-            let (Users::One(user) | Users::Several(user)) = users[dst.id()] else { return true };
-            let is_near = cfg.sole_predecessor(user) == Some(label) && function.blocks[user].frequency < frequency;
-            if is_near && inst.flags == Flags::Keep {
+            if let Op::Alu { op: AluOp::Add | AluOp::Sub, dst, rhs: Operand::Reg(_) | Operand::Shifted(..), .. } =
+                inst.op
+                && let (Users::One(user) | Users::Several(user), Flags::Keep) = (users[dst.id()], inst.flags)
+                && cfg.sole_predecessor(user) == Some(label)
+                && function.blocks[user].frequency < frequency
+            {
                 function.for_each_value(inst, |value, _| users[value.id()] = Users::Scattered);
-                function.blocks[user].insts.insert(0, *inst);
+                moved.push(((user, 0), *inst));
+                return false;
             }
-            !(is_near && inst.flags == Flags::Keep)
+            true
         });
         function.blocks[label].insts = insts;
     }
+    super::insert_all(function, moved);
 }
 
 /// The result and the operand of an instruction that may sink.

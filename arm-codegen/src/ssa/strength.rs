@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::combine::asks_only;
 use super::constants::before_flags;
+use super::{Position, insert_all};
 use crate::flow::{Cfg, Dominators, EdgeRef, Loops};
 use crate::mir::{
     Address, AluOp, BinaryOp, Class, CompareOp, Cond, Flags, Function, Inst, Label, MulAccOp, Op, Operand, Origin, Reg,
@@ -49,9 +50,6 @@ impl Linear {
         Linear::default().plus(self, factor)
     }
 }
-
-/// Where an instruction is.
-type Position = (Label, usize);
 
 /// The accesses whose addresses differ only by constants.
 struct Stream {
@@ -112,7 +110,7 @@ pub fn reduce(function: &mut Function, cfg: &Cfg, loops: &Loops, dominators: &Do
             let mut rewriter = Rewriter { function, header, entry, back, start, step, additions: Vec::new() };
             streams.iter().for_each(|stream| rewriter.add_pointer(stream, &is_sure));
             test.inspect(|(position, distance)| rewriter.count_down(*position, distance));
-            rewriter.finish();
+            insert_all(rewriter.function, rewriter.additions);
             // Whatever is new counts as varying, and as needed.
             while facts.homes.len() < function.values.len() {
                 facts.homes.push(header);
@@ -419,12 +417,5 @@ impl Rewriter<'_> {
         let position = before_flags(rest, last.reads_flags());
         let is_bare = matches!(rest[position..], [Inst { op: Op::Compare { .. }, .. }]);
         self.additions.push(((label, if is_bare { position } else { rest.len() }), op.into()));
-    }
-
-    fn finish(mut self) {
-        self.additions.sort_by_key(|&(position, _)| position);
-        for ((label, index), inst) in self.additions.into_iter().rev() {
-            self.function.blocks[label].insts.insert(index, inst);
-        }
     }
 }

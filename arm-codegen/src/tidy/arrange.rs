@@ -17,6 +17,8 @@ const MOST_ROUNDS: usize = 2;
 const WORK_PER_BLOCK: usize = 150;
 /// Longer rows seldom pay for moving.
 const LONGEST_ROW: usize = 12;
+/// A table with more is out of the reach of its short form in any order.
+const MOST_TARGETS: usize = 128;
 
 /// How a block ends.
 #[derive(Clone, Copy, PartialEq)]
@@ -91,7 +93,7 @@ fn measure(function: &Function, label: Label) -> (Exit, i32) {
             Exit::ZeroTest
         }
         (Op::Branch(_), _) => Exit::Branch,
-        (Op::TableJump { .. }, _) => Exit::Table,
+        (Op::TableJump { .. }, _) if block.edges.len() <= MOST_TARGETS => Exit::Table,
         (Op::Jump | Op::Site(_), _) if !block.edges.is_empty() => Exit::Jump,
         _ => Exit::Other,
     };
@@ -183,8 +185,7 @@ impl Arranger<'_> {
         let falls_into = |position: usize| {
             let above = self.order[position - 1];
             let edges = &self.function.blocks[above].edges;
-            edges.iter().any(|edge| Some(&edge.target) == self.order.get(position))
-                && !matches!(self.blocks[above].0, Exit::Other)
+            self.blocks[above].0 != Exit::Other && edges.iter().any(|edge| edge.target == self.order[position])
         };
         let above = (1..=position).rev().take(LONGEST_ROW).take_while(|&each| falls_into(each)).count();
         let below = (position + 1..self.order.len()).take(LONGEST_ROW).take_while(|&each| falls_into(each)).count();

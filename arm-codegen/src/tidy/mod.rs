@@ -9,7 +9,6 @@ mod layout;
 mod motion;
 mod pairs;
 mod predicate;
-mod rename;
 mod selects;
 mod tails;
 mod values;
@@ -17,19 +16,16 @@ mod write_back;
 
 use crate::error::Result;
 use crate::flow::{Cfg, Liveness};
-use crate::mir::{Label, RegSet};
+use crate::mir::Label;
 use crate::target::Arch;
 use crate::verify::Passes;
 
 /// Runs while slots are still symbolic and saved registers are like any other.
-pub fn before_frame(passes: &mut Passes, allocatable: RegSet) -> Result<Cfg> {
+pub fn before_frame(passes: &mut Passes) -> Result<Cfg> {
     let (mut cfg, tuning) = (Cfg::of(passes.function), passes.function.tuning());
     passes.run("dropping repeats", |function| values::drop_repeats(function, &cfg))?;
     let mut liveness = Liveness::of(passes.function, &cfg);
     passes.run("removing dead code", |function| dead::remove(function, &cfg, &mut liveness))?;
-    if passes.function.is_minimal {
-        passes.run("renaming", |function| rename::rename(function, &cfg, &liveness, allocatable))?;
-    }
     if tuning.sinks_past_branches {
         passes.run("sinking past branches", |function| motion::sink(function, &cfg, &mut liveness))?;
     }

@@ -112,6 +112,16 @@ fn absorb_truth(function: &Function, earlier: &mut Vec<Inst>, inst: Inst, live: 
 
 /// Shorter code for a selection with zero and the comparison just before it, which is then taken out of `earlier`.
 fn truth(earlier: &mut Vec<Inst>, dst: Reg, arms: [(Cond, Operand); 2], live: RegSet) -> Option<Vec<Inst>> {
+    // Where the zero flag speaks of `dst` itself, that needs no clearing.
+    if let (
+        Some(last),
+        [set @ (Cond::Ne, Operand::Imm(_)), (_, Operand::Imm(0))]
+        | [(_, Operand::Imm(0)), set @ (Cond::Ne, Operand::Imm(_))],
+    ) = (earlier.last(), arms)
+        && (last.flags, last.cond, last.op.result()) == (Flags::Set, Cond::Always, Some(dst))
+    {
+        return Some(arm_move(dst, set).into_iter().collect());
+    }
     let (&Inst { op: Op::Compare { op: CompareOp::Cmp, lhs, rhs }, cond: Cond::Always, .. }, false) =
         (earlier.last()?, live.intersects(RegSet::FLAGS))
     else {

@@ -1,10 +1,13 @@
 //! The checks must refuse code that has been spoilt.
 
-use attributor_ir::Module;
+use attributor_ir::{Id, Module};
 
 use super::{check_promises, phases};
 use crate::ipra::Wanted;
-use crate::mir::{AluOp, DoubleRun, FrameKind, Function, Inst, Label, Listing, Op, Operand, Phase, Reg, RegSet};
+use crate::mir::{
+    AluOp, Callee, Contract, DoubleRun, FragmentId, FrameKind, Function, Inst, Label, Listing, Op, Operand, Phase, Reg,
+    RegSet, Symbol,
+};
 use crate::plan::Plan;
 use crate::{Options, pipeline, stages};
 
@@ -72,6 +75,19 @@ fn a_broken_promise_is_noticed() {
     assert!(final_verdict("leaf", |_, mask| *mask -= Reg::R0.units()).ends_with("r0 may change, outside the mask"));
     let lose_link = |listing: &mut Listing, _: &mut RegSet| listing.code[1].op = Op::copy(Reg::LR, Reg::R0);
     assert!(final_verdict("leaf", lose_link).ends_with("the return address is lost"));
+}
+
+#[test]
+fn a_fragment_that_takes_a_live_register_is_noticed() {
+    let (module, options) = (Module::parse(PROGRAM).unwrap(), Options::default());
+    let plan = Plan::new(&module, &options, None).unwrap();
+    let mut code = pipeline::generate(&plan, Wanted::All).unwrap();
+    let leaf = &mut code.functions[0].listing;
+    let (fragment, contracts) = (Symbol::Fragment(FragmentId::new(0)), vec![(0, Contract::Returns)]);
+    let empty = Listing { code: vec![Op::JumpTo(Reg::LR).into()], contracts, ..Listing::new(leaf.function, leaf.isa) };
+    leaf.code[1].op = Op::Call { callee: Callee::Direct(fragment), pad: None };
+    let verdict = check_promises(&plan, leaf, FrameKind::Ordinary, &code.masks, &vec![empty].into());
+    assert!(verdict.unwrap_err().to_string().contains("lr is read after a branch to a fragment"));
 }
 
 #[test]

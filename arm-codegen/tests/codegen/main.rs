@@ -3,5 +3,6 @@
 mod growth;
 mod layers;
 mod masks;
+mod outlining;
 mod passes;
 mod shapes;

@@ -79,3 +79,25 @@ fn long_calls_and_traps_are_measured_as_calls_of_their_functions() {
     let [CallTarget::Global(far), CallTarget::TrapFunction(attrs)] = targets[..] else { panic!("{targets:?}") };
     assert_eq!((Some(far), module[attrs].string("trap-func-name")), (module.global_named("far"), Some("stop")));
 }
+
+#[test]
+fn an_indirect_call_changes_what_any_of_its_targets_does() {
+    let mask_with = |linkage: &str| {
+        let text = format!(
+            "target triple = \"thumbv7m-none-eabi\"
+             @table = internal constant [2 x ptr] [ptr @first, ptr @second]
+             define internal void @first() {{ call void asm sideeffect \"\", \"~{{r1}}\"()  ret void }}
+             define {linkage} void @second() {{ call void asm sideeffect \"\", \"~{{r2}}\"()  ret void }}
+             define internal void @dispatch(i32 %which) {{
+               %place = getelementptr inbounds ptr, ptr @table, i32 %which
+               %callee = load ptr, ptr %place
+               call void %callee()
+               ret void
+             }}
+             define void @main(i32 %which) {{ call void @dispatch(i32 %which)  ret void }}"
+        );
+        clobbers(&Module::parse(text).unwrap(), &Options::default().verify(true)).unwrap()[2].mask.clone()
+    };
+    assert_eq!(mask_with("internal"), [0, 1, 2, 12, 14].map(Register::Core));
+    assert!(mask_with("weak").contains(&Register::Double(0)));
+}

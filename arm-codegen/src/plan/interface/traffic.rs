@@ -93,7 +93,9 @@ impl<'a> Walk<'a> {
     }
 
     fn argument(&self, callee: Option<GlobalId>, position: usize, arg: Value) {
-        if let Some(callee) = callee.filter(|_| position == 0 && arg == Operand::Arg(0).into()) {
+        // A public function has it in r0 until its first call.
+        let may_be_kept = self.last.is_some() || self.module[self.owner].linkage.is_local();
+        if let Some(callee) = callee.filter(|_| may_be_kept && position == 0 && arg == Operand::Arg(0).into()) {
             add(&self.votes[callee].handed_down, 1);
         }
         let place = [position, 0, 1, 2, 3].into_iter().find(|&reg| self.holds[reg] == Some(arg));

@@ -9,9 +9,9 @@ define internal i32 @many(i32 %a, i32 %b, i32 %c, i32 %unused, i32 %e) optsize {
   %sum = add i32 %abc, %e
   ret i32 %sum
 }
-;;   add r1, r4
-;;   add r1, r2
 ;;   add r0, r1
+;;   add r0, r2
+;;   add r0, r4
 ;;   bx lr
 
 define i32 @no_stack_and_nothing_unused(i32 %a, i32 %b, i32 %c) optsize {
@@ -19,8 +19,7 @@ define i32 @no_stack_and_nothing_unused(i32 %a, i32 %b, i32 %c) optsize {
   ret i32 %sum
 }
 ;;   push {r4, lr}
-;;   mov r4, r0
-;;   movs r0, #5
+;;   movs r4, #5
 ;;   bl many
 ;;   pop {r4, pc}
 
@@ -86,7 +85,7 @@ define internal i32 @returns_second(ptr %log, i32 %x) optsize {
   store volatile i32 %x, ptr %log
   ret i32 %x
 }
-;;   str r1, [r4]
+;;   str r1, [r0]
 ;;   bx lr
 
 define void @returned_in_r1(ptr %log, i32 %x) optsize {
@@ -94,8 +93,7 @@ define void @returned_in_r1(ptr %log, i32 %x) optsize {
   store volatile i32 %same, ptr %log
   ret void
 }
-;;   push {r4, lr}
-;;   mov r4, r0
+;;   push {r3, lr}
 ;;   bl returns_second
 ;;   str r1, [r0]
-;;   pop {r4, pc}
+;;   pop {r3, pc}

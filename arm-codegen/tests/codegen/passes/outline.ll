@@ -40,12 +40,12 @@ define i32 @leaf(i32 %x) minsize nounwind {
   store volatile i32 2001, ptr inttoptr (i32 5000 to ptr)
   ret i32 7
 }
-;;   mov.w r0, #2000
-;;   mov.w r1, #4000
-;;   str r0, [r1]
-;;   movw r0, #2001
-;;   movw r1, #5000
-;;   str r0, [r1]
+;;   mov.w r1, #2000
+;;   mov.w r0, #4000
+;;   str r1, [r0]
+;;   movw r1, #2001
+;;   movw r0, #5000
+;;   str r1, [r0]
 ;;   movs r0, #7
 ;;   bx lr
 
