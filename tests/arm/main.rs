@@ -7,6 +7,7 @@ mod exceptions;
 mod expressions;
 mod facts;
 mod firmware;
+mod image;
 mod indirect_calls;
 mod libraries;
 mod linking;

@@ -238,11 +238,22 @@ fn firmware_is_checked_bounded_and_runs_on_a_board() {
     assert_eq!(sandbox.refusal(&format!("mkfifo pipe; {CARGO} build -q -o pipe")), "-o must name a regular file");
 
     sandbox.write("attributor.toml", "version = 1\n[stack.depth]\nfinish = 8");
-    let stack = sandbox.run(&format!("{CARGO} stack -q --limit 64"));
-    assert!(
-        stack.starts_with("main: ") && stack.contains("board::on_fault: ") && stack.contains("board::exit"),
-        "{stack}"
-    );
+    for codegen in ["rustc", "attributor"] {
+        let stack = sandbox.run(&format!("{CARGO} stack -q --limit 200 --codegen {codegen}"));
+        assert!(
+            stack.contains("\nmain: ") && stack.contains("board::on_fault") && stack.contains("(exception frame)"),
+            "{stack}"
+        );
+    }
+    // What is bounded by default is the very code that cargo builds.
+    let flat =
+        |folder| format!("arm-none-eabi-objcopy -O binary {folder}/thumbv7m-none-eabi/release/app {folder}/flat");
+    sandbox.run(&format!(
+        "unset CARGO_TARGET_DIR RUSTFLAGS; cargo build -q --release; {}; {}",
+        flat("target"),
+        flat("target/attributor/image")
+    ));
+    sandbox.run("cmp target/flat target/attributor/image/flat");
     assert!(
         sandbox.refusal(&format!("{CARGO} build -q --lib")).starts_with("only a binary or an example can be linked")
     );

@@ -11,6 +11,9 @@ use fixedbitset::FixedBitSet;
 use super::decode::{self, Inst, Op, Operand};
 use super::elf::{Binding, Content, Elf, Section, Symbol, SymbolKind};
 
+/// What lld puts between functions.
+const LLD_FILLING: u32 = 0xd4d4;
+
 define_id! {
     pub struct RoutineId;
 }
@@ -59,11 +62,25 @@ impl<'d> Code<'d> {
 
     pub fn indexes_in(&self, addresses: &Range<u32>) -> Range<usize> {
         let first_from = |address| self.insts.partition_point(|inst| inst.address < address);
-        first_from(addresses.start)..first_from(addresses.end)
+        first_from(addresses.start)..first_from(addresses.end.max(addresses.start))
     }
 
     pub fn routine_at(&self, entry: u32) -> Option<RoutineId> {
         self.routines.values().binary_search_by_key(&entry, |routine| routine.extent.start).ok().map(RoutineId::new)
+    }
+
+    /// The routine that starts at `address`, or after some padding.
+    pub fn routine_after(&self, address: u32) -> Option<RoutineId> {
+        let index = self.routines.values().partition_point(|routine| routine.extent.start < address);
+        let between = &self.insts[self.indexes_in(&(address..self.routines.values().get(index)?.extent.start))];
+        let is_filling = |inst: &Inst| is_padding(inst) || self.elf.read(inst.address & !1, 2) == Some(LLD_FILLING);
+        between.iter().all(is_filling).then(|| RoutineId::new(index))
+    }
+
+    /// Whether a literal pool starts at `address`, or at the next aligned one.
+    pub fn has_literal_near(&self, address: u32) -> bool {
+        let next = self.literals.get(self.literals.partition_point(|&literal| literal < address & !1));
+        next.is_some_and(|&literal| literal - (address & !1) == (address & 2))
     }
 
     pub fn routine_around(&self, address: u32) -> Option<RoutineId> {
@@ -171,8 +188,8 @@ impl<'d> Code<'d> {
 
     /// Each four bytes that are not code, at any alignment, with their address.
     pub fn words(&self) -> impl Iterator<Item = (u32, u32)> {
-        // The index of the unwinder's tables holds offsets, not addresses.
-        let sections = self.elf.sections.iter().filter(|section| !section.name.starts_with(".ARM.exidx"));
+        // The unwinder's index holds offsets, not addresses.
+        let sections = self.elf.sections.iter().filter(|section| !section.is_unwind_index);
         sections.flat_map(move |section| {
             self.data_in(section).into_iter().flat_map(move |range| {
                 let word = |bytes: &[u8]| u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use object::elf::{self, FileHeader32};
 use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian as LE, SectionIndex};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Error;
 
@@ -27,6 +27,7 @@ pub struct Section<'d> {
     /// Empty if the file has no contents for it.
     pub bytes: &'d [u8],
     pub is_writable: bool,
+    pub is_unwind_index: bool,
     /// Where code and data start, by the mapping symbols and in order.
     pub contents: Vec<(u32, Content)>,
 }
@@ -44,8 +45,8 @@ pub struct Symbol {
     pub size: u32,
     pub kind: SymbolKind,
     pub binding: Binding,
-    /// The source file of a local symbol.
-    pub file: Option<String>,
+    /// What the symbol table calls the file of a local symbol.
+    file: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -107,6 +108,7 @@ impl<'d> Elf<'d> {
                         addresses: start..end.ok_or_else(|| Error::Damaged("a section ends past 4 GiB".into()))?,
                         bytes,
                         is_writable: has(elf::SHF_WRITE),
+                        is_unwind_index: section.sh_type(LE) == elf::SHT_ARM_EXIDX,
                         contents: Vec::new(),
                     };
                     sections.insert(index, section);
@@ -143,6 +145,20 @@ impl<'d> Elf<'d> {
 
     pub fn has_function_at(&self, address: u32) -> bool {
         self.symbols_at(address).iter().any(|symbol| symbol.kind == SymbolKind::Function)
+    }
+
+    /// The starts of the functions that may have landing pads, unless there is an unwinder whose index is not found.
+    pub fn functions_with_handlers(&self) -> Option<FxHashSet<u32>> {
+        const CANNOT_UNWIND: u32 = 1;
+        let Some(index) = self.sections.iter().find(|section| section.is_unwind_index) else {
+            return (!self.symbols.iter().any(|symbol| symbol.name.contains("_personality"))).then(FxHashSet::default);
+        };
+        // Each entry is a 31-bit offset to a function, and a word that leads to a table unless its top bit is set.
+        let with_table = |entry: u32| {
+            self.read(entry.checked_add(4)?, 4).filter(|&word| word != CANNOT_UNWIND && word >> 31 == 0)?;
+            Some(entry.wrapping_add_signed((self.read(entry, 4)? << 1) as i32 >> 1) & !1)
+        };
+        Some(index.addresses.clone().step_by(8).take(index.bytes.len() / 8).filter_map(with_table).collect())
     }
 
     pub fn value_of(&self, name: &str) -> Option<u32> {
@@ -183,6 +199,16 @@ impl Section<'_> {
 }
 
 impl Symbol {
+    /// The source file that it is local to. After link-time optimisation, symbols do not say.
+    pub fn source(&self) -> Option<&str> {
+        let is_source = |file: &&str| {
+            let extension = file.rsplit_once('.').map_or("", |(_, extension)| extension);
+            ["c", "cc", "cpp", "cxx", "s"].iter().any(|it| extension.eq_ignore_ascii_case(it))
+        };
+        // ThinLTO lets other files use what it has renamed so.
+        self.file.as_deref().filter(is_source).filter(|_| !self.name.contains(".llvm."))
+    }
+
     /// Whether it is a variable or a constant that has a size.
     pub fn is_object(&self) -> bool {
         self.kind == SymbolKind::Object && self.size > 0

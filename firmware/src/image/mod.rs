@@ -130,6 +130,7 @@ impl Program {
         let flow = &Flow::new(code, vectors.as_ref());
         let traces = &flow.trace_all();
         let dwarf = Dwarf::new(code);
+        tracing::debug!(instructions = code.insts.len(), routines = traces.len(), "walked");
         let references = References::new(code, traces, vectors.as_ref(), &dwarf);
         let image = Image { code, flow, vectors: vectors.as_ref(), traces, references, dwarf };
         let kernels = Kernel::with_built_in(options.kernels);

@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::code::{Code, RoutineId};
 use super::dwarf::Dwarf;
+use super::elf::Symbol;
 use super::flow::{Callee, Event, Trace};
 use super::vectors::Vectors;
 
@@ -54,10 +55,14 @@ impl References {
         let mut callers = IdVec::filled(Vec::new(), traces.len());
         // A fragment's notes are among those of its callers.
         for (routine, trace) in traces.iter().filter(|&(routine, _)| !code.routines[routine].is_fragment) {
+            let only_called = trace.only_called();
             for note in &trace.notes {
                 match note.event {
                     Event::Address { value, literal } => {
-                        all.push(Reference { holder: Holder::Routine(routine), address: value });
+                        let is_only_called = code.routine_at(value).is_some_and(|callee| only_called.contains(&callee));
+                        all.extend(
+                            (!is_only_called).then_some(Reference { holder: Holder::Routine(routine), address: value }),
+                        );
                         literals.extend(literal);
                     }
                     Event::Call { callee: Callee::Routine(callee), .. } if callers[callee].last() != Some(&routine) => {
@@ -80,6 +85,7 @@ impl References {
             let before = objects[..objects.partition_point(|&index| symbols[index].address <= place)].last();
             let holder = match before.filter(|&&index| symbols[index].addresses().contains(&place)) {
                 _ if is_vector(place) || literals.contains(&place) => continue,
+                Some(&index) if is_out_of_reach(code, &symbols[index], address) => continue,
                 Some(&index) if is_number(index, place - symbols[index].address) => continue,
                 Some(&index) => Holder::Object(index, place - symbols[index].address),
                 None => Holder::Unnamed,
@@ -107,4 +113,11 @@ fn may_be_packed(code: &Code<'_>, place: u32, holder: Holder) -> bool {
         Holder::Object(index, offset) => offset + 4 <= code.elf.symbols[index].size,
         _ => !ends_a_string && code.routine_around(place).is_none_or(|it| !code.routines[it].has_size),
     }
+}
+
+/// Whether `address` is that of a routine which is local to another source file than `holder` is.
+fn is_out_of_reach(code: &Code<'_>, holder: &Symbol, address: u32) -> bool {
+    let is_elsewhere = |symbol: &Symbol| symbol.source().zip(holder.source()).is_some_and(|(own, other)| own != other);
+    let mut symbols = code.routine_at(address).into_iter().flat_map(|routine| code.symbols_of(routine)).peekable();
+    symbols.peek().is_some() && symbols.all(is_elsewhere)
 }

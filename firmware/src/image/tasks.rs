@@ -82,9 +82,18 @@ pub fn find<'a, 'k>(image: &'a Image<'a>, kernels: &'k [Kernel]) -> Tasks<'k> {
             search.follow(&creation, &inner);
         }
     }
-    let callers: IndexSet<_> = seen.iter().flat_map(|creator| &image.references.callers[creator.0]).collect();
-    callers.into_iter().for_each(|&caller| search.note_handed_over(caller, &seen));
     let mut tasks = search.tasks;
+    // An entry that goes to nothing but creators cannot be what some pointer holds.
+    let entries: FxHashSet<_> = seen.into_iter().map(|(creator, entry, _)| (Callee::Routine(creator), entry)).collect();
+    let is_entry = |(callee, reg): (_, u8)| entries.contains(&(callee, Datum::From(Source::Argument(reg.into()))));
+    let started: FxHashSet<_> = tasks.found.keys().map(|task| task.0).collect();
+    for (holder, routine) in image.references.to_routines(code).filter(|(_, routine)| started.contains(routine)) {
+        let Holder::Routine(caller) = holder else { continue };
+        let mut ways = image.traces[caller].handings_on(routine).peekable();
+        if ways.peek().is_some() && ways.all(|way| way.is_some_and(is_entry)) {
+            tasks.handed_over.push((holder, routine));
+        }
+    }
     tasks.found.sort_unstable_keys();
     tasks.doubts.sort_unstable();
     tasks.doubts.dedup_by_key(|doubt| doubt.0);
@@ -210,28 +219,5 @@ impl<'k> Search<'_, 'k> {
         let routines: Option<Vec<_>> = entries.iter().map(|&entry| self.image.code.routine_at(entry)).collect();
         self.tasks.found.extend(routines.iter().flatten().map(|&entry| ((entry, bytes), creation.kernel)));
         routines.is_some()
-    }
-
-    /// Notes the entries that `caller` gives to nothing but creators, so that no pointer holds them on its account.
-    fn note_handed_over(&mut self, caller: RoutineId, creators: &FxHashSet<(RoutineId, Datum, Datum)>) {
-        let Image { code, flow, traces, .. } = self.image;
-        let (mut to_creators, mut elsewhere) = (IndexSet::new(), FxHashSet::default());
-        for note in flow.trace_with_arguments(caller, traces).notes {
-            match note.event {
-                Event::Stores(routine) => _ = elsewhere.insert(routine),
-                Event::Call { callee, state: Some(state), .. } => {
-                    for position in 0..4 {
-                        let as_entry = Datum::From(Source::Argument(position));
-                        let is_entry = creators.iter().any(|it| Callee::Routine(it.0) == callee && it.1 == as_entry);
-                        let numbers = state.argument(position, code).numbers().into_iter().flatten();
-                        let routines = numbers.filter_map(|number| code.routine_at(number));
-                        if is_entry { to_creators.extend(routines) } else { elsewhere.extend(routines) }
-                    }
-                }
-                _ => {}
-            }
-        }
-        let entries = to_creators.into_iter().filter(|entry| !elsewhere.contains(entry));
-        self.tasks.handed_over.extend(entries.map(|entry| (Holder::Routine(caller), entry)));
     }
 }

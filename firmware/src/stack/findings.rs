@@ -7,6 +7,7 @@ use attributor_ir::Id;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::NodeIndex;
 use petgraph::visit::Dfs;
+use rustc_hash::FxHashSet;
 
 use super::bound::display;
 use super::depth::{self, CallGraph, Depth};
@@ -94,7 +95,7 @@ impl Findings {
             assumptions.extend(phrases.iter().chain(&limit).map(sentence));
         }
         Self {
-            unknowns: Lists::new(unknowns(program, settled, depths), graph, &components, &component_of),
+            unknowns: Lists::new(unknowns(program, settled, depths, &component_of), graph, &components, &component_of),
             assumptions: Lists::new(assumptions, graph, &components, &component_of),
             component_of,
             may_use_floats,
@@ -142,7 +143,12 @@ fn unknown(gap: &Gap, symbol: &str) -> Unknown {
 /// Each gap, and the function that has it.
 ///
 /// A cycle that exists only because a pointer is taken to reach all that it can is blamed on that pointer.
-fn unknowns(program: &Program, settled: &Settled<'_>, depths: &[Depth]) -> Vec<(Unknown, NodeIndex)> {
+fn unknowns(
+    program: &Program,
+    settled: &Settled<'_>,
+    depths: &[Depth],
+    component_of: &[usize],
+) -> Vec<(Unknown, NodeIndex)> {
     let graph = &settled.graph;
     let mut found = Vec::new();
     for (node, gaps) in graph.node_indices().zip(settled.gaps.values()) {
@@ -157,8 +163,10 @@ fn unknowns(program: &Program, settled: &Settled<'_>, depths: &[Depth]) -> Vec<(
         depth::solve(&graph.filter_map(|_, &frame| Some(frame), |edge, &held| (!is_suspect(edge)).then_some(held)))
     });
     let certain = certain.as_deref().unwrap_or(depths);
-    for &&(edge, gap, symbol) in suspects.iter().filter(|guess| !certain[ends(guess.0).0.index()].is_recursive) {
-        let detail = Some("it may reach any function whose address is taken, and some of those lead back to it".into());
+    let recursive = certain.iter().zip(component_of).filter(|(depth, _)| depth.is_recursive);
+    let recursive: FxHashSet<_> = recursive.map(|(_, &component)| component).collect();
+    for &&(edge, gap, symbol) in suspects.iter().filter(|it| !recursive.contains(&component_of[ends(it.0).0.index()])) {
+        let detail = Some("some of the functions that it may reach lead back to it".into());
         found.push((Unknown { detail, ..unknown(gap, symbol) }, ends(edge).0));
     }
     for (id, function) in program.functions.iter() {

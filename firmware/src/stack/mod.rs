@@ -34,6 +34,6 @@ mod system;
 pub(crate) use self::program::Role;
 pub use self::program::{Call, Function, FunctionId, Gap, GapKind, Program};
 pub use self::report::{Bound, Error, Link, Report, Unknown, Usage};
-pub(crate) use self::scopes::{ScopeId, Scopes, Site, SiteKind};
+pub(crate) use self::scopes::{ScopeId, Scopes, Site, SiteKind, may_call};
 pub use self::settings::Settings;
 pub(crate) use self::system::{Handler, System, Task};

@@ -1,7 +1,8 @@
 //! The IR's call graph, with a function's callers kept apart where they hand it different pointers.
 
+use attributor::names::without_suffixes;
 use attributor::pointers::{InstanceId, PointsTo};
-use attributor_ir::{Constant, GlobalId, Id, IdVec, InstId, Module, Operand, Type, define_id};
+use attributor_ir::{Attr, Constant, GlobalId, Id, IdVec, InstId, Module, Operand, Type, TypeId, define_id};
 
 define_id! {
     pub struct ScopeId;
@@ -18,6 +19,8 @@ pub struct Site {
     pub inst: Option<InstId>,
     pub kind: SiteKind,
     pub callees: Vec<ScopeId>,
+    /// The type of a call through a pointer in Rust.
+    pub rust_type: Option<TypeId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,12 +55,13 @@ impl Scopes {
             }
         }
 
+        let functions: Vec<_> = all.values().iter().map(|scope| scope.function).collect();
         let mut instances = pointers.instances();
         for scope in all.values_mut() {
             let instance = instances.next();
             let Some(function) = scope.function else {
                 let callees = instance.into_iter().flat_map(|group| pointers.members_of(group)).map(id).collect();
-                scope.sites.push(Site { inst: None, kind: SiteKind::Closed, callees });
+                scope.sites.push(Site { inst: None, kind: SiteKind::Closed, callees, rust_type: None });
                 continue;
             };
             let Some(body) = module.body(function) else { continue };
@@ -77,9 +81,36 @@ impl Scopes {
                     _ if instance.is_none() => SiteKind::Unread,
                     _ => SiteKind::Closed,
                 };
-                scope.sites.push(Site { inst: Some(inst), kind, callees });
+                let rust_type =
+                    (!matches!(kind, SiteKind::Direct(_)) && is_rust(module, function)).then_some(call.signature);
+                let function_of = |callee: ScopeId| functions[callee.index()];
+                callees.retain(|&callee| function_of(callee).is_none_or(|callee| may_call(module, rust_type, callee)));
+                scope.sites.push(Site { inst: Some(inst), kind, callees, rust_type });
             }
         }
         Self { all, of }
     }
+}
+
+fn is_rust(module: &Module, function: GlobalId) -> bool {
+    // The older mangling ends in a hash: `17h`, sixteen digits and `E`.
+    let symbol = module[function].name.to_string();
+    let symbol = without_suffixes(&symbol).as_bytes();
+    symbol.starts_with(b"_R")
+        || symbol.starts_with(b"_ZN") && symbol.len() > 20 && symbol[symbol.len() - 20..].starts_with(b"17h")
+}
+
+/// Whether a site with this `rust_type` may call `callee`.
+///
+/// C programs cast pointers to functions, but Rust never calls one of its functions by another type. LLVM merges
+/// functions whose parameters are pointers in one and integers in the other, unless their attributes tell them apart.
+pub fn may_call(module: &Module, rust_type: Option<TypeId>, callee: GlobalId) -> bool {
+    let (Some(ty), Some(function)) = (rust_type, module[callee].as_function()) else { return true };
+    let (passed, taken) = (&module.signature(ty).params, &module.signature(module[callee].value_type).params);
+    let fits = |position: usize| {
+        let attrs = &module[module[function.attrs].param(position)];
+        passed[position] == taken[position]
+            || !attrs.has(Attr::NonNull) && attrs.dereferenceable == 0 && attrs.align.is_none() && attrs.range.is_none()
+    };
+    passed.len() == taken.len() && (0..taken.len()).all(fits) || !is_rust(module, callee)
 }

@@ -3,7 +3,7 @@
 use super::state::State;
 use super::value::{Precision, Source, Value};
 use super::walk::Walk;
-use super::{Event, Trouble};
+use super::{Callee, Event, Trouble};
 use crate::image::decode::{Alu, Cond, LR, Op, Operand, PC, Place, Reg, Regs, SP, Width};
 
 /// The register of a Cortex-M that holds the address of its vector table.
@@ -65,6 +65,7 @@ impl Walk<'_> {
                 false
             }
             Op::System => {
+                (0..4).for_each(|reg| self.note_handed_on(&state.get(reg), None));
                 state.after_call(Regs::of([0, 1, 2, 3, 12]));
                 true
             }
@@ -241,15 +242,19 @@ impl Walk<'_> {
             return state.overwrite(address, width.bytes());
         }
         let value = state.get(reg);
-        let routines = if matches!(value, Value::Range { .. }) { None } else { value.numbers() };
-        for routine in routines.into_iter().flatten().filter_map(|entry| self.code.routine_at(entry)) {
-            self.note(Event::Stores(routine));
-        }
+        self.note_handed_on(&value, None);
         if address.number() == Some(VTOR) && self.flow.vectors.is_some_and(|it| value.number() != Some(it.address)) {
             self.note(Event::MovesVectors);
         }
         self.found.saves_context |= value == Value::Entry(LR) && !matches!(address, Value::Stack(_));
         state.store(address, reg, is_push);
+    }
+
+    pub(super) fn note_handed_on(&mut self, value: &Value, as_argument: Option<(Callee, Reg)>) {
+        let is_lost = matches!(value, Value::Unknown(Source::Mixed));
+        for routine in value.routines(self.code).map(Some).chain(is_lost.then_some(None)) {
+            self.note(Event::HandsOn { routine, as_argument });
+        }
     }
 
     /// Hand-written code may store below the stack pointer before it moves that.

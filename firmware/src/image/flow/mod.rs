@@ -13,12 +13,13 @@ mod walk;
 use attributor::engine::{self, Attribute, Bounds, Context, MaySet, Options, Solver, Unit};
 use attributor_ir::{Id, IdVec};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 pub use self::state::State;
 pub use self::value::Value;
 use self::walk::Walk;
 use super::code::{Code, RoutineId};
-use super::decode::{Op, Regs};
+use super::decode::{Op, Reg, Regs};
 use super::vectors::Vectors;
 
 /// What a walk has found in one routine.
@@ -28,6 +29,34 @@ pub struct Trace {
     pub uses_floats: bool,
     pub behaviour: Behaviour,
     pub notes: Vec<Note>,
+}
+
+impl Trace {
+    /// Each way in which the address of `routine` may be handed on: as an argument, or else in some other way.
+    pub fn handings_on(&self, routine: RoutineId) -> impl Iterator<Item = Option<(Callee, Reg)>> {
+        self.notes.iter().filter_map(move |note| match note.event {
+            Event::HandsOn { routine: Some(it), as_argument } if it == routine => Some(as_argument),
+            Event::HandsOn { routine: None, .. } => Some(None),
+            _ => None,
+        })
+    }
+
+    /// The callees whose addresses it makes, if at all, only to call them: for a long call, or for many short ones.
+    pub fn only_called(&self) -> FxHashSet<RoutineId> {
+        let callee = |note: &Note| match note.event {
+            Event::Call { callee: Callee::Routine(callee), .. } => Some(callee),
+            _ => None,
+        };
+        let mut callees: FxHashSet<_> = self.notes.iter().filter_map(callee).collect();
+        for note in &self.notes {
+            match note.event {
+                Event::HandsOn { routine: Some(routine), .. } => _ = callees.remove(&routine),
+                Event::HandsOn { routine: None, .. } => callees.clear(),
+                _ => {}
+            }
+        }
+        callees
+    }
 }
 
 /// What a call does to its caller.
@@ -61,8 +90,12 @@ pub enum Event {
         value: u32,
         literal: Option<u32>,
     },
-    /// It stores the address of this routine.
-    Stores(RoutineId),
+    /// It stores, returns or passes the address of this routine, or else one that it has lost track of.
+    HandsOn {
+        routine: Option<RoutineId>,
+        /// To whom, and in which register.
+        as_argument: Option<(Callee, Reg)>,
+    },
     /// It is entered from the non-secure state.
     Gateway,
     /// It stores down to these many bytes below the process stack pointer.
@@ -98,8 +131,8 @@ pub struct Flow<'a> {
     vectors: Option<&'a Vectors>,
     /// The aligned words of data that may be addresses of instructions, in order.
     labels: Vec<u32>,
-    /// Whether an unwinder may enter code that nothing branches to.
-    has_landing_pads: bool,
+    /// The functions in which an unwinder may enter code that nothing branches to, if they are known.
+    with_handlers: Option<FxHashSet<u32>>,
 }
 
 impl<'a> Flow<'a> {
@@ -109,8 +142,7 @@ impl<'a> Flow<'a> {
         let mut labels: Vec<_> = aligned.map(|(_, word)| word).filter(is_code).collect();
         labels.sort_unstable();
         labels.dedup();
-        let is_personality = |name: &str| name.contains("_personality");
-        Self { code, vectors, labels, has_landing_pads: code.elf.symbols.iter().any(|it| is_personality(&it.name)) }
+        Self { code, vectors, labels, with_handlers: code.elf.functions_with_handlers() }
     }
 
     pub fn trace_all(&self) -> IdVec<RoutineId, Trace> {

@@ -6,10 +6,12 @@ use super::value::{Precision, Source, Value};
 use super::walk::{Guess, Inlined, Walk, Within};
 use super::{Behaviour, Callee, Event, Trouble};
 use crate::image::code::{RoutineId, is_padding};
-use crate::image::decode::{Cond, LR, Op, Regs};
+use crate::image::decode::{Cond, LR, Op, Operand, Regs};
 
 /// How many calls deep code is walked as a part of its caller.
 const DEEPEST_INLINING: usize = 6;
+/// The bytes of the longest function to be walked so. A longer one that is irregular has a gap instead.
+const LONGEST_INLINED: usize = 512;
 /// A jump to this address or above ends an exception on a Cortex-M.
 const EXCEPTION_RETURN: u32 = 0xffff_ff00;
 /// What the procedure call standard says of code that is not known.
@@ -20,23 +22,27 @@ impl Walk<'_> {
     pub(super) fn fall_through(&mut self, state: State) {
         let (code, next) = (self.code, self.inst.next());
         let own = code.routine_around(self.inst.address).map(|routine| &code.routines[routine]);
-        let is_inside = own.is_some_and(|own| own.extent.contains(&next));
-        // Compilers put nothing after a call that they know not to return, and nothing for `unreachable`.
-        let has_no_way_back = !matches!(state.get(LR), Value::Entry(LR) | Value::Number(_));
-        let is_dead_end = match code.routine_at(next) {
-            _ if code.index_of(next).is_none() => {
-                let ends_here = own.is_some_and(|own| own.has_size) || self.follows_call();
-                if !ends_here {
+        let sized = own.filter(|own| own.has_size);
+        let is_dead_end = match (code.index_of(next), sized) {
+            (None, _) => {
+                // Compilers put nothing for `unreachable`, and nothing after a call that they know not to return.
+                let rest = sized.map(|own| next..own.extent.end);
+                let has_more_code = rest.as_ref().is_some_and(|rest| !code.indexes_in(rest).is_empty());
+                let is_over = rest.is_some_and(|rest| rest.is_empty()) || code.has_literal_near(next);
+                if !is_over && (has_more_code || !self.follows_call()) {
                     self.note_trouble(Trouble::RunsIntoData);
                     self.leave(&state, STANDARD.clobbered);
                 }
                 true
             }
-            Some(next) if !is_inside && own.is_some_and(|own| own.has_size) => {
-                let behaviour = (self.behaviour_of)(next);
-                let is_a_function = behaviour.returns && !behaviour.is_irregular || code.routines[next].is_fragment;
-                is_a_function && (has_no_way_back || state.sp.bytes > 0 && self.follows_call())
-            }
+            (_, Some(own)) if next >= own.extent.end => code.routine_after(next).is_some_and(|following| {
+                // Hand-written code may go on into a shared tail, but a function would have nowhere to return to.
+                let behaviour = (self.behaviour_of)(following);
+                let is_a_function =
+                    behaviour.returns && !behaviour.is_irregular || code.routines[following].is_fragment;
+                let has_way_back = matches!(state.get(LR), Value::Entry(LR) | Value::Number(_));
+                is_a_function && (!has_way_back || state.sp.bytes > 0 && self.follows_call())
+            }),
             _ => false,
         };
         if !is_dead_end {
@@ -54,7 +60,8 @@ impl Walk<'_> {
     /// The function at `entry`, unless there is none or it must be walked as a part of its caller.
     fn function_at(&self, entry: u32) -> Option<RoutineId> {
         let routine = self.code.routine_at(entry).filter(|&routine| !self.code.routines[routine].is_fragment)?;
-        (!(self.behaviour_of)(routine).is_irregular).then_some(routine)
+        let is_short = self.code.routines[routine].extent.len() <= LONGEST_INLINED;
+        (!is_short || !(self.behaviour_of)(routine).is_irregular).then_some(routine)
     }
 
     pub(super) fn branch(&mut self, target: u32, state: State) {
@@ -72,6 +79,7 @@ impl Walk<'_> {
 
     /// Whether control goes on after the current instruction, with `state`.
     pub(super) fn call(&mut self, target: &Value, state: &mut State) -> bool {
+        self.note_if_lost(target);
         let (before, mut after) = (state.clone(), None::<State>);
         for callee in self.callees(target) {
             let mut state = before.clone();
@@ -109,7 +117,7 @@ impl Walk<'_> {
                 };
                 entries.iter().map(of_table).collect()
             }
-            Value::Entry(_) | Value::Unknown(Source::Program) => vec![Ok(Callee::Pointer)],
+            Value::Entry(_) | Value::Unknown(Source::Program | Source::Mixed) => vec![Ok(Callee::Pointer)],
             Value::Entries(entries) if entries.iter().any(|&entry| self.code.routine_at(entry).is_some()) => {
                 vec![Ok(Callee::Pointer)]
             }
@@ -124,9 +132,16 @@ impl Walk<'_> {
         if callee != Callee::Outside(0) {
             self.note(Event::Call { callee, held_bytes, state: self.keeps_arguments.then(|| Box::new(state.clone())) });
         }
+        let through = match self.inst.op {
+            Op::CallThrough(reg) | Op::JumpThrough(Operand::Reg(reg, _)) => Some(reg),
+            _ => None,
+        };
+        for reg in (0..4).filter(|&reg| Some(reg) != through || !matches!(callee, Callee::Routine(_))) {
+            self.note_handed_on(&state.get(reg), Some((callee, reg)));
+        }
         let behaviour = if let Callee::Routine(routine) = callee { (self.behaviour_of)(routine) } else { STANDARD };
         state.after_call(Regs(behaviour.clobbered.0 | 1 << LR));
-        if self.flow.has_landing_pads && self.block.1 == 0 && held_bytes.is_some() {
+        if self.has_landing_pads && self.block.1 == 0 && held_bytes.is_some() {
             let mut unwound = state.clone();
             unwound.after_call(Regs::SCRATCH);
             match &mut self.deepest_call {
@@ -158,10 +173,11 @@ impl Walk<'_> {
 
     /// Jumps to `callee`, which returns to wherever lr leads.
     fn tail_call(&mut self, callee: Callee, mut state: State) {
-        let way_back = state.get(LR);
-        let is_tail = state.sp.exact() == Some(0) && way_back.numbers().is_none();
+        let way_back = Some(state.get(LR)).filter(|it| matches!(it, Value::Number(_) | Value::OneOf(_)));
+        let way_back = way_back.and_then(|addresses| addresses.numbers());
+        let is_tail = state.sp.exact() == Some(0) && way_back.is_none();
         if self.complete_call(callee, (!is_tail).then_some(state.sp.held()), &mut state) {
-            match way_back.numbers() {
+            match way_back {
                 Some(addresses) => addresses.into_iter().for_each(|address| self.return_to(address, state.clone())),
                 None => self.leave(&state, Regs::default()),
             }
@@ -201,6 +217,7 @@ impl Walk<'_> {
 
     pub(super) fn jump(&mut self, target: Value, via: Via, mut state: State) {
         let is_returning = matches!(via, Via::Register(LR) | Via::Stack);
+        self.note_if_lost(&target);
         match target {
             Value::Entry(LR) => self.leave(&state, Regs::default()),
             Value::Number(address) if is_returning && self.is_after_call(address) || address >= EXCEPTION_RETURN => {
@@ -218,7 +235,7 @@ impl Walk<'_> {
             }
             Value::Range { .. } | Value::Entries(_) => self.jump_by_table(target.numbers().unwrap_or_default(), state),
             Value::Indexed(base) => self.jump_by_table(self.landings_from(base), state),
-            Value::Unknown(Source::Program) if state.sp.precision == Precision::Lost => {
+            Value::Unknown(Source::Program | Source::Mixed) if state.sp.precision == Precision::Lost => {
                 // `longjmp` goes back to where `setjmp` has returned before.
                 let has_restored_registers = state.changed().0 & 0xf0 == 0xf0;
                 self.found.resumes_context |= has_restored_registers;
@@ -227,16 +244,25 @@ impl Walk<'_> {
                 }
             }
             // A handler that switches tasks loads the next one's way back.
-            Value::Unknown(Source::Program) if via == Via::Register(LR) => self.leave(&state, Regs::default()),
-            Value::Unknown(Source::Program) if via == Via::Stack && state.sp.exact().is_none() => {
+            Value::Unknown(Source::Program | Source::Mixed) if via == Via::Register(LR) => {
+                self.leave(&state, Regs::default())
+            }
+            Value::Unknown(Source::Program | Source::Mixed) if via == Via::Stack && state.sp.exact().is_none() => {
                 self.leave(&state, Regs::SCRATCH);
             }
-            Value::Entry(_) | Value::Unknown(Source::Program) => self.jump_through_pointer(via, state),
+            Value::Entry(_) | Value::Unknown(Source::Program | Source::Mixed) => self.jump_through_pointer(via, state),
             _ => {
                 // It may have been worked out from the return address.
                 self.found.behaviour.is_irregular |= is_returning && self.block.1 == 0;
                 self.tail_call(Callee::Unknown, state);
             }
+        }
+    }
+
+    /// A pointer may then hold an address that the routine has made for its own use.
+    fn note_if_lost(&mut self, target: &Value) {
+        if matches!(target, Value::Unknown(Source::Mixed)) {
+            self.note_handed_on(target, None);
         }
     }
 
@@ -288,7 +314,7 @@ impl Walk<'_> {
         for extent in self.extents() {
             let taken = labels[labels.partition_point(|&it| it <= extent.start)..].iter();
             let taken = taken.take_while(|&&label| label < extent.end).chain(&self.own_labels).copied();
-            targets.extend(taken.map(|label| if via == Via::Arithmetic { label | thumb_bit } else { label }));
+            targets.extend(taken.map(|label| label | thumb_bit));
         }
         targets.retain(|&label| self.code.index_of(label).is_some() && self.code.routine_at(label).is_none());
         targets.sort_unstable();
@@ -304,6 +330,7 @@ impl Walk<'_> {
     /// Returns to the routine's caller.
     fn leave(&mut self, state: &State, clobbered: Regs) {
         self.reach(state.sp);
+        (0..2).for_each(|reg| self.note_handed_on(&state.get(reg), None));
         let mut changed = state.changed();
         match state.sp.precision {
             Precision::Exact if state.sp.bytes != 0 => return self.leave_irregularly(),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::image::code::Code;
+use crate::image::code::{Code, RoutineId};
 use crate::image::decode::{Alu, LR, Reg, Width};
 
 /// The most numbers that are listed. No jump table is longer.
@@ -40,6 +40,8 @@ pub enum Value {
 pub enum Source {
     /// A caller, a callee or memory. As an address of code, it is one that the image takes somewhere.
     Program,
+    /// That, or the address of a routine which was known until paths met.
+    Mixed,
     Arithmetic,
     /// Memory that is no part of the image, such as a boot ROM.
     Outside,
@@ -141,6 +143,16 @@ impl Value {
         }
     }
 
+    /// The routines whose address it is known that it may be.
+    pub fn routines(&self, code: &Code<'_>) -> impl Iterator<Item = RoutineId> {
+        let numbers = match self {
+            Self::Number(number) => std::slice::from_ref(number),
+            Self::OneOf(numbers) => numbers,
+            _ => &[],
+        };
+        numbers.iter().filter_map(|&entry| code.routine_at(entry))
+    }
+
     /// Its least and its greatest value, if it is a number.
     fn bounds(&self) -> Option<(u32, u32)> {
         match *self {
@@ -197,7 +209,14 @@ impl Value {
             // A handler may choose the stack and the mode to return to.
             (Alu::Or, Self::Entry(LR), Self::Number(..0x100)) => left.clone(),
             // The Thumb bit.
-            (Alu::Or, Self::Indexed(_), Self::Number(1)) => left.clone(),
+            (Alu::Or, Self::Indexed(_) | Self::Unknown(_), Self::Number(1)) => left.clone(),
+            (Alu::Or, Self::Entry(_), Self::Number(1)) => Self::UNKNOWN,
+            // A pointer that is not aligned is read in pieces.
+            (
+                Alu::Or,
+                Self::Unknown(Source::Program | Source::Arithmetic),
+                Self::Unknown(Source::Program | Source::Arithmetic),
+            ) => Self::UNKNOWN,
             (Alu::Or, _, &Self::Number(bits)) => left.map(|number| number | bits),
             (Alu::ShiftRight, &Self::Stack(depth), &Self::Number(amount)) => Self::ShiftedStack(depth, amount),
             (Alu::ShiftRight, _, &Self::Number(amount)) => left.map(|number| number >> amount),
@@ -302,6 +321,7 @@ impl Value {
             Self::Unknown(source) => *source,
             Self::Number(number) if is_outside(number) => Source::Outside,
             Self::OneOf(numbers) if numbers.iter().any(is_outside) => Source::Outside,
+            Self::Number(_) | Self::OneOf(_) if self.routines(code).next().is_some() => Source::Mixed,
             Self::Entry(_) | Self::Number(_) | Self::OneOf(_) => Source::Program,
             _ => Source::Arithmetic,
         }

@@ -17,8 +17,8 @@ use crate::image::decode::{Cond, Inst, Op, Regs};
 /// How often the state of a block may change before what still grows is given up.
 const PATIENCE: u32 = 4;
 /// The instructions that may be run for each that the routine has, and for any routine.
-const STEPS_FOR_EACH: usize = 400;
-const SPARE_STEPS: usize = 200_000;
+const STEPS_FOR_EACH: usize = 300;
+const SPARE_STEPS: usize = 30_000;
 
 /// The calls through which code is being walked. It is an index into [`Walk::inlined`], less one; 0 is for none.
 pub type Within = usize;
@@ -64,6 +64,7 @@ pub struct Walk<'a> {
     pub routine: RoutineId,
     pub behaviour_of: &'a dyn Fn(RoutineId) -> Behaviour,
     pub keeps_arguments: bool,
+    pub has_landing_pads: bool,
     pub inlined: indexmap::IndexSet<Inlined>,
     pub guesses: Vec<Guess>,
     /// The addresses of instructions that the routine makes itself.
@@ -86,6 +87,7 @@ pub struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     pub fn new(flow: &'a Flow<'a>, routine: RoutineId, behaviour_of: &'a dyn Fn(RoutineId) -> Behaviour) -> Self {
+        let start = flow.code.routines[routine].extent.start & !1;
         let own = flow.code.indexes_in(&flow.code.routines[routine].extent);
         Self {
             flow,
@@ -93,6 +95,7 @@ impl<'a> Walk<'a> {
             routine,
             behaviour_of,
             keeps_arguments: false,
+            has_landing_pads: flow.with_handlers.as_ref().is_none_or(|all| all.contains(&start)),
             inlined: Default::default(),
             guesses: Vec::new(),
             own_labels: BTreeSet::new(),
@@ -116,12 +119,13 @@ impl<'a> Walk<'a> {
     pub fn finish(mut self) -> Trace {
         self.enter(self.block.0, 0, State::on_entry());
         self.settle();
-        if self.flow.has_landing_pads {
+        if self.has_landing_pads {
             self.enter_landing_pads();
         }
         let entry = self.code.routines[self.routine].extent.start;
         let mut all = Found::default();
         if self.steps_left == 0 {
+            tracing::debug!(function = self.code.name_of(self.routine), "too intricate to follow");
             all.notes.push(Note { address: entry, event: Event::Trouble(Trouble::TooIntricate) });
             all.behaviour = Behaviour { returns: true, is_irregular: false, clobbered: Regs::SCRATCH };
         }
@@ -141,6 +145,10 @@ impl<'a> Walk<'a> {
         let is_blamed = all.notes.iter().any(|note| matches!(note.event, Event::Trouble(_)));
         let unblamed = all.dynamic_from.filter(|_| !is_blamed);
         all.notes.extend(unblamed.map(|address| Note { address, event: Event::Trouble(Trouble::DynamicSize) }));
+        // `setjmp` may use registers for a while, and load them again from its buffer.
+        if all.saves_context {
+            all.behaviour.clobbered.0 &= Regs::SCRATCH.0;
+        }
         // A switch between coroutines comes back in the end.
         if all.saves_context && all.resumes_context {
             all.behaviour.returns = true;
@@ -176,7 +184,7 @@ impl<'a> Walk<'a> {
     /// Only the unwinder's tables lead to a landing pad, so each stretch that is not reached is taken for one.
     fn enter_landing_pads(&mut self) {
         for index in self.code.indexes_in(&self.code.routines[self.routine].extent) {
-            let Some(state) = &self.deepest_call else { return };
+            let Some(state) = self.deepest_call.as_ref().filter(|_| self.steps_left > 0) else { return };
             let inst = &self.code.insts[index];
             if !self.depths.contains_key(&index) && !is_padding(inst) && inst.op != Op::Trap {
                 self.enter(index, 0, state.clone());

@@ -2,8 +2,6 @@
 //!
 //! A local name may have been given a suffix on either side, and several files may use it. It then means them all.
 
-use std::path::Path;
-
 use attributor::names::without_suffixes;
 use attributor_ir::{GlobalId, GlobalKind, IdVec, Module, Operand};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -28,13 +26,9 @@ impl Sources {
         }
     }
 
-    /// Whether `symbol` is local to some other source file. After link-time optimisation, symbols do not say.
+    /// Whether `symbol` is local to some other source file.
     pub fn lack(&self, symbol: &Symbol) -> bool {
-        let is_source = |file: &&String| {
-            let extension = Path::new(file).extension().map(|it| it.to_ascii_lowercase()).unwrap_or_default();
-            ["c", "cc", "cpp", "cxx", "s"].iter().any(|it| extension == *it)
-        };
-        symbol.file.as_ref().filter(is_source).is_some_and(|file| !self.files.contains(&file_name(file)))
+        symbol.source().is_some_and(|file| !self.files.contains(&file_name(file)))
     }
 }
 
@@ -91,7 +85,8 @@ impl<'a> Matching<'a> {
     /// What `symbol` may stand for, with its aliasee in the place of an alias.
     pub fn globals(&self, symbol: &Symbol) -> Vec<GlobalId> {
         let module = self.module;
-        let stem = without_suffixes(&symbol.name);
+        // The symbol of a private constant, should it have one.
+        let stem = without_suffixes(symbol.name.strip_prefix(".L").unwrap_or(&symbol.name));
         let is_exact = |global: GlobalId| module[global].name.to_string().trim_start_matches('\u{1}') == symbol.name;
         let fits = |&&global: &&GlobalId| match symbol.binding {
             Binding::Local => !self.sources.lack(symbol) || module[global].is_declaration() && is_exact(global),

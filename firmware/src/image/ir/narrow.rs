@@ -5,7 +5,7 @@
 //! inlined a callee that the image has kept. Where there is a sign of that, the callee also runs in its caller's scope.
 
 use attributor::pointers::PointsTo;
-use attributor_ir::{AsmReader, Constant, GlobalId, Id, IdVec, Linkage, Module};
+use attributor_ir::{AsmReader, Constant, GlobalId, Id, IdVec, Linkage, Module, TypeId};
 use fixedbitset::FixedBitSet;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -15,7 +15,7 @@ use super::matching::Matching;
 use crate::image::build::{Builder, function_of};
 use crate::image::code::RoutineId;
 use crate::image::flow::{Callee, Event};
-use crate::stack::{Call, Function, FunctionId, Gap, GapKind, Role, ScopeId, Scopes, Site, SiteKind};
+use crate::stack::{Call, Function, FunctionId, Gap, GapKind, Role, ScopeId, Scopes, Site, SiteKind, may_call};
 
 /// How many versions there may be for each routine and scope, before the IR is given up.
 const VERSIONS_FOR_EACH: usize = 16;
@@ -34,8 +34,8 @@ enum Node {
         scope: ScopeId,
         with_direct: bool,
     },
-    /// What code without IR can call through pointers.
-    Foreign,
+    /// What code without IR can call through pointers, or the part of it that a call of this type in Rust can.
+    Foreign(Option<TypeId>),
     Strays,
 }
 
@@ -61,7 +61,7 @@ pub fn narrow(
         nodes: IndexSet::new(),
         builder,
     };
-    let foreign = narrowing.id(Node::Foreign);
+    let foreign = narrowing.id(Node::Foreign(None));
     for (routine, bodies) in matching.bodies.iter() {
         bodies
             .iter()
@@ -177,12 +177,12 @@ impl Narrowing<'_, '_> {
         match node {
             Node::Version { routine, scope, is_inlined } => self.describe_version(routine, scope, is_inlined),
             Node::Targets { scope, with_direct } => self.describe_targets(scope, with_direct),
-            Node::Foreign => self.describe_foreign(),
+            Node::Foreign(rust_type) => self.describe_foreign(rust_type),
             Node::Strays => Function::junction("", self.evidence.strays.iter().copied().map(function_of)),
         }
     }
 
-    fn describe_foreign(&mut self) -> Function {
+    fn describe_foreign(&mut self, rust_type: Option<TypeId>) -> Function {
         let (module, scopes) = (self.module, self.scopes);
         let escaped = module.globals().filter(|&it| self.pointers.escapes(it) && !scopes.of[it].is_empty());
         let mut called: IndexSet<_> = escaped.flat_map(|function| &scopes.of[function]).copied().collect();
@@ -191,11 +191,34 @@ impl Narrowing<'_, '_> {
                 called.extend(site.callees.iter().filter(|&&it| scopes.all[it].function != Some(callee)));
             }
         }
+        called.retain(|&scope| scopes.all[scope].function.is_none_or(|it| may_call(module, rust_type, it)));
         let mut callees: Vec<_> = self.evidence.foreign_taken.iter().copied().map(function_of).collect();
         callees.extend([self.id(Node::Strays), self.builder.any_outside]);
+        callees.extend(self.hides_callbacks().then_some(self.builder.any_taken));
         // What is public escapes by name, and may well have been inlined everywhere.
         called.into_iter().for_each(|scope| self.add_target(scope, false, &mut callees));
         Function::junction("", callees)
+    }
+
+    /// Whether a pointer may lead to a library's function such as `qsort`. What that is given to call does not escape,
+    /// and only a direct call shows it.
+    fn hides_callbacks(&self) -> bool {
+        let traces = self.builder.image.traces;
+        let declared = self.module.globals().filter(|&function| self.module.body(function).is_none());
+        let routines = declared.flat_map(|function| &self.matching.routines[function]).copied();
+        let mut reached: IndexSet<_> = routines.filter(|routine| self.evidence.taken.contains(routine)).collect();
+        let mut next = 0;
+        while let Some(&routine) = reached.get_index(next) {
+            for note in &traces[routine].notes {
+                match note.event {
+                    Event::Call { callee: Callee::Pointer, .. } => return true,
+                    Event::Call { callee: Callee::Routine(callee), .. } => _ = reached.insert(callee),
+                    _ => {}
+                }
+            }
+            next += 1;
+        }
+        false
     }
 
     /// Adds what a pointer to the function of `scope` holds. If it `is_certain` that there is such a pointer and the
@@ -238,9 +261,9 @@ impl Narrowing<'_, '_> {
                 SiteKind::Direct(callee)
                     if self.module[callee].is_declaration() && self.matching.routines[callee].is_empty() =>
                 {
-                    callees.push(self.id(Node::Foreign));
+                    callees.push(self.id(Node::Foreign(None)));
                 }
-                SiteKind::Open => gaps.push((site, self.id(Node::Foreign))),
+                SiteKind::Open => gaps.push((site, self.id(Node::Foreign(site.rust_type)))),
                 SiteKind::Unread => gaps.push((site, self.builder.any_taken)),
                 _ => {}
             }
