@@ -121,9 +121,14 @@ fn each_compiler_meets_its_bound() {
     let roots: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("void ")?.split('(').next()).collect();
     check_all(&builds, |&(machine, compiler, flags)| {
         let workshop = Workshop::new(machines[machine]);
-        // For a Cortex-M0, clang adds up a packed pointer's bytes, which is a gap. An ARM926's vectors are pointers.
-        let has_packed = (machine, compiler) != (0, Clang) && machine != 2;
-        let roots: Vec<_> = roots.iter().copied().filter(|&root| has_packed || root != "path_packed").collect();
+        // For a Cortex-M0, clang adds up a packed pointer's bytes, which is a gap. An ARM926's vectors are pointers,
+        // and its `setjmp` has an instruction that is marked as data.
+        let left_out = match (machine, compiler) {
+            (0, Clang) => &["path_packed"][..],
+            (2, _) => &["path_packed", "path_longjmp"],
+            _ => &[],
+        };
+        let roots: Vec<_> = roots.iter().copied().filter(|root| !left_out.contains(root)).collect();
         let (object, ir) = compiler.compile(&workshop, &source, flags);
         let image = with_driver(&workshop, &[object], &roots);
         let output = workshop.run(&image);

@@ -22,8 +22,8 @@ pub struct Code<'d> {
     pub elf: Elf<'d>,
     /// In order of address.
     pub insts: Vec<Inst>,
-    /// The instructions that some branch goes to.
-    pub branch_targets: FixedBitSet,
+    /// The instructions that some branch goes to, or at which a routine starts or has ended.
+    pub block_starts: FixedBitSet,
     /// In order of address.
     pub routines: IdVec<RoutineId, Routine>,
     /// The data that is surrounded by code: literal pools and jump tables.
@@ -47,11 +47,13 @@ impl<'d> Code<'d> {
         let (insts, islands) = sweep(&elf);
         let mut literals: Vec<_> = insts.iter().filter_map(literal_of).collect();
         literals.sort_unstable();
-        let (branch_targets, routines) = Default::default();
-        let mut code = Self { elf, insts, branch_targets, routines, islands, literals };
-        code.branch_targets = code.insts.iter().filter_map(|inst| code.index_of(inst.branch_target()?)).collect();
+        let (block_starts, routines) = Default::default();
+        let mut code = Self { elf, insts, block_starts, routines, islands, literals };
         code.routines = code.named_routines();
         code.add_unnamed_routines();
+        let ends = code.routines.values().iter().flat_map(|routine| [routine.extent.start, routine.extent.end]);
+        let starts = code.insts.iter().filter_map(Inst::branch_target).chain(ends);
+        code.block_starts = starts.filter_map(|start| code.index_of(start)).collect();
         code
     }
 

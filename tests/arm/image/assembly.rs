@@ -37,6 +37,10 @@ const THUMB_CASES: &[(&str, &str)] = &[
     ("push {r4, lr}; bl shallow; .size entry, . - entry; nop; function next; push {lr}; bl deep; pop {pc}", "16"),
     // Pointers.
     ("push {r0, r1}; ldr r0, =deep; str r0, [sp, #4]; pop {r0, pc}", "200"),
+    (
+        "push {r4, lr}; bl deep; ldr r4, =deep; bl own; pop {r4, pc}; function own; push {r4, lr}; blx r4; pop {r4, pc}",
+        "216",
+    ),
     ("push {r0}; pop {pc}; .ltorg; .word deep", "200"),
     ("ldr r1, =1f; and r0, #1; ldr.w pc, [r1, r0, lsl #2]; .section .rodata; 1: .word shallow, shallow, deep", "8"),
     ("ldr r0, =1f; ldr r0, [r0]; bx r0; .data; 1: .word shallow, deep", "200"),

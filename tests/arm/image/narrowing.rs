@@ -40,6 +40,18 @@ fn callers_are_kept_apart_however_either_side_inlines() {
 }
 
 #[test]
+fn our_own_rewrites_lower_no_bound() {
+    let workshop = Workshop::new(CORTEX_M3);
+    let body = "APART static void first(Hook it) { volatile char bytes[100]; bytes[out & 1] = 1; it(); out++; }
+        APART static void second(Hook it) { volatile char bytes[100]; bytes[out & 1] = 1; it(); out++; }
+        static Hook volatile hooks[] = {small, large};
+        void entry(void) { first(hooks[0]); first(small); second(hooks[1]); second(small); }";
+    let ir = workshop.clang(&source(&workshop, body), "-Oz");
+    let image = with_driver(&workshop, &[workshop.compile(&ir, "--whole-program --keep entry")], &["entry"]);
+    assert!(compare(&workshop, &[image.clone(), ir], &workshop.run(&image))[0].2 > 500);
+}
+
+#[test]
 fn what_the_ir_has_inlined_still_counts() {
     let workshop = Workshop::new(CORTEX_M3);
     let body = "void apply(Hook it) { volatile char bytes[100]; bytes[out & 1] = 1; it(); out++; }
@@ -125,10 +137,8 @@ fn a_library_calls_back_however_it_is_reached() {
         let image = with_driver(&workshop, &[workshop.gcc(&source, "-O1")], &["entry"]);
         let inputs = [image, workshop.clang(&source, "-O1")];
         let bound = report(&workshop, &inputs, "--root entry", "")["roots"][0].take();
-        assert!(
-            bound["bytes"].as_u64().unwrap() > 400 && (bound["complete"] == true || *callee == "search"),
-            "{bound}"
-        );
+        // Once its address is taken, its own pointer may lead to it.
+        assert!(outcome(&bound) == "indirect-call" || complete_bytes(&bound) > 400, "{bound}");
     });
 }
 

@@ -1,12 +1,15 @@
 //! Where branches, calls, jumps and returns lead.
 
+use std::ops::Range;
+
 use super::execute::Via;
 use super::state::State;
 use super::value::{Precision, Source, Value};
 use super::walk::{Guess, Inlined, Walk, Within};
 use super::{Behaviour, Callee, Event, Trouble};
 use crate::image::code::{RoutineId, is_padding};
-use crate::image::decode::{Cond, LR, Op, Operand, Regs};
+use crate::image::decode::{Cond, LR, Op, Operand, Reg, Regs, SP};
+use crate::image::elf::Binding;
 
 /// How many calls deep code is walked as a part of its caller.
 const DEEPEST_INLINING: usize = 6;
@@ -136,7 +139,8 @@ impl Walk<'_> {
             Op::CallThrough(reg) | Op::JumpThrough(Operand::Reg(reg, _)) => Some(reg),
             _ => None,
         };
-        for reg in (0..4).filter(|&reg| Some(reg) != through || !matches!(callee, Callee::Routine(_))) {
+        let arguments = if let Callee::Routine(routine) = callee { self.registers_of(routine, 4) } else { 0..4 };
+        for reg in arguments.filter(|&reg| Some(reg) != through || !matches!(callee, Callee::Routine(_))) {
             self.note_handed_on(&state.get(reg), Some((callee, reg)));
         }
         let behaviour = if let Callee::Routine(routine) = callee { (self.behaviour_of)(routine) } else { STANDARD };
@@ -151,6 +155,11 @@ impl Walk<'_> {
             }
         }
         behaviour.returns
+    }
+
+    /// The registers that may carry values to or from `routine`. A local one may have a convention of its own.
+    fn registers_of(&self, routine: RoutineId, usual: Reg) -> Range<Reg> {
+        0..if self.code.symbols_of(routine).all(|symbol| symbol.binding == Binding::Local) { SP } else { usual }
     }
 
     fn walk_into(&mut self, index: usize, mut state: State) {
@@ -272,7 +281,7 @@ impl Walk<'_> {
     }
 
     /// The extents of the routines that are being walked.
-    fn extents(&self) -> impl Iterator<Item = std::ops::Range<u32>> {
+    fn extents(&self) -> impl Iterator<Item = Range<u32>> {
         let addresses = self.calls_around(self.block.1).map(|call| call.call).chain([self.inst.address]);
         let routines = addresses.filter_map(|address| self.code.routine_around(address)).chain([self.routine]);
         routines.map(|routine| self.code.routines[routine].extent.clone())
@@ -330,7 +339,7 @@ impl Walk<'_> {
     /// Returns to the routine's caller.
     fn leave(&mut self, state: &State, clobbered: Regs) {
         self.reach(state.sp);
-        (0..2).for_each(|reg| self.note_handed_on(&state.get(reg), None));
+        self.registers_of(self.routine, 2).for_each(|reg| self.note_handed_on(&state.get(reg), None));
         let mut changed = state.changed();
         match state.sp.precision {
             Precision::Exact if state.sp.bytes != 0 => return self.leave_irregularly(),

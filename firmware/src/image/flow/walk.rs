@@ -239,8 +239,7 @@ impl<'a> Walk<'a> {
                 paths.iter_mut().for_each(|path| path.0 = Cond::ALWAYS);
             }
             let goes_on = self.code.insts.get(index + 1).is_some_and(|next| next.address == inst.next())
-                && !self.code.branch_targets.contains(index + 1)
-                && self.code.routine_at(inst.next()).is_none();
+                && !self.code.block_starts.contains(index + 1);
             if !goes_on || paths.is_empty() {
                 break;
             }
