@@ -266,21 +266,20 @@ impl Live<'_, '_> {
         const MAX_USES: usize = 64;
         let function = self.function;
         let (block, dominators) = (function.body.block_of(at), function.body.dominators());
+        let mut is_demanded = false;
         for demander in self.demanders(value, |other| dominators.dominates(other, block)).into_iter().take(MAX_USES) {
             let User { inst, block: other } = demander.user;
-            let demand = if self.contains(inst) { self.demand_of(demander) } else { Demand::BEST };
-            let refined = state.meet(&V::demanded(demand));
-            let holds = || match other == block && inst >= at {
-                true => self.first_stop(at..inst).is_none(),
-                false => V::lasts(self, value, Some(inst), at),
-            };
+            let demanded = V::demanded(if self.contains(inst) { self.demand_of(demander) } else { Demand::BEST });
+            let (refined, is_later) = (state.meet(&demanded), other == block && inst >= at);
+            let holds = || if is_later { self.first_stop(at..inst).is_none() } else { V::lasts(self, value, Some(inst), at) };
             if refined != state && holds() {
                 state = refined;
             }
             if state.implies(&enough) {
                 return state;
             }
+            is_demanded |= !is_later && demanded != V::State::worst();
         }
-        if V::SURVIVES_MEMORY { state.meet(&on_every_way_to::<V>(self, value, block, enough)) } else { state }
+        if V::SURVIVES_MEMORY && !is_demanded { state.meet(&on_every_way_to::<V>(self, value, block)) } else { state }
     }
 }

@@ -11,13 +11,11 @@ use crate::engine::Lattice;
 
 const MAX_BLOCKS: usize = 24;
 
-/// What holds of `value` at the start of `block`, up to `enough`. The property must be one that is never lost.
+/// What holds of `value` at the start of `block`. The property must be one that is never lost.
 pub(super) fn on_every_way_to<V: Property>(
     live: &Live<'_, '_>,
     value: Value,
-    block: BlockId,
-    enough: V::State,
-) -> V::State {
+    block: BlockId) -> V::State {
     let function = live.function;
     let first = if let Operand::Inst(inst) = value.kind() { function.body.block_of(inst) } else { BlockId::ENTRY };
     // One user is the point itself, and a single other one is on every way or of no help.
@@ -25,7 +23,7 @@ pub(super) fn on_every_way_to<V: Property>(
         return V::State::worst();
     }
     let demanders = live.demanders(value, |_| true);
-    Ways::<V> { live, value, first, enough, demanders: &demanders, visited: SmallVec::new() }.to(block)
+    Ways::<V> { live, value, first, demanders: &demanders, visited: SmallVec::new() }.to(block)
 }
 
 struct Ways<'w, 'a, 'm, V: Property> {
@@ -33,7 +31,6 @@ struct Ways<'w, 'a, 'm, V: Property> {
     value: Value,
     /// The block that defines the value.
     first: BlockId,
-    enough: V::State,
     demanders: &'w [Demander],
     visited: SmallVec<[(BlockId, V::State); MAX_BLOCKS]>,
 }
@@ -62,16 +59,17 @@ impl<V: Property> Ways<'_, '_, '_, V> {
         state
     }
 
+    /// The last use or test on a way speaks for it.
     fn along(&mut self, from: BlockId, to: BlockId) -> V::State {
         let (live, mut state) = (self.live, V::State::worst());
         for_each_comparison_on_edge(live.function, self.value, (from, to), &mut |predicate, other| {
             state = state.meet(&V::compared(live.function, predicate, other));
         });
         for &demander in self.demanders.iter().filter(|each| each.user.block == from) {
-            if !state.implies(&self.enough) {
+            if state == V::State::worst() {
                 state = state.meet(&V::demanded(live.demand_of(demander)));
             }
         }
-        if state.implies(&self.enough) { state } else { state.meet(&self.to(from)) }
+        if state == V::State::worst() { self.to(from) } else { state }
     }
 }

@@ -11,7 +11,7 @@
 use std::sync::OnceLock;
 
 use attributor_ir::{
-    Attr, AttrPosition, Captures, Constant, GlobalId, GlobalUses, IdVec, InstId, MemoryUse, ModRef, Module, Op,
+    Attr, AttrPosition, Captures, Constant, GlobalId, GlobalKind, GlobalUses, IdVec, InstId, Intrinsic, MemoryUse, ModRef, Module, Op,
     Operand, Value,
 };
 use smallvec::SmallVec;
@@ -124,6 +124,14 @@ pub(super) struct Mention {
     pub address: Value,
 }
 
+impl Mention {
+    /// The use of `operand`, if that is an address in a local variable.
+    #[inline]
+    pub fn of(module: &Module, function: GlobalId, inst: InstId, operand: Value) -> Option<Self> {
+        is_local_variable(module, global_under(module, operand)?).then_some(Self { function, inst, address: operand })
+    }
+}
+
 /// A variable that only the module's instructions can name.
 pub(super) struct PrivateVariable {
     mentions: Vec<Mention>,
@@ -132,7 +140,7 @@ pub(super) struct PrivateVariable {
 
 /// The global that the constant `address` is, or is an offset from.
 #[inline]
-pub(super) fn global_under(module: &Module, mut address: Value) -> Option<GlobalId> {
+fn global_under(module: &Module, mut address: Value) -> Option<GlobalId> {
     loop {
         match address.kind() {
             Operand::Global(global) => return Some(global),
@@ -144,8 +152,8 @@ pub(super) fn global_under(module: &Module, mut address: Value) -> Option<Global
 
 /// Whether the global's own line allows it to be a [`PrivateVariable`].
 #[inline]
-pub(super) fn is_local_variable(module: &Module, global: GlobalId) -> bool {
-    let is_mutable = matches!(&module[global].kind, attributor_ir::GlobalKind::Variable(each) if !each.is_constant);
+fn is_local_variable(module: &Module, global: GlobalId) -> bool {
+    let is_mutable = matches!(&module[global].kind, GlobalKind::Variable(each) if !each.is_constant);
     is_mutable && module[global].linkage.is_local()
 }
 
@@ -341,7 +349,7 @@ impl<'a> Walk<'a> {
                 let callee = function.module.intrinsic(function.body[site.call].callee);
                 self.found
                     .lifetime_starts
-                    .extend((callee == Some(attributor_ir::Intrinsic::LifetimeStart)).then_some(site.inst));
+                    .extend((callee == Some(Intrinsic::LifetimeStart)).then_some(site.inst));
                 Some(())
             }
             Builtin::Memory { .. } => {

@@ -33,6 +33,7 @@ impl Offset {
         align.at_offset(self.constant).at_offset(self.stride as i64)
     }
 
+    #[inline]
     pub fn then(self, next: Self) -> Self {
         // Beyond this the sum might wrap on the target. Calling it unknown is always safe.
         let constant = Some(self.constant + next.constant).filter(|sum| sum.unsigned_abs() < 1 << 30);
@@ -63,8 +64,12 @@ impl Offset {
     }
 }
 
-fn gcd(first: u64, second: u64) -> u64 {
-    if second == 0 { first } else { gcd(second, first % second) }
+#[inline]
+fn gcd(mut first: u64, mut second: u64) -> u64 {
+    while second != 0 {
+        (first, second) = (second, first % second);
+    }
+    first
 }
 
 /// One thing that a load from a constant table may give.
@@ -99,6 +104,13 @@ impl Definition<'_> {
     }
 
     fn distance(self, source: TypeId, indices: &[Value], limit: u64) -> Option<(i64, u64)> {
+        // Most name one field of a structure.
+        if let &[first, field] = indices
+            && let (Some(Constant::Int(0)), Some(&Constant::Int(field))) = (self.module.constant(first), self.module.constant(field))
+            && let Some(&offset) = self.module.certain_layout(source)?.field_offsets.get(usize::try_from(field).ok()?)
+        {
+            return (offset < limit).then_some((offset as i64, 0));
+        }
         let (mut ty, mut constant, mut stride) = (source, 0i64, 0);
         for (position, &index) in indices.iter().enumerate() {
             let index = self.integer(self.resolve(index));

@@ -238,7 +238,7 @@ impl<'a> Definition<'a> {
     /// [resolves](Definition::resolve) to the value hands on its own users.
     #[inline]
     pub fn users(self, value: Value) -> &'a [User] {
-        self.summary.users.get_or_init(|| Users::new(self.body, self.summary)).of(self.body, value)
+        self.summary.users.get_or_init(|| Users::new(self.body, self.summary, |_, _| {})).of(self.body, value)
     }
 
     /// Whether `value` is a stack slot that only its own loads and stores touch.

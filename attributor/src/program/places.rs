@@ -5,7 +5,11 @@
 //!
 //! A pointer that has been through memory is left to the [analysis of pointers](crate::pointers), where that has run.
 
-use attributor_ir::{Constant, GlobalId, InstId, Op, Operand, TypeId, Value};
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use attributor_ir::{Body, Constant, GlobalId, Id, InstId, Op, Operand, TypeId, Value};
 use smallvec::SmallVec;
 
 use super::{Definition, Loaded, Offset, Param};
@@ -25,23 +29,33 @@ pub(crate) enum Object {
 /// Where a pointer may point. Without an object, it is an offset from null.
 type Origin = (Option<Object>, Offset);
 
-type Origins = SmallVec<[Origin; 2]>;
+type Origins = SmallVec<[Origin; 1]>;
 
-/// For each parameter, where its callers' operands point, if that is known.
-pub(super) type PassedOrigins = Box<[Option<Box<[Origin]>>]>;
+/// What searches have found in one body. Every load from a pointer asks again.
+pub(super) struct KnownOrigins {
+    /// For each parameter, where its callers' operands point, if that is known.
+    of_params: OnceLock<Box<[Option<Origins>]>>,
+    /// A bit for each instruction, which is set once its result is found to be unknown.
+    is_unknown: Box<[AtomicU64]>,
+}
+
+impl KnownOrigins {
+    pub fn new(body: &Body) -> Self {
+        let words = 0..body.insts().len().div_ceil(64);
+        Self { of_params: OnceLock::new(), is_unknown: words.map(|_| AtomicU64::new(0)).collect() }
+    }
+}
 
 impl Definition<'_> {
     /// Every place that an access through `pointer` may start at, if all are known.
     pub(crate) fn places_of(self, pointer: Value) -> Option<SmallVec<[(Object, Offset); 2]>> {
-        let (base, last) = self.base_of(pointer);
-        let searched;
+        let (base, searched) = (self.strip_offsets(pointer), &mut None);
         let origins = match base.kind() {
-            Operand::Arg(index) => self.passed_origins()[index as usize].as_deref()?,
-            _ => {
-                searched = origins(self, base)?;
-                &searched
-            }
+            Operand::Arg(index) => self.origins_of_params()[index as usize].as_ref()?,
+            Operand::Inst(inst) => searched.insert(self.origins_of_result(inst)?),
+            Operand::Global(_) | Operand::Const(_) => searched.insert(origins(self, base)?),
         };
+        let (_, last) = Some(self.base_of(pointer)).filter(|&(same, _)| same == base)?;
         let mut places = SmallVec::new();
         for &(object, offset) in origins {
             match (object, offset.then(last)) {
@@ -74,12 +88,29 @@ impl Definition<'_> {
         self.pointees_of(pointer).filter(|pointees| pointees.len() <= MAX_PLACES)?.into_iter().map(place).collect()
     }
 
-    fn passed_origins(&self) -> &PassedOrigins {
-        let of_param = |param: Param| {
-            let is_pointer = self.ir.is_pointer(self.ir.param_type(param));
-            is_pointer.then(|| origins(*self, param.value())).flatten().map(SmallVec::into_boxed_slice)
-        };
-        self.summary.passed_origins.get_or_init(|| self.ir.params(self.id).map(of_param).collect())
+    fn origins_of_params(&self) -> &[Option<Origins>] {
+        let of_param = |param: Param| self.ir.is_pointer(self.ir.param_type(param)).then(|| origins(*self, param.value()))?;
+        self.summary.origins.of_params.get_or_init(|| self.ir.params(self.id).map(of_param).collect())
+    }
+
+    fn origins_of_result(self, inst: InstId) -> Option<Origins> {
+        let (word, bit) = (&self.summary.origins.is_unknown[inst.index() / 64], 1 << (inst.index() % 64));
+        (word.load(Relaxed) & bit == 0 && self.may_have_origins(inst.into())).then_some(())?;
+        origins(self, inst.into()).or_else(|| {
+            word.fetch_or(bit, Relaxed);
+            None
+        })
+    }
+
+    /// Rules out at a glance the commonest pointers that a search would give up on.
+    fn may_have_origins(self, base: Value) -> bool {
+        match base.kind() {
+            Operand::Inst(inst) if let Op::Load { ptr, .. } = self.body[inst].op => {
+                matches!(self.strip_offsets(ptr).kind(), Operand::Global(_)) || self.stores_read_by(inst).is_some()
+            }
+            Operand::Arg(_) => self.ir.knows_all_callers(self.id),
+            _ => true,
+        }
     }
 }
 
@@ -120,6 +151,7 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn follow(&mut self, function: Definition<'a>, value: Value, later: Offset) -> Option<()> {
+        function.may_have_origins(function.strip_offsets(value)).then_some(())?;
         let (base, offset) = function.base_of(value);
         if let Some(offset) = self.reached.admit(function.id, base, offset.then(later)) {
             self.pending.push((function, base, offset));

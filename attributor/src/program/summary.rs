@@ -7,7 +7,7 @@ use attributor_ir::{Body, GlobalId, InstId, MemoryUse, Module, Op, Ordering};
 use super::accesses::{LazyAccesses, Mention};
 use super::flow::Flow;
 use super::loops::Loops;
-use super::places::PassedOrigins;
+use super::places::KnownOrigins;
 use super::slots::Slots;
 use super::users::{self, Users};
 use super::{CallSite, Distrust, Settings};
@@ -28,7 +28,7 @@ pub(super) struct Summary {
     pub local_accesses: Box<[LazyAccesses]>,
     /// The uses of the module's local variables.
     pub mentions: Vec<Mention>,
-    pub passed_origins: OnceLock<PassedOrigins>,
+    pub origins: KnownOrigins,
     pub returns_twice: bool,
     pub flow: Flow,
     pub slots: Slots,
@@ -49,7 +49,7 @@ impl Summary {
             allocas: Vec::new(),
             local_accesses: Box::default(),
             mentions: Vec::new(),
-            passed_origins: OnceLock::new(),
+            origins: KnownOrigins::new(body),
             returns_twice: false,
             flow: Flow::new(body),
             slots: Slots::default(),
@@ -61,11 +61,15 @@ impl Summary {
             summary.slots = Slots::new(module, id, body, &summary);
         }
         summary.local_accesses = summary.allocas.iter().map(|_| OnceLock::new()).collect();
-        summary.mentions = users::mentions(module, id, body, &summary);
+        let mut mentions = Vec::new();
+        let mut note = |inst, address| mentions.extend(Mention::of(module, id, inst, address));
         // Now the body is still in the cache, and no component is waiting for it.
         if settings.needs_users && summary.distrust.is_none() {
-            summary.users = Users::new(body, &summary).into();
+            summary.users = Users::new(body, &summary, note).into();
+        } else {
+            users::for_each_use(body, &summary, |user, operand| note(user.inst, operand));
         }
+        summary.mentions = mentions;
         Some(summary)
     }
 
