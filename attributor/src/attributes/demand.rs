@@ -271,7 +271,8 @@ impl Live<'_, '_> {
             let User { inst, block: other } = demander.user;
             let demanded = V::demanded(if self.contains(inst) { self.demand_of(demander) } else { Demand::BEST });
             let (refined, is_later) = (state.meet(&demanded), other == block && inst >= at);
-            let holds = || if is_later { self.first_stop(at..inst).is_none() } else { V::lasts(self, value, Some(inst), at) };
+            let holds =
+                || if is_later { self.first_stop(at..inst).is_none() } else { V::lasts(self, value, Some(inst), at) };
             if refined != state && holds() {
                 state = refined;
             }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::immutable::Writers;
 use super::uses::Use;
-use super::{Call, Captured, Cx, Live, Liveness, NeverWritten, Passed, flag};
+use super::{Call, Captured, Cx, Live, Liveness, NeverRead, NeverWritten, Passed, flag};
 use crate::engine::{Attribute, Bounds, Direction, Requirements};
 use crate::facts::{Explanation, Facts, Inference, Manifest, PositionKind, Subject};
 use crate::program::{Ir, Param, label};
@@ -66,7 +66,8 @@ impl Attribute<Ir<'_>> for FreshResult {
     }
 }
 
-/// Every call passes a pointer to an object that the function has no other way to reach, or that nothing may change.
+/// Every call passes a pointer to an object that the function has no other way to reach, that nothing may change, or
+/// that the function never accesses through it.
 pub struct Unaliased;
 
 impl Attribute<Ir<'_>> for Unaliased {
@@ -77,6 +78,7 @@ impl Attribute<Ir<'_>> for Unaliased {
 
     fn requires(&self, needs: &mut Requirements<Ir<'_>>) {
         needs.add(FreshResult);
+        needs.add(NeverRead::default());
         needs.add(NeverWritten::default());
         needs.benefits_from::<Passed<Writers>>();
     }
@@ -92,6 +94,9 @@ impl Attribute<Ir<'_>> for Unaliased {
 
     fn update(&self, cx: &Cx<'_, '_>, param: Param) -> bool {
         let only_reads = cx.aside(|| cx.get::<NeverWritten>(param));
+        if only_reads && cx.aside(|| cx.get::<NeverRead>(param)) {
+            return true;
+        }
         cx.live_callers(param.function).all(|(caller, call)| {
             let operand = call.args()[param.index as usize];
             let object = caller.function.strip_offsets(operand);

@@ -146,7 +146,8 @@ fn compare(
         _ => outcome,
     };
     let outcomes = outcome(predicate, TRUE).join(&outcome(negated(predicate), FALSE));
-    let is_inside = rhs.len() == 1 && bounds.bounds().start() < rhs.bounds().start() && rhs.bounds().end() < bounds.bounds().end();
+    let is_inside =
+        rhs.len() == 1 && bounds.bounds().start() < rhs.bounds().start() && rhs.bounds().end() < bounds.bounds().end();
     let may_lie_in_a_gap = is_inside && matches!(predicate, IntPredicate::Eq | IntPredicate::Ne);
     match may_lie_in_a_gap.then(|| query.few_integers(lhs, at)).flatten() {
         Some(few) => few.into_iter().fold(Interval::EMPTY, |all, each| {

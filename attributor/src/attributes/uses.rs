@@ -10,7 +10,7 @@ use attributor_ir::{BinaryOp, CaptureParts, CastOp, Inst, InstId, IntPredicate, 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::{Call, Live, NonNull, Query};
+use super::{Call, Live};
 use crate::engine::{Bounds, Lattice};
 use crate::facts::Subject;
 use crate::program::{Builtin, Ir, LocalRead, Param};
@@ -139,9 +139,10 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
             Op::ICmp { predicate: IntPredicate::Eq | IntPredicate::Ne, lhs, rhs }
                 if function.is_null(function.resolve(if is(lhs) { rhs } else { lhs })) =>
             {
-                let leak = Use::Leak(self.betrayed_by_null_test(value));
+                let leak = Use::Leak(self.betrayed_by_null_test(value, inst));
                 return self.report(inst, leak, "tests whether the pointer is null");
             }
+            Op::ICmp { predicate, lhs, rhs } if self.only_compares_offsets(predicate, [lhs, rhs]) => return true,
             Op::ICmp { .. } => return self.report(inst, Use::Leak(CaptureParts::ADDRESS), "compares the pointer"),
             Op::Cast { op: CastOp::PtrToInt | CastOp::PtrToAddr, .. } if self.only_measures_distances(inst) => {
                 return true;
@@ -188,6 +189,21 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
             is_accepted && uses.next().is_some()
         });
         is_complete || is_accepted && self.report(store, all, "stores the pointer for too many uses to follow")
+    }
+
+    /// Whether both operands point into the root's object, so that the outcome is the same wherever that lies.
+    fn only_compares_offsets(&self, predicate: IntPredicate, operands: [Value; 2]) -> bool {
+        use IntPredicate::*;
+        let (live, function) = (self.live, self.live.function);
+        let is_in_object = |operand| match predicate {
+            Eq | Ne => live.all_objects(operand, |object| object == self.root),
+            // An offset that may wrap shows how near the end of the address space the object is.
+            Ult | Ule | Ugt | Uge => {
+                matches!(function.base_of(operand), (base, offset) if base == self.root && offset.is_inbounds)
+            }
+            Slt | Sle | Sgt | Sge => false,
+        };
+        matches!(self.root.kind(), Operand::Arg(_)) && live.cx.aside(|| operands.into_iter().all(is_in_object))
     }
 
     /// Whether the integer `address` only takes part in differences between two pointers into the root's object.
@@ -241,17 +257,15 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
         true
     }
 
-    /// What is learnt of the root by learning whether `value` is null.
-    fn betrayed_by_null_test(&self, value: Value) -> CaptureParts {
+    /// What is learnt of the root by learning at `at` whether `value` is null.
+    fn betrayed_by_null_test(&self, value: Value, at: InstId) -> CaptureParts {
         let function = self.live.function;
         let (base, offset) = function.base_of(value);
         let keeps_nullness = value == base || offset.is_inbounds && function.null_is_invalid(function.type_of(value));
         match base.kind() {
             // After an offset that may wrap, the test tells whether the pointer had one particular address.
             _ if base != self.root || !keeps_nullness => CaptureParts::ADDRESS,
-            Operand::Arg(_) if self.live.cx.aside(|| Query::<NonNull>::anywhere(self.live, base)) => {
-                CaptureParts::empty()
-            }
+            Operand::Arg(_) if self.live.cx.aside(|| self.live.is_nonnull(base, at)) => CaptureParts::empty(),
             _ => CaptureParts::ADDRESS_IS_NULL,
         }
     }
@@ -285,7 +299,7 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
         let is_traceable = call.ir().may_hold_pointer(call.caller.body[inst].ty);
         let mut leaked = if is_traceable { captures.other } else { captures.other | captures.ret };
         if leaked.contains(CaptureParts::ADDRESS_IS_NULL) && !leaked.contains(CaptureParts::ADDRESS) {
-            leaked = (leaked & CaptureParts::PROVENANCE) | self.betrayed_by_null_test(value);
+            leaked = (leaked & CaptureParts::PROVENANCE) | self.betrayed_by_null_test(value, inst);
         }
         (leaked.is_empty() || (self.accept)(inst, Use::Kept(leaked)))
             && (captures.ret.is_empty() || !is_traceable || self.merge_into(inst))

@@ -11,8 +11,8 @@
 use std::sync::OnceLock;
 
 use attributor_ir::{
-    Attr, AttrPosition, Captures, Constant, GlobalId, GlobalKind, GlobalUses, IdVec, InstId, Intrinsic, MemoryUse, ModRef, Module, Op,
-    Operand, Value,
+    Attr, AttrPosition, Captures, Constant, GlobalId, GlobalKind, GlobalUses, IdVec, InstId, Intrinsic, MemoryUse,
+    ModRef, Module, Op, Operand, Value,
 };
 use smallvec::SmallVec;
 
@@ -347,9 +347,7 @@ impl<'a> Walk<'a> {
         match site.builtin {
             Builtin::Lifetime if is_at_home && pointer.is_direct => {
                 let callee = function.module.intrinsic(function.body[site.call].callee);
-                self.found
-                    .lifetime_starts
-                    .extend((callee == Some(Intrinsic::LifetimeStart)).then_some(site.inst));
+                self.found.lifetime_starts.extend((callee == Some(Intrinsic::LifetimeStart)).then_some(site.inst));
                 Some(())
             }
             Builtin::Memory { .. } => {

@@ -106,7 +106,8 @@ impl Definition<'_> {
     fn distance(self, source: TypeId, indices: &[Value], limit: u64) -> Option<(i64, u64)> {
         // Most name one field of a structure.
         if let &[first, field] = indices
-            && let (Some(Constant::Int(0)), Some(&Constant::Int(field))) = (self.module.constant(first), self.module.constant(field))
+            && let (Some(Constant::Int(0)), Some(&Constant::Int(field))) =
+                (self.module.constant(first), self.module.constant(field))
             && let Some(&offset) = self.module.certain_layout(source)?.field_offsets.get(usize::try_from(field).ok()?)
         {
             return (offset < limit).then_some((offset as i64, 0));

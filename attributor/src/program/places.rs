@@ -89,7 +89,8 @@ impl Definition<'_> {
     }
 
     fn origins_of_params(&self) -> &[Option<Origins>] {
-        let of_param = |param: Param| self.ir.is_pointer(self.ir.param_type(param)).then(|| origins(*self, param.value()))?;
+        let of_param =
+            |param: Param| self.ir.is_pointer(self.ir.param_type(param)).then(|| origins(*self, param.value()))?;
         self.summary.origins.of_params.get_or_init(|| self.ir.params(self.id).map(of_param).collect())
     }
 

@@ -20,6 +20,7 @@ declare void @free(ptr captures(none))
 declare i32 @opaque(ptr)
 declare void @raise() noreturn
 declare i32 @personality(...)
+declare void @llvm.assume(i1)
 declare void @llvm.va_start.p0(ptr)
 declare void @llvm.memcpy.p0.p0.i32(ptr, ptr, i32, i1)
 declare void @llvm.memset.p0.i32(ptr, i8, i32, i1)
@@ -222,7 +223,11 @@ impl<'a> Writer<'a> {
 
     fn call_outside(&mut self) {
         let pointer = self.value("ptr");
-        match self.choices.below(5) {
+        match self.choices.below(6) {
+            5 => {
+                let condition = self.condition();
+                self.line(format!("call void @llvm.assume(i1 {condition})"));
+            }
             0 | 1 => _ = self.define("ptr", "call ptr @malloc(i32 8)".into()),
             2 => self.line(format!("call void @free(ptr {pointer})")),
             _ => {

@@ -360,11 +360,13 @@ impl<'a> Machine<'a> {
 
     fn compare(&mut self, predicate: IntPredicate, operands: [Value; 2]) -> Value {
         let [Some(lhs), Some(rhs)] = operands.each_ref().map(Value::bits) else { return Value::Poison };
-        operands
-            .iter()
-            .filter(|_| lhs != 0 && rhs != 0)
-            .filter_map(Value::as_pointer)
-            .for_each(|each| self.observer.compare(each));
+        // A parameter on which both are based shows only their distance.
+        for [own, other] in [[&operands[0], &operands[1]], [&operands[1], &operands[0]]] {
+            if let Some(mut pointer) = own.as_pointer().filter(|_| lhs != 0 && rhs != 0).cloned() {
+                pointer.tags.retain(|&tag| !other.has_tag(tag));
+                self.observer.compare(&pointer);
+            }
+        }
         Value::Int(i32::from(match predicate {
             IntPredicate::Eq => lhs == rhs,
             IntPredicate::Ne => lhs != rhs,

@@ -77,6 +77,7 @@ impl Machine<'_> {
         let cells = match self.module[callee].intrinsic() {
             // The list simply holds the one variadic argument.
             Some(Intrinsic::VaStart) => vec![caller.variadic.clone()],
+            Some(Intrinsic::Assume) => return require(args[0].bits() == Some(1)),
             Some(Intrinsic::Memset) => count.map(|_| Value::Int(0)).collect(),
             Some(Intrinsic::Memcpy) => {
                 let ends = args[0].bits().zip(args[1].bits());
