@@ -71,6 +71,28 @@ fn wide_switch(count: usize) -> String {
     )
 }
 
+/// Each field of a variable and of a new block is written and tested, and the parameter is kept in a local object.
+fn many_fields(count: usize) -> String {
+    let field = |n: usize| {
+        format!(
+            "b{n}: %g{n} = getelementptr i32, ptr @fields, i32 {n}  store i32 1, ptr %g{n}  %v{n} = load i32, ptr %g{n}
+             %h{n} = getelementptr i32, ptr %block, i32 {n}  store i32 %v{n}, ptr %h{n}
+             %l{n} = getelementptr ptr, ptr %local, i32 {n}  store ptr %p, ptr %l{n}  call void @leaf(ptr %l{n})
+             %c{n} = icmp eq i32 %v{n}, 2  br i1 %c{n}, label %b{count}, label %b{}\n",
+            n + 1
+        )
+    };
+    format!(
+        "target datalayout = \"e-p:32:32\"
+         @fields = internal global [{count} x i32] zeroinitializer
+         declare ptr @malloc(i32)
+         define internal void @leaf(ptr %box) {{ %q = load ptr, ptr %box  ret void }}
+         define ptr @f0(ptr %p) {{ %local = alloca [{count} x ptr]  %block = call ptr @malloc(i32 8)  br label %b0
+         {} b{count}: ret ptr %p }}",
+        (0..count).map(field).collect::<String>()
+    )
+}
+
 fn assert_solved(facts: &Facts<'_>) {
     let first = facts.program().module().global_named("f0").unwrap();
     assert!(facts.solution().has_converged());
@@ -149,6 +171,11 @@ fn uses_that_lie_far_apart() {
 #[test]
 fn one_wide_switch() {
     assert_linear_instructions(wide_switch);
+}
+
+#[test]
+fn objects_with_many_fields() {
+    assert_linear_instructions(many_fields);
 }
 
 /// Each handler is in a constant table and is registered on a list. As many calls go through either.

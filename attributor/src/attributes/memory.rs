@@ -172,17 +172,15 @@ impl Live<'_, '_> {
 
     /// A block that the library allocates is part of its hidden state for as long as only this function has it.
     fn location_of_result(&self, call: Call<'_, '_>) -> MemoryEffects {
-        const MAX_USES: usize = 64;
         let Some(&[allocator]) = call.site.targets() else { return REACHABLE };
         let promised = |position| call.ir().promised(allocator, position);
         if !promised(AttrPosition::Return).has(Attr::NoAlias) || call.ir().definition(allocator).is_some() {
             return REACHABLE;
         }
-        let mut uses = 0..MAX_USES;
-        let stays = |each: Use<'_, '_>| uses.next().is_some() && !each.lets_read() && !matches!(each, Use::Return);
+        let mut stays = |_, each: Use<'_, '_>| !each.lets_read() && !matches!(each, Use::Return);
         let is_hidden = written(promised(AttrPosition::Function)).at(MemoryLocation::Other).is_empty();
         match is_hidden {
-            true if self.all_uses(call.inst().into(), stays) => HIDDEN,
+            true if self.walk(call.inst().into(), 1, &mut stays) => HIDDEN,
             true => GLOBAL,
             false => REACHABLE,
         }

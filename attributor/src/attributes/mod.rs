@@ -28,10 +28,12 @@
 //! # Ok::<(), attributor_ir::ParseError>(())
 //! ```
 
+mod addresses;
 mod call;
 mod conditions;
 mod constant;
 mod contents;
+mod copies;
 mod demand;
 mod escape;
 mod fields;

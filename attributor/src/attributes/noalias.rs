@@ -66,8 +66,7 @@ impl Attribute<Ir<'_>> for FreshResult {
     }
 }
 
-/// Every call passes a pointer to an object that the function has no other way to reach, that nothing may change, or
-/// that the function never accesses through it.
+/// Every call passes a pointer to an object that the function has no other way to reach, or that nothing may change.
 pub struct Unaliased;
 
 impl Attribute<Ir<'_>> for Unaliased {
@@ -78,7 +77,6 @@ impl Attribute<Ir<'_>> for Unaliased {
 
     fn requires(&self, needs: &mut Requirements<Ir<'_>>) {
         needs.add(FreshResult);
-        needs.add(NeverRead::default());
         needs.add(NeverWritten::default());
         needs.benefits_from::<Passed<Writers>>();
     }
@@ -94,9 +92,6 @@ impl Attribute<Ir<'_>> for Unaliased {
 
     fn update(&self, cx: &Cx<'_, '_>, param: Param) -> bool {
         let only_reads = cx.aside(|| cx.get::<NeverWritten>(param));
-        if only_reads && cx.aside(|| cx.get::<NeverRead>(param)) {
-            return true;
-        }
         cx.live_callers(param.function).all(|(caller, call)| {
             let operand = call.args()[param.index as usize];
             let object = caller.function.strip_offsets(operand);
@@ -172,6 +167,7 @@ impl Inference for NoAlias {
     fn solve(&self, needs: &mut Requirements<Ir<'_>>) {
         needs.add(FreshResult);
         needs.add(Unaliased);
+        needs.add(NeverRead::default());
     }
 
     fn manifest(&self, subject: Subject<'_, '_>) -> Option<Manifest> {
@@ -183,18 +179,25 @@ impl Inference for NoAlias {
 
     fn explain(&self, subject: Subject<'_, '_>, _: &str) -> Explanation {
         match subject.param() {
-            Some(param) => subject.facts.explanation::<Unaliased>(param),
+            Some(param) => {
+                let holds = subject.facts.is_noalias(param.function, param.position());
+                subject.facts.explanation::<Unaliased>(param).holding(holds)
+            }
             None => subject.facts.explanation::<FreshResult>(subject.function),
         }
     }
 }
 
 impl Facts<'_> {
-    /// Whether the parameter or result at `position` is `noalias`.
+    /// Whether the parameter or result at `position` is `noalias`. A parameter that is never accessed is.
     pub fn is_noalias(&self, function: GlobalId, position: AttrPosition) -> bool {
         self.ir.promised(function, position).has(Attr::NoAlias)
             || match position {
-                AttrPosition::Param(index) => self.get::<Unaliased>(Param::new(function, index)),
+                AttrPosition::Param(index) => {
+                    let param = Param::new(function, index);
+                    let is_untouched = || self.get::<NeverRead>(param) && self.get::<NeverWritten>(param);
+                    self.get::<Unaliased>(param) || self.ir.trusted(function).is_some() && is_untouched()
+                }
                 AttrPosition::Return => self.get::<FreshResult>(function),
                 AttrPosition::Function => false,
             }

@@ -71,12 +71,18 @@ impl Property for NoUndef {
         let passes_on = match function.body[inst].op {
             Op::Freeze(_) | Op::Alloca { .. } => return true,
             Op::Load { ptr, access } => {
-                let is_from_table =
-                    || !access.is_volatile && !function.refines_load(inst) && function.is_in_full_table(ptr);
+                let is_from_table = || {
+                    width.is_some_and(|width| width % 8 == 0)
+                        && !access.is_volatile
+                        && !function.refines_load(inst)
+                        && function.is_in_full_table(ptr)
+                };
                 return flags.intersects(InstFlags::HAS_NOUNDEF | InstFlags::HAS_DEREFERENCEABLE) || is_from_table();
             }
             Op::Gep { .. } if flags.intersects(POISONING_FLAGS) => match function.step_back(value) {
-                Some((base, offset)) if offset.exact() == Some(0) => return query.of(base, at),
+                Some((base, offset)) if offset.exact() == Some(0) && has_constant_indices(function, inst) => {
+                    return query.of(base, at);
+                }
                 _ => return points_into_object(query, value, at),
             },
             Op::Binary { op: op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul), lhs, rhs }
@@ -143,6 +149,11 @@ fn whole_fields(function: Definition<'_>, aggregate: Value) -> Option<SmallVec<[
         _ => return None,
     };
     all_inserted(function, aggregate, count).collect()
+}
+
+fn has_constant_indices(function: Definition<'_>, inst: InstId) -> bool {
+    let Op::Gep { indices, .. } = function.body[inst].op else { return false };
+    function.body[indices].iter().all(|&index| function.integer(index).is_some())
 }
 
 fn is_defined(query: &mut Query<'_, '_, '_, NoUndef>, constant: &Constant, value: Value, at: InstId) -> bool {

@@ -3,17 +3,19 @@
 //! The walk follows the pointer forwards into every value that may be based on it. A use that it does not model counts
 //! as a leak of everything, and after a leak the pointer may be accessed and freed behind the walk's back.
 //!
-//! A pointer that is stored in an object of the function's own frame is followed into the loads that may read it, in
-//! callees too, if all of them are known.
+//! `copies.rs` follows it through the function's own frame, and `addresses.rs` judges comparisons and conversions.
 
-use attributor_ir::{BinaryOp, CaptureParts, CastOp, Inst, InstId, IntPredicate, ModRef, Op, Operand, TypeId, Value};
+use attributor_ir::{CaptureParts, CastOp, InstId, IntPredicate, ModRef, Op, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{Call, Live};
 use crate::engine::{Bounds, Lattice};
 use crate::facts::Subject;
-use crate::program::{Builtin, Ir, LocalRead, Param};
+use crate::program::{Builtin, Ir, Param};
+
+/// The uses that a walk may see on behalf of another.
+const MAX_INNER_USES: usize = 128;
 
 /// One thing that happens to a pointer, or to another that is based on it.
 #[derive(Clone, Copy)]
@@ -83,15 +85,20 @@ impl<'a, 'm> Live<'a, 'm> {
 
     /// Like [`Live::all_uses`], with the instruction of each use.
     pub(super) fn all_uses_at(&self, pointer: Value, accept: &mut dyn FnMut(InstId, Use<'a, 'm>) -> bool) -> bool {
-        self.walk(pointer, true, accept)
+        self.walk(pointer, 0, accept)
     }
 
-    fn walk(&self, pointer: Value, follows_stores: bool, accept: &mut dyn FnMut(InstId, Use<'a, 'm>) -> bool) -> bool {
+    /// Like [`Live::all_uses_at`], within `depth` other questions. Then a long walk answers no.
+    pub(super) fn walk(&self, pointer: Value, depth: u32, accept: &mut dyn FnMut(InstId, Use<'a, 'm>) -> bool) -> bool {
         let pending = SmallVec::from_slice(&[pointer]);
-        let mut walk =
-            Walk { live: self, root: pointer, follows_stores, accept, pending, merges: FxHashSet::default() };
+        let mut walk = Walk { live: self, root: pointer, depth, accept, pending, merges: FxHashSet::default() };
+        // Many questions may lead to one inner walk.
+        let mut budget = if depth == 0 { usize::MAX } else { MAX_INNER_USES };
         while let Some(value) = walk.pending.pop() {
-            let mut users = self.function.users(value).iter().filter(|user| self.contains(user.inst));
+            let users = self.function.users(value);
+            let Some(rest) = budget.checked_sub(users.len()) else { return false };
+            budget = rest;
+            let mut users = users.iter().filter(|user| self.contains(user.inst));
             if !users.all(|user| walk.visit(value, user.inst)) {
                 return false;
             }
@@ -100,11 +107,12 @@ impl<'a, 'm> Live<'a, 'm> {
     }
 }
 
-struct Walk<'w, 'a, 'm> {
-    live: &'w Live<'a, 'm>,
-    root: Value,
-    follows_stores: bool,
-    accept: &'w mut dyn FnMut(InstId, Use<'a, 'm>) -> bool,
+pub(super) struct Walk<'w, 'a, 'm> {
+    pub live: &'w Live<'a, 'm>,
+    pub root: Value,
+    /// How many other questions have led to this one.
+    pub depth: u32,
+    pub accept: &'w mut dyn FnMut(InstId, Use<'a, 'm>) -> bool,
     pending: SmallVec<[Value; 16]>,
     /// The values that can be reached in more than one way, and have been.
     merges: FxHashSet<InstId>,
@@ -127,12 +135,10 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
             Op::Load { access, .. } => (ModRef::READ, access),
             Op::Store { value: stored, access, .. } if !is(stored) => (ModRef::WRITE, access),
             Op::Store { ptr, .. }
-                if self.follows_stores
-                    && !is(ptr)
-                    && let Some(reads) = function.local_readers_of(inst) =>
+                if !is(ptr)
+                    && let Some(reads) = self.reads_after_store(inst) =>
             {
-                return self.report(inst, Use::Stashed, "stores the pointer in a local object")
-                    && reads.into_iter().all(|read| self.visit_copy(inst, read));
+                return self.visit_copies(inst, &reads);
             }
             Op::AtomicRmw { value: stored, access, .. } if !is(stored) => (ModRef::all(), access),
             Op::CmpXchg { expected, new, access, .. } if !is(expected) && !is(new) => (ModRef::all(), access),
@@ -158,115 +164,6 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
             _ if access.is_volatile => self.report(inst, Use::Exposed, "is volatile, which captures the pointer"),
             ModRef::READ => self.report(inst, Use::Access(kind), "reads through the pointer"),
             _ => self.report(inst, Use::Access(kind), "writes through the pointer"),
-        }
-    }
-
-    /// Goes on with a read of the pointer that `store` has put in the frame. What happens in a callee is reported there.
-    fn visit_copy(&mut self, store: InstId, read: LocalRead) -> bool {
-        const MAX_USES: usize = 64;
-        let (cx, all) = (self.live.cx, Use::Leak(CaptureParts::all()));
-        let (reader, inst) = match read {
-            LocalRead::Here(load) => return !self.live.contains(load) || self.merge_into(load),
-            LocalRead::Elsewhere(reader, inst) | LocalRead::Bytes(reader, inst) => (reader, inst),
-        };
-        let Some(reader) = cx.program().definition(reader).map(|reader| Live::new(cx, reader)) else { return false };
-        if !reader.contains(inst) {
-            return true;
-        } else if let LocalRead::Bytes(..) = read {
-            reader.blame(inst, "reads the stored pointer in a way that is not followed");
-            return (self.accept)(store, all);
-        }
-        let (mut uses, mut is_accepted) = (0..MAX_USES, true);
-        let is_complete = reader.walk(inst.into(), false, &mut |_, each| {
-            is_accepted = match each {
-                Use::Return => (self.accept)(store, all),
-                // The copy may be an offset from the pointer, so even a test for null shows the address.
-                Use::Kept(parts) | Use::Leak(parts) if parts.contains(CaptureParts::ADDRESS_IS_NULL) => {
-                    (self.accept)(store, Use::Leak(parts | CaptureParts::ADDRESS))
-                }
-                _ => (self.accept)(store, each),
-            };
-            is_accepted && uses.next().is_some()
-        });
-        is_complete || is_accepted && self.report(store, all, "stores the pointer for too many uses to follow")
-    }
-
-    /// Whether both operands point into the root's object, so that the outcome is the same wherever that lies.
-    fn only_compares_offsets(&self, predicate: IntPredicate, operands: [Value; 2]) -> bool {
-        use IntPredicate::*;
-        let (live, function) = (self.live, self.live.function);
-        let is_in_object = |operand| match predicate {
-            Eq | Ne => live.all_objects(operand, |object| object == self.root),
-            // An offset that may wrap shows how near the end of the address space the object is.
-            Ult | Ule | Ugt | Uge => {
-                matches!(function.base_of(operand), (base, offset) if base == self.root && offset.is_inbounds)
-            }
-            Slt | Sle | Sgt | Sge => false,
-        };
-        matches!(self.root.kind(), Operand::Arg(_)) && live.cx.aside(|| operands.into_iter().all(is_in_object))
-    }
-
-    /// Whether the integer `address` only takes part in differences between two pointers into the root's object.
-    fn only_measures_distances(&self, address: InstId) -> bool {
-        let (live, function) = (self.live, self.live.function);
-        let is_in_object = |operand| match function.op_of(function.resolve(operand)) {
-            Some(&Op::Cast { op: CastOp::PtrToInt | CastOp::PtrToAddr, value }) => {
-                // In a wider type, the difference would show whether an offset has wrapped.
-                let size =
-                    |value| function.module.certain_layout(function.type_of(value)).map(|layout| layout.store_size);
-                function.type_of(value) == TypeId::PTR
-                    && size(operand).zip(size(value)).is_some_and(|(integer, pointer)| integer <= pointer)
-                    && live.all_objects(value, |object| object == self.root)
-            }
-            _ => false,
-        };
-        matches!(self.root.kind(), Operand::Arg(_))
-            && function.users(address.into()).iter().all(|user| match function.body[user.inst] {
-                Inst { op: Op::Binary { op: BinaryOp::Sub, lhs, rhs }, flags, .. } => {
-                    flags.is_empty() && is_in_object(lhs) && is_in_object(rhs)
-                }
-                _ => false,
-            })
-    }
-
-    /// Whether all that is computed from the integer `address` ends in tests, indices and lengths, and so in no pointer.
-    fn stays_a_number(&self, address: InstId) -> bool {
-        const MAX_VALUES: usize = 32;
-        let function = self.live.function;
-        let (mut numbers, mut visited) = (SmallVec::<[InstId; MAX_VALUES]>::from_slice(&[address]), 0);
-        while let Some(&number) = numbers.get(visited) {
-            visited += 1;
-            for inst in function.users(number.into()).iter().map(|user| user.inst) {
-                match function.body[inst].op {
-                    Op::ICmp { .. } | Op::Switch { .. } | Op::Gep { .. } => {}
-                    _ if numbers.contains(&inst) => {}
-                    _ if numbers.len() == MAX_VALUES => return false,
-                    Op::Binary { .. } | Op::Phi(_) | Op::Select { .. } => numbers.push(inst),
-                    Op::Cast { op: CastOp::Trunc | CastOp::ZExt | CastOp::SExt, .. } => numbers.push(inst),
-                    Op::Load { .. } => numbers.push(inst),
-                    Op::Call(_) if let Some(site) = function.call_at(inst) => {
-                        let is_length = matches!(site.builtin, Builtin::Memory { pointers: 2, .. });
-                        if !is_length && site.builtin != Builtin::Hint {
-                            return false;
-                        }
-                    }
-                    _ => return false,
-                }
-            }
-        }
-        true
-    }
-
-    /// What is learnt of the root by learning at `at` whether `value` is null.
-    fn betrayed_by_null_test(&self, value: Value, at: InstId) -> CaptureParts {
-        let function = self.live.function;
-        let (base, offset) = function.base_of(value);
-        let keeps_nullness = value == base || offset.is_inbounds && function.null_is_invalid(function.type_of(value));
-        match base.kind() {
-            // After an offset that may wrap, the test tells whether the pointer had one particular address.
-            _ if base != self.root || !keeps_nullness => CaptureParts::ADDRESS,
-            Operand::Arg(_) if self.live.cx.aside(|| self.live.is_nonnull(base, at)) => CaptureParts::empty(),
-            _ => CaptureParts::ADDRESS_IS_NULL,
         }
     }
 
@@ -298,6 +195,14 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
         let captures = call.captures(index);
         let is_traceable = call.ir().may_hold_pointer(call.caller.body[inst].ty);
         let mut leaked = if is_traceable { captures.other } else { captures.other | captures.ret };
+        if captures.other.intersects(CaptureParts::PROVENANCE)
+            && let Some((reads, shown)) = self.reads_after_call(call, index)
+        {
+            leaked = shown;
+            if !self.visit_copies(inst, &reads) {
+                return false;
+            }
+        }
         if leaked.contains(CaptureParts::ADDRESS_IS_NULL) && !leaked.contains(CaptureParts::ADDRESS) {
             leaked = (leaked & CaptureParts::PROVENANCE) | self.betrayed_by_null_test(value, inst);
         }
@@ -305,7 +210,7 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
             && (captures.ret.is_empty() || !is_traceable || self.merge_into(inst))
     }
 
-    fn merge_into(&mut self, inst: InstId) -> bool {
+    pub(super) fn merge_into(&mut self, inst: InstId) -> bool {
         if self.merges.insert(inst) {
             self.pending.push(inst.into());
         }
@@ -313,7 +218,7 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
     }
 
     #[inline]
-    fn report(&mut self, inst: InstId, each: Use<'a, 'm>, reason: &'static str) -> bool {
+    pub(super) fn report(&mut self, inst: InstId, each: Use<'a, 'm>, reason: &'static str) -> bool {
         self.live.blame(inst, reason);
         (self.accept)(inst, each)
     }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::accesses::{Accesses, Extent, Touch};
 use super::places::Object;
-use super::{Builtin, CallSite, Definition, Loaded};
+use super::{Builtin, CallSite, Definition, Loaded, Offset};
 
 /// One thing that a load may give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +29,8 @@ pub(crate) enum LocalRead {
     /// Any other read of some of its bytes.
     Bytes(GlobalId, InstId),
 }
+
+pub(crate) type LocalReads = SmallVec<[LocalRead; 4]>;
 
 type Contents = SmallVec<[Content; 4]>;
 
@@ -117,43 +119,46 @@ impl<'a> Definition<'a> {
         Some(readers)
     }
 
-    /// Every read that may see the value which `inst` stores, if that stays in objects of this frame.
-    pub(crate) fn local_readers_of(self, inst: InstId) -> Option<SmallVec<[LocalRead; 4]>> {
+    /// Every read that may see a value of type `ty` that is stored at `place`, if it stays in this frame and its callees'.
+    pub(crate) fn local_reads(self, place: (Value, Offset), ty: TypeId) -> Option<LocalReads> {
         const MAX_COPIES: usize = 8;
         const MAX_READS: usize = 32;
-        let (Op::Store { value, .. }, (pointer, size)) = (self.body[inst].op, self.bytes_written_by(inst)?) else {
-            return None;
-        };
-        let (mut copies, mut visited) = (SmallVec::<[_; 4]>::from_slice(&[self.base_of(pointer)]), 0);
-        let mut readers = SmallVec::new();
-        while let Some(&(base, offset)) = copies.get(visited) {
+        let size = self.module.certain_layout(ty)?.store_size;
+        // Each is an `alloca` of a function and an offset in it, and whether that is in this very activation.
+        let mut copies = SmallVec::<[_; 4]>::from_slice(&[(self.id, place, true)]);
+        let (mut reads, mut visited) = (LocalReads::new(), 0);
+        while let Some(&(owner, (base, offset), is_own)) = copies.get(visited) {
             let (Operand::Inst(alloca), stored) = (base.kind(), Extent { offset, size }) else { return None };
-            (self.is_static_alloca(alloca) && visited < MAX_COPIES).then_some(())?;
+            (self.ir.definition(owner)?.is_static_alloca(alloca) && visited < MAX_COPIES).then_some(())?;
             visited += 1;
-            for read in self.ir.accesses(Object::Local(self.id, alloca))?.reads.overlapping(stored)? {
-                let (reader, &Touch { function, inst, extent }) = (self.ir.definition(read.function)?, read);
-                let is_here = |pointer| function == self.id && self.strip_offsets(pointer) == base;
-                readers.push(match reader.body[inst].op {
-                    Op::Load { ptr, .. }
-                        if reader.body[inst].ty == self.type_of(value) && extent.is_in_step_with(stored) =>
-                    {
-                        if is_here(ptr) { LocalRead::Here(inst) } else { LocalRead::Elsewhere(function, inst) }
+            for &Touch { function, inst, extent } in
+                self.ir.accesses(Object::Local(owner, alloca))?.reads.overlapping(stored)?
+            {
+                let reader = self.ir.definition(function)?;
+                let is_here = |pointer| is_own && function == self.id && self.strip_offsets(pointer) == base;
+                match reader.body[inst].op {
+                    Op::Load { ptr, .. } if reader.body[inst].ty == ty && extent.is_in_step_with(stored) => {
+                        reads.push(if is_here(ptr) {
+                            LocalRead::Here(inst)
+                        } else {
+                            LocalRead::Elsewhere(function, inst)
+                        });
                     }
-                    Op::Call(_)
+                    Op::Call(call)
                         if let Some((to, _)) = reader.bytes_written_by(inst)
-                            && is_here(reader.args(reader.call_at(inst)?)[1])
                             && let Some(start) = extent.offset.exact() =>
                     {
-                        let (base, mut to) = self.base_of(to);
+                        let (target, mut to) = reader.base_of(to);
                         to.constant -= start;
-                        copies.extend(Some((base, to.then(offset))).filter(|copy| !copies.contains(copy)));
-                        continue;
+                        let copy =
+                            (function, (target, to.then(offset)), is_here(reader.body[reader.body[call].args][1]));
+                        copies.extend(Some(copy).filter(|copy| !copies.contains(copy)));
                     }
-                    _ => LocalRead::Bytes(function, inst),
-                });
+                    _ => reads.push(LocalRead::Bytes(function, inst)),
+                }
             }
         }
-        (readers.len() <= MAX_READS).then_some(readers)
+        (reads.len() <= MAX_READS).then_some(reads)
     }
 
     /// The address and size of what `inst` is certain to write, if it is neither volatile nor atomic.

@@ -9,11 +9,15 @@
 //! A cycle with two entries is no natural loop, and is never known to end.
 
 use attributor_ir::{Attr, BinaryOp, BlockId, InstFlags, InstId, IntPredicate, MemoryUse, Op, Operand, Value, graph};
+use smallvec::SmallVec;
 
 use super::Definition;
 
 /// The blocks that all loops together may hold, per block of the body, and still be judged. It keeps deep nests linear.
 const MAX_AVERAGE_DEPTH: usize = 32;
+/// The offsets that are looked through in an address, and the values between one trip's counter and the next.
+const MAX_STEPS: usize = 4;
+const MAX_WAYS: usize = 32;
 
 pub(crate) struct Loop {
     pub header: BlockId,
@@ -103,18 +107,56 @@ impl NaturalLoop<'_> {
 
     /// Whether every trip passes `block`, and there accesses an address that would come to be poison.
     fn advances_at(&self, function: Definition<'_>, latches: &[BlockId], block: BlockId) -> bool {
-        let overflows = |value| self.step_of(function, value).is_some_and(|step| step.cannot_wrap && step.amount != 0);
-        let advances = |inst: InstId| match function.body[inst].op.memory_use() {
-            MemoryUse::At { ptr, .. } => match function.op_of(ptr) {
-                Some(&Op::Gep { base, indices, .. }) => {
-                    overflows(base) || function.body[indices].iter().copied().any(overflows)
-                }
-                _ => overflows(ptr),
-            },
-            MemoryUse::None | MemoryUse::Call(_) | MemoryUse::Any => false,
+        let overflows = |value| {
+            self.step_of(function, value).is_some_and(|step| step.cannot_wrap && step.amount != 0)
+                || self.only_grows(function, value)
+        };
+        let advances = |inst: InstId| {
+            let MemoryUse::At { ptr, .. } = function.body[inst].op.memory_use() else { return false };
+            let base_of = |&pointer: &Value| match function.op_of(pointer) {
+                Some(&Op::Gep { base, .. }) => Some(base),
+                _ => None,
+            };
+            std::iter::successors(Some(ptr), base_of).take(MAX_STEPS).any(|pointer| match function.op_of(pointer) {
+                Some(&Op::Gep { indices, .. }) => function.body[indices].iter().copied().any(overflows),
+                _ => overflows(pointer),
+            })
         };
         latches.iter().all(|&latch| function.body.dominators().dominates(block, latch))
             && function.body.insts_of(block).any(advances)
+    }
+
+    /// Whether `value` is a phi of the header to which every trip adds something, in whatever steps, without wrapping.
+    fn only_grows(&self, function: Definition<'_>, value: Value) -> bool {
+        let incomings_of = |phi: Value| match (phi.kind(), function.op_of(phi)?) {
+            (Operand::Inst(inst), &Op::Phi(incomings)) => {
+                Some((function.body.block_of(inst), &function.body[incomings]))
+            }
+            _ => None,
+        };
+        let Some((_, incomings)) = incomings_of(value).filter(|&(block, _)| block == self.header) else { return false };
+        let from_inside = incomings.iter().filter(|incoming| self.contains(incoming.block));
+        // Each is a value on the way back to the phi, and whether something has been added to it since.
+        let (mut ways, mut visited) = (from_inside.map(|next| (next.value, false)).collect::<SmallVec<[_; 16]>>(), 0);
+        while let Some(&(earlier, has_grown)) = ways.get(visited) {
+            visited += 1;
+            let mut follow = |way| ways.extend(Some(way).filter(|way| !ways.contains(way)));
+            match (grown(function, earlier), incomings_of(earlier)) {
+                _ if earlier == value && has_grown => {}
+                (Some(base), _) => follow((base, true)),
+                (_, Some((block, incomings))) if block != self.header && self.contains(block) => {
+                    incomings.iter().take(MAX_WAYS + 1).for_each(|each| follow((each.value, has_grown)));
+                    if incomings.len() > MAX_WAYS {
+                        return false;
+                    }
+                }
+                _ => return false,
+            }
+            if ways.len() > MAX_WAYS {
+                return false;
+            }
+        }
+        true
     }
 
     /// The step of `value`, if it is a phi of the header or the value that the phi takes on the next trip.
@@ -130,6 +172,12 @@ impl NaturalLoop<'_> {
     fn is_invariant(&self, function: Definition<'_>, value: Value) -> bool {
         !matches!(value.kind(), Operand::Inst(inst) if self.contains(function.body.block_of(inst)))
     }
+}
+
+/// What `value` adds a positive constant to, if overflow in the signed sense, or out of the object, gives poison.
+fn grown(function: Definition<'_>, value: Value) -> Option<Value> {
+    let (Operand::Inst(inst), (base, step)) = (value.kind(), increment(function, value)?) else { return None };
+    (step.amount > 0 && function.body[inst].flags.intersects(InstFlags::NSW | InstFlags::INBOUNDS)).then_some(base)
 }
 
 /// What `value` adds a constant to, and the constant.

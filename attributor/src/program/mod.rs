@@ -30,7 +30,7 @@ use accesses::PrivateVariable;
 pub(crate) use address::{Loaded, Offset};
 pub use calls::CallSite;
 pub(crate) use calls::{Builtin, returns_twice_unmarked};
-pub(crate) use contents::{Content, LocalRead};
+pub(crate) use contents::{Content, LocalRead, LocalReads};
 pub use definition::Definition;
 pub use keys::Param;
 pub(crate) use keys::label;

@@ -5,6 +5,10 @@
 ; has: @moves arg0 nocapture
 ; has: @other_field arg0 nocapture
 ; has: @gives_back arg0 captures=ret:address,provenance
+; has: @wraps arg0 nocapture
+; has: @wraps arg0 nowrite
+; lacks: @wraps_and_keeps arg0 nocapture
+; lacks: @wraps_outside arg0 nocapture
 ; lacks: @lends arg0 noread
 ; lacks: @moves arg0 nowrite
 ; lacks: @frees arg0 nofree
@@ -137,4 +141,31 @@ define i8 @aliases() {
   store ptr %object, ptr %box
   %v = call i8 @twice(ptr %object, ptr %box)
   ret i8 %v
+}
+
+define void @wrap(ptr %box, ptr %p) {
+  store ptr %p, ptr %box
+  ret void
+}
+
+define void @wraps(ptr %p) {
+  %box = alloca [2 x ptr]
+  call void @wrap(ptr %box, ptr %p)
+  call i8 @read_first(ptr %box)
+  call void @unknown()
+  ret void
+}
+
+define void @wraps_and_keeps(ptr %p) {
+  %box = alloca [2 x ptr]
+  call void @wrap(ptr %box, ptr %p)
+  call void @keep_first(ptr %box)
+  ret void
+}
+
+define void @wraps_outside(ptr %p, ptr %holder) {
+  %box = alloca [2 x ptr]
+  call void @wrap(ptr %box, ptr %p)
+  call void @wrap(ptr %holder, ptr %p)
+  ret void
 }

@@ -25,7 +25,7 @@ use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{RngSeed, TestRunner};
 
-use crate::claims::{Claims, InstClaims, Known, ValueClaims};
+use crate::claims::{Claims, InstClaims, Known, ParamClaims, ValueClaims};
 use crate::generate::Choices;
 
 /// Strings of choices, which a failure prints on one line.
@@ -180,22 +180,34 @@ fn threads_do_not_matter() {
     }
 }
 
-/// Asserts that some sample refutes the claim of `kind` that `corrupt` adds.
-fn assert_caught(kind: &str, corrupt: impl Fn(&Facts<'_>, GlobalId, &mut Claims)) {
-    let is_caught = samples(1000).any(|(text, runs)| {
+/// A kind of claim, and what makes such a claim about a global unsound.
+type Corruption<'c> = (&'static str, Box<dyn Fn(&Facts<'_>, GlobalId, &mut Claims) + 'c>);
+
+fn corruption<'c>(kind: &'static str, corrupt: impl Fn(&Facts<'_>, GlobalId, &mut Claims) + 'c) -> Corruption<'c> {
+    (kind, Box::new(corrupt))
+}
+
+/// Asserts that each of the corruptions is refuted by some sample.
+fn assert_caught(mut uncaught: Vec<Corruption<'_>>) {
+    for (text, runs) in samples(1000) {
         let module = parse(&text);
         let facts = infer_with(&module, &everything(), |solver| solver.with(EndsByAssumption).with(AccessedAnywhere));
-        let is_of_pointers = matches!(kind, "pointees" | "reached");
-        let mut claims = if is_of_pointers { claims_with_pointers(&facts) } else { claims_of(&facts) };
-        module.globals().zip(&mut claims).for_each(|(function, claims)| corrupt(&facts, function, claims));
-        refuted(&module, &claims, &runs).iter().any(|&(_, what)| what == kind)
-    });
-    assert!(is_caught, "no run refuted an unsound {kind}");
+        let sound = claims_with_pointers(&facts);
+        uncaught.retain(|(kind, corrupt)| {
+            let mut claims = sound.clone();
+            module.globals().zip(&mut claims).for_each(|(function, claims)| corrupt(&facts, function, claims));
+            claims == sound || refuted(&module, &claims, &runs).iter().all(|(_, what)| what != kind)
+        });
+        if uncaught.is_empty() {
+            return;
+        }
+    }
+    panic!("no run refuted an unsound {:?}", Vec::from_iter(uncaught.iter().map(|&(kind, _)| kind)));
 }
 
 #[test]
 fn the_interpreter_can_refute_every_kind_of_claim() {
-    let of_functions: [(_, fn(&mut Claims)); 9] = [
+    let of_globals: [(_, fn(&mut Claims)); 9] = [
         ("nounwind", |claims| claims.nounwind = true),
         ("noreturn", |claims| claims.noreturn = true),
         ("norecurse", |claims| claims.norecurse = true),
@@ -206,9 +218,6 @@ fn the_interpreter_can_refute_every_kind_of_claim() {
         ("returned", |claims| claims.returned = Some(0)),
         ("never-written", |claims| claims.never_written = true),
     ];
-    for (kind, corrupt) in of_functions {
-        assert_caught(kind, |_, _, claims| corrupt(claims));
-    }
     let of_insts: [(_, fn(&mut InstClaims)); 6] = [
         ("pointees", |claims| {
             claims.pointers.iter_mut().flat_map(|each| &mut each.pointees).for_each(|all| all.truncate(1))
@@ -221,18 +230,12 @@ fn the_interpreter_can_refute_every_kind_of_claim() {
         ("never-read", |claims| claims.never_read = true),
         ("targets", |claims| claims.targets.iter_mut().filter(|all| all.len() > 1).for_each(|all| all.truncate(1))),
     ];
-    for (kind, corrupt) in of_insts {
-        assert_caught(kind, |_, _, claims| claims.insts.iter_mut().for_each(corrupt));
-    }
-    assert_caught("captures", |_, _, claims| {
-        claims.params.iter_mut().for_each(|param| param.captures = Captures::NONE)
-    });
-    assert_caught("initializes", |_, _, claims| {
-        claims.params.iter_mut().for_each(|param| param.initializes = ByteSet::of(0..4))
-    });
-    assert_caught("access", |_, _, claims| claims.params.iter_mut().for_each(|param| param.access = ModRef::READ));
-    assert_caught("nofree", |_, _, claims| claims.params.iter_mut().for_each(|param| param.nofree = true));
-
+    let of_params: [(_, fn(&mut ParamClaims)); 4] = [
+        ("captures", |claims| claims.captures = Captures::NONE),
+        ("initializes", |claims| claims.initializes = ByteSet::of(0..4)),
+        ("access", |claims| claims.access = ModRef::READ),
+        ("nofree", |claims| claims.nofree = true),
+    ];
     let of_values: [(_, fn(&mut ValueClaims)); 8] = [
         ("constant", |claims| claims.constant = Some(Known(None, 0))),
         ("unused", |claims| claims.unused = true),
@@ -243,10 +246,21 @@ fn the_interpreter_can_refute_every_kind_of_claim() {
         ("dereferenceable", |claims| claims.dereferenceable = claims.dereferenceable.saturating_mul(2)),
         ("range", |claims| claims.range = claims.range.map(|(min, max)| (min, max.saturating_sub(1)))),
     ];
+    let mut all = Vec::from(of_globals.map(|(kind, corrupt)| corruption(kind, move |_, _, claims| corrupt(claims))));
+    all.extend(
+        of_insts.map(|(kind, corrupt)| corruption(kind, move |_, _, claims| claims.insts.iter_mut().for_each(corrupt))),
+    );
+    all.extend(
+        of_params
+            .map(|(kind, corrupt)| corruption(kind, move |_, _, claims| claims.params.iter_mut().for_each(corrupt))),
+    );
     for (kind, corrupt) in of_values {
-        assert_caught(kind, |_, _, claims| corrupt(&mut claims.result));
-        assert_caught(kind, |_, _, claims| claims.params.iter_mut().for_each(|param| corrupt(&mut param.value)));
+        all.push(corruption(kind, move |_, _, claims| corrupt(&mut claims.result)));
+        all.push(corruption(kind, move |_, _, claims| {
+            claims.params.iter_mut().for_each(|param| corrupt(&mut param.value))
+        }));
     }
+    assert_caught(all);
 }
 
 /// Unsound: it assumes termination around a cycle of calls. It avoids loops, so that nothing else is wrong with it.
@@ -290,14 +304,16 @@ impl Attribute<Ir<'_>> for AccessedAnywhere {
 #[test]
 fn the_interpreter_catches_a_dereferenceable_that_does_not_last() {
     let on_handover = |facts: &Facts<'_>, function, position| facts.value::<Dereferenceable>(function, position).0;
-    assert_caught("dereferenceable", |facts, function, claims| {
-        claims.result.dereferenceable = on_handover(facts, function, AttrPosition::Return);
-    });
-    assert_caught("dereferenceable", |facts, function, claims| {
-        for (index, param) in (0..).zip(&mut claims.params) {
-            param.value.dereferenceable = on_handover(facts, function, AttrPosition::Param(index));
-        }
-    });
+    assert_caught(vec![
+        corruption("dereferenceable", |facts, function, claims| {
+            claims.result.dereferenceable = on_handover(facts, function, AttrPosition::Return);
+        }),
+        corruption("dereferenceable", |facts, function, claims| {
+            for (index, param) in (0..).zip(&mut claims.params) {
+                param.value.dereferenceable = on_handover(facts, function, AttrPosition::Param(index));
+            }
+        }),
+    ]);
 }
 
 #[test]
@@ -310,10 +326,14 @@ fn the_modules_have_every_feature() {
 
 #[test]
 fn the_interpreter_catches_plausible_but_unsound_attributes() {
-    assert_caught("willreturn", |facts, function, claims| claims.willreturn |= facts.get::<EndsByAssumption>(function));
-    assert_caught("nonnull", |facts, function, claims| {
-        for (index, param) in (0..).zip(&mut claims.params) {
-            param.value.nonnull |= facts.get::<AccessedAnywhere>(Param::new(function, index));
-        }
-    });
+    assert_caught(vec![
+        corruption("willreturn", |facts, function, claims| {
+            claims.willreturn |= facts.get::<EndsByAssumption>(function)
+        }),
+        corruption("nonnull", |facts, function, claims| {
+            for (index, param) in (0..).zip(&mut claims.params) {
+                param.value.nonnull |= facts.get::<AccessedAnywhere>(Param::new(function, index));
+            }
+        }),
+    ]);
 }

@@ -11,7 +11,8 @@
 ; has: @all [ "align"(ptr %p, i32 8) ]
 ; has: @all ptr sret(%"a pair") align 4 %p
 ; has: @all call arm_aapcscc zeroext i8 (i8, ...) @other(i8 signext 1, <2 x i8> <i8 1, i8 poison>
-; has: @all section "text" comdat align 16 personality ptr @personality
+; has: @all section "text" comdat
+; has: @all align 16 personality ptr @personality
 ; has: * allocsize(1) uwtable(sync)
 ; has: * [ptr blockaddress(@jumps, %addressed.1), ptr blockaddress(@jumps, %addressed.2)]
 ; has: @scoped syncscope("agent")

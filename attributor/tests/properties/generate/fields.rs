@@ -105,7 +105,7 @@ impl Writer<'_> {
         let (pointer, object) = (self.value("ptr"), self.choices.pick(&["%box", "%box", "%box", "@hooks", "%a"]));
         let word = self.word_of(object);
         match self.choices.below(2) {
-            0 if object != "%a" => self.line(format!("store ptr {pointer}, ptr {word}")),
+            0 => self.line(format!("store ptr {pointer}, ptr {word}")),
             _ => _ = self.define("ptr", format!("load ptr, ptr {word}")),
         }
     }
