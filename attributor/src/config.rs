@@ -27,6 +27,7 @@ pub struct Config {
     skipped: u64,
     entry_points: Vec<GlobalId>,
     reads_source: bool,
+    pointer_limit: Option<usize>,
     own: Vec<OwnInference>,
 }
 
@@ -99,6 +100,13 @@ impl Config {
         Self { reads_source: true, ..self }
     }
 
+    /// Follows [pointers through memory](crate::pointers) only in a module of at most so many instructions. In a larger
+    /// one that takes longer than all the rest of inference, and seldom narrows a call down to one target.
+    #[must_use]
+    pub fn pointers_up_to(self, instructions: usize) -> Self {
+        Self { pointer_limit: Some(instructions), ..self }
+    }
+
     /// For facts that hold of the code that runs, in one module after another, whose ids differ.
     pub(crate) fn for_rewriting(self) -> Self {
         Self { reads_source: false, entry_points: Vec::new(), ..self }
@@ -111,7 +119,12 @@ impl Config {
 
     pub(crate) fn settings(&self) -> Settings {
         let needs_users = self.selects(Kind::Captures);
-        Settings { entry_points: self.entry_points.clone(), reads_source: self.reads_source, needs_users }
+        Settings {
+            entry_points: self.entry_points.clone(),
+            reads_source: self.reads_source,
+            pointer_limit: self.pointer_limit,
+            needs_users,
+        }
     }
 
     pub(crate) fn plan(&self) -> Plan {

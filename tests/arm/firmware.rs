@@ -171,13 +171,16 @@ fn nothing_is_assumed_of_the_programs_own_helpers() {
 
     let workshop = Workshop::new(A32);
     let module = "@count = global i32 0
+        @divisor = global i32 7
         define i32 @__aeabi_uidiv(i32 %a, i32 %b) { store i32 %b, ptr @count  ret i32 0 }
         define internal i32 @share(i32 %a, i32 %b) { %each = udiv i32 %a, %b  ret i32 %each }
         define i32 @main() {
           %before = load i32, ptr @count
-          %each = call i32 @share(i32 %before, i32 7)
+          %divisor = load volatile i32, ptr @divisor
+          %each = call i32 @share(i32 %before, i32 %divisor)
           %after = load i32, ptr @count
-          %status = sub i32 %after, 7
+          %sum = add i32 %after, %each
+          %status = sub i32 %sum, 7
           ret i32 %status
         }";
     let object =

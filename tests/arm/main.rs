@@ -13,6 +13,7 @@ mod libraries;
 mod linking;
 mod output;
 mod requests;
+mod rewrites;
 mod rust;
 mod shapes;
 mod stack;

@@ -14,6 +14,7 @@ mod infer;
 mod link;
 mod link_firmware;
 mod manual;
+mod optimize;
 mod programs;
 mod stress;
 mod text;

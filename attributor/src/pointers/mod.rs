@@ -143,11 +143,19 @@ impl Ir<'_> {
     /// Most of what a large library stores is within its users' reach, so the work would seldom pay.
     pub(crate) fn pointers_for_inference(&self) -> PointsTo<'_> {
         let is_open = self.module().hidden_names().is_empty();
-        if is_open && self.is_large() { PointsTo { ir: self, solution: None } } else { self.pointers() }
+        if is_open && self.is_large() || self.pointer_limit.is_some_and(|limit| self.inst_count() > limit) {
+            PointsTo { ir: self, solution: None }
+        } else {
+            self.pointers()
+        }
     }
 
     fn is_large(&self) -> bool {
-        self.definitions().map(|function| function.body().insts().len()).sum::<usize>() > 100_000
+        self.inst_count() > 100_000
+    }
+
+    fn inst_count(&self) -> usize {
+        self.definitions().map(|function| function.body().insts().len()).sum()
     }
 
     /// The finer of the two that has been worked out.

@@ -51,6 +51,8 @@ pub(crate) struct Settings {
     pub entry_points: Vec<GlobalId>,
     /// Whether every body that behaves as its source does is trusted.
     pub reads_source: bool,
+    /// The instructions beyond which inference does not follow pointers through memory.
+    pub pointer_limit: Option<usize>,
     /// Whether nearly every body's use lists will be asked for.
     pub needs_users: bool,
 }
@@ -78,6 +80,7 @@ pub(crate) struct Settings {
 pub struct Ir<'m> {
     module: &'m Module,
     reads_source: bool,
+    pub(crate) pointer_limit: Option<usize>,
     summaries: IdVec<GlobalId, Option<Box<Summary>>>,
     /// The attributes of the declarations that the library table knows, written ones included.
     known: IdVec<GlobalId, Option<Box<Known>>>,
@@ -99,6 +102,7 @@ impl<'m> Ir<'m> {
         let mut ir = Self {
             module,
             reads_source: settings.reads_source,
+            pointer_limit: settings.pointer_limit,
             summaries: summaries.into(),
             known: IdVec::default(),
             uses: IdVec::default(),

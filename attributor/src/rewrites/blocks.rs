@@ -43,8 +43,14 @@ fn decide(body: &mut Draft, edit: &Edit<'_>, block: BlockId) -> bool {
     let terminator = body.terminator(block);
     let is_undefined = |value| matches!(edit.constant(value), Some(Constant::Undef | Constant::Poison));
     let op = match body[terminator].op {
-        Op::CondBr { if_true, if_false, condition } if if_true == if_false || is_undefined(condition) => Op::Br(if_false),
-        op @ (Op::CondBr { .. } | Op::Switch { .. }) if let Some(to) = destination(edit, body, op, |it| Int::of(edit, body, it)) => Op::Br(to),
+        Op::CondBr { if_true, if_false, condition } if if_true == if_false || is_undefined(condition) => {
+            Op::Br(if_false)
+        }
+        op @ (Op::CondBr { .. } | Op::Switch { .. })
+            if let Some(to) = destination(edit, body, op, |it| Int::of(edit, body, it)) =>
+        {
+            Op::Br(to)
+        }
         Op::CondBr { condition, if_true, if_false }
             if let Some(Op::Binary { op: BinaryOp::Xor, lhs, rhs }) = body.op_of(condition)
                 && Int::of(edit, body, rhs) == Some(true.into()) =>
@@ -77,7 +83,8 @@ fn skip_if_empty(body: &mut Draft, predecessors: &mut Predecessors, block: Block
     if target == block || is_crowded || body[branch].flags.contains(InstFlags::HAS_LOOP) {
         return false;
     }
-    let passed: Vec<_> = body.phis(target).into_iter().filter_map(|phi| Some((phi, body.incoming(phi, block)?))).collect();
+    let passed: Vec<_> =
+        body.phis(target).into_iter().filter_map(|phi| Some((phi, body.incoming(phi, block)?))).collect();
     let mut has_changed = false;
     for from in std::mem::take(&mut predecessors[block]) {
         let has_edge = predecessors[target].contains(&from);

@@ -4,7 +4,7 @@
 //! write nothing before it loads.
 
 use attributor_ir::edit::{Draft, Edit};
-use attributor_ir::{Access, Attr, BlockId, GlobalId, InstId, ModRef, Op, Operand, TypeId, Value};
+use attributor_ir::{Access, Attr, BlockId, GlobalId, InstId, ModRef, Op, Operand, Type, TypeId, Value};
 
 use super::Round;
 use super::signatures::{is_free, retype_calls, shrink_call, shrink_function};
@@ -51,7 +51,8 @@ fn local_at(edit: &Edit<'_>, body: &Draft, pointer: Value) -> Option<(InstId, i6
 }
 
 fn reading_of(edit: &Edit<'_>, round: &Round<'_, '_>, body: &Draft, position: usize) -> Option<Reading> {
-    let (param, attrs) = (Value::from(Operand::Arg(position as u32)), &edit[edit[edit.attrs(body.function())].param(position)]);
+    let (param, attrs) =
+        (Value::from(Operand::Arg(position as u32)), &edit[edit[edit.attrs(body.function())].param(position)]);
     let mut reading = Reading { fields: Vec::new(), loads: Vec::new(), offsets: Vec::new() };
     let (mut may_have_written, mut has_late_load) = (false, false);
     // By the offset that they give.
@@ -72,16 +73,20 @@ fn reading_of(edit: &Edit<'_>, round: &Round<'_, '_>, body: &Draft, position: us
                 derived[inst] = Some(step_back(edit, body, inst.into())?.1?.checked_add(offset)?);
                 reading.offsets.push(inst);
             }
-            _ => may_have_written |= memory_use(edit, round.facts(), body, inst).contains(ModRef::WRITE),
+            _ => may_have_written |= memory_use(edit, round, body, inst).contains(ModRef::WRITE),
         }
     }
     let mut uses = 0;
     for inst in body.insts() {
-        body.for_each_use(inst, |value, _| uses += usize::from(value == param || value.as_inst().is_some_and(|it| derived[it].is_some())));
+        body.for_each_use(inst, |value, _| {
+            uses += usize::from(value == param || value.as_inst().is_some_and(|it| derived[it].is_some()))
+        });
     }
     let is_plain = attrs.byval.is_none() && attrs.sret.is_none() && !attrs.has(Attr::Nest);
-    let fits = reading.fields.len() == 1 || !reading.fields.is_empty() && body.params().len() + reading.fields.len() <= MOST_PARAMS + 1;
-    (uses == reading.loads.len() + reading.offsets.len() && is_plain && fits && !(has_late_load && may_have_written)).then_some(reading)
+    let fits = reading.fields.len() == 1
+        || !reading.fields.is_empty() && body.params().len() + reading.fields.len() <= MOST_PARAMS + 1;
+    (uses == reading.loads.len() + reading.offsets.len() && is_plain && fits && !(has_late_load && may_have_written))
+        .then_some(reading)
 }
 
 /// Whether each field is a scalar that lies within each caller's local.
@@ -90,10 +95,12 @@ fn is_safe_to_load(edit: &Edit<'_>, census: &Census, function: GlobalId, positio
         let body = edit.body(caller)?;
         let (local, start) = local_at(edit, body, pointer)?;
         let end = u64::try_from(start.checked_add(offset)?).ok()? + edit.layout(ty)?.store_size;
-        let is_scalar = matches!(edit[ty], attributor_ir::Type::Int(..=64) | attributor_ir::Type::Float(_)) || ty == TypeId::PTR;
+        let is_scalar = matches!(edit[ty], Type::Int(..=64) | Type::Float(_)) || ty == TypeId::PTR;
         Some(is_scalar && end <= local_size(edit, body, local)?)
     };
-    census.passed(edit, function, position).all(|passed| reading.fields.iter().all(|field| fits(passed, field) == Some(true)))
+    census
+        .passed(edit, function, position)
+        .all(|passed| reading.fields.iter().all(|field| fits(passed, field) == Some(true)))
 }
 
 fn pass_values(edit: &mut Edit<'_>, census: &Census, function: GlobalId, position: usize, reading: &Reading) {
@@ -105,7 +112,9 @@ fn pass_values(edit: &mut Edit<'_>, census: &Census, function: GlobalId, positio
                 let Some(id) = body[inst].op.call() else { continue };
                 let (mut call, mut args) = (body[id], body[body[id].args].to_vec());
                 let Some((local, start)) = local_at(edit, body, args[position]) else { continue };
-                args.extend(reading.fields.iter().map(|&(offset, ty)| load_before(edit, body, inst, local, start + offset, ty)));
+                args.extend(
+                    reading.fields.iter().map(|&(offset, ty)| load_before(edit, body, inst, local, start + offset, ty)),
+                );
                 call.args = body.values(&args);
                 body.set_call(id, call);
                 shrink_call(edit, body, inst, &keep, true);

@@ -18,14 +18,7 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     let decided: Vec<_> = functions.par_iter().map(|&function| decided_values(facts, function)).collect();
     for (function, decided) in functions.into_iter().zip(decided).filter(|entry| !entry.1.is_empty()) {
         edit.change(function, |body, edit| {
-            let (mut is_used, mut used_params) = (body.inst_table(false), vec![false; body.params().len()]);
-            for inst in body.insts() {
-                body.for_each_use(inst, |value, _| match value.kind() {
-                    Operand::Inst(used) => is_used[used] = true,
-                    Operand::Arg(position) => used_params[position as usize] = true,
-                    Operand::Global(_) | Operand::Const(_) => {}
-                });
-            }
+            let (is_used, used_params) = (body.used_results(), body.used_params());
             for (value, literal) in decided {
                 let (change, fact) = match value.kind() {
                     Operand::Arg(position) if used_params[position as usize] => ("parameter replaced", "constant"),
@@ -51,10 +44,12 @@ fn decided_values(facts: &Facts<'_>, function: GlobalId) -> Vec<(Value, Literal)
         // The rest follows from these by folding.
         let is_worth_asking = |&inst: &InstId| match body[inst].op {
             Op::Call(_) | Op::Invoke { .. } => body[inst].ty != TypeId::VOID,
-            op => matches!(op, Op::Load { .. } | Op::ICmp { .. } | Op::FCmp { .. } | Op::Phi(_)),
+            op => matches!(op, Op::Load { .. } | Op::ICmp { .. } | Op::FCmp { .. }),
         };
         let params = facts.program().params(function).filter(|&param| facts.program().is_plain(param));
-        let questions = params.map(|param| (param.value(), entry)).chain(live.insts().filter(is_worth_asking).map(|inst| (inst.into(), inst)));
+        let questions = params
+            .map(|param| (param.value(), entry))
+            .chain(live.insts().filter(is_worth_asking).map(|inst| (inst.into(), inst)));
         questions.filter_map(|(value, at)| Some((value, live.constant(value, at)?))).collect()
     });
     decided.unwrap_or_default()

@@ -35,7 +35,8 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
             }
             for (first, last) in ends {
                 // Another rewrite may have removed some of it.
-                let mut rest = IdRange::new(first.index()..last.index() + 1).filter(|&inst| body.block_of(inst).is_some());
+                let mut rest =
+                    IdRange::new(first.index()..last.index() + 1).filter(|&inst| body.block_of(inst).is_some());
                 if let Some(first) = rest.next().filter(|&inst| body[inst].op != Op::Unreachable) {
                     body.end_at(first);
                     round.note(function, "unreachable code removed", "liveness");

@@ -9,12 +9,17 @@ use super::Round;
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     let (module, census, globals) = (edit.module(), round.census(edit), edit.globals());
     // A linker keeps or drops a comdat as a whole, and other modules may count on each of its members.
-    let comdat = |global: GlobalId| module[global].comdat.filter(|_| module[global].linkage.is_local() || !edit.is_local(global));
+    let comdat = |global: GlobalId| {
+        module[global].comdat.filter(|_| module[global].linkage.is_local() || !edit.is_local(global))
+    };
     let mut members = FxHashMap::<_, Vec<_>>::default();
-    globals.iter().for_each(|&global| comdat(global).into_iter().for_each(|comdat| members.entry(comdat).or_default().push(global)));
+    globals.iter().for_each(|&global| {
+        comdat(global).into_iter().for_each(|comdat| members.entry(comdat).or_default().push(global))
+    });
 
     let is_discardable = |global: GlobalId| {
-        let is_a_copy = matches!(module[global].linkage, Linkage::LinkOnce | Linkage::LinkOnceOdr | Linkage::AvailableExternally);
+        let is_a_copy =
+            matches!(module[global].linkage, Linkage::LinkOnce | Linkage::LinkOnceOdr | Linkage::AvailableExternally);
         (edit.is_local(global) || is_a_copy || module[global].is_declaration()) && !round.is_pinned[global]
     };
     let mut pending: Vec<_> = globals.iter().copied().filter(|&global| !is_discardable(global)).collect();

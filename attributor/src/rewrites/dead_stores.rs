@@ -1,7 +1,7 @@
 //! Stores whose bytes nothing reads go. What they kept alive follows.
 
-use attributor_ir::edit::Edit;
 use attributor_ir::Op;
+use attributor_ir::edit::Edit;
 
 use super::Round;
 

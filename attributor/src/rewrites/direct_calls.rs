@@ -18,7 +18,10 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
                 let (inst, targets) = (site.inst(), site.targets().unwrap_or_default());
                 let Some(id) = body[inst].op.call().filter(|_| body.block_of(inst).is_some()) else { continue };
                 let fits = |&target: &GlobalId| edit.direct_callee(&calling(body[id], target)).is_some();
-                if matches!(body[id].callee.kind(), Operand::Global(_)) || !body[id].bundles.is_empty() || !targets.iter().all(fits) {
+                if matches!(body[id].callee.kind(), Operand::Global(_))
+                    || !body[id].bundles.is_empty()
+                    || !targets.iter().all(fits)
+                {
                     continue;
                 }
                 let may_grow = matches!(body[inst].op, Op::Call(_)) && !wants_size(edit, function);

@@ -7,7 +7,9 @@ use super::Round;
 
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     let module = edit.module();
-    for function in edit.globals().into_iter().filter(|&id| module[id].as_function().is_some_and(|it| it.personality.is_some())) {
+    for function in
+        edit.globals().into_iter().filter(|&id| module[id].as_function().is_some_and(|it| it.personality.is_some()))
+    {
         let calm = round.facts().inspect(function, |live| {
             let body = live.definition().body();
             let never_unwinds = |&block: &_| match body[body.terminator(block)].op {

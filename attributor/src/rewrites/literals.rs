@@ -1,8 +1,10 @@
 //! A constant that every call names as its argument takes the parameter's place, and one that every `ret` names takes
 //! the result's. This needs no facts, so it follows up on the other rewrites within a round.
 
-use attributor_ir::edit::{Draft, Edit};
-use attributor_ir::{Attr, AttrListId, Constant, GlobalId, MemoryLocation, Op, Operand, TypeId, Value};
+use std::collections::VecDeque;
+
+use attributor_ir::edit::Edit;
+use attributor_ir::{Attr, AttrListId, Constant, GlobalId, IdVec, MemoryLocation, Op, Operand, Value};
 
 use super::Round;
 use super::support::calls::{Attrs, changed, without};
@@ -11,15 +13,15 @@ use super::support::integer::unanimous;
 
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     let census = round.census(edit);
-    let mut pending = edit.globals();
-    while let Some(function) = pending.pop() {
+    let (mut pending, mut is_pending) = (VecDeque::from(edit.globals()), IdVec::filled(true, census.calls.len()));
+    while let Some(function) = pending.pop_front() {
+        is_pending[function] = false;
         if census.is_closed(edit, function) && replace_params(edit, round, &census, function) {
-            pending.extend(&census.uses[function]);
+            pending
+                .extend(census.uses[function].iter().filter(|&&used| !std::mem::replace(&mut is_pending[used], true)));
         }
     }
-    for function in edit.globals() {
-        replace_results(edit, round, &census, function);
-    }
+    replace_results(edit, round, &census);
 }
 
 /// Whether `value` is the same in every function and every thread, and is no `undef`.
@@ -31,22 +33,18 @@ pub(super) fn is_literal(edit: &Edit<'_>, value: Value) -> bool {
     }
 }
 
-fn is_used(body: &Draft, value: Value) -> bool {
-    let mut is_used = false;
-    body.insts().into_iter().for_each(|inst| body.for_each_use(inst, |used, _| is_used |= used == value));
-    is_used
-}
-
 fn replace_params(edit: &mut Edit<'_>, round: &Round<'_, '_>, census: &Census, function: GlobalId) -> bool {
     let Some(body) = edit.body(function) else { return false };
+    let mut is_used = None;
     let constant = |(position, param): (usize, Value)| {
         let from_outside = census.passed(edit, function, position).filter(|&passed| passed != (function, param));
         let value = unanimous(from_outside.map(|(_, value)| value)).filter(|&value| is_literal(edit, value))?;
         let is_copied = edit[edit[edit.attrs(function)].param(position)].byval.is_some();
-        (!is_copied && is_used(body, param)).then_some((param, value))
+        (!is_copied && is_used.get_or_insert_with(|| body.used_params())[position]).then_some((param, value))
     };
     let constants: Vec<_> = body.params().enumerate().filter_map(constant).collect();
-    let may_be_address = |value: Value| !matches!(edit.constant(value), Some(Constant::Int(_) | Constant::Float(_) | Constant::Null));
+    let may_be_address =
+        |value: Value| !matches!(edit.constant(value), Some(Constant::Int(_) | Constant::Float(_) | Constant::Null));
     if constants.iter().any(|constant| may_be_address(constant.1)) {
         allow_other_memory(edit, census, function);
     }
@@ -79,7 +77,8 @@ fn widened(edit: &mut Edit<'_>, list: AttrListId, params: usize) -> AttrListId {
     let mut attrs = Attrs::of(&edit[list], params);
     if let Some(memory) = edit[attrs.function].memory {
         let access = memory.at(MemoryLocation::Other) | memory.at(MemoryLocation::Argument);
-        attrs.function = changed(edit, attrs.function, |set| set.memory = Some(memory.with(MemoryLocation::Other, access)));
+        attrs.function =
+            changed(edit, attrs.function, |set| set.memory = Some(memory.with(MemoryLocation::Other, access)));
     }
     for set in &mut attrs.params {
         *set = without(edit, *set, Attr::NoAlias);
@@ -87,23 +86,31 @@ fn widened(edit: &mut Edit<'_>, list: AttrListId, params: usize) -> AttrListId {
     attrs.intern(edit)
 }
 
-fn replace_results(edit: &mut Edit<'_>, round: &Round<'_, '_>, census: &Census, function: GlobalId) {
-    let Some(body) = edit.body(function).filter(|_| !census.calls[function].is_empty() && is_transparent(edit, function)) else { return };
+/// The constant that every `ret` of `function` names.
+fn only_result(edit: &Edit<'_>, function: GlobalId) -> Option<Value> {
+    let body = edit.body(function)?;
     let returned = body.blocks().into_iter().filter_map(|block| match body[body.terminator(block)].op {
         Op::Ret(value) => Some(value),
         _ => None,
     });
-    let Some(value) = unanimous(returned).flatten().filter(|&value| is_literal(edit, value)) else { return };
-    for (caller, calls) in census.callers(function) {
-        edit.change(caller, |body, _| {
-            let mut is_call = body.inst_table(false);
-            calls.for_each(|inst| is_call[inst] = body[inst].ty != TypeId::VOID);
-            let mut used = Vec::new();
-            for inst in body.insts() {
-                body.for_each_use(inst, |value, _| used.extend(value.as_inst().filter(|&call| std::mem::take(&mut is_call[call]))));
-            }
-            for call in used {
-                body.replace_uses(call.into(), value);
+    unanimous(returned)?.filter(|&value| is_literal(edit, value) && is_transparent(edit, function))
+}
+
+fn replace_results(edit: &mut Edit<'_>, round: &Round<'_, '_>, census: &Census) {
+    let mut results = Vec::new();
+    for (function, calls) in census.calls.iter().filter(|(_, calls)| !calls.is_empty()) {
+        results.extend(
+            only_result(edit, function)
+                .into_iter()
+                .flat_map(|value| calls.iter().map(move |&(caller, inst)| (caller, inst, value))),
+        );
+    }
+    results.sort_unstable();
+    for results in results.chunk_by(|first, second| first.0 == second.0) {
+        edit.change(results[0].0, |body, _| {
+            let is_used = body.used_results();
+            for &(caller, inst, value) in results.iter().filter(|result| is_used[result.1]) {
+                body.replace_uses(inst.into(), value);
                 round.note(caller, "result replaced", "");
             }
         });

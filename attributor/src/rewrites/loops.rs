@@ -55,7 +55,9 @@ impl Loop<'_> {
 
     /// Whether there is no loop in it, and no way into it but the header.
     fn is_simple(self) -> bool {
-        let is_plain = |&block: &BlockId| !self.loops.is_header(block) && self.predecessors[block].iter().all(|&from| self.contains(from));
+        let is_plain = |&block: &BlockId| {
+            !self.loops.is_header(block) && self.predecessors[block].iter().all(|&from| self.contains(from))
+        };
         self.loops.members(self.header)[1..].iter().all(is_plain)
     }
 
@@ -64,7 +66,7 @@ impl Loop<'_> {
         let members = self.loops.members(self.header);
         let is_idle = |inst: InstId| {
             matches!(body[inst].op, Op::Br(_) | Op::CondBr { .. } | Op::Switch { .. })
-                || is_removable(edit, round.facts(), body, inst)
+                || is_removable(edit, round, body, inst)
                 || intrinsic(edit, body, inst) == Some(Intrinsic::Assume)
         };
         if !members.iter().all(|&block| body.insts_of(block).all(is_idle)) || !self.is_simple() {
@@ -81,8 +83,13 @@ impl Loop<'_> {
     fn must_end(self, edit: &Edit<'_>, body: &Draft) -> bool {
         let is_marked = |&latch: &BlockId| {
             let branch = body.terminator(latch);
-            let properties = body[branch].flags.contains(InstFlags::HAS_LOOP).then(|| edit.metadata(body, branch, "llvm.loop"));
-            let mut names = properties.flatten().into_iter().flat_map(|node| node.operands()).filter_map(|it| it.as_node()?.operands().next());
+            let properties =
+                body[branch].flags.contains(InstFlags::HAS_LOOP).then(|| edit.metadata(body, branch, "llvm.loop"));
+            let mut names = properties
+                .flatten()
+                .into_iter()
+                .flat_map(|node| node.operands())
+                .filter_map(|it| it.as_node()?.operands().next());
             names.any(|name| name.as_str().is_some_and(|name| name == "llvm.loop.mustprogress"))
         };
         let attrs = function_attrs(edit, body.function());

@@ -29,7 +29,8 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
         group.sort_by_key(|&global| may_give_way(edit, global));
         let mut survivors = Vec::new();
         for global in group {
-            let mut candidates = survivors.iter().copied().take(MOST_COMPARISONS).filter(|_| may_give_way(edit, global));
+            let mut candidates =
+                survivors.iter().copied().take(MOST_COMPARISONS).filter(|_| may_give_way(edit, global));
             let Some(survivor) = candidates.find(|&survivor| is_same(edit, global, survivor)) else {
                 survivors.push(global);
                 continue;
@@ -76,7 +77,8 @@ fn is_same(edit: &Edit<'_>, global: GlobalId, survivor: GlobalId) -> bool {
         (edit.value_type(id), edit.attrs(id), function, type_id)
     };
     header(global) == header(survivor)
-        && (first.pointer_type, first.align, edit.initializer(global)) == (second.pointer_type, second.align, edit.initializer(survivor))
+        && (first.pointer_type, first.align, edit.initializer(global))
+            == (second.pointer_type, second.align, edit.initializer(survivor))
         && edit.body(global).zip(edit.body(survivor)).is_none_or(|(first, second)| first.is_same_as(second))
 }
 

@@ -24,9 +24,35 @@
 //!
 //! Every rewrite is right by itself, in any selection and at any limit of the engine.
 
+mod blocks;
+mod by_value;
+mod constants;
+mod dead_code;
+mod dead_globals;
+mod dead_stores;
+mod direct_calls;
+mod fold;
+mod heap_to_stack;
+mod inline;
+mod invokes;
+mod literals;
+mod loops;
+mod merge;
+mod narrow_tables;
 mod optimizer;
+mod private_copies;
+mod read_only;
+mod repeats;
+mod returned;
 mod round;
+mod set_once;
+mod signatures;
+mod slots;
 mod support;
+mod tail_calls;
+mod threading;
+mod trips;
+mod unused;
 
 use attributor_ir::edit::{Draft, Edit};
 
@@ -62,43 +88,32 @@ enum Stage {
     Last(OnProgram),
 }
 
-/// Declares each file, with its name and its stage. Within a stage, they run in this order.
-macro_rules! rewrites {
-    ($($name:literal = $stage:ident($file:ident),)*) => {
-        $(mod $file;)*
-
-        const BUILT_IN: &[(&str, Stage)] = &[$(($name, Stage::$stage($file::apply))),*];
-    };
-}
-
-rewrites! {
-    "constants" = Facts(constants),
-    "returned" = Facts(returned),
-    "dead-stores" = Facts(dead_stores),
-    "read-only" = Facts(read_only),
-    "heap-to-stack" = Facts(heap_to_stack),
-    "invokes" = Facts(invokes),
-    "direct-calls" = Facts(direct_calls),
-    "dead-code" = Facts(dead_code),
-    "trips" = Facts(trips),
-    "set-once" = Facts(set_once),
-
-    "slots" = Cleaning(slots),
-    "fold" = Cleaning(fold),
-    "blocks" = Cleaning(blocks),
-    "repeats" = Cleaning(repeats),
-    "unused" = Cleaning(unused),
-    "threading" = Cleaning(threading),
-    "loops" = Cleaning(loops),
-
-    "dead-globals" = Calls(dead_globals),
-    "private-copies" = Calls(private_copies),
-    "literals" = Calls(literals),
-    "inline" = Calls(inline),
-    "by-value" = Calls(by_value),
-    "signatures" = Calls(signatures),
-
-    "tail-calls" = Last(tail_calls),
-    "narrow-tables" = Last(narrow_tables),
-    "merge" = Last(merge),
-}
+/// Each rewrite, by name. Within a stage, they run in this order.
+const BUILT_IN: &[(&str, Stage)] = &[
+    ("constants", Stage::Facts(constants::apply)),
+    ("returned", Stage::Facts(returned::apply)),
+    ("dead-stores", Stage::Facts(dead_stores::apply)),
+    ("read-only", Stage::Facts(read_only::apply)),
+    ("heap-to-stack", Stage::Facts(heap_to_stack::apply)),
+    ("invokes", Stage::Facts(invokes::apply)),
+    ("direct-calls", Stage::Facts(direct_calls::apply)),
+    ("dead-code", Stage::Facts(dead_code::apply)),
+    ("trips", Stage::Facts(trips::apply)),
+    ("set-once", Stage::Facts(set_once::apply)),
+    ("slots", Stage::Cleaning(slots::apply)),
+    ("unused", Stage::Cleaning(unused::apply)),
+    ("fold", Stage::Cleaning(fold::apply)),
+    ("blocks", Stage::Cleaning(blocks::apply)),
+    ("repeats", Stage::Cleaning(repeats::apply)),
+    ("threading", Stage::Cleaning(threading::apply)),
+    ("loops", Stage::Cleaning(loops::apply)),
+    ("dead-globals", Stage::Calls(dead_globals::apply)),
+    ("private-copies", Stage::Calls(private_copies::apply)),
+    ("literals", Stage::Calls(literals::apply)),
+    ("inline", Stage::Calls(inline::apply)),
+    ("by-value", Stage::Calls(by_value::apply)),
+    ("signatures", Stage::Calls(signatures::apply)),
+    ("tail-calls", Stage::Last(tail_calls::apply)),
+    ("narrow-tables", Stage::Last(narrow_tables::apply)),
+    ("merge", Stage::Last(merge::apply)),
+];

@@ -25,15 +25,22 @@ struct Table {
 }
 
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
-    let is_own = |global: GlobalId| edit.is_local(global) && !round.is_pinned[global] && edit.module()[global].comdat.is_none();
+    let is_own =
+        |global: GlobalId| edit.is_local(global) && !round.is_pinned[global] && edit.module()[global].comdat.is_none();
     let mut tables = IdVec::filled(None, round.is_pinned.len());
-    edit.globals().into_iter().filter(|&global| is_own(global)).for_each(|global| tables[global] = Table::of(edit, global));
+    edit.globals()
+        .into_iter()
+        .filter(|&global| is_own(global))
+        .for_each(|global| tables[global] = Table::of(edit, global));
     if tables.values().iter().all(Option::is_none) {
         return;
     }
     let mut mentions = IdVec::<GlobalId, usize>::filled(0, tables.len());
     round.census(edit).uses.values().iter().flatten().for_each(|&used| mentions[used] += 1);
-    edit.globals().into_iter().filter_map(|function| edit.body(function)).for_each(|body| find_uses(edit, body, &mut tables));
+    edit.globals()
+        .into_iter()
+        .filter_map(|function| edit.body(function))
+        .for_each(|body| find_uses(edit, body, &mut tables));
     for global in tables.ids() {
         if let Some(table) = tables[global].take().filter(|table| table.elements.len() == mentions[global]) {
             table.narrow(edit, global);
@@ -69,11 +76,21 @@ fn find_uses(edit: &Edit<'_>, body: &Draft, tables: &mut IdVec<GlobalId, Option<
 impl Table {
     fn of(edit: &Edit<'_>, global: GlobalId) -> Option<Self> {
         constant_variable(edit, Address { base: global.into(), offset: None })?;
-        let Type::Array { element: old @ (TypeId::I16 | TypeId::I32 | TypeId::I64), .. } = edit[edit.value_type(global)] else { return None };
-        let (Constant::Aggregate(elements), width) = (edit.constant(edit.initializer(global)?)?, width_of(edit, old)?) else { return None };
-        let number = |&element| if let &Constant::Int(bits) = edit.constant(element)? { Some(Int::new(bits as u64, width)) } else { None };
+        let Type::Array { element: old @ (TypeId::I16 | TypeId::I32 | TypeId::I64), .. } =
+            edit[edit.value_type(global)]
+        else {
+            return None;
+        };
+        let (Constant::Aggregate(elements), width) = (edit.constant(edit.initializer(global)?)?, width_of(edit, old)?)
+        else {
+            return None;
+        };
+        let number = |&element| {
+            if let &Constant::Int(bits) = edit.constant(element)? { Some(Int::new(bits as u64, width)) } else { None }
+        };
         let numbers = elements.iter().map(number).collect::<Option<Vec<_>>>()?;
-        let choices = [(TypeId::I8, 8), (TypeId::I16, 16), (TypeId::I32, 32)].into_iter().filter(|choice| choice.1 < width);
+        let choices =
+            [(TypeId::I8, 8), (TypeId::I16, 16), (TypeId::I32, 32)].into_iter().filter(|choice| choice.1 < width);
         let mut choices = choices.flat_map(|choice| [CastOp::ZExt, CastOp::SExt].map(|extension| (choice, extension)));
         let ((new, narrow), extension) = choices.find(|&((_, narrow), extension)| {
             numbers.iter().all(|&number| Int::new(number.bits, narrow).cast(extension, width) == Some(number))
@@ -98,7 +115,8 @@ impl Table {
     fn narrow(self, edit: &mut Edit<'_>, global: GlobalId) {
         let width = width_of(edit, self.new).expect("it is an integer");
         let align = Align::from_bytes((width / 8).into()).expect("it is a power of two");
-        let ty = edit.intern_type(Type::Array { len: self.numbers.len() as u64, element: self.new }).expect("it has shrunk");
+        let ty =
+            edit.intern_type(Type::Array { len: self.numbers.len() as u64, element: self.new }).expect("it has shrunk");
         let elements = self.numbers.iter().map(|number| Int::new(number.bits, width).intern(edit, self.new)).collect();
         let initializer = edit.intern(ty, Constant::Aggregate(elements));
         edit.set_initializer(global, initializer, align);

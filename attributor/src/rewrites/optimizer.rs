@@ -6,17 +6,19 @@ use std::sync::Arc;
 use attributor_ir::Module;
 use attributor_ir::edit::{Edit, EditError};
 
-use super::round::{History, Round};
+use super::round::{History, Round, SMALL_PROGRAM};
 use super::{BUILT_IN, Report, Rewrite, Stage};
 use crate::{Config, Kind, infer};
 
 const MOST_ROUNDS: u32 = 8;
 /// How often the rewrites of calls go over the program in one round.
 const MOST_PASSES: u32 = 4;
-/// Up to this many instructions, any change is worth another round.
-const SMALL_PROGRAM: usize = 5_000;
-/// In a larger program, a round must have removed one in so many.
-const WORTHWHILE_SHARE: usize = 25;
+/// In a program that is not [small](SMALL_PROGRAM), a round is repeated if it has removed one instruction in so many,
+const WORTHWHILE_ROUND: usize = 25;
+/// and a pass if it has made a change for each so many.
+const WORTHWHILE_PASS: usize = 100;
+/// The instructions up to which pointers are followed through memory.
+const POINTER_LIMIT: usize = 20_000;
 
 /// Which rewrites run, and on which facts. The default is all of them. [The module](super) has an example.
 #[derive(Clone)]
@@ -48,15 +50,17 @@ impl Optimizer {
 
     /// The facts that the built-in rewrites use.
     fn needed_facts() -> Config {
-        Config::default().skip([
-            Kind::NoSync,
-            Kind::NoAlias,
-            Kind::NoUndef,
-            Kind::Align,
-            Kind::Dereferenceable,
-            Kind::NoFpClass,
-            Kind::Initializes,
-        ])
+        Config::default()
+            .skip([
+                Kind::NoSync,
+                Kind::NoAlias,
+                Kind::NoUndef,
+                Kind::Align,
+                Kind::Dereferenceable,
+                Kind::NoFpClass,
+                Kind::Initializes,
+            ])
+            .pointers_up_to(POINTER_LIMIT)
     }
 
     /// Solves each round with this `config`, which may add inferences for your own rewrites.
@@ -122,7 +126,7 @@ impl Optimizer {
             let before = std::mem::replace(&mut report.insts_after, left);
             report.rounds += 1;
             tracing::debug!(before, left, "rewritten");
-            let has_helped = left <= SMALL_PROGRAM || before.saturating_sub(left) >= before / WORTHWHILE_SHARE;
+            let has_helped = left <= SMALL_PROGRAM || before.saturating_sub(left) >= before / WORTHWHILE_ROUND;
             if !has_changed || !has_helped || report.rounds == MOST_ROUNDS {
                 return Ok(history.report);
             }
@@ -147,7 +151,8 @@ impl Optimizer {
                     round.clean_all(edit);
                 }
             }
-            if round.changes() == before {
+            let enough = if round.insts <= SMALL_PROGRAM { 0 } else { round.insts / WORTHWHILE_PASS };
+            if round.changes() - before <= enough as u64 {
                 break;
             }
         }

@@ -19,14 +19,19 @@ const SMALL: u32 = 32;
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     let (module, globals) = (edit.module(), edit.globals());
     let is_shared = |&function: &GlobalId| {
-        module[function].linkage == Linkage::LinkOnceOdr && edit.binding(function) == Binding::Equivalent && !round.is_pinned[function]
+        module[function].linkage == Linkage::LinkOnceOdr
+            && edit.binding(function) == Binding::Equivalent
+            && !round.is_pinned[function]
     };
     let shared: Vec<_> = globals.iter().copied().filter(is_shared).collect();
     if shared.is_empty() {
         return;
     }
     let (census, mut members) = (round.census(edit), FxHashMap::<_, u32>::default());
-    globals.iter().filter_map(|&global| module[global].comdat).for_each(|comdat| *members.entry(comdat).or_default() += 1);
+    globals
+        .iter()
+        .filter_map(|&global| module[global].comdat)
+        .for_each(|comdat| *members.entry(comdat).or_default() += 1);
     for function in shared {
         let is_alone = module[function].comdat.is_none_or(|comdat| members[&comdat] == 1);
         if is_alone && !census.is_mentioned[function] && pays(edit, &census, function) {

@@ -41,6 +41,8 @@ struct Place {
 struct Content {
     place: Place,
     value: Value,
+    /// The load or store that has shown it, if that is the same on every way here.
+    witness: Option<InstId>,
     /// The store that put it there, if that is in this block and nothing can have read it.
     unread: Option<InstId>,
 }
@@ -68,21 +70,31 @@ pub fn apply(body: &mut Draft, edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     for block in order {
         // A block that has not been visited yet holds nothing.
         if let [first, others @ ..] = &predecessors[block][..] {
-            let is_in = |content: &Content, from| at_end[from].iter().any(|it: &Content| it.value == content.value && it.place.is(content.place));
+            let is_in = |content: &Content, from| {
+                at_end[from].iter().any(|it: &Content| it.value == content.value && it.place.is(content.place))
+            };
             let common = at_end[*first].iter().filter(|content| others.iter().all(|&from| is_in(content, from)));
-            pass.known.extend(common.map(|&content| Content { unread: None, ..content }));
+            pass.known.extend(common.map(|&content| Content {
+                unread: None,
+                witness: content.witness.filter(|_| others.is_empty()),
+                ..content
+            }));
         }
-        while let Some(&inst) = pass.addresses.insts.get(next).filter(|&&inst| pass.body.block_of(inst) == Some(block)) {
+        while let Some(&inst) = pass.addresses.insts.get(next).filter(|&&inst| pass.body.block_of(inst) == Some(block))
+        {
             next += 1;
             pass.body.refresh(inst);
-            let Some(key) = key_of(pass.body, block, inst) else {
+            let Some(key) = key_of(pass.body, block, inst).filter(|_| !round.may_call_busy_helper(pass.body[inst].op))
+            else {
                 pass.visit_memory(inst);
                 continue;
             };
             let (earlier, home) = computed.entry(key).or_insert((inst, block));
             if *earlier == inst {
                 continue;
-            } else if *home == block || dominators.get_or_insert_with(|| Dominators::of(pass.body)).dominates(*home, block) {
+            } else if *home == block
+                || dominators.get_or_insert_with(|| Dominators::of(pass.body)).dominates(*home, block)
+            {
                 pass.reuse(inst, (*earlier).into(), "computation reused");
             } else {
                 (*earlier, *home) = (inst, block);
@@ -105,7 +117,8 @@ fn key_of(body: &Draft, block: BlockId, inst: InstId) -> Option<Key> {
 
 impl Place {
     fn is(self, other: Self) -> bool {
-        self.size == other.size && (self.pointer == other.pointer || self.address == other.address && self.address.offset.is_some())
+        self.size == other.size
+            && (self.pointer == other.pointer || self.address == other.address && self.address.offset.is_some())
     }
 }
 
@@ -137,7 +150,11 @@ impl Pass<'_, '_, '_> {
 
     /// Whether only this body's own accesses can reach `place`.
     fn is_private(&self, place: Place) -> bool {
-        place.address.base.as_inst().is_some_and(|base| matches!(self.body[base].op, Op::Alloca { .. }) && !self.escapes[base])
+        place
+            .address
+            .base
+            .as_inst()
+            .is_some_and(|base| matches!(self.body[base].op, Op::Alloca { .. }) && !self.escapes[base])
     }
 
     fn may_overlap(&self, first: Place, second: Place) -> bool {
@@ -183,20 +200,23 @@ impl Pass<'_, '_, '_> {
                     return self.reuse(inst, content.value, "load replaced");
                 }
                 self.read(|pass, stored| pass.may_overlap(stored, place));
-                self.remember(Content { place, value: inst.into(), unread: None });
+                self.remember(Content { place, value: inst.into(), witness: Some(inst), unread: None });
             }
             Op::Store { value, ptr, access } if access.is_plain() => {
                 let ty = self.edit.type_of(self.body, value);
                 let place = self.place_of_type(ptr, ty);
                 let before = self.content(place, ty);
-                let is_idle = before.is_some_and(|content| content.value == value);
+                // A store of the same bits may still give them another type.
+                let tag = |access| self.edit.metadata(self.body, access, "tbaa");
+                let witness = before.filter(|content| content.value == value).and_then(|content| content.witness);
+                let is_idle = witness.is_some_and(|witness| tag(witness) == tag(inst));
                 if let Some(store) = if is_idle { Some(inst) } else { before.and_then(|content| content.unread) } {
                     self.body.remove(store);
                     self.round.note(self.body.function(), "store removed", "");
                 }
                 if !is_idle {
                     self.forget(|pass, content| pass.may_overlap(content.place, place));
-                    self.remember(Content { place, value, unread: Some(inst) });
+                    self.remember(Content { place, value, witness: Some(inst), unread: Some(inst) });
                 }
             }
             Op::Phi(_) | Op::Br(_) | Op::CondBr { .. } => {}
@@ -206,7 +226,7 @@ impl Pass<'_, '_, '_> {
     }
 
     fn visit_other(&mut self, inst: InstId) {
-        let (facts, intrinsic) = (self.round.facts(), intrinsic(self.edit, self.body, inst));
+        let intrinsic = intrinsic(self.edit, self.body, inst);
         let written = match (Transfer::of(self.edit, self.body, inst), intrinsic, self.body[inst].op) {
             (Some(transfer), ..) => Some(self.place(transfer.target, transfer.len)),
             (_, Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd), Op::Call(call)) => {
@@ -215,8 +235,8 @@ impl Pass<'_, '_, '_> {
             (_, Some(other), _) if other.kind() == IntrinsicKind::Annotation => return,
             _ => None,
         };
-        let access = memory_use(self.edit, facts, self.body, inst);
-        if !access.is_empty() || !is_removable(self.edit, facts, self.body, inst) {
+        let access = memory_use(self.edit, self.round, self.body, inst);
+        if !access.is_empty() || !is_removable(self.edit, self.round, self.body, inst) {
             self.read(|_, _| true);
         }
         // A value that is kept across a call takes a saved register, which costs more than loading it again.

@@ -11,7 +11,8 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
             let insts = body.insts();
             let mut returned = body.inst_table(None);
             for &inst in &insts {
-                if let Some(position) = callee(edit, body, inst).and_then(|callee| round.facts().returned_argument(callee))
+                if let Some(position) =
+                    callee(edit, body, inst).and_then(|callee| round.facts().returned_argument(callee))
                     && let Some(call) = body[inst].op.call().map(|call| body[call])
                     && edit[edit[call.attrs].param(position as usize)].byval.is_none()
                 {

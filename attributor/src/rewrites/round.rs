@@ -4,7 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use attributor_ir::edit::{Draft, Edit};
-use attributor_ir::{GlobalId, IdVec, Name};
+use attributor_ir::library::{Family, Replacements};
+use attributor_ir::{BinaryOp, CastOp, GlobalId, IdVec, MemoryLocation, ModRef, Name, Op};
 use rustc_hash::FxHashMap;
 
 use super::Stage;
@@ -14,6 +15,9 @@ use crate::Facts;
 
 /// How often the cleaning rewrites go over one body at a time.
 const MOST_CLEANINGS: u32 = 6;
+
+/// Up to this many instructions, time is of no account, and any change is worth following up.
+pub(super) const SMALL_PROGRAM: usize = 15_000;
 
 /// What was rewritten.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -62,21 +66,28 @@ pub struct Round<'f, 'm> {
     facts: &'f Facts<'m>,
     stages: &'f [(&'static str, Stage)],
     pub(super) history: RefCell<History>,
+    /// How many instructions the module has.
+    pub(super) insts: usize,
     running: Cell<&'static str>,
     changes: Cell<u64>,
     /// The revision at which each body was last clean.
     cleaned: RefCell<IdVec<GlobalId, Option<u32>>>,
     /// The globals that something other than the IR's instructions and constants may use.
     pub(super) is_pinned: IdVec<GlobalId, bool>,
+    /// Whether the program has a helper of its own for arithmetic, such as `__aeabi_uidiv`, that writes variables.
+    has_busy_helper: bool,
     /// With the number of changes at which it was taken.
     census: RefCell<Option<(u64, Rc<Census>)>>,
 }
 
 impl<'f, 'm> Round<'f, 'm> {
     pub(super) fn new(facts: &'f Facts<'m>, stages: &'f [(&'static str, Stage)], history: History) -> Self {
+        let writes = |helper| facts.memory(helper).at(MemoryLocation::Other).contains(ModRef::WRITE);
         Self {
+            has_busy_helper: Replacements::new(facts.program().module()).called_by(Family::Float).any(writes),
             facts,
             stages,
+            insts: history.report.insts_after,
             history: RefCell::new(history),
             running: Cell::new(""),
             changes: Cell::new(0),
@@ -104,6 +115,20 @@ impl<'f, 'm> Round<'f, 'm> {
             Some(entry) => entry.count += 1,
             None => entries.push(Entry { rewrite, change, fact, count: 1 }),
         }
+    }
+
+    /// Whether the code for `op` may write variables, although the IR does not say so.
+    #[inline]
+    pub(super) fn may_call_busy_helper(&self, op: Op) -> bool {
+        use BinaryOp::{Add, And, Or, Sub, Xor};
+        let is_simple = matches!(
+            op,
+            Op::Binary { op: Add | Sub | And | Or | Xor, .. }
+                | Op::Cast { op: CastOp::ZExt | CastOp::SExt | CastOp::Trunc, .. }
+        );
+        self.has_busy_helper
+            && !is_simple
+            && matches!(op, Op::Binary { .. } | Op::Cast { .. } | Op::FCmp { .. } | Op::Call(_))
     }
 
     pub(super) fn changes(&self) -> u64 {
@@ -154,7 +179,9 @@ impl<'f, 'm> Round<'f, 'm> {
             body.prune();
             body.settle();
             idle = if body.revision() == revision { idle + 1 } else { 0 };
-            if idle == count {
+            // A compiler has most likely been over a body that has no locals to promote, and nothing unused.
+            let is_as_compiled = body.revision() == 0 && name == "unused" && self.insts > SMALL_PROGRAM;
+            if idle == count || is_as_compiled {
                 break;
             }
         }

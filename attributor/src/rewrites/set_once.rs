@@ -5,6 +5,7 @@
 
 use attributor_ir::edit::{Draft, Edit};
 use attributor_ir::{BlockId, Constant, GlobalId, GlobalKind, IdVec, InstId, Op, Operand, OperandRole, TypeId, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Round;
 use super::literals::is_literal;
@@ -38,11 +39,12 @@ struct Effect {
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     let mut variables = accesses(edit, round);
     variables.values_mut().iter_mut().flatten().for_each(|accesses| accesses.sort_by_key(|it| (it.offset, it.ty)));
-    let fields: Vec<_> = variables.values().iter().flatten().flat_map(|it| candidates(edit, it)).take(Fields::BITS as usize).collect();
+    let fields: Vec<_> =
+        variables.values().iter().flatten().flat_map(|it| candidates(edit, it)).take(Fields::BITS as usize).collect();
     if fields.is_empty() {
         return;
     }
-    let mut own = rustc_hash::FxHashMap::default();
+    let mut own = FxHashMap::default();
     for (index, (accesses, _)) in fields.iter().enumerate() {
         own.extend(accesses.iter().map(|access| ((access.function, access.inst), 1 << index)));
     }
@@ -54,7 +56,8 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
                 Op::Load { .. } => Effect { reads_first: own.get(&(function, inst)).copied().unwrap_or(0), writes: 0 },
                 Op::Store { .. } => Effect { reads_first: 0, writes: own.get(&(function, inst)).copied().unwrap_or(0) },
                 op => {
-                    let effect: Effect = callee(edit, body, inst).and_then(|callee| effects[callee]).unwrap_or_default();
+                    let effect: Effect =
+                        callee(edit, body, inst).and_then(|callee| effects[callee]).unwrap_or_default();
                     Effect { writes: if op.is_terminator() { 0 } else { effect.writes }, ..effect }
                 }
             });
@@ -65,14 +68,31 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
             effects[function] = Some(effect).filter(|_| is_transparent(edit, function));
         }
     }
-    for (_, (accesses, value)) in fields.into_iter().enumerate().filter(|(index, _)| read_too_early >> index & 1 == 0) {
-        for access in accesses {
-            edit.change(access.function, |body, _| match access.stored {
-                Some(_) => body.remove(access.inst),
-                None => body.replace(access.inst, value),
-            });
-            round.note(access.function, if access.stored.is_some() { "store removed" } else { "load replaced" }, "");
-        }
+    let settled = fields.iter().enumerate().filter(|(index, _)| read_too_early >> index & 1 == 0);
+    replace(
+        edit,
+        round,
+        settled.flat_map(|(_, &(accesses, value))| accesses.iter().map(move |&access| (access, value))).collect(),
+    );
+}
+
+/// Removes each store, and puts the constant that comes with each load in its place.
+fn replace(edit: &mut Edit<'_>, round: &Round<'_, '_>, mut accesses: Vec<(Access, Value)>) {
+    accesses.sort_by_key(|(access, _)| access.function);
+    for accesses in accesses.chunk_by(|first, second| first.0.function == second.0.function) {
+        edit.change(accesses[0].0.function, |body, _| {
+            for &(access, value) in accesses {
+                if access.stored.is_none() {
+                    body.replace_uses(access.inst.into(), value);
+                }
+                body.remove(access.inst);
+                round.note(
+                    access.function,
+                    if access.stored.is_some() { "store removed" } else { "load replaced" },
+                    "",
+                );
+            }
+        });
     }
 }
 
@@ -80,7 +100,12 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
 fn accesses(edit: &Edit<'_>, round: &Round<'_, '_>) -> IdVec<GlobalId, Option<Vec<Access>>> {
     let module = edit.module();
     let is_own = |global: GlobalId| match &module[global].kind {
-        GlobalKind::Variable(variable) => edit.is_local(global) && !round.is_pinned[global] && !variable.is_constant && !variable.is_externally_initialized,
+        GlobalKind::Variable(variable) => {
+            edit.is_local(global)
+                && !round.is_pinned[global]
+                && !variable.is_constant
+                && !variable.is_externally_initialized
+        }
         _ => false,
     };
     let mut all: IdVec<_, _> = module.globals().map(|global| is_own(global).then(Vec::new)).collect();
@@ -88,12 +113,18 @@ fn accesses(edit: &Edit<'_>, round: &Round<'_, '_>) -> IdVec<GlobalId, Option<Ve
     for function in edit.globals() {
         others.extend(module[function].operands());
         let Some(body) = edit.body(function) else {
-            module.body(function).into_iter().for_each(|body| body.insts().for_each(|inst| body.for_each_operand(inst, |it| others.push(it))));
+            module
+                .body(function)
+                .into_iter()
+                .for_each(|body| body.insts().for_each(|inst| body.for_each_operand(inst, |it| others.push(it))));
             continue;
         };
         for inst in body.insts() {
             body.for_each_use(inst, |value, role| {
-                if !matches!((value.kind(), edit.constant(value)), (Operand::Inst(_) | Operand::Arg(_), _) | (_, Some(Constant::Int(_)))) {
+                if !matches!(
+                    (value.kind(), edit.constant(value)),
+                    (Operand::Inst(_) | Operand::Arg(_), _) | (_, Some(Constant::Int(_)))
+                ) {
                     match access(edit, body, inst).filter(|_| role == OperandRole::Accessed) {
                         Some((variable, access)) => all[variable].iter_mut().for_each(|accesses| accesses.push(access)),
                         None => others.push(value),
@@ -102,11 +133,13 @@ fn accesses(edit: &Edit<'_>, round: &Round<'_, '_>) -> IdVec<GlobalId, Option<Ve
             });
         }
     }
-    let mut seen = rustc_hash::FxHashSet::default();
+    let mut seen = FxHashSet::default();
     while let Some(value) = others.pop() {
         match (value.kind(), edit.constant(value)) {
             (Operand::Global(global), _) => all[global] = None,
-            (_, Some(constant)) if constant.operands().next().is_some() && seen.insert(value) => others.extend(constant.operands()),
+            (_, Some(constant)) if constant.operands().next().is_some() && seen.insert(value) => {
+                others.extend(constant.operands())
+            }
             _ => {}
         }
     }
@@ -119,7 +152,8 @@ fn access(edit: &Edit<'_>, body: &Draft, inst: InstId) -> Option<(GlobalId, Acce
         Op::Store { ptr, value, access } if access.is_plain() => (ptr, Some(value)),
         _ => return None,
     };
-    let (address, ty) = (Address::near(edit, body, ptr), stored.map_or(body[inst].ty, |value| edit.type_of(body, value)));
+    let (address, ty) =
+        (Address::near(edit, body, ptr), stored.map_or(body[inst].ty, |value| edit.type_of(body, value)));
     let Operand::Global(variable) = address.base.kind() else { return None };
     edit.layout(ty)?;
     Some((variable, Access { function: body.function(), inst, offset: address.offset?, ty, stored }))
@@ -127,12 +161,15 @@ fn access(edit: &Edit<'_>, body: &Draft, inst: InstId) -> Option<(GlobalId, Acce
 
 /// The fields that are loaded and are given only one constant, each with its accesses, unless some fields overlap.
 fn candidates<'a>(edit: &Edit<'_>, accesses: &'a [Access]) -> Vec<(&'a [Access], Value)> {
-    let fields: Vec<_> = accesses.chunk_by(|first, second| (first.offset, first.ty) == (second.offset, second.ty)).collect();
-    let end = |field: &[Access]| field[0].offset + edit.layout(field[0].ty).map_or(0, |layout| layout.store_size as i64);
+    let fields: Vec<_> =
+        accesses.chunk_by(|first, second| (first.offset, first.ty) == (second.offset, second.ty)).collect();
+    let end =
+        |field: &[Access]| field[0].offset + edit.layout(field[0].ty).map_or(0, |layout| layout.store_size as i64);
     if fields.windows(2).any(|pair| end(pair[0]) > pair[1][0].offset) {
         return Vec::new();
     }
-    let constant = |field: &[Access]| unanimous(field.iter().filter_map(|it| it.stored)).filter(|&value| is_literal(edit, value));
+    let constant =
+        |field: &[Access]| unanimous(field.iter().filter_map(|it| it.stored)).filter(|&value| is_literal(edit, value));
     let loaded = fields.into_iter().filter(|field| field.iter().any(|access| access.stored.is_none()));
     loaded.filter_map(|field| Some((field, constant(field)?))).collect()
 }
@@ -144,7 +181,9 @@ fn effect_of(body: &Draft, of_inst: impl Fn(InstId) -> Effect) -> Effect {
         writes: first.writes | next.writes,
     };
     let mut own = body.block_table(Effect::default());
-    body.blocks().into_iter().for_each(|block| own[block] = body.insts_of(block).map(&of_inst).fold(Effect::default(), then));
+    body.blocks()
+        .into_iter()
+        .for_each(|block| own[block] = body.insts_of(block).map(&of_inst).fold(Effect::default(), then));
     let (mut written, mut whole) = (body.block_table(None), Effect { reads_first: 0, writes: Fields::MAX });
     let mut pending = std::collections::VecDeque::from([(BlockId::ENTRY, 0)]);
     while let Some((block, writes)) = pending.pop_front() {

@@ -3,7 +3,9 @@
 //! Need spreads backwards from effects, across calls too, so a value that only feeds itself around a recursion goes.
 
 use attributor_ir::edit::{Draft, Edit};
-use attributor_ir::{Attr, AttrSetId, GlobalId, IdVec, InstId, Op, Operand, OperandRole, TypeId, Value};
+use attributor_ir::{
+    Attr, AttrListId, AttrSetId, GlobalId, IdVec, InstFlags, InstId, Op, Operand, OperandRole, Type, TypeId, Value,
+};
 
 use super::Round;
 use super::support::calls::{Attrs, callee, function_attrs, is_removable, without};
@@ -12,22 +14,23 @@ use super::support::census::Census;
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     let census = round.census(edit);
     let needs = Needs::of(edit, round, &census);
-    let shrinks = |function: GlobalId| !needs.of[function].result || needs.of[function].params.contains(&false);
-    let shrinking: Vec<_> = edit.globals().into_iter().filter(|&function| edit.body(function).is_some() && shrinks(function)).collect();
+    let shrinks = |function: GlobalId| !needs[function].result || needs[function].params.contains(&false);
+    let shrinking: Vec<_> =
+        edit.globals().into_iter().filter(|&function| edit.body(function).is_some() && shrinks(function)).collect();
     // All that is not needed must go before any parameter that it uses does.
     for function in edit.globals().into_iter().filter(|_| !shrinking.is_empty()) {
         edit.change(function, |body, _| {
             for inst in body.insts() {
                 match body[inst].op {
-                    _ if !needs.of[function].runs[inst] => body.remove(inst),
-                    Op::Ret(Some(_)) if !needs.of[function].result => body.set_op(inst, Op::Ret(None)),
+                    _ if !needs[function].runs[inst] => body.remove(inst),
+                    Op::Ret(Some(_)) if !needs[function].result => body.set_op(inst, Op::Ret(None)),
                     _ => {}
                 }
             }
         });
     }
     for &function in &shrinking {
-        let Need { params, result, .. } = &needs.of[function];
+        let Need { params, result, .. } = &needs[function];
         for (caller, calls) in census.callers(function) {
             edit.change(caller, |body, edit| calls.for_each(|inst| shrink_call(edit, body, inst, params, *result)));
         }
@@ -37,7 +40,7 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
         }
     }
     for function in shrinking {
-        let Need { params, result, .. } = &needs.of[function];
+        let Need { params, result, .. } = &needs[function];
         edit.change(function, |body, edit| shrink_function(edit, body, params, *result));
         retype_calls(edit, &census, function);
     }
@@ -45,13 +48,13 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
 
 /// Whether the signature of `function` is for it and its callers alone to decide.
 pub(super) fn is_free(edit: &Edit<'_>, census: &Census, function: GlobalId) -> bool {
-    let is_variadic = || matches!(&edit[edit.value_type(function)], attributor_ir::Type::Function(it) if it.variadic);
+    let is_variadic = || matches!(&edit[edit.value_type(function)], Type::Function(it) if it.variadic);
     // These speak of parameters by position.
     let counts = || [Attr::AllocSize, Attr::AllocKind].into_iter().any(|attr| function_attrs(edit, function).has(attr));
     census.is_closed(edit, function) && !census.calls[function].is_empty() && !is_variadic() && !counts()
 }
 
-fn shrunk(edit: &mut Edit<'_>, mut attrs: Attrs, params: &[bool], has_result: bool) -> attributor_ir::AttrListId {
+fn shrunk(edit: &mut Edit<'_>, mut attrs: Attrs, params: &[bool], has_result: bool) -> AttrListId {
     let mut is_kept = params.iter();
     attrs.params.retain(|_| is_kept.next() != Some(&false));
     if !has_result {
@@ -68,17 +71,18 @@ pub(super) fn shrink_call(edit: &mut Edit<'_>, body: &mut Draft, inst: InstId, p
     let Some(id) = body[inst].op.call().filter(|_| body.block_of(inst).is_some()) else { return };
     let mut call = body[id];
     call.attrs = shrunk(edit, Attrs::of(&edit[call.attrs], call.args.len()), params, has_result);
-    let args: Vec<_> = body[call.args].iter().zip(params).filter_map(|(&arg, &is_kept)| is_kept.then_some(arg)).collect();
+    let args: Vec<_> =
+        body[call.args].iter().zip(params).filter_map(|(&arg, &is_kept)| is_kept.then_some(arg)).collect();
     call.args = body.values(&args);
     body.set_call(id, call);
     if !has_result {
         body.set_type(inst, TypeId::VOID);
-        body.set_flags(inst, attributor_ir::InstFlags::empty());
+        body.set_flags(inst, InstFlags::empty());
     }
 }
 
 pub(super) fn shrink_function(edit: &mut Edit<'_>, body: &mut Draft, params: &[bool], has_result: bool) {
-    let attributor_ir::Type::Function(old) = &edit[edit.value_type(body.function())] else { return };
+    let Type::Function(old) = &edit[edit.value_type(body.function())] else { return };
     let result = if has_result { old.ret } else { TypeId::VOID };
     let attrs = shrunk(edit, Attrs::of(&edit[edit.attrs(body.function())], params.len()), params, has_result);
     edit.set_attrs(body, attrs);
@@ -116,31 +120,26 @@ struct Needs<'a> {
     pending: Vec<(GlobalId, Value)>,
 }
 
-/// The outcome of [`Needs`].
-struct Found {
-    of: IdVec<GlobalId, Need>,
-}
-
 impl<'a> Needs<'a> {
-    fn of(edit: &'a Edit<'a>, round: &Round<'_, '_>, census: &'a Census) -> Found {
+    fn of(edit: &'a Edit<'a>, round: &Round<'_, '_>, census: &'a Census) -> IdVec<GlobalId, Need> {
         let all = Need { result: true, ..Need::default() };
         let mut needs = Self { edit, census, of: IdVec::filled(all, census.calls.len()), pending: Vec::new() };
         let bodies: Vec<_> = edit.globals().into_iter().filter_map(|function| edit.body(function)).collect();
         for body in &bodies {
             let (function, is_free) = (body.function(), is_free(edit, census, body.function()));
-            let has_result = matches!(&edit[edit.value_type(function)], attributor_ir::Type::Function(it) if it.ret != TypeId::VOID);
+            let has_result = matches!(&edit[edit.value_type(function)], Type::Function(it) if it.ret != TypeId::VOID);
             let params = vec![!is_free; body.params().len()];
             needs.of[function] = Need { params, result: !is_free || !has_result, runs: body.inst_table(false) };
         }
         for body in bodies {
-            for inst in body.insts().into_iter().filter(|&inst| !is_removable(edit, round.facts(), body, inst)) {
+            for inst in body.insts().into_iter().filter(|&inst| !is_removable(edit, round, body, inst)) {
                 needs.run(body, inst);
             }
         }
         while let Some((function, value)) = needs.pending.pop() {
             edit.body(function).into_iter().for_each(|body| needs.need(body, value));
         }
-        Found { of: needs.of }
+        needs.of
     }
 
     /// Notes that `inst` must run, and so needs its operands, but for those that go to what is not needed so far.
@@ -152,7 +151,9 @@ impl<'a> Needs<'a> {
         body.for_each_use(inst, |value, role| {
             let is_needed = match (role, callee) {
                 _ if matches!(value.kind(), Operand::Const(_) | Operand::Global(_)) => false,
-                (OperandRole::Argument(position), Some(callee)) => self.of[callee].params.get(position as usize) != Some(&false),
+                (OperandRole::Argument(position), Some(callee)) => {
+                    self.of[callee].params.get(position as usize) != Some(&false)
+                }
                 (OperandRole::Returned, _) => self.of[function].result,
                 _ => true,
             };
@@ -176,7 +177,9 @@ impl<'a> Needs<'a> {
                 }
             }
             Operand::Arg(position) if !std::mem::replace(&mut self.of[function].params[position as usize], true) => {
-                for (&(caller, call), passed) in self.census.calls[function].iter().zip(self.census.passed(edit, function, position as usize)) {
+                for (&(caller, call), passed) in
+                    self.census.calls[function].iter().zip(self.census.passed(edit, function, position as usize))
+                {
                     self.pending.extend(self.of[caller].runs[call].then_some(passed));
                 }
             }

@@ -2,7 +2,7 @@
 //! Those that are never read go with their stores.
 
 use attributor_ir::edit::{Draft, Edit};
-use attributor_ir::{Access, Align, Constant, InstId, Op, TypeId, Value};
+use attributor_ir::{Access, Align, BlockId, Constant, InstId, Op, TypeId, Value};
 use rustc_hash::FxHashMap;
 
 use super::Round;
@@ -40,16 +40,21 @@ pub fn apply(body: &mut Draft, edit: &mut Edit<'_>, round: &Round<'_, '_>) {
 /// Does so for the `alloca`s that `is_wanted` accepts, and returns how many have gone.
 pub(super) fn promote(body: &mut Draft, edit: &mut Edit<'_>, is_wanted: impl Fn(InstId) -> bool) -> usize {
     let is_local = |&inst: &InstId| is_wanted(inst) && local_size(edit, body, inst).is_some();
-    let locals: Vec<_> = body.insts_of(attributor_ir::BlockId::ENTRY).filter(is_local).collect();
+    let locals: Vec<_> = body.insts_of(BlockId::ENTRY).filter(is_local).collect();
     if locals.is_empty() {
         return 0;
     }
     let (addresses, mut uses) = (Addresses::of(edit, body, &body.reverse_postorder()), FxHashMap::default());
     let mut is_local = body.inst_table(false);
     locals.iter().for_each(|&local| is_local[local] = true);
-    addresses.for_each_touch(edit, body, |inst| is_local[inst], |local, offset, inst, touch| {
-        uses.entry(local).or_insert_with(Vec::new).push(Use { inst, touch, offset });
-    });
+    addresses.for_each_touch(
+        edit,
+        body,
+        |inst| is_local[inst],
+        |local, offset, inst, touch| {
+            uses.entry(local).or_insert_with(Vec::new).push(Use { inst, touch, offset });
+        },
+    );
     let plan = |local: InstId| {
         let uses = uses.remove(&local).unwrap_or_default();
         Some((local, parts_of(edit, body, local, &uses)?, uses))
@@ -80,7 +85,8 @@ pub(super) fn promote(body: &mut Draft, edit: &mut Edit<'_>, is_wanted: impl Fn(
 
 /// The bytes that a load or a store touches.
 fn part_of(edit: &Edit<'_>, body: &Draft, each: Use) -> Option<Part> {
-    let ty = if let Op::Store { value, .. } = body[each.inst].op { edit.type_of(body, value) } else { body[each.inst].ty };
+    let ty =
+        if let Op::Store { value, .. } = body[each.inst].op { edit.type_of(body, value) } else { body[each.inst].ty };
     let start = u64::try_from(each.offset?).ok()?;
     Some(Part { start, end: start + edit.layout(ty)?.store_size, ty }).filter(|part| part.end > part.start)
 }
@@ -100,7 +106,9 @@ fn parts_of(edit: &mut Edit<'_>, body: &Draft, local: InstId, uses: &[Use]) -> O
     let mut parts = loads.map(|&load| part_of(edit, body, load)).collect::<Option<Vec<_>>>()?;
     parts.sort_unstable();
     parts.dedup();
-    if parts.windows(2).any(|pair| pair[0].end > pair[1].start) || parts.last().map(|last| last.end) > local_size(edit, body, local) {
+    if parts.windows(2).any(|pair| pair[0].end > pair[1].start)
+        || parts.last().map(|last| last.end) > local_size(edit, body, local)
+    {
         return None;
     }
     for &each in uses.iter().filter(|_| !parts.is_empty()) {
@@ -113,8 +121,20 @@ fn parts_of(edit: &mut Edit<'_>, body: &Draft, local: InstId, uses: &[Use]) -> O
                 let (transfer, start) = (Transfer::of(edit, body, each.inst)?, u64::try_from(each.offset?).ok()?);
                 let end = start.checked_add(transfer.len?)?;
                 let covered = &parts[overlapping(&parts, start, end)];
-                let unknown = covered.iter().filter(|&&part| known_content(edit, body, transfer, start, part).is_none());
-                let is_readable = |part: &Part| matches!(part.ty, TypeId::PTR | TypeId::FLOAT | TypeId::DOUBLE | TypeId::I8 | TypeId::I16 | TypeId::I32 | TypeId::I64);
+                let unknown =
+                    covered.iter().filter(|&&part| known_content(edit, body, transfer, start, part).is_none());
+                let is_readable = |part: &Part| {
+                    matches!(
+                        part.ty,
+                        TypeId::PTR
+                            | TypeId::FLOAT
+                            | TypeId::DOUBLE
+                            | TypeId::I8
+                            | TypeId::I16
+                            | TypeId::I32
+                            | TypeId::I64
+                    )
+                };
                 covered.iter().all(|part| start <= part.start && part.end <= end && is_readable(part))
                     && unknown.count() <= if transfer.source.is_some() { MOST_LOADS } else { 0 }
             }
@@ -158,7 +178,8 @@ fn rewrite_use(
         (Touch::Fill | Touch::CopyInto, ..) if let Some(transfer) = Transfer::of(edit, body, inst) => {
             for index in overlapping(parts, start, start + transfer.len.unwrap_or(0)) {
                 let known = known_content(edit, body, transfer, start, parts[index]);
-                let value = known.unwrap_or_else(|| load_copied(edit, body, inst, parts[index].start - start, parts[index].ty));
+                let value =
+                    known.unwrap_or_else(|| load_copied(edit, body, inst, parts[index].start - start, parts[index].ty));
                 ssa.assign(variables[index], block, value);
             }
         }

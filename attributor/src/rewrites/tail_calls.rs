@@ -3,7 +3,7 @@
 //! Inlining has to drop that marker, and `slots` may remove what stood in its way.
 
 use attributor_ir::edit::{Draft, Edit};
-use attributor_ir::{Constant, InstId, Op, TailKind};
+use attributor_ir::{Constant, InstId, IntrinsicKind, Op, TailKind};
 
 use super::Round;
 use super::support::calls::{intrinsic, is_tied_to_frame};
@@ -15,8 +15,11 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
                 return;
             }
             let (insts, attrs) = (body.insts(), &edit[edit.attrs(function)]);
-            let needs_frame = |&inst: &InstId| matches!(body[inst].op, Op::Alloca { .. }) || is_tied_to_frame(edit, body, inst);
-            if insts.iter().any(needs_frame) || (0..body.params().len()).any(|position| edit[attrs.param(position)].byval.is_some()) {
+            let needs_frame =
+                |&inst: &InstId| matches!(body[inst].op, Op::Alloca { .. }) || is_tied_to_frame(edit, body, inst);
+            if insts.iter().any(needs_frame)
+                || (0..body.params().len()).any(|position| edit[attrs.param(position)].byval.is_some())
+            {
                 return;
             }
             for inst in insts {
@@ -35,7 +38,8 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
 }
 
 fn is_last(edit: &Edit<'_>, body: &Draft, call: InstId) -> bool {
-    let is_asm = body[call].op.call().is_some_and(|id| matches!(edit.constant(body[id].callee), Some(Constant::Asm(_))));
-    let is_annotation = intrinsic(edit, body, call).is_some_and(|it| it.kind() == attributor_ir::IntrinsicKind::Annotation);
+    let is_asm =
+        body[call].op.call().is_some_and(|id| matches!(edit.constant(body[id].callee), Some(Constant::Asm(_))));
+    let is_annotation = intrinsic(edit, body, call).is_some_and(|it| it.kind() == IntrinsicKind::Annotation);
     !is_asm && !is_annotation && body.next(call).is_some_and(|next| matches!(body[next].op, Op::Ret(_) | Op::Br(_)))
 }

@@ -7,6 +7,7 @@ use attributor_ir::graph::Loops;
 use attributor_ir::{
     Access, Align, BlockId, Constant, IdVec, InstId, IntPredicate, Intrinsic, Op, Operand, TypeId, Value,
 };
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::support::calls::{intrinsic, returns_twice};
 use super::support::integer::{Int, destination, evaluate, unanimous};
@@ -33,7 +34,8 @@ pub fn apply(body: &mut Draft, edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     }
     let (predecessors, mut threads) = (body.predecessors(), Vec::new());
     for block in tests.into_iter().filter(|&block| (2..=MOST_PREDECESSORS).contains(&predecessors[block].len())) {
-        let may_be_redirected = |from| matches!(body[body.terminator(from)].op, Op::Br(_) | Op::CondBr { .. } | Op::Switch { .. });
+        let may_be_redirected =
+            |from| matches!(body[body.terminator(from)].op, Op::Br(_) | Op::CondBr { .. } | Op::Switch { .. });
         for &from in predecessors[block].iter().filter(|&&from| may_be_redirected(from)) {
             let to = Edge { edit, body, predecessors: &predecessors, from, block }.destination();
             threads.extend(to.map(|to| Thread { from, block, to }));
@@ -114,7 +116,9 @@ impl Edge<'_> {
                 let tested = || self.tests().find(|test| test.0 == passed).map(|test| test.1.into());
                 Int::of(self.edit, self.body, passed).or_else(tested)
             }
-            Op::ICmp { predicate, lhs, rhs } if let Some(outcome) = self.compare(predicate, lhs, rhs) => Some(outcome.into()),
+            Op::ICmp { predicate, lhs, rhs } if let Some(outcome) = self.compare(predicate, lhs, rhs) => {
+                Some(outcome.into())
+            }
             op => evaluate(self.edit, op, self.body[inst].ty, |operand| self.int(operand, depth.checked_sub(1)?)),
         }
     }
@@ -137,7 +141,9 @@ impl Edge<'_> {
     fn compare(&self, predicate: IntPredicate, phi: Value, constant: Value) -> Option<bool> {
         let passed = self.body.incoming(self.own(phi)?, self.from)?;
         let number = |value| match self.edit.constant(value)? {
-            Constant::Null => Some(Int::new(0, 64)).filter(|_| matches!(predicate, IntPredicate::Eq | IntPredicate::Ne)),
+            Constant::Null => {
+                Some(Int::new(0, 64)).filter(|_| matches!(predicate, IntPredicate::Eq | IntPredicate::Ne))
+            }
             _ => Int::of(self.edit, self.body, value),
         };
         let constant = number(constant)?;
@@ -146,7 +152,8 @@ impl Edge<'_> {
         }
         self.tests().find_map(|(condition, outcome)| {
             let Op::ICmp { predicate: tested, lhs, rhs } = self.body.op_of(condition)? else { return None };
-            let (tested, bound) = (if outcome { tested } else { negated(tested) }, number(rhs).filter(|_| lhs == passed)?);
+            let (tested, bound) =
+                (if outcome { tested } else { negated(tested) }, number(rhs).filter(|_| lhs == passed)?);
             let possible = bound.samples(constant).filter(|sample| sample.compare(tested, bound));
             unanimous(possible.map(|sample| sample.compare(predicate, constant)))
         })
@@ -157,13 +164,17 @@ impl Edge<'_> {
 /// on each way in, and which `slots` then turns into whatever phis it takes.
 fn redirect(edit: &mut Edit<'_>, body: &mut Draft, threads: &[Thread], is_used_elsewhere: &IdVec<InstId, bool>) {
     let (access, count) = (Access::plain(Align::ONE), edit.intern(TypeId::I32, Constant::Int(1)));
-    let (mut slots, mut is_slot) = (rustc_hash::FxHashMap::default(), rustc_hash::FxHashSet::default());
+    let (mut slots, mut is_slot) = (FxHashMap::default(), FxHashSet::default());
     let first = body.first(BlockId::ENTRY);
     for &Thread { from, block, to } in threads {
         let (shortcut, test) = (body.add_block_after(from), body.terminator(block));
         for phi in body.phis(block).into_iter().filter(|&phi| is_used_elsewhere[phi]) {
             let &mut ptr = slots.entry(phi).or_insert_with(|| {
-                let slot = body.insert_before(first, Op::Alloca { allocated: body[phi].ty, count, align: Align::ONE }, TypeId::PTR);
+                let slot = body.insert_before(
+                    first,
+                    Op::Alloca { allocated: body[phi].ty, count, align: Align::ONE },
+                    TypeId::PTR,
+                );
                 body.insert_before(test, Op::Store { value: phi.into(), ptr: slot.into(), access }, TypeId::VOID);
                 is_slot.insert(slot);
                 Value::from(slot)
@@ -183,7 +194,9 @@ fn redirect(edit: &mut Edit<'_>, body: &mut Draft, threads: &[Thread], is_used_e
             let Some(&ptr) = slots.get(&phi).filter(|_| is_elsewhere(body, user, phi)) else { continue };
             let at = if let Op::Phi(list) = body[user].op { body.terminator(body[list][position].block) } else { user };
             let (load, mut index) = (body.insert_before(at, Op::Load { ptr, access }, body[phi].ty), 0..);
-            body.rewrite_operands(user, |operand| *operand = if index.next() == Some(position) { load.into() } else { *operand });
+            body.rewrite_operands(user, |operand| {
+                *operand = if index.next() == Some(position) { load.into() } else { *operand }
+            });
         }
     }
     body.prune();

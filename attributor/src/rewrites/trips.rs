@@ -23,31 +23,37 @@ const DEEPEST_NEST: u32 = 6;
 
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     for function in edit.globals() {
-        edit.change(function, |body, edit| {
-            body.prune();
-            let Some(shape) = Shape::of(edit, body) else { return };
-            let (mut trips, mut courses) = (Trips::new(body, &shape), Vec::new());
-            for header in shape.loops.headers().filter(|&header| shape.loops.depth(header) <= DEEPEST_NEST) {
-                let mut blocks = shape.loops.members(header).to_vec();
-                blocks.sort_unstable_by_key(|&block| shape.ranks[block]);
-                let is_idle = |&inst: &InstId| body[inst].op.call().is_none() && body[inst].op.is_terminator() || is_removable(edit, round.facts(), body, inst);
-                let insts = body.insts_in(&blocks);
-                let is_idle = insts.iter().all(is_idle);
-                let Some(exit) = trips.follow(edit, body, &blocks, if is_idle { MOST_STEPS / insts.len() } else { MOST_TRIPS }) else { continue };
-                for inst in insts {
-                    if let Some(int) = trips.always[inst].take().flatten().filter(|_| body.resolve(inst.into()) == inst.into()) {
-                        body.replace_uses(inst.into(), int.intern(edit, body[inst].ty));
-                        round.note(function, "value found to be the same on each trip", "");
-                    }
-                }
-                if let Some(exit) = exit.filter(|_| blocks.iter().all(|&block| shape.loops.innermost(block) == Some(header))) {
-                    courses.push((header, Course { exit, is_idle, is_still_used: false }, body.insts_in(&blocks)));
-                }
-            }
-            if !courses.is_empty() {
-                use_final_values(edit, round, body, &shape, &trips.now, courses);
-            }
+        edit.change(function, |body, edit| follow_loops(edit, round, body));
+    }
+}
+
+fn follow_loops(edit: &mut Edit<'_>, round: &Round<'_, '_>, body: &mut Draft) {
+    body.prune();
+    let Some(shape) = Shape::of(edit, body) else { return };
+    let (mut trips, mut courses) = (Trips::new(body, &shape), Vec::new());
+    for header in shape.loops.headers().filter(|&header| shape.loops.depth(header) <= DEEPEST_NEST) {
+        let mut blocks = shape.loops.members(header).to_vec();
+        blocks.sort_unstable_by_key(|&block| shape.ranks[block]);
+        let insts = body.insts_in(&blocks);
+        let is_idle = insts.iter().all(|&inst| {
+            body[inst].op.call().is_none() && body[inst].op.is_terminator() || is_removable(edit, round, body, inst)
         });
+        let most_trips = if is_idle { MOST_STEPS / insts.len() } else { MOST_TRIPS };
+        let Some(exit) = trips.follow(edit, body, &blocks, most_trips) else { continue };
+        for &inst in &insts {
+            let always = trips.always[inst].take().flatten();
+            if let Some(int) = always.filter(|_| body.resolve(inst.into()) == inst.into()) {
+                body.replace_uses(inst.into(), int.intern(edit, body[inst].ty));
+                round.note(body.function(), "value found to be the same on each trip", "");
+            }
+        }
+        let is_innermost = blocks.iter().all(|&block| shape.loops.innermost(block) == Some(header));
+        if let Some(exit) = exit.filter(|_| is_innermost) {
+            courses.push((header, Course { exit, is_idle, is_still_used: false }, insts));
+        }
+    }
+    if !courses.is_empty() {
+        use_final_values(edit, round, body, &shape, &trips.now, courses);
     }
 }
 
@@ -67,8 +73,11 @@ impl Shape {
         let back_edges: Vec<_> = edges.filter(|&(from, to)| ranks[to] <= ranks[from]).collect();
         let dominators = (!back_edges.is_empty()).then(|| Dominators::of(body))?;
         let is_regular = back_edges.iter().all(|&(from, to)| dominators.dominates(to, from));
-        (is_regular && !body.insts().into_iter().any(|inst| returns_twice(edit, body, inst)))
-            .then(|| Self { loops: Loops::of(body), predecessors: body.predecessors(), ranks })
+        (is_regular && !body.insts().into_iter().any(|inst| returns_twice(edit, body, inst))).then(|| Self {
+            loops: Loops::of(body),
+            predecessors: body.predecessors(),
+            ranks,
+        })
     }
 }
 
@@ -92,7 +101,8 @@ impl<'a> Trips<'a> {
 
     fn known(&self, edit: &Edit<'_>, body: &Draft, header: BlockId, value: Value) -> Option<Int> {
         let value = body.resolve(value);
-        let is_inside = |&inst: &InstId| body.block_of(inst).is_some_and(|block| self.shape.loops.contains(header, block));
+        let is_inside =
+            |&inst: &InstId| body.block_of(inst).is_some_and(|block| self.shape.loops.contains(header, block));
         value.as_inst().filter(is_inside).map_or_else(|| Int::of(edit, body, value), |inst| self.now[inst])
     }
 
@@ -101,7 +111,14 @@ impl<'a> Trips<'a> {
     }
 
     /// What `phi` gets along the edges that `is_open` accepts, if that is one number.
-    fn merged(&self, edit: &Edit<'_>, body: &Draft, header: BlockId, phi: InstId, is_open: impl Fn(BlockId) -> bool) -> Option<Int> {
+    fn merged(
+        &self,
+        edit: &Edit<'_>,
+        body: &Draft,
+        header: BlockId,
+        phi: InstId,
+        is_open: impl Fn(BlockId) -> bool,
+    ) -> Option<Int> {
         let Op::Phi(list) = body[phi].op else { return None };
         let open = body[list].iter().filter(|incoming| is_open(incoming.block));
         unanimous(open.map(|incoming| self.known(edit, body, header, incoming.value)))?
@@ -109,10 +126,17 @@ impl<'a> Trips<'a> {
 
     /// Fills in `always` for the loop of `blocks`, if it starts from some constant, and gives its exit if the whole
     /// course is known.
-    fn follow(&mut self, edit: &mut Edit<'_>, body: &Draft, blocks: &[BlockId], most_trips: usize) -> Option<Option<Edge>> {
+    fn follow(
+        &mut self,
+        edit: &mut Edit<'_>,
+        body: &Draft,
+        blocks: &[BlockId],
+        most_trips: usize,
+    ) -> Option<Option<Edge>> {
         let (header, shape, phis) = (blocks[0], self.shape, body.phis(blocks[0]));
         let is_inside = |block| shape.loops.contains(header, block);
-        let mut state: Vec<_> = phis.iter().map(|&phi| self.merged(edit, body, header, phi, |from| !is_inside(from))).collect();
+        let mut state: Vec<_> =
+            phis.iter().map(|&phi| self.merged(edit, body, header, phi, |from| !is_inside(from))).collect();
         state.iter().any(Option::is_some).then_some(())?;
         let (mut is_exact, mut is_joining) = (true, false);
         for trip in 1.. {

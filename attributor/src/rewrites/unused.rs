@@ -8,7 +8,8 @@ use super::support::calls::is_removable;
 
 pub fn apply(body: &mut Draft, edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     let (insts, mut is_needed) = (body.insts(), body.inst_table(false));
-    let mut pending: Vec<InstId> = insts.iter().copied().filter(|&inst| !is_removable(edit, round.facts(), body, inst)).collect();
+    let mut pending: Vec<InstId> =
+        insts.iter().copied().filter(|&inst| !is_removable(edit, round, body, inst)).collect();
     pending.iter().for_each(|&inst| is_needed[inst] = true);
     while let Some(inst) = pending.pop() {
         body.for_each_use(inst, |value, _| {

@@ -67,7 +67,7 @@ impl Draft {
     /// Makes `phi` take `value` when control comes `from` that block.
     pub fn set_incoming(&mut self, phi: InstId, from: BlockId, value: Value) {
         let Op::Phi(mut list) = self[phi].op else { return };
-        let pool = &mut self.code.incomings;
+        let (value, pool) = (self.resolve(value), &mut self.code.incomings);
         if let Some(entry) = pool[list.range()].iter_mut().find(|entry| entry.block == from) {
             entry.value = value;
         } else {
@@ -79,7 +79,6 @@ impl Draft {
             list = List::new(start..pool.len());
         }
         self.code.insts[phi].op = Op::Phi(list);
-        self.is_settled = false;
         self.touch();
     }
 

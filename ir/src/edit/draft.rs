@@ -211,6 +211,28 @@ impl Draft {
         self.code.for_each_use(inst, visit);
     }
 
+    /// Whether each instruction's result is used. The body must be settled.
+    pub fn used_results(&self) -> IdVec<InstId, bool> {
+        let mut is_used = self.inst_table(false);
+        for inst in self.insts() {
+            self.for_each_use(inst, |value, _| value.as_inst().into_iter().for_each(|used| is_used[used] = true));
+        }
+        is_used
+    }
+
+    /// Whether each parameter is used. The body must be settled.
+    pub fn used_params(&self) -> Vec<bool> {
+        let mut is_used = vec![false; self.params.len()];
+        for inst in self.insts() {
+            self.for_each_use(inst, |value, _| {
+                if let Operand::Arg(position) = value.kind() {
+                    is_used[position as usize] = true;
+                }
+            });
+        }
+        is_used
+    }
+
     /// What stands for `value` after the replacements so far.
     #[inline]
     pub fn resolve(&self, value: Value) -> Value {

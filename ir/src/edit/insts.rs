@@ -47,8 +47,14 @@ impl Draft {
     #[inline]
     pub fn refresh(&mut self, inst: InstId) {
         if !self.is_settled {
-            self.code.rewrite_operands(inst, |value| *value = resolve(&self.links, &self.params, *value));
+            self.resolve_operands(inst);
         }
+    }
+
+    /// New operands may name what was replaced long ago. Resolving them at once keeps a settled body so.
+    #[inline]
+    fn resolve_operands(&mut self, inst: InstId) {
+        self.code.rewrite_operands(inst, |value| *value = resolve(&self.links, &self.params, *value));
     }
 
     /// Brings all operands up to date with the replacements.
@@ -62,7 +68,7 @@ impl Draft {
     /// Lets `rewrite` change the operands of `inst`, in the order of [`Draft::for_each_use`].
     pub fn rewrite_operands(&mut self, inst: InstId, rewrite: impl FnMut(&mut Value)) {
         self.code.rewrite_operands(inst, rewrite);
-        self.is_settled = false;
+        self.resolve_operands(inst);
         self.touch();
     }
 
@@ -73,7 +79,7 @@ impl Draft {
         self.is_pruned &= !op.is_terminator();
         (self.code.insts[inst].op, self.code.insts[inst].flags) = (op, InstFlags::empty());
         self.links[inst].source.kept = Kept::Location;
-        self.is_settled = false;
+        self.resolve_operands(inst);
         self.touch();
     }
 
@@ -129,11 +135,12 @@ impl Draft {
 
     fn create(&mut self, model: InstId, op: Op, ty: TypeId) -> InstId {
         let source = Source { kept: Kept::Location, ..self.links[model].source };
-        self.push(Inst { op, ty, flags: InstFlags::empty(), offset: self[model].offset }, source)
+        let inst = self.push(Inst { op, ty, flags: InstFlags::empty(), offset: self[model].offset }, source);
+        self.resolve_operands(inst);
+        inst
     }
 
     pub(super) fn push(&mut self, inst: Inst, source: Source) -> InstId {
-        self.is_settled = false;
         self.links.push(Link { previous: None, next: None, block: None, replacement: None, source });
         self.code.insts.push(inst)
     }
@@ -163,8 +170,10 @@ impl Draft {
 
     /// Changes the callee, the arguments or the attributes of a call.
     pub fn set_call(&mut self, id: CallId, call: Call) {
-        self.code.calls[id] = call;
-        self.is_settled = false;
+        self.code.calls[id] = Call { callee: self.resolve(call.callee), ..call };
+        for arg in &mut self.code.values[call.args.range()] {
+            *arg = resolve(&self.links, &self.params, *arg);
+        }
         self.touch();
     }
 

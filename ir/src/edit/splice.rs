@@ -77,7 +77,11 @@ impl Edit<'_> {
         let mut copies = Copies {
             insts: callee.inst_table(None),
             blocks: callee.block_table(BlockId::ENTRY),
-            args: body[inst].op.call().map(|call| body[body[call].args].to_vec()).unwrap_or_default(),
+            args: body[inst]
+                .op
+                .call()
+                .map(|call| body[body[call].args].iter().map(|&arg| body.resolve(arg)).collect())
+                .unwrap_or_default(),
             site: body.sites.push(Site { offset: body[inst].offset, len, within, callee: name }),
         };
         for site in callee.sites.values() {

@@ -18,6 +18,9 @@ use crate::mir::{Goal, Reg, RegSet, Runtime};
 use crate::target::{FloatAbi, Target};
 use crate::tuning::Tuning;
 
+/// In a module of more instructions, following pointers would take as long as all the rest of compiling.
+const POINTER_LIMIT: usize = 20_000;
+
 #[derive(Clone, Debug)]
 pub struct Interface {
     /// The position of the argument that is always the result.
@@ -76,7 +79,7 @@ pub fn of_all(
     let given = given.filter(|_| options.ipra);
     let kinds: &[Kind] =
         if options.ipra { &[Kind::Returned, Kind::NoUnwind, Kind::NoReturn, Kind::Memory] } else { &[Kind::Returned] };
-    let config = Config::default().only(kinds.iter().copied()).options(options.engine);
+    let config = Config::default().only(kinds.iter().copied()).options(options.engine).pointers_up_to(POINTER_LIMIT);
     let (inferred, survey) =
         rayon::join(|| given.is_none().then(|| attributor::infer(module, &config)), || Survey::of(module));
     let facts = given.or(inferred.as_ref()).expect("facts are inferred unless they are given");

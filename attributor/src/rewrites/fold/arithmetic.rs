@@ -2,10 +2,10 @@
 
 use attributor_ir::{Attr, BinaryOp, CastOp, Constant, Op, TypeId, Value};
 
-use super::super::support::calls::function_attrs;
-use super::super::support::integer::{Int, width_of};
 use super::{Folded, Folder};
 use crate::attributes::negated;
+use crate::rewrites::support::calls::function_attrs;
+use crate::rewrites::support::integer::{Int, width_of};
 
 impl Folder<'_, '_> {
     /// For integers that are not both constant.
@@ -19,7 +19,10 @@ impl Folder<'_, '_> {
                 (Shl | LShr | AShr | UDiv | SDiv | URem | SRem, Some(Int { bits: 0, .. })) => Some(Folded::Int(zero)),
                 (Sub | Xor, _) if lhs == rhs => Some(Folded::Int(zero)),
                 (Sub, _) if let Some(Op::Binary { op: Add, lhs: first, rhs: second }) = self.body.op_of(lhs) => {
-                    [(first, second), (second, first)].into_iter().find(|pair| pair.0 == rhs).map(|pair| Folded::Value(pair.1))
+                    [(first, second), (second, first)]
+                        .into_iter()
+                        .find(|pair| pair.0 == rhs)
+                        .map(|pair| Folded::Value(pair.1))
                 }
                 (And | Or, _) if lhs == rhs => Some(Folded::Value(lhs)),
                 _ => None,
@@ -96,9 +99,14 @@ impl Folder<'_, '_> {
             (UiToFp, ..) => self.float(small()?.bits as f64, ty),
             (FpExt | FpTrunc, ..) => self.float(self.ordinary_float(value)?, ty),
             // What does not fit gives poison, which may be any number.
-            (FpToSi, ..) => Some(Folded::Int(Int::new((self.ordinary_float(value)? as i64).cast_unsigned(), width_of(self.edit, ty)?))),
+            (FpToSi, ..) => Some(Folded::Int(Int::new(
+                (self.ordinary_float(value)? as i64).cast_unsigned(),
+                width_of(self.edit, ty)?,
+            ))),
             (FpToUi, ..) => Some(Folded::Int(Int::new(self.ordinary_float(value)? as u64, width_of(self.edit, ty)?))),
-            (PtrToInt, _, Some(Constant::Null)) if self.type_of(value) == TypeId::PTR => Some(Folded::Value(self.edit.zero(ty))),
+            (PtrToInt, _, Some(Constant::Null)) if self.type_of(value) == TypeId::PTR => {
+                Some(Folded::Value(self.edit.zero(ty)))
+            }
             (IntToPtr, _, Some(&Constant::Int(bits))) if ty == TypeId::PTR => {
                 let constant = if bits == 0 { Constant::Null } else { Constant::Cast { op, value } };
                 Some(Folded::Value(self.edit.intern(ty, constant)))

@@ -2,11 +2,11 @@
 
 use attributor_ir::{Attr, BinaryOp, CastOp, Constant, IntPredicate, Op, Operand, TypeId, Value};
 
-use super::super::support::address::{Address, is_distinct_object};
-use super::super::support::calls::function_attrs;
-use super::super::support::integer::{Int, unanimous, width_of};
 use super::{Folded, Folder};
 use crate::attributes::swapped;
+use crate::rewrites::support::address::{Address, is_distinct_object};
+use crate::rewrites::support::calls::function_attrs;
+use crate::rewrites::support::integer::{Int, unanimous, width_of};
 
 impl Folder<'_, '_> {
     pub(super) fn compare(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> Option<Folded> {
@@ -19,7 +19,8 @@ impl Folder<'_, '_> {
             return self.compare_with(predicate, lhs, constant);
         }
         let is_equal = self.are_equal(lhs, rhs).or_else(|| self.are_equal(rhs, lhs))?;
-        matches!(predicate, IntPredicate::Eq | IntPredicate::Ne).then(|| Folded::Int((is_equal == (predicate == IntPredicate::Eq)).into()))
+        matches!(predicate, IntPredicate::Eq | IntPredicate::Ne)
+            .then(|| Folded::Int((is_equal == (predicate == IntPredicate::Eq)).into()))
     }
 
     fn compare_with(&mut self, predicate: IntPredicate, value: Value, constant: Int) -> Option<Folded> {

@@ -116,9 +116,11 @@ impl Folder<'_, '_> {
     fn phi(&self, phi: InstId) -> Option<Value> {
         let Op::Phi(list) = self.body[phi].op else { return None };
         // An undefined value may be the constant that the others are.
-        let is_defined = |&value: &Value| !matches!(self.edit.constant(value), Some(Constant::Undef | Constant::Poison));
+        let is_defined =
+            |&value: &Value| !matches!(self.edit.constant(value), Some(Constant::Undef | Constant::Poison));
         let defined = self.body[list].iter().map(|incoming| incoming.value).filter(is_defined);
-        let constant = || unanimous(defined).filter(|value| matches!(value.kind(), Operand::Const(_) | Operand::Global(_)));
+        let constant =
+            || unanimous(defined).filter(|value| matches!(value.kind(), Operand::Const(_) | Operand::Global(_)));
         only_value(self.body, phi).or_else(constant)
     }
 
@@ -147,7 +149,9 @@ impl Folder<'_, '_> {
                     _ => return None,
                 },
                 (_, Some(Constant::Aggregate(members))) => return members.get(index as usize).copied(),
-                (_, Some(Constant::Zero)) if !matches!(self.edit[ty], Type::Target(_)) => return Some(self.edit.zero(ty)),
+                (_, Some(Constant::Zero)) if !matches!(self.edit[ty], Type::Target(_)) => {
+                    return Some(self.edit.zero(ty));
+                }
                 _ => return None,
             }
         }
@@ -166,7 +170,9 @@ impl Folder<'_, '_> {
             Umin => both()?.into_iter().min_by_key(|int| int.bits).map(Folded::Int),
             Abs => int(0).map(|int| Folded::Int(Int::new(int.signed().unsigned_abs(), int.width))),
             Ctpop => int(0).map(|int| Folded::Int(Int::new(int.bits.count_ones().into(), int.width))),
-            Ctlz => int(0).map(|int| Folded::Int(Int::new((int.bits.leading_zeros() + int.width - 64).into(), int.width))),
+            Ctlz => {
+                int(0).map(|int| Folded::Int(Int::new((int.bits.leading_zeros() + int.width - 64).into(), int.width)))
+            }
             Cttz => int(0).map(|int| Folded::Int(Int::new(int.bits.trailing_zeros().min(int.width).into(), int.width))),
             Bswap => int(0).map(|int| Folded::Int(Int::new(int.bits.swap_bytes() >> (64 - int.width), int.width))),
             Expect | ExpectWithProbability => int(0).map(Folded::Int),

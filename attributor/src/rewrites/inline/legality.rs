@@ -1,16 +1,17 @@
 //! Whether a function's code means the same in its caller. What is not known to be harmless forbids it.
 
 use attributor_ir::edit::{Draft, Edit};
-use attributor_ir::{Attr, AttrSet, Constant, GlobalId, InstId, Op};
+use attributor_ir::{Attr, AttrSet, Constant, Global, GlobalId, InstId, Op};
 
-use super::super::support::address::local_size;
-use super::super::support::calls::{callee, function_attrs, is_tied_to_frame};
-use super::super::support::census::is_transparent;
+use crate::rewrites::support::address::local_size;
+use crate::rewrites::support::calls::{callee, function_attrs, is_tied_to_frame};
+use crate::rewrites::support::census::is_transparent;
 
 /// Promises and hints, in which a caller and its callee may differ.
 const FREE_KEYWORDS: &str = "allockind allocsize alwaysinline cold hot inlinehint minsize mustprogress nocallback \
     nocreateundeforpoison nofree noinline norecurse noreturn nosync nounwind optsize speculatable uwtable willreturn";
-const FREE_STRINGS: [&str; 5] = ["alloc-family", "alloc-variant-zeroed", "frame-pointer", "min-legal-vector-width", "tune-cpu"];
+const FREE_STRINGS: [&str; 5] =
+    ["alloc-family", "alloc-variant-zeroed", "frame-pointer", "min-legal-vector-width", "tune-cpu"];
 
 /// What may be done with a body.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +28,10 @@ impl Mobility {
             Op::Alloca { .. } if local_size(edit, body, inst).is_none() => Self::Fixed,
             Op::Call(call) | Op::Invoke { call, .. } => {
                 let target = callee(edit, body, inst);
-                let has = |attr| edit[edit[body[call].attrs].function].has(attr) || target.is_some_and(|it| function_attrs(edit, it).has(attr));
+                let has = |attr| {
+                    edit[edit[body[call].attrs].function].has(attr)
+                        || target.is_some_and(|it| function_attrs(edit, it).has(attr))
+                };
                 // Assembly with a label or a directive may define a symbol.
                 let may_define = matches!(edit.constant(body[call].callee), Some(Constant::Asm(asm)) if asm.template.iter().any(|byte| b":.=".contains(byte)));
                 match target {
@@ -41,7 +45,10 @@ impl Mobility {
         };
         let attrs = &edit[edit.attrs(body.function())];
         let takes_copies = (0..body.params().len()).any(|position| edit[attrs.param(position)].byval.is_some());
-        if takes_copies || edit[attrs.function].has(Attr::NoInline) || body.blocks().into_iter().any(|block| body.is_addressed(block)) {
+        if takes_copies
+            || edit[attrs.function].has(Attr::NoInline)
+            || body.blocks().into_iter().any(|block| body.is_addressed(block))
+        {
             return Self::Fixed;
         }
         body.insts().into_iter().map(of_inst).min().unwrap_or(Self::Fixed)
@@ -52,7 +59,7 @@ impl Mobility {
 pub fn allows(edit: &Edit<'_>, body: &Draft, inst: InstId, target: GlobalId) -> bool {
     let Op::Call(call) = body[inst].op else { return false };
     let [caller, callee] = [body.function(), target].map(|function| &edit.module()[function]);
-    let personality = |global: &attributor_ir::Global| global.as_function().and_then(|function| function.personality);
+    let personality = |global: &Global| global.as_function().and_then(|function| function.personality);
     let (own, list) = (&edit[edit[body[call].attrs].function], &edit[body[call].attrs]);
     is_transparent(edit, target)
         && caller.section == callee.section

@@ -21,8 +21,8 @@ use super::support::stack::{Depth, frame_size};
 const ALLOWANCE: u64 = 256;
 /// For a function that may recurse, and so pays on each level.
 const ALLOWANCE_IN_CYCLE: u64 = 32;
-/// The cost that inlining may give a function. Beyond it, branches and literals are out of reach of short encodings.
-const LARGEST_CALLER: u32 = 3000;
+/// The cost that inlining may give a function, which bounds the time that the code generator spends on it.
+const LARGEST_CALLER: u32 = 10_000;
 /// How far a function that asks for speed may grow for each call that it saves.
 const SPEED_BONUS: u32 = 8;
 /// In one pass. This keeps a long chain of calls from being copied over and over.
@@ -35,7 +35,6 @@ struct Summary {
     frame: u64,
     /// Of its calls, without its own frame.
     below: Depth,
-    mobility: Mobility,
     nesting: u32,
 }
 
@@ -43,6 +42,8 @@ struct Inliner<'a, 'f, 'm> {
     round: &'a Round<'f, 'm>,
     census: &'a Census,
     summaries: IdVec<GlobalId, Option<Summary>>,
+    /// Found on first need, which is after the function has had its turn.
+    mobilities: IdVec<GlobalId, Option<Mobility>>,
     /// How many direct calls each function has now.
     calls: IdVec<GlobalId, usize>,
 }
@@ -50,7 +51,13 @@ struct Inliner<'a, 'f, 'm> {
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     let census = round.census(edit);
     let calls = census.calls.values().iter().map(Vec::len).collect();
-    let mut inliner = Inliner { round, census: &census, summaries: IdVec::filled(None, census.calls.len()), calls };
+    let mut inliner = Inliner {
+        round,
+        census: &census,
+        summaries: IdVec::filled(None, census.calls.len()),
+        mobilities: IdVec::filled(None, census.calls.len()),
+        calls,
+    };
     let components = order::bottom_up(edit, &census, |_| false);
     inliner.note_first_depths(edit, &components);
     for Component { members, is_cycle } in components {
@@ -77,7 +84,10 @@ impl Inliner<'_, '_, '_> {
     fn visit(&mut self, edit: &mut Edit<'_>, body: &mut Draft, is_in_cycle: bool) {
         let (function, calls) = (body.function(), real_calls(edit, body));
         let summary = |edit: &Edit<'_>, body: &Draft, inst| self.summaries[callee(edit, body, inst)?];
-        let mut depths: Vec<_> = calls.iter().map(|&inst| summary(edit, body, inst).map_or(Depth::UNSEEN, |it| it.below.plus(it.frame))).collect();
+        let mut depths: Vec<_> = calls
+            .iter()
+            .map(|&inst| summary(edit, body, inst).map_or(Depth::UNSEEN, |it| it.below.plus(it.frame)))
+            .collect();
         let first_depth = self.round.history.borrow().depths.get(&edit.module()[function].name).copied();
         let limit = first_depth.unwrap_or_default().plus(ALLOWANCE);
         let (mut own_cost, mut frame, mut nesting) = (cost::of_body(edit, body), frame_size(edit, body), 0);
@@ -89,7 +99,7 @@ impl Inliner<'_, '_, '_> {
             let Some(target) = callee(edit, body, inst) else { continue };
             let Some(summary) = self.summaries[target].filter(|it| it.nesting < DEEPEST_NESTING) else { continue };
             let Some(change) = self.reason(edit, body, inst, target, summary, own_cost) else { continue };
-            if !legality::allows(edit, body, inst, target) {
+            if !legality::allows(edit, body, inst, target) || !self.is_mobile(edit, target) {
                 continue;
             }
             let old = std::mem::replace(&mut depths[index], summary.below);
@@ -98,30 +108,43 @@ impl Inliner<'_, '_, '_> {
                 depths[index] = old;
                 continue;
             }
-            (own_cost, frame, nesting) = (own_cost + summary.cost, frame + summary.frame, nesting.max(summary.nesting + 1));
+            (own_cost, frame, nesting) =
+                (own_cost + summary.cost, frame + summary.frame, nesting.max(summary.nesting + 1));
             self.inline(edit, body, inst, target);
             self.round.note(target, change, "");
         }
         self.round.clean(body, edit);
         let below = depths.into_iter().fold(Depth::default(), Depth::max);
         let (cost, frame) = (if nesting > 0 { cost::of_body(edit, body) } else { own_cost }, frame_size(edit, body));
-        self.summaries[function] = Some(Summary { cost, frame, below, mobility: Mobility::of(edit, body), nesting });
+        self.summaries[function] = Some(Summary { cost, frame, below, nesting });
+    }
+
+    fn is_only_called_once(&self, edit: &Edit<'_>, function: GlobalId) -> bool {
+        self.calls[function] == 1 && self.census.is_closed(edit, function)
+    }
+
+    fn is_mobile(&mut self, edit: &Edit<'_>, function: GlobalId) -> bool {
+        let of_body = || edit.body(function).map_or(Mobility::Fixed, |body| Mobility::of(edit, body));
+        let mobility = *self.mobilities[function].get_or_insert_with(of_body);
+        mobility == Mobility::Copyable || mobility == Mobility::Movable && self.is_only_called_once(edit, function)
     }
 
     /// Why the call `inst` of `target` is worth inlining, if it is.
-    fn reason(&self, edit: &Edit<'_>, body: &Draft, inst: InstId, target: GlobalId, summary: Summary, own_cost: u32) -> Option<&'static str> {
+    fn reason(
+        &self,
+        edit: &Edit<'_>,
+        body: &Draft,
+        inst: InstId,
+        target: GlobalId,
+        summary: Summary,
+        own_cost: u32,
+    ) -> Option<&'static str> {
         let (is_closed, calls) = (self.census.is_closed(edit, target), self.calls[target] as u32);
-        let is_only_call = is_closed && calls == 1;
-        match summary.mobility {
-            Mobility::Fixed => return None,
-            Mobility::Movable if !is_only_call => return None,
-            _ => {}
-        }
         let saved = cost::of_inst(edit, body, inst) + if wants_size(edit, body.function()) { 0 } else { SPEED_BONUS };
         // If every call is inlined, the function itself goes.
         let share = if is_closed { (summary.cost + cost::FUNCTION) / calls.max(1) } else { 0 };
         let has_room = own_cost + summary.cost <= LARGEST_CALLER;
-        if is_only_call {
+        if self.is_only_called_once(edit, target) {
             let keeps_goal = wants_size(edit, target) == wants_size(edit, body.function());
             (has_room && keeps_goal || summary.cost <= saved).then_some("inlined into its only caller")
         } else if function_attrs(edit, target).has(Attr::AlwaysInline) {
@@ -140,7 +163,11 @@ impl Inliner<'_, '_, '_> {
         if self.calls[target] == 0 && self.census.is_closed(edit, target) {
             edit.remove(target);
         } else if let Some(copied) = edit.body(target) {
-            copied.insts().into_iter().filter_map(|inst| callee(edit, copied, inst)).for_each(|callee| self.calls[callee] += 1);
+            copied
+                .insts()
+                .into_iter()
+                .filter_map(|inst| callee(edit, copied, inst))
+                .for_each(|callee| self.calls[callee] += 1);
         }
     }
 }

@@ -8,8 +8,8 @@ use attributor_ir::{
     ModRef, Op, Operand,
 };
 
-use crate::Facts;
 use crate::program::returns_twice_unmarked;
+use crate::rewrites::Round;
 
 /// The intrinsic that `inst` calls.
 #[inline]
@@ -36,31 +36,32 @@ pub fn wants_size(edit: &Edit<'_>, function: GlobalId) -> bool {
 }
 
 /// Whether `inst` may read or write any memory. Ordering it between threads counts as both.
-pub fn memory_use(edit: &Edit<'_>, facts: &Facts<'_>, body: &Draft, inst: InstId) -> ModRef {
+pub fn memory_use(edit: &Edit<'_>, round: &Round<'_, '_>, body: &Draft, inst: InstId) -> ModRef {
     match body[inst].op.memory_use() {
+        _ if round.may_call_busy_helper(body[inst].op) => ModRef::all(),
         MemoryUse::None => ModRef::empty(),
         MemoryUse::At { kind, access, .. } if access.is_plain() => kind,
         MemoryUse::Call(call) if let Some(callee) = callee(edit, body, inst) => {
             let attrs = &edit[body[call].attrs];
             let own = edit[attrs.function].memory.map_or(ModRef::all(), |memory| memory.anywhere());
             let copies = (0..body[call].args.len()).any(|position| edit[attrs.param(position)].byval.is_some());
-            own & facts.memory(callee).anywhere() | if copies { ModRef::READ } else { ModRef::empty() }
+            own & round.facts().memory(callee).anywhere() | if copies { ModRef::READ } else { ModRef::empty() }
         }
         MemoryUse::At { .. } | MemoryUse::Call(_) | MemoryUse::Any => ModRef::all(),
     }
 }
 
 /// Whether all that `inst` does is to give its result.
-pub fn is_removable(edit: &Edit<'_>, facts: &Facts<'_>, body: &Draft, inst: InstId) -> bool {
+pub fn is_removable(edit: &Edit<'_>, round: &Round<'_, '_>, body: &Draft, inst: InstId) -> bool {
     match body[inst].op {
         Op::Call(_) => callee(edit, body, inst).is_some_and(|callee| {
-            facts.will_return(callee)
-                && facts.is_nounwind(callee)
-                && !memory_use(edit, facts, body, inst).contains(ModRef::WRITE)
+            round.facts().will_return(callee)
+                && round.facts().is_nounwind(callee)
+                && !memory_use(edit, round, body, inst).contains(ModRef::WRITE)
                 && edit.module()[callee].intrinsic().is_none_or(|it| it.kind() != IntrinsicKind::Annotation)
         }),
         Op::LandingPad { .. } => false,
-        op => !op.is_terminator() && !memory_use(edit, facts, body, inst).contains(ModRef::WRITE),
+        op => !op.is_terminator() && !memory_use(edit, round, body, inst).contains(ModRef::WRITE),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use attributor_ir::edit::Edit;
 use attributor_ir::{
-    Attr, Binding, Constant, GlobalId, GlobalUses, IdVec, InstId, Linkage, Op, Operand, OperandRole, Value,
+    Attr, Binding, Constant, Function, GlobalId, GlobalUses, IdVec, InstId, Linkage, Op, Operand, OperandRole, Value,
 };
 use rustc_hash::FxHashSet;
 
@@ -122,7 +122,7 @@ impl Census {
 /// Whether a call of `function` does just what its body in the edit says.
 pub fn is_transparent(edit: &Edit<'_>, function: GlobalId) -> bool {
     let attrs = function_attrs(edit, function);
-    let has_no_preamble = |header: &attributor_ir::Function| header.prefix.is_none() && header.prologue.is_none();
+    let has_no_preamble = |header: &Function| header.prefix.is_none() && header.prologue.is_none();
     edit.body(function).is_some()
         && edit.binding(function) == Binding::Exact
         && edit.module()[function].as_function().is_some_and(has_no_preamble)

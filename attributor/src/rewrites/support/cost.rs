@@ -12,7 +12,9 @@ const CALL: u32 = 2;
 pub const FUNCTION: u32 = 2;
 
 pub fn of_body(edit: &Edit<'_>, body: &Draft) -> u32 {
-    body.insts().into_iter().map(|inst| of_inst(edit, body, inst)).sum()
+    let insts = body.insts();
+    // Instructions that need no code must not be copied without end either.
+    insts.iter().map(|&inst| of_inst(edit, body, inst)).sum::<u32>().max(insts.len() as u32 / 4)
 }
 
 pub fn of_inst(edit: &Edit<'_>, body: &Draft, inst: InstId) -> u32 {
