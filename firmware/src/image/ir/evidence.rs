@@ -215,7 +215,7 @@ struct Judge<'a> {
     users: IdVec<GlobalId, Vec<(GlobalId, bool)>>,
     /// For each routine, the globals that may come by its address without being handed it.
     knowers: FxHashMap<RoutineId, FxHashSet<GlobalId>>,
-    /// The variables that have a symbol in the image.
+    /// The variables that are certain to have a symbol in the image.
     named: FxHashSet<GlobalId>,
     /// How many references to each routine unnamed data has been found to hold.
     unnamed_counts: FxHashMap<RoutineId, usize>,
@@ -238,7 +238,8 @@ impl<'a> Judge<'a> {
                 body.for_each_use(inst, |value, role| mention(value, !matches!(role, OperandRole::Callee)));
             }
         }
-        let named = code.elf.objects().flat_map(|object| matching.globals(object)).collect();
+        let named =
+            code.elf.objects().map(|object| matching.globals(object)).filter(|all| all.len() == 1).flatten().collect();
         Self {
             code,
             module,

@@ -23,20 +23,14 @@ const VERSIONS_FOR_EACH: usize = 16;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Node {
     /// A routine, as the function of the scope; or as code that the IR has inlined into that.
-    Version {
-        routine: RoutineId,
-        scope: ScopeId,
-        is_inlined: bool,
-    },
+    Version { routine: RoutineId, scope: ScopeId, is_inlined: bool },
     /// What the pointers of a scope may hold, with those of all that it calls. Code that was inlined in the IR may have
     /// had its pointers replaced by direct calls there.
-    Targets {
-        scope: ScopeId,
-        with_direct: bool,
-    },
+    Targets { scope: ScopeId, with_direct: bool },
     /// What code without IR can call through pointers, or the part of it that a call of this type in Rust can.
     Foreign(Option<TypeId>),
-    Strays,
+    /// The addresses that the IR does not explain, likewise.
+    Strays(Option<TypeId>),
 }
 
 pub fn narrow(
@@ -178,7 +172,13 @@ impl Narrowing<'_, '_> {
             Node::Version { routine, scope, is_inlined } => self.describe_version(routine, scope, is_inlined),
             Node::Targets { scope, with_direct } => self.describe_targets(scope, with_direct),
             Node::Foreign(rust_type) => self.describe_foreign(rust_type),
-            Node::Strays => Function::junction("", self.evidence.strays.iter().copied().map(function_of)),
+            Node::Strays(rust_type) => {
+                let may_be_called = |&stray: &RoutineId| {
+                    let bodies = &self.matching.bodies[stray];
+                    bodies.is_empty() || bodies.iter().any(|&body| may_call(self.module, rust_type, body))
+                };
+                Function::junction("", self.evidence.strays.iter().copied().filter(may_be_called).map(function_of))
+            }
         }
     }
 
@@ -193,7 +193,7 @@ impl Narrowing<'_, '_> {
         }
         called.retain(|&scope| scopes.all[scope].function.is_none_or(|it| may_call(module, rust_type, it)));
         let mut callees: Vec<_> = self.evidence.foreign_taken.iter().copied().map(function_of).collect();
-        callees.extend([self.id(Node::Strays), self.builder.any_outside]);
+        callees.extend([self.id(Node::Strays(rust_type)), self.builder.any_outside]);
         callees.extend(self.hides_callbacks().then_some(self.builder.any_taken));
         // What is public escapes by name, and may well have been inlined everywhere.
         called.into_iter().for_each(|scope| self.add_target(scope, false, &mut callees));
@@ -245,10 +245,11 @@ impl Narrowing<'_, '_> {
 
     fn describe_targets(&mut self, id: ScopeId, with_direct: bool) -> Function {
         let scope = &self.scopes.all[id];
-        let (mut callees, mut gaps) = (vec![self.id(Node::Strays)], Vec::new());
+        let (mut callees, mut gaps) = (Vec::from_iter(with_direct.then(|| self.id(Node::Strays(None)))), Vec::new());
         for site in &scope.sites {
+            let is_direct = matches!(site.kind, SiteKind::Direct(_));
+            callees.extend((!is_direct && site.inst.is_some()).then(|| self.id(Node::Strays(site.rust_type))));
             for &callee in &site.callees {
-                let is_direct = matches!(site.kind, SiteKind::Direct(_));
                 if with_direct || !is_direct {
                     self.add_target(callee, !is_direct, &mut callees);
                 }
