@@ -7,8 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Image;
 use super::code::RoutineId;
+use super::decode::{Op, Operand, SP};
 use super::elf::{Binding, Symbol};
-use super::flow::{Callee, Event, Trouble};
+use super::flow::{Callee, Event, Note, Trouble};
 use super::kernel::Kernel;
 use super::references::Holder;
 use super::tasks::{Tasks, routines_named};
@@ -56,6 +57,17 @@ impl<'a> Builder<'a> {
     }
 
     fn describe(&mut self, routine: RoutineId) {
+        self.program.functions[function_of(routine)] = self.function(routine);
+        let mut symbols = self.image.code.symbols_of(routine);
+        let Some(first) = symbols.next() else { return };
+        for symbol in symbols {
+            let (aliasee, is_merged) = (Some(function_of(routine)), were_merged(first, symbol));
+            self.program.functions.push(Function { aliasee, is_merged, ..Function::new(&symbol.name, 0) });
+        }
+    }
+
+    /// What the machine code alone says of `routine`.
+    fn function(&mut self, routine: RoutineId) -> Function {
         let (Image { code, dwarf, .. }, trace) = (self.image, &self.image.traces[routine]);
         let mut function = Function::new(code.name_of(routine), trace.frame_bytes.into());
         function.uses_floats = trace.uses_floats;
@@ -105,14 +117,7 @@ impl<'a> Builder<'a> {
             let kind = if trouble == Trouble::DynamicSize { GapKind::DynamicAlloca } else { GapKind::InlineAssembly };
             gap(kind, address, describe(trouble))
         }));
-        self.program.functions[function_of(routine)] = function;
-
-        let mut symbols = code.symbols_of(routine);
-        let Some(first) = symbols.next() else { return };
-        for symbol in symbols {
-            let (aliasee, is_merged) = (Some(function_of(routine)), were_merged(first, symbol));
-            self.program.functions.push(Function { aliasee, is_merged, ..Function::new(&symbol.name, 0) });
-        }
+        function
     }
 
     /// A linker script may have a name for a function in ROM.
@@ -134,7 +139,7 @@ impl<'a> Builder<'a> {
         let place = |routine, address: Option<u32>| (code.name_of(routine), address.and_then(|it| dwarf.location(it)));
 
         // The port's own code says what it saves, where the description is of the usual port.
-        let saved = |(routine, note): (RoutineId, &super::flow::Note)| match note.event {
+        let saved = |(routine, note): (RoutineId, &Note)| match note.event {
             Event::SavesContext(bytes) if bytes > 0 => Some((bytes, routine, note.address)),
             _ => None,
         };
@@ -186,7 +191,6 @@ impl<'a> Builder<'a> {
 
     /// Whether the routine at `entry` touches no memory but its own frame.
     fn does_nothing(&self, entry: u32) -> bool {
-        use super::decode::{Op, Operand, SP};
         let code = self.image.code;
         let insts =
             code.routine_at(entry).map_or(&[][..], |it| &code.insts[code.indexes_in(&code.routines[it].extent)]);
@@ -200,19 +204,13 @@ impl<'a> Builder<'a> {
     fn start_of(&mut self, kernel: &Kernel, entry: RoutineId) -> FunctionId {
         let start = kernel.start.as_ref().and_then(|name| routines_named(self.image, name).next());
         let Some(start) = start else { return function_of(entry) };
-        let pointer_calls = self.image.traces[start].notes.iter().filter_map(|note| match note.event {
-            Event::Call { callee: Callee::Pointer, held_bytes, .. } => Some((note.address, held_bytes.map(u64::from))),
-            _ => None,
-        });
-        let pointer_calls: IndexSet<_> = pointer_calls.collect();
-        let mut copy =
-            Function { role: Role::Copy(function_of(start)), ..self.program.functions[function_of(start)].clone() };
+        let mut copy = Function { role: Role::Copy(function_of(start)), ..self.function(start) };
+        let pointer_calls: Vec<_> = copy.gaps.iter().filter_map(|gap| gap.at_worst.map(|_| gap.held_bytes)).collect();
         // With more than one, some are calls of hooks.
         if pointer_calls.len() == 1 {
             copy.gaps.retain(|gap| gap.at_worst.is_none());
-            copy.calls.retain(|call| self.program.functions[call.callee].role != Role::Junction);
         }
-        let held_bytes = pointer_calls.iter().map(|call| call.1).max().unwrap_or(Some(copy.frame_bytes));
+        let held_bytes = pointer_calls.into_iter().max().unwrap_or(Some(copy.frame_bytes));
         copy.calls.push(Call { callee: function_of(entry), held_bytes, location: None });
         self.program.functions.push(copy)
     }

@@ -78,7 +78,7 @@ impl References {
         let number_arrays = LazyCell::new(|| dwarf.number_arrays());
         // No linker can put an address into a number of another size, or across two numbers.
         let is_number = |object: usize, offset: u32| {
-            number_arrays.get(&symbols[object].address).is_some_and(|&size| size != 4 || offset % 4 != 0)
+            number_arrays.get(&symbols[object].address).is_some_and(|&size| size != 4 || !offset.is_multiple_of(4))
         };
         let is_vector = |place| vectors.is_some_and(|vectors| vectors.certain.contains(&place));
         for (place, address) in code.words().filter(|&(_, word)| code.is_address(word)) {

@@ -8,6 +8,7 @@ use super::elf::Symbol;
 /// The system's exceptions, and as many interrupts as the architecture allows.
 const MOST_VECTORS: u32 = 16 + 496;
 const SYSTEM_VECTORS: u32 = 16;
+const SYSTEM_REGION: u32 = 0xe000_0000;
 /// Words in the names of a table's symbols and sections.
 const TABLE_WORDS: [&str; 5] = ["vector", "isr", "interrupt", "exception", "intvec"];
 /// What linker scripts call the size of the main stack, and its lowest address.
@@ -41,7 +42,7 @@ impl Vectors {
         let is_handler = |word: u32| word & 1 == 1 && code.routine_at(word).is_some();
         // Other data may start like a table, but neither at the start of memory nor with the program's entry.
         let is_likely = word(1) == Some(code.elf.entry | 1)
-            || address % 128 == 0 && is_named_so(code, address)
+            || address.is_multiple_of(128) && is_named_so(code, address)
             || code.elf.sections.iter().find(|it| !it.bytes.is_empty()).is_some_and(|it| it.addresses.start == address);
         word(0).is_some_and(|sp| sp % 4 == 0 && sp != 0) && word(1).is_some_and(is_handler) && is_likely
     }
@@ -70,8 +71,9 @@ impl Vectors {
             } else if number < SYSTEM_VECTORS {
                 certain_end = certain_end.max(place.saturating_add(4));
             }
-            // A vector may lead into a boot ROM, and some hold a checksum or a magic number instead.
-            handlers.extend((number > 1 && is_handler).then_some((number as usize, value)));
+            // A vector may lead out of the image, into a ROM. No code lies as high as the magic numbers in some tables.
+            let leads_out = value & 1 == 1 && value < SYSTEM_REGION && !is_reserved && elf.section_at(value).is_none();
+            handlers.extend((number > 1 && (is_handler || leads_out)).then_some((number as usize, value)));
         }
         let certain = address..certain_end.min(address.saturating_add(4 * MOST_VECTORS));
         Some(Self { address, certain, initial_sp: word(0)?, reset: code.routine_at(word(1)?)?, handlers })

@@ -12,9 +12,9 @@ use super::findings::{Findings, reached};
 use super::settings::{Directory, Settled, by_name, node_of};
 use super::{Bound, Error, Function, FunctionId, GapKind, Link, Program, Report, Role, Settings, Usage};
 
-/// How many bounds are reported in full.
-const IN_FULL: usize = 64;
-/// How many links the chain of a later one has.
+/// With more bounds than this, only the first is reported in full.
+pub(super) const IN_FULL: usize = 64;
+/// How many links the chain of another has.
 const ABRIDGED_LINKS: usize = 24;
 
 impl Program {
@@ -30,7 +30,7 @@ impl Program {
         let limits = by_name("stack.limits", &settings.limits, matching, &mut solved.settled.unmatched);
         let bound = |(position, &root): (usize, &FunctionId)| Bound {
             limit: directory.names_of(root).find_map(|name| limits.get(&name)).map(|&&limit| limit),
-            ..solved.bound(root, position)
+            ..solved.bound(root, position == 0 || found.len() <= IN_FULL)
         };
         let bounds = found.iter().enumerate().map(bound).collect();
         Ok(solved.report(bounds, found))
@@ -69,7 +69,7 @@ impl<'p> Solved<'p> {
         let (mut unknowns, mut assumptions) = self.findings.all(&nodes);
         // A stack has some of its own.
         unknowns.extend(bounds.iter().flat_map(|bound| &bound.unknowns).filter(|it| it.kind >= GapKind::Task).cloned());
-        assumptions.extend(bounds.iter().take(IN_FULL).flat_map(|bound| &bound.assumptions).cloned());
+        assumptions.extend(bounds.iter().take(1).flat_map(|bound| &bound.assumptions).cloned());
         unknowns.sort();
         unknowns.dedup();
         assumptions.sort();
@@ -104,9 +104,8 @@ impl<'p> Solved<'p> {
         &self.program.functions[FunctionId::new(node.index())]
     }
 
-    /// The bound of `root`, which has this `position` in the report.
-    pub fn bound(&self, root: FunctionId, position: usize) -> Bound {
-        let (start, is_in_full) = (node_of(root), position < IN_FULL);
+    pub fn bound(&self, root: FunctionId, is_in_full: bool) -> Bound {
+        let start = node_of(root);
         let (unknowns, assumptions, are_all) = self.findings.of(&self.settled.graph, start, is_in_full);
         let (chain, is_whole) = self.chain(root, if is_in_full { usize::MAX } else { ABRIDGED_LINKS });
         let symbol = self.program.functions[root].symbol.clone();

@@ -42,8 +42,8 @@ pub struct Bound {
     pub unknowns: Vec<Unknown>,
     /// A sentence for each setting that was used.
     pub assumptions: Vec<String>,
-    /// Whether the chain or the lists are cut short, as they are for all but the first 64 roots, so that the report
-    /// grows only in step with the program. The chain's last link then stands for the rest.
+    /// Whether the chain or the lists are cut short. That is done to all but the first of more than 64 bounds, so that
+    /// the report grows only in step with the program. The chain's last link then stands for the rest.
     pub is_abridged: bool,
     /// The bytes that the program reserves for the stack, if that is known.
     pub size: Option<u64>,

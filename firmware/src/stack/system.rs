@@ -10,7 +10,7 @@ use attributor::Location;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
-use super::bound::{Solved, display};
+use super::bound::{IN_FULL, Solved, display};
 use super::findings::reached;
 use super::settings::{Directory, by_name, node_of};
 use super::{Bound, Error, FunctionId, GapKind, Link, Program, Report, Settings, Unknown};
@@ -70,6 +70,8 @@ enum Level {
     Fixed(Reverse<usize>),
 }
 
+type Levels = BTreeMap<Level, Vec<FunctionId>>;
+
 impl Program {
     /// Bounds every stack of a Cortex-M's [image](Self::linked): first the main one, and then each task's.
     pub fn stacks(&self, settings: &Settings) -> Result<Report, Error> {
@@ -81,7 +83,7 @@ impl Program {
             Stacks { program: self, system, settings, directory: &directory, solved: &solved, roots: Vec::new() };
         let mut bounds = vec![stacks.main(&mut unmatched)?];
         let tasks = stacks.tasks()?;
-        bounds.extend(tasks.iter().enumerate().map(|(position, task)| stacks.task(task, 1 + position)));
+        bounds.extend(tasks.iter().map(|task| stacks.task(task, tasks.len() < IN_FULL)));
         let unknown_tasks = stacks.unknown_tasks(&mut bounds[0].assumptions);
         bounds.extend(unknown_tasks);
 
@@ -146,7 +148,7 @@ impl Stacks<'_> {
     }
 
     /// The handlers of each priority, and a sentence for each thing that was taken on trust.
-    fn levels(&self, unmatched: &mut Vec<String>) -> Result<(BTreeMap<Level, Vec<FunctionId>>, Vec<String>), Error> {
+    fn levels(&self, unmatched: &mut Vec<String>) -> Result<(Levels, Vec<String>), Error> {
         let mut handlers: IndexMap<_, _> = self.system.handlers.iter().map(|it| (it.function, it.clone())).collect();
         for pattern in self.settings.handlers.iter().flatten() {
             for function in self.named(pattern)? {
@@ -164,7 +166,7 @@ impl Stacks<'_> {
         };
         let stated: FxHashMap<_, _> = by_name("stack.priorities", &self.settings.priorities, matching, unmatched);
 
-        let (mut levels, mut assumptions) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        let (mut levels, mut assumptions) = (Levels::new(), Vec::new());
         for &Handler { function, ref vectors, is_idle } in handlers.values() {
             let (fixed, free): (Vec<usize>, Vec<_>) = vectors.iter().partition(|it| FIXED_VECTORS.contains(it));
             // Merged handlers have a name each, and all must be stated.
@@ -193,7 +195,7 @@ impl Stacks<'_> {
     }
 
     /// The handlers that are under way at the worst moment, from the first to the last.
-    fn nest(&self, levels: &BTreeMap<Level, Vec<FunctionId>>) -> Vec<FunctionId> {
+    fn nest(&self, levels: &Levels) -> Vec<FunctionId> {
         let worst = |handlers: &[FunctionId], cost: &dyn Fn(FunctionId) -> u64| {
             handlers.iter().copied().max_by_key(|&handler| cost(handler)).expect("a level has a handler")
         };
@@ -219,7 +221,7 @@ impl Stacks<'_> {
 
     fn main(&mut self, unmatched: &mut Vec<String>) -> Result<Bound, Error> {
         let (levels, mut assumptions) = self.levels(unmatched)?;
-        let mut bound = self.solved.bound(self.system.reset, 0);
+        let mut bound = self.solved.bound(self.system.reset, true);
         let mut interrupted = self.system.reset;
         for handler in self.nest(&levels) {
             extend(&mut bound, [self.frame_for(interrupted)]);
@@ -254,9 +256,9 @@ impl Stacks<'_> {
         Ok(tasks)
     }
 
-    fn task(&mut self, task: &Task, position: usize) -> Bound {
+    fn task(&mut self, task: &Task, is_in_full: bool) -> Bound {
         self.roots.push(task.start);
-        let mut bound = self.solved.bound(task.start, position);
+        let mut bound = self.solved.bound(task.start, is_in_full);
         let context = task.context_bytes[usize::from(self.uses_floats(task.start))];
         extend(&mut bound, [self.frame_for(task.start)]);
         extend(&mut bound, (context > 0).then(|| Link::note("(the kernel's context)", context)));

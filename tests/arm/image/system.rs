@@ -137,6 +137,8 @@ fn handlers_are_counted_as_the_processor_allows() {
     assert_eq!([main("cortex-m3", busy, six, ""), main("cortex-m0", busy, six, "")], ["264", "176"]);
     assert_eq!(main("cortex-m3", "ldr r0, =0x20001000; mov sp, r0; b deep", "0", ""), "200");
 
+    assert_eq!(main("cortex-m3", "b .", "0x1fff0001", ""), "outside");
+
     let moves = "ldr r0, =0xe000ed08; ldr r1, =0x20000000; str r1, [r0]; b .";
     assert_eq!(
         [main("cortex-m3", moves, "0", ""), main("cortex-m3", moves, "0", "handlers = ['deep']")],

@@ -16,7 +16,11 @@ pub fn decode(address: u32, bits: Bits, aligned_pc: u32, is_microcontroller: boo
         _ if is_float => float_access(bits, aligned_pc),
         _ => Op::Unknown,
     };
-    Inst { is_float, sets_flags: moves_to_core, ..Inst::new(address, 4, op) }
+    Inst {
+        is_float: is_float || is_microcontroller && number >= 8,
+        sets_flags: moves_to_core,
+        ..Inst::new(address, 4, op)
+    }
 }
 
 fn float_access(bits: Bits, aligned_pc: u32) -> Op {
