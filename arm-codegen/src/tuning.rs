@@ -57,8 +57,10 @@ pub struct Tuning {
     pub pointer_cost: f32,
     /// For size, a long constant that this many blocks read is made once for them all.
     pub blocks_for_one_constant: usize,
-    /// A constant is made before a loop if that block runs less often than this share of the user's. Zero for never.
+    /// A constant is made before a loop if that block runs less often than this share of the user's.
     pub hoisting_threshold: f32,
+    /// In a loop of more blocks than this it would hardly keep a register.
+    pub largest_hoisting_loop: usize,
 
     // The cost of one instruction: a fixed part, and parts that grow with its block's frequency and with its root.
     pub fixed_cost: f32,
@@ -162,6 +164,7 @@ const SPEED: Tuning = Tuning {
     pointer_cost: 0.2,
     blocks_for_one_constant: 3,
     hoisting_threshold: 0.8,
+    largest_hoisting_loop: usize::MAX,
 
     fixed_cost: 0.002,
     frequency_cost: 1.0,
@@ -218,6 +221,7 @@ const SIZE: Tuning = Tuning {
     longest_constant_fill: 6,
     longest_fill: 1,
     hoisting_threshold: 0.5,
+    largest_hoisting_loop: 16,
 
     fixed_cost: 1.0,
     frequency_cost: 0.25,
@@ -232,6 +236,7 @@ const SIZE: Tuning = Tuning {
     pushes_fillers: true,
 
     sinks_past_branches: false,
+    tail_merging_rounds: 4,
     tail_jump_cost: 0.0,
     hoisting: Hoisting::UpTo(4),
     longest_copied_return: 1,
@@ -241,16 +246,15 @@ const SIZE: Tuning = Tuning {
     ..SPEED
 };
 
-/// Speed only breaks ties here.
+/// Speed does little more than break ties here.
 pub const LEAST_SIZE: Tuning = Tuning {
     table_entries_per_comparison: 3,
     pointer_cost: 0.9,
-    hoisting_threshold: 0.0,
-    frequency_cost: 0.0,
+    largest_hoisting_loop: 0,
+    frequency_cost: 0.05,
     root_frequency_cost: 0.05,
     values_to_keep_lr_free: 150,
     range_length_bias: 16.0,
-    tail_merging_rounds: 4,
     ..SIZE
 };
 

@@ -55,6 +55,7 @@ pub fn assign(function: &Function, ranges: &Ranges, webs: IdVec<PieceId, Piece>,
         assigner.place(id.0);
     }
     assigner.improve();
+    assigner.move_down(!calls.contains(Reg::LR));
     assigner.divided.sort_by_key(|segment| segment.value);
     Assignment { pieces: assigner.pieces, divided: assigner.divided, occupancy: assigner.occupancy }
 }
@@ -288,11 +289,26 @@ impl Assigner<'_> {
                 Hint::Same(value) | Hint::Shorter(value) => self.latest[value.id()].is_none_or(|reg| reg == current),
             };
             if !piece.uses.iter().all(|each| is_content(each.hint)) {
-                self.vacate(id);
-                let best = self.best_free(id).unwrap_or(current);
-                self.occupy(id, best);
+                self.choose_again(id, current);
             }
         }
+    }
+
+    /// That may have freed registers that are shorter to name, or that a leaf need not save.
+    fn move_down(&mut self, is_leaf: bool) {
+        let saved = if is_leaf { self.registers.saved_if_used } else { RegSet::EMPTY };
+        let dear = saved | if self.function.counts_bytes() { RegSet::CORE - RegSet::LOW } else { RegSet::EMPTY };
+        for id in self.pieces.ids() {
+            if let Some(current) = self.pieces[id].reg.filter(|&reg| dear.contains(reg)) {
+                self.choose_again(id, current);
+            }
+        }
+    }
+
+    fn choose_again(&mut self, id: PieceId, current: Reg) {
+        self.vacate(id);
+        let best = self.best_free(id).unwrap_or(current);
+        self.occupy(id, best);
     }
 }
 

@@ -94,7 +94,8 @@ pub fn before_flags(code: &[Inst], are_read_next: bool) -> usize {
 
 /// The least frequent of `label` and the blocks that lead into the loops around it.
 fn coldest_entry(function: &Function, label: Label, loops: &Loops, dominators: &Dominators) -> Label {
-    let entries = loops.around(label).take(8).filter_map(|header| dominators.parent(header));
+    let is_small = |&header: &Label| loops.members(header).len() <= function.tuning().largest_hoisting_loop;
+    let entries = loops.around(label).take(8).take_while(is_small).filter_map(|header| dominators.parent(header));
     let threshold = function.tuning().hoisting_threshold;
     let frequency = |label: Label| function.blocks[label].frequency;
     let entries = entries.filter(|&entry| dominators.dominates(entry, label));
