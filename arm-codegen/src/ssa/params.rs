@@ -1,4 +1,5 @@
-//! Replaces each block parameter that only ever gets one value by that value. The parameter is left dead.
+//! Replaces each block parameter that only ever gets one value by that value, or by the sum that makes it. The
+//! parameter is left dead.
 
 use attributor_ir::IdVec;
 use rustc_hash::FxHashMap;

@@ -1,7 +1,8 @@
 //! Moves each pure instruction with one operand down to its first use.
 //!
 //! That never needs more registers, and it needs fewer if the operand is live anyway. Above all, a counter or pointer
-//! is then stepped after the last use of its old value, so that the two can share a register.
+//! is then stepped after the last use of its old value, so that the two can share a register. A sum of two registers
+//! moves only to a side of a branch, where it runs less often.
 
 use attributor_ir::IdVec;
 use smallvec::SmallVec;

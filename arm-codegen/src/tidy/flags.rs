@@ -1,4 +1,4 @@
-//! Makes comparisons cheaper: an earlier instruction sets the flags in place of one, or a short shift does.
+//! Makes comparisons cheaper: an earlier instruction sets the flags in place of one, or a short shift or sum does.
 
 use crate::flow::{Cfg, Liveness};
 use crate::mir::{AluOp, Class, CompareOp, Cond, Flags, Function, Inst, Op, Operand, Reg, RegSet, Shift};

@@ -16,16 +16,15 @@ loop:
 done:
   ret i32 %more
 }
-;;   push {r4, lr}
 ;;   adds r0, #12
-;;   movs r4, #0
+;;   movs r3, #0
 ;; .LBB0_1:
 ;;   ldr r2, [r0], #80
-;;   add r4, r2
+;;   add r3, r2
 ;;   subs r1, #1
 ;;   bne.n .LBB0_1
-;;   mov r0, r4
-;;   pop {r4, pc}
+;;   mov r0, r3
+;;   bx lr
 
 ; This counter is needed anyway, and its access can scale it.
 define i32 @find(ptr %words, i32 %wanted) {
@@ -41,13 +40,12 @@ loop:
 done:
   ret i32 %next
 }
-;;   push {lr}
-;;   mov lr, r1
+;;   mov r3, r1
 ;;   movs r1, #0
 ;; .LBB1_1:
 ;;   ldr r2, [r0, r1, lsl #2]
 ;;   adds r1, #1
-;;   cmp r2, lr
+;;   cmp r2, r3
 ;;   bne.n .LBB1_1
 ;;   mov r0, r1
-;;   pop {pc}
+;;   bx lr

@@ -4,52 +4,27 @@
 //! that is then only compared for the end of the loop counts down to zero instead, which needs no comparison. All of
 //! this is exact in wrapping arithmetic, so it needs no promise about overflow.
 
+mod linear;
+mod rewrite;
+
 use attributor_ir::IdVec;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use self::linear::{Linear, MOST_TERMS};
+use self::rewrite::Rewriter;
 use super::combine::asks_only;
-use super::constants::before_flags;
 use super::{Position, insert_all};
 use crate::flow::{Cfg, Dominators, EdgeRef, Loops};
 use crate::mir::{
-    Address, AluOp, BinaryOp, Class, CompareOp, Cond, Flags, Function, Inst, Label, MulAccOp, Op, Operand, Origin, Reg,
-    Role, Shift, Step, VReg, Width,
+    Address, AluOp, BinaryOp, CompareOp, Cond, Flags, Function, Label, MulAccOp, Op, Operand, Origin, Reg, Role, Shift,
+    VReg, Width,
 };
 
-const MOST_TERMS: usize = 4;
 /// Each pointer takes a register.
 const MOST_POINTERS: usize = 5;
 /// A header with more parameters has no registers to spare.
 const MOST_PARAMS: usize = 10;
-
-/// `scale * counter + constant`, plus multiples of values from outside the loop, in the order of their registers.
-#[derive(Clone, Default, PartialEq)]
-struct Linear {
-    scale: u32,
-    terms: SmallVec<[(Reg, u32); MOST_TERMS]>,
-    constant: u32,
-}
-
-impl Linear {
-    /// Adds `factor` times `other`.
-    fn plus(mut self, other: &Linear, factor: u32) -> Linear {
-        self.scale = self.scale.wrapping_add(other.scale.wrapping_mul(factor));
-        self.constant = self.constant.wrapping_add(other.constant.wrapping_mul(factor));
-        for &(reg, times) in &other.terms {
-            match self.terms.binary_search_by_key(&reg, |term| term.0) {
-                Ok(at) => self.terms[at].1 = self.terms[at].1.wrapping_add(times.wrapping_mul(factor)),
-                Err(at) => self.terms.insert(at, (reg, times.wrapping_mul(factor))),
-            }
-        }
-        self.terms.retain(|term| term.1 != 0);
-        self
-    }
-
-    fn times(&self, factor: u32) -> Linear {
-        Linear::default().plus(self, factor)
-    }
-}
 
 /// The accesses whose addresses differ only by constants.
 struct Stream {
@@ -313,109 +288,5 @@ impl Stream {
         let &(position, width, _) = self.accesses.last()?;
         (is_sure(position.0) && function.isa.fits_update(width, self.address.scale.wrapping_mul(step).cast_signed()))
             .then_some(position)
-    }
-}
-
-struct Rewriter<'a> {
-    function: &'a mut Function,
-    header: Label,
-    entry: EdgeRef,
-    back: EdgeRef,
-    /// The counter's first value.
-    start: Reg,
-    step: u32,
-    /// Instructions that go in once no position is needed any more.
-    additions: Vec<(Position, Inst)>,
-}
-
-impl Rewriter<'_> {
-    fn add_pointer(&mut self, stream: &Stream, is_sure: &dyn Fn(Label) -> bool) {
-        let stride = stream.address.scale.wrapping_mul(self.step);
-        let (base, updated) = self.add_param(&stream.address);
-        let stepping = stream.stepping_access(self.function, self.step, is_sure);
-        for &(position @ (label, index), _, constant) in &stream.accesses {
-            if let Op::Load { address, .. } | Op::Store { address, .. } =
-                &mut self.function.blocks[label].insts[index].op
-            {
-                *address = match stepping {
-                    Some(last) if last == position => {
-                        Address::Update { base, updated, offset: stride as i16, step: Step::After }
-                    }
-                    _ => Address::Offset { base, offset: constant.wrapping_sub(stream.address.constant).cast_signed() },
-                };
-            }
-        }
-        if stepping.is_none() {
-            self.add_at_end(
-                self.back.from,
-                Op::Alu { op: AluOp::Add, dst: updated, lhs: base, rhs: Operand::Imm(stride) },
-            );
-        }
-    }
-
-    /// Makes the comparison at `position` test a value that is stepped just before it, and is zero where `distance` is.
-    fn count_down(&mut self, position @ (label, index): Position, distance: &Linear) {
-        let is_rising = distance.scale.wrapping_mul(self.step).cast_signed() > 0;
-        let mut left = distance.times(if is_rising { u32::MAX } else { 1 });
-        let stride = left.scale.wrapping_mul(self.step);
-        left.constant = left.constant.wrapping_sub(stride);
-        let (lhs, dst) = self.add_param(&left);
-        self.additions.push((position, Op::Alu { op: AluOp::Add, dst, lhs, rhs: Operand::Imm(stride) }.into()));
-        self.function.blocks[label].insts[index].op =
-            Op::Compare { op: CompareOp::Cmp, lhs: dst, rhs: Operand::Imm(0) };
-    }
-
-    /// A parameter that starts as `value` does, and the register that must get its next value.
-    fn add_param(&mut self, value: &Linear) -> (Reg, Reg) {
-        let start = match self.function.integer(self.start) {
-            Some(constant) => Linear { constant, ..Linear::default() },
-            None => Linear { terms: smallvec::smallvec![(self.start, 1)], ..Linear::default() },
-        };
-        let first = self.compute(Linear { scale: 0, ..value.clone() }.plus(&start, value.scale));
-        let [param, next] = [(); 2].map(|()| self.function.new_value(Class::Core, Origin::Computed));
-        self.function.blocks[self.header].params.push(param);
-        for (edge, arg) in [(self.entry, first), (self.back, next)] {
-            self.function.blocks[edge.from].edges[edge.index as usize].args.push(arg);
-        }
-        (param, next)
-    }
-
-    /// Computes a value that does not depend on the counter, before the loop.
-    fn compute(&mut self, mut value: Linear) -> Reg {
-        value.terms.sort_by_key(|&(_, times)| times != 1);
-        let mut sum = match value.terms.first() {
-            Some(&(_, 1)) => value.terms.remove(0).0,
-            _ => self.integer(std::mem::take(&mut value.constant)),
-        };
-        for (reg, times) in value.terms {
-            let (op, size) =
-                if times.cast_signed() < 0 { (AluOp::Sub, times.wrapping_neg()) } else { (AluOp::Add, times) };
-            let rhs = if size == 1 { Operand::Reg(reg) } else { Operand::Shifted(reg, Shift::Lsl, size.ilog2() as u8) };
-            let (lhs, factor) = (sum, self.integer(times));
-            sum = self.define(|dst| match size.is_power_of_two() {
-                true => Op::Alu { op, dst, lhs, rhs },
-                false => Op::MulAcc { op: MulAccOp::Mla, dst, lhs: reg, rhs: factor, acc: lhs },
-            });
-        }
-        let rhs = Operand::Imm(value.constant);
-        if value.constant == 0 { sum } else { self.define(|dst| Op::Alu { op: AluOp::Add, dst, lhs: sum, rhs }) }
-    }
-
-    fn integer(&mut self, value: u32) -> Reg {
-        self.function.new_value(Class::Core, Origin::Constant(Op::Const { dst: Reg::R0, value }))
-    }
-
-    fn define(&mut self, make: impl FnOnce(Reg) -> Op) -> Reg {
-        let dst = self.function.new_value(Class::Core, Origin::Computed);
-        self.add_at_end(self.entry.from, make(dst));
-        dst
-    }
-
-    fn add_at_end(&mut self, label: Label, op: Op) {
-        let (last, rest) = self.function.blocks[label].insts.split_last().expect("a block has an end");
-        // What comes between a comparison and its branch may make an operand.
-        let position = before_flags(rest, last.reads_flags());
-        let is_bare = matches!(rest[position..], [Inst { op: Op::Compare { .. }, .. }]);
-        self.additions.push(((label, if is_bare { position } else { rest.len() }), op.into()));
     }
 }
