@@ -259,11 +259,7 @@ impl Narrowing<'_, '_> {
             }
             match site.kind {
                 // Link-time optimisation may have inlined code that has no IR.
-                SiteKind::Direct(callee)
-                    if self.module[callee].is_declaration() && self.matching.routines[callee].is_empty() =>
-                {
-                    callees.push(self.id(Node::Foreign(None)));
-                }
+                SiteKind::Direct(callee) if self.has_vanished(callee) => callees.push(self.id(Node::Foreign(None))),
                 SiteKind::Open => gaps.push((site, self.id(Node::Foreign(site.rust_type)))),
                 SiteKind::Unread => gaps.push((site, self.builder.any_taken)),
                 _ => {}
@@ -280,6 +276,15 @@ impl Narrowing<'_, '_> {
         let gaps = gaps.into_iter().map(gap).collect();
         callees.extend(self.has_assembly_that_calls(function).then_some(self.builder.any_taken));
         Function { gaps, ..Function::junction(symbol, IndexSet::<_>::from_iter(callees)) }
+    }
+
+    /// Whether `callee` has neither IR nor code of its own, and is not one that compilers expand.
+    fn has_vanished(&self, callee: GlobalId) -> bool {
+        const EXPANDED: [&[u8]; 6] = [b"memcpy", b"memmove", b"memset", b"memcmp", b"bcmp", b"strlen"];
+        let global = &self.module[callee];
+        global.is_declaration()
+            && self.matching.routines[callee].is_empty()
+            && !EXPANDED.contains(&global.name.as_bytes())
     }
 
     fn has_assembly_that_calls(&self, function: GlobalId) -> bool {
