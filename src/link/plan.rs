@@ -12,7 +12,7 @@ use super::request::{Exports, Request};
 use super::scratch::Scratch;
 use super::script::Scripts;
 use super::symbols::{Name, Role, Symbol, is_public, name_of};
-use super::units::{self, Place, UnitId, Units};
+use super::units::{self, LinkerInput, UnitId, Units};
 
 const CODE_SECTIONS: [&str; 1] = [".text"];
 const DATA_SECTIONS: [&str; 6] = [".rodata", ".data", ".data.rel.ro", ".bss", ".tdata", ".tbss"];
@@ -137,7 +137,7 @@ fn defined_by<'u>(units: &'u Units, taken: &[UnitId]) -> BTreeSet<&'u Name> {
 
 /// The one object comes before some native ones that came before a unit, so it must not keep what lost to those.
 fn replaced_by_native_code(units: &Units, rehearsal: &Rehearsal, scratch: &Scratch) -> Result<BTreeSet<Name>> {
-    let mut winners = HashMap::<&Name, (Role, Option<&Place>)>::new();
+    let mut winners = HashMap::<&Name, (Role, Option<&LinkerInput>)>::new();
     for taken in &rehearsal.taken {
         let (symbols, native) = match taken {
             Taken::Unit(id) => (&*units[*id].symbols, None),
@@ -196,7 +196,7 @@ fn picked_by_scripts(scripts: &Scripts, stems: &[&str], units: &Units, taken: &[
 
 /// A pattern must treat each file as it would have without the new name.
 fn check_file_patterns(units: &Units, rehearsal: &Rehearsal, scratch: &Scratch) -> Result<()> {
-    let object = Place { file: scratch.path(units::OBJECT), member: None };
+    let object = LinkerInput { file: scratch.path(units::OBJECT), member: None };
     let natives = rehearsal.natives().map(|(place, _)| (units.original(place, scratch), place));
     let copied: Vec<_> = natives.filter(|(before, after)| before != *after).collect();
     for pattern in &rehearsal.scripts.file_patterns {

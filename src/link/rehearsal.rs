@@ -16,12 +16,12 @@ use super::command::{LinkCommand, Replacements};
 use super::scratch::Scratch;
 use super::script::Scripts;
 use super::symbols::{self, Symbol};
-use super::units::{self, Place, UnitId};
+use super::units::{self, LinkerInput, UnitId};
 use crate::cli::{self, Located};
 
 pub enum Taken {
     Unit(UnitId),
-    Native(Place, Vec<Symbol>),
+    Native(LinkerInput, Vec<Symbol>),
 }
 
 #[derive(Default)]
@@ -29,7 +29,7 @@ pub struct Rehearsal {
     /// In the order in which the linker took them.
     pub taken: Vec<Taken>,
     /// Members that share their name with others, so that it is not known which of the symbols were taken.
-    pub namesakes: BTreeSet<Place>,
+    pub namesakes: BTreeSet<LinkerInput>,
     pub scripts: Scripts,
     pub is_lld: bool,
 }
@@ -39,7 +39,7 @@ impl Rehearsal {
         self.taken.iter().filter_map(|taken| if let Taken::Unit(id) = taken { Some(*id) } else { None })
     }
 
-    pub fn natives(&self) -> impl Iterator<Item = (&Place, &[Symbol])> {
+    pub fn natives(&self) -> impl Iterator<Item = (&LinkerInput, &[Symbol])> {
         self.taken.iter().filter_map(|taken| match taken {
             Taken::Native(place, symbols) => Some((place, &**symbols)),
             Taken::Unit(_) => None,
@@ -47,7 +47,7 @@ impl Rehearsal {
     }
 
     /// A native member that only one of the two took.
-    pub fn first_difference<'a>(&'a self, other: &'a Self) -> Option<&'a Place> {
+    pub fn first_difference<'a>(&'a self, other: &'a Self) -> Option<&'a LinkerInput> {
         let [own, others] = [self, other].map(|rehearsal| {
             let objects = rehearsal.natives().filter(|(_, symbols)| symbols.iter().any(Symbol::is_definition));
             objects.map(|(place, _)| place).collect::<BTreeSet<_>>()
@@ -81,7 +81,7 @@ impl<'a> Rehearser<'a> {
         let (trace, dependencies) = self.link(replacements)?;
         // A shared library that another one needs is among the dependencies only.
         let files: Vec<_> = dependencies.lines().filter_map(dependency).collect();
-        let whole_files = files.iter().map(|file| Place { file: file.clone(), member: None });
+        let whole_files = files.iter().map(|file| LinkerInput { file: file.clone(), member: None });
         let places: IndexSet<_> = trace.lines().filter_map(traced).chain(whole_files).collect();
 
         let says = |words: &str| trace.lines().any(|line| line.contains(words));
@@ -107,7 +107,7 @@ impl<'a> Rehearser<'a> {
         Ok(rehearsal)
     }
 
-    fn record(&mut self, place: Place, rehearsal: &mut Rehearsal) -> Result<()> {
+    fn record(&mut self, place: LinkerInput, rehearsal: &mut Rehearsal) -> Result<()> {
         let name = place.member.clone().unwrap_or_else(|| place.file.display().to_string());
         if let Some(unit) = UnitId::of_stub(&name) {
             rehearsal.taken.push(Taken::Unit(unit));
@@ -196,7 +196,7 @@ fn is_announcement(line: &str) -> bool {
 }
 
 /// A line of the trace is `FILE`, `(ARCHIVE)MEMBER` from GNU ld, `ARCHIVE(MEMBER)` from lld, or some other message.
-fn traced(line: &str) -> Option<Place> {
+fn traced(line: &str) -> Option<LinkerInput> {
     let splits = |text: &'_ str, mark| {
         let pairs = text.match_indices(mark).map(|(at, _)| (text[..at].to_owned(), Some(text[at + 1..].to_owned())));
         pairs.collect::<Vec<_>>()
@@ -204,7 +204,7 @@ fn traced(line: &str) -> Option<Place> {
     let of_gnu = line.strip_prefix('(').into_iter().flat_map(|rest| splits(rest, ')'));
     let of_lld = line.strip_suffix(')').into_iter().flat_map(|rest| splits(rest, '('));
     let readings = [(line.to_owned(), None)].into_iter().chain(of_gnu).chain(of_lld);
-    readings.map(|(file, member)| Place { file: file.into(), member }).find(|place| place.file.is_file())
+    readings.map(|(file, member)| LinkerInput { file: file.into(), member }).find(|place| place.file.is_file())
 }
 
 /// Each dependency has an empty rule of its own. Only lld escapes the name.

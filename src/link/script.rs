@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use wildmatch::WildMatch;
 
 use super::symbols::Name;
-use super::units::Place;
+use super::units::LinkerInput;
 
 const PUNCTUATION: &str = "(){};,=";
 /// Output sections open the second pair of braces.
@@ -103,7 +103,7 @@ fn any_part_of(stem: &str) -> String {
 }
 
 impl FilePattern {
-    pub fn matcher(&self) -> impl Fn(&Place) -> bool + use<> {
+    pub fn matcher(&self) -> impl Fn(&LinkerInput) -> bool + use<> {
         let (archive, name) = match self.text.split_once(':') {
             Some((archive, name)) => (Some(wildcard(archive)), wildcard(if name.is_empty() { "*" } else { name })),
             None => (None, wildcard(&self.text)),

@@ -46,12 +46,12 @@ impl UnitId {
 
 /// A file, or a member of one.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Place {
+pub struct LinkerInput {
     pub file: PathBuf,
     pub member: Option<String>,
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for LinkerInput {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}", self.file.display())?;
         self.member.iter().try_for_each(|member| write!(out, "({member})"))
@@ -59,7 +59,7 @@ impl fmt::Display for Place {
 }
 
 pub struct Unit {
-    pub place: Place,
+    pub place: LinkerInput,
     /// The first word of the command that names its file.
     position: usize,
     bytes: Vec<u8>,
@@ -124,7 +124,7 @@ impl Units {
                 let (name, bytes) = (part.member.unwrap_or_default(), part.bytes.into_owned().into());
                 return Part::Native(Member { name, bytes });
             }
-            let (place, bytes) = (Place { file: path.into(), member: part.member }, part.bytes.into());
+            let (place, bytes) = (LinkerInput { file: path.into(), member: part.member }, part.bytes.into());
             let (symbols, in_assembly, definitions) = Default::default();
             let position = positions[0];
             Part::Ir(self.units.push(Unit { place, position, bytes, module: None, symbols, in_assembly, definitions }))
@@ -194,10 +194,10 @@ impl Units {
     }
 
     /// Where a native member was before its archive was copied.
-    pub fn original(&self, place: &Place, scratch: &Scratch) -> Place {
+    pub fn original(&self, place: &LinkerInput, scratch: &Scratch) -> LinkerInput {
         let copied =
             self.inputs.iter().enumerate().find(|(number, input)| scratch.path(input.copy(*number)) == place.file);
-        Place { file: copied.map_or(&place.file, |(_, input)| &input.path).clone(), member: place.member.clone() }
+        LinkerInput { file: copied.map_or(&place.file, |(_, input)| &input.path).clone(), member: place.member.clone() }
     }
 
     /// Makes a list of dependencies name the files with IR, and not those that took their places.
