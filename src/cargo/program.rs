@@ -1,12 +1,13 @@
 //! Loads a target with all that it uses.
 //!
-//! Nothing is made local, since code that is not in view may use it: the instance of a generic function that some
-//! caller makes may write a private `static`.
+//! Nothing of a library is made local, since code that is not in view may use it: the instance of a generic function
+//! that some caller makes may write a private `static`. An executable has all its Rust code in view.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+use attributor::names;
 use attributor_ir::{GlobalId, Loader, Module};
 use indexmap::IndexSet;
 
@@ -38,11 +39,11 @@ pub fn load(target: &Target) -> Result<Program> {
         }
         Kind::Executable(link) => {
             let own = made_by_rustc(link);
-            let module = cli::keep(Module::link_keeping_copies(read(
-                [record],
-                own.iter().map(PathBuf::as_path).chain(rlibs(link)),
-            )?)?);
-            let roots = roots::of_executable(module, &record.crate_name, |global| is_own(module, global));
+            let others = own.iter().map(PathBuf::as_path).chain(rlibs(link));
+            let module = Module::link_keeping_copies(read([record], others)?)?;
+            let roots = roots::of_executable(&module, &record.crate_name, |global| is_own(&module, global));
+            let kept: Vec<_> = names_open_to_other_languages(&module).chain(roots.iter().cloned()).collect();
+            let module: &Module = cli::keep(module.internalize(kept)?);
             Ok(Program { roots: patterns(roots), ..module.into() })
         }
         Kind::Firmware(_) => {
@@ -59,6 +60,13 @@ pub fn load_as_built(target: &Target, settings: &Settings) -> Result<Program> {
     cli::stage("reading");
     let module = settings.optimize(read_alone(record)?, &settings.options())?;
     Ok(Program { roots: patterns(roots::of_executable(module, &record.crate_name, |_| true)), ..module.into() })
+}
+
+fn names_open_to_other_languages(module: &Module) -> impl Iterator<Item = String> {
+    let public = module.globals().filter(|&it| module[it].is_defined_here() && !module[it].linkage.is_local());
+    let is_rust =
+        |symbol: &str| (symbol.starts_with("_R") || symbol.contains("17h")) && names::demangle(symbol).is_some();
+    public.map(|global| module[global].name.to_string()).filter(move |symbol| !is_rust(symbol))
 }
 
 fn load_library(target: &Target, dependencies: &[PathBuf], api: Result<Api>) -> Result<Program> {

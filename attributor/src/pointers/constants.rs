@@ -35,6 +35,13 @@ fn parts_at(module: &Module, value: Value, offset: u64, visit: Visit<'_>) {
             let size = layout.size / parts.len() as u64;
             (0..).zip(parts).for_each(|(index, &part)| parts_at(module, part, offset + index * size, visit));
         }
+        // A compiler merges the stores of neighbouring fields, of which a null pointer may be one.
+        (Some(&Constant::Int(bits)), _) if layout.store_size > 4 && !module.data_layout().is_big_endian() => {
+            let filled = (0..layout.store_size).step_by(4).filter(|start| (bits >> (8 * start)) as u32 != 0);
+            filled.for_each(|start| {
+                visit(offset + start, 4.min(layout.store_size - start), Content::Flags(Flags::NUMBER))
+            });
+        }
         _ => contents(module, value, Offsets::ZERO, &mut |content| visit(offset, layout.store_size, content)),
     }
 }

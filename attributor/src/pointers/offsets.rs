@@ -108,10 +108,17 @@ impl Offsets {
         Self::around(i64::from(self.first) * factor, self.stride() * factor.unsigned_abs(), low, high)
     }
 
-    /// Both, and all that follow at the same distances.
-    pub(super) fn widened_with(self, other: Self) -> Self {
+    /// Both, and all between at the same distances.
+    pub(super) fn hull(self, other: Self) -> Self {
         let stride = gcd(gcd(self.stride(), other.stride()), self.first.abs_diff(other.first).into());
-        Self::around(self.first.into(), stride, self.lowest().min(other.lowest()), None)
+        let high = self.highest().zip(other.highest()).map(|(own, others)| own.max(others));
+        Self::around(self.first.into(), stride, self.lowest().min(other.lowest()), high)
+    }
+
+    /// As [`Offsets::hull`], and all that follow.
+    pub(super) fn widened_with(self, other: Self) -> Self {
+        let hull = self.hull(other);
+        Self::around(hull.first.into(), hull.stride(), hull.lowest(), None)
     }
 
     /// Those from `low` to `high`, if there are any.
@@ -163,6 +170,7 @@ mod tests {
             for (&x, &y) in xs.iter().flat_map(|x| ys.iter().map(move |y| (x, y))) {
                 prop_assert!(a.plus(b).contains(x + y) && a.advanced_by(b).contains(x + y));
                 prop_assert!(a.times(factor).contains(x * factor));
+                prop_assert!(a.hull(b).contains(x) && a.hull(b).contains(y));
                 prop_assert!(a.widened_with(b).contains(x) && a.widened_with(b).contains(y));
                 prop_assert!(a.overlap(4, b, 2) || x + 4 <= y || y + 2 <= x);
                 prop_assert!(!a.includes(b) || a.contains(y));

@@ -119,6 +119,8 @@ pub(super) enum Change {
     ToPointer,
     /// A pointer is read as a number. Functions pass, and other objects are [set aside](Rule::SetAside).
     ToNumber,
+    /// As [`Change::ToNumber`], but functions do not pass either.
+    Forget,
     /// Past a barrier that only the source language sets. Programs bend its rules, so functions still pass.
     AgainstTheRules,
 }
@@ -220,9 +222,10 @@ pub(super) enum Rule {
     /// If it is a new object, that is used as the structure with this index.
     Declare(u32),
     /// Its addresses are not followed into a [`Flags::DISTANCE`] from `origin`. If any such number is ever used as a
-    /// pointer, their objects escape, but for those that adding `origin` brings back.
+    /// pointer, their objects escape, but for those that adding `origin` brings back. With an origin, functions are
+    /// followed all the same.
     SetAside {
-        origin: Var,
+        origin: Option<Var>,
     },
 }
 

@@ -10,6 +10,7 @@ use crate::program::Definition;
 /// Unreachable code may be circular.
 const MOST_STEPS: usize = 16;
 const MOST_INDEX_OPERATIONS: u32 = 4;
+const MOST_CHOICES: usize = 3;
 
 /// The earlier value that has the same bits as `value`.
 pub(super) fn without_casts(function: Definition<'_>, mut value: Value) -> Value {
@@ -96,6 +97,18 @@ fn index_of(function: Definition<'_>, index: Value, depth: u32) -> Offsets {
             Some(width @ ..64) => Offsets::up_to((1 << width) - 1),
             _ => Offsets::FORWARD,
         },
+        // A counter, or a choice between a few values.
+        Op::Phi(incomings) if incomings.len() <= MOST_CHOICES => {
+            let step_of = |value| match *function.op_of(value)? {
+                Op::Binary { op: BinaryOp::Add, lhs, rhs } if lhs == index && is_wide => function.integer(rhs),
+                _ => None,
+            };
+            let values = function.body[incomings].iter().map(|incoming| incoming.value);
+            let starts = values.clone().filter(|&value| step_of(value).is_none()).map(operand).reduce(Offsets::hull);
+            let steps = values.filter_map(step_of).map(|step| Offsets::FORWARD.times(step));
+            steps.fold(starts.unwrap_or(Offsets::ANY), Offsets::plus)
+        }
+        Op::Select { if_true, if_false, .. } => operand(if_true).hull(operand(if_false)),
         Op::Cast { op: CastOp::SExt, value } => operand(value),
         Op::Binary { op, lhs, rhs } => match (op, function.integer(function.resolve(rhs))) {
             (BinaryOp::And, Some(mask @ 1..)) => {

@@ -1,6 +1,6 @@
 //! Loads, stores and copies.
 
-use attributor_ir::{self as ir, AtomicOp, InstId, Op, Operand, Type, TypeId, Value};
+use attributor_ir::{self as ir, AtomicOp, InstFlags, InstId, Op, Operand, Type, TypeId, Value};
 
 use super::addresses::{base_and_step, without_casts};
 use super::tags::{path_of, structure_around};
@@ -119,7 +119,15 @@ impl Scanner<'_> {
 
     pub(super) fn load(&mut self, inst: InstId, ptr: Value, how: ir::Access, ty: TypeId, result: Words) {
         let tag = self.tags.of(self.function, inst);
-        self.load_as(tag, ptr, how, ty, result);
+        // Rust's integers are not parts of pointers, though an enum may keep both in one place.
+        let is_defined = self.function.body[inst].flags.contains(InstFlags::HAS_NOUNDEF);
+        if !(self.builder.template.is_rust && is_defined && self.builder.subject.is_narrow(ty)) {
+            return self.load_as(tag, ptr, how, ty, result);
+        }
+        let bytes = self.builder.new_var();
+        self.load_as(tag, ptr, how, ty, bytes.into());
+        self.builder.rule(bytes, Rule::SetAside { origin: None });
+        self.builder.mix(bytes.into(), result, Change::Forget);
     }
 
     fn load_as(&mut self, tag: Tag, ptr: Value, how: ir::Access, ty: TypeId, result: Words) {

@@ -141,7 +141,7 @@ impl<'a> Builder<'a> {
     /// `result` is a number that is left of the address in `var`.
     fn set_aside(&mut self, var: Var, origin: Var, result: Words) {
         self.seed_all(result, Flags::NUMBER | Flags::DISTANCE);
-        self.rule(var, Rule::SetAside { origin });
+        self.rule(var, Rule::SetAside { origin: Some(origin) });
         self.mix(var.into(), result, Change::AgainstTheRules);
     }
 
@@ -167,7 +167,7 @@ impl<'a> Builder<'a> {
         constants::for_each_part(self.module, value, &mut |offset, size, content| parts.push((offset, size, content)));
         let words = match parts[..] {
             [] => return Var::NOTHING.into(),
-            [(_, _, Content::Flags(Flags::NUMBER))] => return Var::NUMBER.into(),
+            [(_, _, Content::Flags(Flags::NUMBER))] if self.subject.word_count(ty) == 1 => return Var::NUMBER.into(),
             _ => self.new_words(ty, Some(value)),
         };
         for (offset, size, content) in parts {

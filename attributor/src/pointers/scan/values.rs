@@ -1,6 +1,8 @@
 //! How each instruction's result comes from its operands.
 
-use attributor_ir::{BinaryOp, CastOp, InstFlags, InstId, Op, Type, TypeId, Value};
+use attributor_ir::{
+    Attr, AttrPosition, BinaryOp, CastOp, InstFlags, InstId, Op, Operand, Ordering, Type, TypeId, Value,
+};
 
 use super::Scanner;
 use super::addresses::{base_and_step, is_odd};
@@ -119,6 +121,7 @@ impl Scanner<'_> {
         let is_scalar = matches!(subject.ir.module()[ty], Type::Int(_));
         let words = self.words(value);
         match op {
+            CastOp::IntToPtr if self.is_a_copied_field(value) => self.builder.copy(words, result),
             CastOp::IntToPtr => self.make_pointer(value, result),
             CastOp::ZExt | CastOp::SExt if source == TypeId::I1 => self.builder.seed_all(result, Flags::NUMBER),
             // Two pointers may travel as one wide integer.
@@ -133,6 +136,17 @@ impl Scanner<'_> {
                 self.builder.mix(words, result, Change::Blur);
             }
         }
+    }
+
+    /// Whether `value` is a word of a Rust enum, which the optimiser has loaded as an integer for one variant and now
+    /// converts for another. A load that the source has is `!noundef`.
+    fn is_a_copied_field(&self, value: Value) -> bool {
+        let (function, Operand::Inst(inst)) = (self.function, value.kind()) else { return false };
+        let is_optimised = function.ir.written(function.id, AttrPosition::Param(0)).has(Attr::NoUndef);
+        self.builder.template.is_rust
+            && is_optimised
+            && matches!(function.body[inst].op, Op::Load { access, .. } if !access.is_volatile && access.ordering == Ordering::NotAtomic)
+            && !function.body[inst].flags.contains(InstFlags::HAS_NOUNDEF)
     }
 
     fn binary(&mut self, inst: InstId, op: BinaryOp, [lhs, rhs]: [Value; 2], result: Words) {

@@ -118,7 +118,7 @@ struct Solver<'a> {
     escaping: Vec<ObjectId>,
     escaped_lists: FxHashSet<ListId>,
     /// Each node whose addresses have been [set aside](Rule::SetAside), with the origin.
-    set_aside: IndexSet<(NodeId, NodeId), FxBuildHasher>,
+    set_aside: IndexSet<(NodeId, Option<NodeId>), FxBuildHasher>,
     /// The first node that holds a distance and is used as a pointer.
     distance_as_a_pointer: Option<NodeId>,
     /// How many variables have escaped, which outdates the unions.
@@ -233,7 +233,8 @@ impl Solver<'_> {
         if from.index() >= Var::SHARED && edges.last() != Some(&edge) {
             edges.push(edge);
         }
-        self.set_aside.extend((edge.passage == Passage::ToNumber).then_some((from, NodeId::shared(Var::NOTHING))));
+        self.set_aside
+            .extend((edge.passage == Passage::ToNumber).then_some((from, Some(NodeId::shared(Var::NOTHING)))));
         self.send_along(from, edge);
     }
 
@@ -293,7 +294,9 @@ impl Solver<'_> {
                 let members = self.graph.instances[used.instance].template.structures[index as usize].clone();
                 self.declare(fresh, &members);
             }
-            Rule::SetAside { origin } => _ = self.set_aside.insert((used.pointer, self.node_of(used.instance, origin))),
+            Rule::SetAside { origin } => {
+                _ = self.set_aside.insert((used.pointer, origin.map(|it| self.node_of(used.instance, it))))
+            }
         }
     }
 
@@ -373,8 +376,8 @@ impl Solver<'_> {
             Change::Step(step) if step.total().are_multiples_of(2) => set.flags,
             Change::Step(_) => made_foreign(Flags::ODD),
             Change::Blur => set.flags & Flags::DISTANCE,
-            Change::ToNumber if set.list == ListId::EMPTY => set.flags,
-            Change::ToNumber => set.flags | Flags::NUMBER | Flags::DISTANCE,
+            Change::ToNumber | Change::Forget if set.list == ListId::EMPTY => set.flags,
+            Change::ToNumber | Change::Forget => set.flags | Flags::NUMBER | Flags::DISTANCE,
             Change::AgainstTheRules if set == Set::EMPTY => Flags::empty(),
             Change::AgainstTheRules => Flags::STRAY,
             Change::ToPointer => {

@@ -99,6 +99,7 @@ impl Solver<'_> {
             Change::None | Change::ToPointer => address.region,
             Change::Step(step) => self.advanced(address, step),
             Change::Blur => self.advanced(Address::start_of(address.object), Step::ANYWHERE),
+            Change::Forget => return None,
             Change::ToNumber | Change::AgainstTheRules => {
                 let is_code = matches!(self.graph.objects[address.object].origin, Origin::Code(_));
                 Some(address.region).filter(|&region| is_code && region == Region::START)?
@@ -164,13 +165,14 @@ impl Solver<'_> {
         let Some(pointer) = self.distance_as_a_pointer else { return false };
         for index in 0..self.set_aside.len() {
             let (end, origin) = self.set_aside[index];
-            let [ends, origins] = [end, origin].map(|node| &self.graph.lists[self.graph.nodes[node].set.list]);
-            // Functions are followed all the same.
-            let is_lost = |object: &ObjectId| {
-                !matches!(self.graph.objects[*object].origin, Origin::Code(_))
-                    && origins.binary_search_by_key(object, |origin| origin.object).is_err()
+            let addresses = |node: NodeId| &self.graph.lists[self.graph.nodes[node].set.list];
+            let is_followed = |object: ObjectId, origin| {
+                matches!(self.graph.objects[object].origin, Origin::Code(_))
+                    || addresses(origin).binary_search_by_key(&object, |address| address.object).is_ok()
             };
-            let lost: Vec<_> = ends.iter().map(|address| address.object).filter(is_lost).collect();
+            let objects = addresses(end).iter().map(|address| address.object);
+            let lost: Vec<_> =
+                objects.filter(|&object| origin.is_none_or(|origin| !is_followed(object, origin))).collect();
             lost.into_iter().for_each(|object| self.escape(object, Cause::SetAside { pointer }));
         }
         !self.escaping.is_empty()
