@@ -3,11 +3,12 @@
 use attributor_ir::{Binding, CastOp, Constant, GlobalId, GlobalKind, Module, Operand, Type, TypeId, Value};
 
 use super::Offsets;
-use super::declared::Declared;
 use super::sets::Flags;
 
 /// Rust's dangling pointers are alignments, and none is likely to be larger.
-const LARGEST_ALIGNMENT: u128 = 4096;
+const LARGEST_ALIGNMENT: u128 = 64;
+/// More bytes than this are not looked at word by word.
+const MOST_BYTES: usize = 64;
 
 /// What some bytes of a constant hold.
 #[derive(Clone, Copy)]
@@ -26,6 +27,7 @@ pub(super) fn for_each_part(module: &Module, value: Value, visit: Visit<'_>) {
 fn parts_at(module: &Module, value: Value, offset: u64, visit: Visit<'_>) {
     let ty = type_of(module, value);
     let Some(layout) = module.layout(ty) else { return };
+    let word = (u64::from(module.data_layout().pointer_bits(0)) / 8).max(1);
     match (module.constant(value), &module[ty]) {
         (Some(Constant::Aggregate(parts)), Type::Struct(_)) => {
             let placed = parts.iter().zip(&layout.field_offsets);
@@ -35,15 +37,33 @@ fn parts_at(module: &Module, value: Value, offset: u64, visit: Visit<'_>) {
             let size = layout.size / parts.len() as u64;
             (0..).zip(parts).for_each(|(index, &part)| parts_at(module, part, offset + index * size, visit));
         }
-        // A compiler merges the stores of neighbouring fields, of which a null pointer may be one.
-        (Some(&Constant::Int(bits)), _) if layout.store_size > 4 && !module.data_layout().is_big_endian() => {
-            let filled = (0..layout.store_size).step_by(4).filter(|start| (bits >> (8 * start)) as u32 != 0);
-            filled.for_each(|start| {
-                visit(offset + start, 4.min(layout.store_size - start), Content::Flags(Flags::NUMBER))
-            });
+        (Some(&Constant::Int(bits)), _) if layout.store_size > word && !module.data_layout().is_big_endian() => {
+            words_of(&bits.to_le_bytes()[..layout.store_size as usize], word, offset, visit);
+        }
+        (Some(Constant::Bytes(bytes)), _) if bytes.len() <= MOST_BYTES && !module.data_layout().is_big_endian() => {
+            words_of(bytes, word, offset, visit);
         }
         _ => contents(module, value, Offsets::ZERO, &mut |content| visit(offset, layout.store_size, content)),
     }
+}
+
+/// Compilers write pointers to fixed addresses, and the fields beside them, as bytes or as one wide integer.
+fn words_of(bytes: &[u8], word: u64, offset: u64, visit: Visit<'_>) {
+    for (index, chunk) in (0..).zip(bytes.chunks(word as usize)) {
+        let number = chunk.iter().rev().fold(0, |number, &byte| number << 8 | u128::from(byte));
+        let flags = match number {
+            0 => continue,
+            _ if number <= LARGEST_ALIGNMENT || chunk.len() < word as usize || !may_be_an_address(chunk) => {
+                Flags::NUMBER
+            }
+            _ => Flags::FOREIGN,
+        };
+        visit(offset + index * word, chunk.len() as u64, Content::Flags(flags));
+    }
+}
+
+fn may_be_an_address(bytes: &[u8]) -> bool {
+    !bytes.iter().all(|byte| *byte == u8::MAX) && !bytes.iter().all(|byte| byte.is_ascii_graphic() || *byte == b' ')
 }
 
 fn type_of(module: &Module, constant: Value) -> TypeId {
@@ -71,6 +91,7 @@ fn contents(module: &Module, value: Value, moved: Offsets, visit: &mut dyn FnMut
         Constant::Int(0) | Constant::Float(0) | Constant::Null | Constant::Zero => {}
         Constant::Undef | Constant::Poison | Constant::Metadata => {}
         Constant::Bytes(ref bytes) if bytes.iter().all(|&byte| byte == 0) => {}
+        Constant::Bytes(ref bytes) if may_be_an_address(bytes) => visit(Content::Flags(Flags::FOREIGN)),
         Constant::Int(_) | Constant::WideInt(_) | Constant::Float(_) | Constant::Bytes(_) => {
             visit(Content::Flags(Flags::NUMBER));
         }
@@ -129,11 +150,15 @@ pub(super) fn is_code(module: &Module, global: GlobalId) -> bool {
     matches!(module[module[global].value_type], Type::Function(_))
 }
 
-/// Whether `global` is a constant array of numbers, such as a string. They are many, and all alike to a pointer.
-pub(super) fn is_text(module: &Module, declared: &Declared<'_>, global: GlobalId) -> bool {
+/// Whether `global` is a constant string, or bytes that are too little aligned for an address. They are many, and all
+/// alike to a pointer.
+pub(super) fn is_text(module: &Module, global: GlobalId) -> bool {
     let GlobalKind::Variable(variable) = &module[global].kind else { return false };
+    let Some(Constant::Bytes(bytes)) = variable.initializer.and_then(|value| module.constant(value)) else {
+        return false;
+    };
+    let is_unaligned = module[global].align.is_some_and(|align| align.bytes() == 1);
     variable.is_constant
         && !variable.is_externally_initialized
-        && !declared.holds_pointers(module[global].value_type)
-        && matches!(variable.initializer.and_then(|value| module.constant(value)), Some(Constant::Bytes(_)))
+        && (is_unaligned || !may_be_an_address(bytes.strip_suffix(b"\0").unwrap_or(bytes)))
 }

@@ -1,7 +1,7 @@
 //! What an object's declared type says about where its pointers are.
 //!
 //! IR does not bound an index by its array, so a store to `port->buffer[i]` might change `port->callback`. C and C++
-//! do bound it. Where an index starts in a member that holds no pointer, the access is taken to stay out of the
+//! do bound it. Where an index starts in an array or a structure that holds no pointer, the access is taken to stay out of the
 //! members that do. A start that is also that of a structure with pointers tells nothing, and nor does a type without
 //! any, which may be a pool or one of Rust's blobs. An object on the heap has the type that the code which allocates it
 //! uses it as.
@@ -110,13 +110,19 @@ impl<'m> Declared<'m> {
     pub fn indexes_plain_data(&self, typing: &Typing, starts: Offsets, step: Step) -> bool {
         // A wider index may have a bias, which puts its start in the member before its own.
         let (stride, outer) = (step.index.stride(), step.outer.stride());
-        let is_plain = |part: &Part| !part.leads && !self.holds_pointers(part.ty);
+        let is_aggregate = |ty: TypeId| matches!(self.module[ty], Type::Array { .. } | Type::Struct(_));
+        let is_plain = |part: &Part| !part.leads && is_aggregate(part.ty) && !self.holds_pointers(part.ty);
         match typing {
             _ if stride == 0 => false,
             Typing::Unknown | Typing::Mixed => false,
             Typing::Tagged(members) => members.at(starts).is_some_and(|(member, offset, size)| {
-                let starts_an_array = offset == 0 && size.is_none_or(|size| size >= 2 * stride.max(outer));
-                member == Member::Plain && (starts_an_array || stride < self.word && outer == 0)
+                let is_an_array = |stride| size.map_or(stride < self.word, |size| size >= 2 * self.word.max(stride));
+                let is_within = if stride < self.word && outer == 0 {
+                    is_an_array(stride)
+                } else {
+                    offset == 0 && is_an_array(stride.max(outer))
+                };
+                member == Member::Plain && is_within
             }),
             &Typing::Declared(ty) => self.part_at(ty, starts).filter(is_plain).is_some_and(|member| {
                 let fits = |stride| {

@@ -27,7 +27,7 @@ impl<'a> PointsTo<'a> {
 
     /// The instance that foreign code calls, if `function` [escapes](PointsTo::escapes).
     pub fn entry(self, function: GlobalId) -> Option<InstanceId> {
-        self.solution?.graph.shared[function].filter(|_| self.escapes(function))
+        self.solution?.graph.entries[function]
     }
 
     /// The function that `instance` is of, unless it is a group.

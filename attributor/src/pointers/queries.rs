@@ -138,9 +138,16 @@ impl<'a> PointsTo<'a> {
         for instance in graph.instances.values() {
             let Some(function) = instance.function else { continue };
             for (call, reach) in instance.template.calls.iter().zip(&instance.calls) {
-                if !call.inst.is_some_and(|inst| self.listed(function, inst).is_some()) {
-                    is_hidden.extend(reach.callees.iter().map(|callee| callee.index()));
-                }
+                let listed = call.inst.and_then(|inst| self.listed(function, inst)).unwrap_or_default();
+                let is_listed = |callee| self.function_of(callee).is_some_and(|callee| listed.contains(&callee));
+                let all_listed = |&callee: &InstanceId| {
+                    is_listed(callee)
+                        || !listed.is_empty()
+                            && self.function_of(callee).is_none()
+                            && self.members_of(callee).iter().all(|&it| is_listed(it))
+                };
+                is_hidden
+                    .extend(reach.callees.iter().filter(|callee| !all_listed(callee)).map(|callee| callee.index()));
             }
         }
         let mut functions = FixedBitSet::with_capacity(self.ir.module().globals().len());

@@ -28,6 +28,8 @@ pub(super) enum Region {
     At(Offsets),
     /// Somewhere in a member that holds no pointer, by the object's [declared type](super::declared).
     PlainData,
+    /// Anywhere, as the result of arithmetic that has not been made a pointer again. It comes with [`Flags::NUMBER`].
+    InANumber,
 }
 
 impl Region {
@@ -38,7 +40,7 @@ impl Region {
     pub fn offsets(self) -> Offsets {
         match self {
             Self::At(offsets) => offsets,
-            Self::PlainData => Offsets::ANY,
+            Self::PlainData | Self::InANumber => Offsets::ANY,
         }
     }
 
@@ -61,6 +63,15 @@ impl Address {
 
 bitflags::bitflags! {
     /// What a value may be beside its addresses. Null needs no flag, since nothing can be done with it.
+    ///
+    /// | Flag | Comes from | As a pointer | After arithmetic |
+    /// | --- | --- | --- | --- |
+    /// | `FOREIGN` | outside, `inttoptr` | foreign | a number |
+    /// | `NUMBER` | constants, arithmetic | foreign in C; in Rust as `STRAY` | stays |
+    /// | `ODD` | `inttoptr` | foreign, but for an aligned access | a number |
+    /// | `DISTANCE` | an address that was set aside | in C as `RELATIVE` | stays |
+    /// | `RELATIVE` | `inttoptr` of a distance | foreign, and what was set aside escapes | a number |
+    /// | `STRAY` | a broken rule | leads nowhere; a call of nothing else is unknown | a number |
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub(super) struct Flags: u8 {
         /// Any address that foreign code can come by: its own, or one in an object that has escaped.
@@ -71,7 +82,7 @@ bitflags::bitflags! {
         const ODD = 1 << 2;
         /// What is left of an address after a subtraction of another, or a shift.
         const DISTANCE = 1 << 3;
-        /// A pointer that was made of a distance.
+        /// A pointer that was made of a distance, or a piece of one that was set aside.
         const RELATIVE = 1 << 4;
         /// A number or a foreign address that is only here if the program breaks its language's rules.
         const STRAY = 1 << 5;
@@ -150,7 +161,7 @@ fn condensed(addresses: &[Address]) -> smallvec::SmallVec<[Address; MOST_ADDRESS
         }
         kept.retain(|narrower| !address.region.includes(narrower.region));
         kept.push(address);
-        if kept.iter().filter(|each| each.region != Region::PlainData).count() > MOST_ADDRESSES_PER_OBJECT {
+        if kept.iter().filter(|each| matches!(each.region, Region::At(_))).count() > MOST_ADDRESSES_PER_OBJECT {
             let all = kept.drain(..).map(|each| each.region.offsets()).reduce(Offsets::widened_with);
             kept.extend(all.map(|all| Address { region: Region::At(all), ..address }));
         }

@@ -31,7 +31,7 @@ impl<'a> Subject<'a> {
         let module = ir.module();
         let word = (module.data_layout().pointer_bits(0) / 8).max(1);
         let declared = Declared::new(module, word);
-        let texts = module.globals().filter(|&global| constants::is_text(module, &declared, global));
+        let texts = module.globals().filter(|&global| constants::is_text(module, global));
         let texts = texts.map(Id::index).collect();
         let mut compilers = module.named_metadata("llvm.ident").peekable();
         let is_all_rust = compilers.peek().is_some()

@@ -89,9 +89,9 @@ impl Step {
     }
 
     pub fn then(self, next: Self) -> Self {
-        // In `buffer[length - 1]`, the constant belongs to the index.
-        if self.index.stride() == 1 && next.index == Offsets::ZERO && matches!(next.start.exact(), Some(-4..0)) {
-            return Self { index: self.index.plus(next.start), ..self };
+        // What follows a byte offset, as in `buffer[length - 1]` or a member of a virtual base, starts no array.
+        if self.index.stride() == 1 {
+            return Self { index: self.index.plus(next.total()), ..self };
         }
         let (start, outer) = (self.start.plus(next.start), self.outer.plus(next.outer));
         let mut indexes = [self.index, next.index];
@@ -115,12 +115,18 @@ pub(super) enum Change {
     Step(Step),
     /// Integer arithmetic: the objects stay, and the offsets are lost.
     Blur,
+    /// As [`Change::Blur`], but it may put a pointer together from its pieces.
+    Repack,
     /// `inttoptr`.
     ToPointer,
+    /// As [`Change::ToPointer`], but a mere number stays one.
+    Reveal,
     /// A pointer is read as a number. Functions pass, and other objects are [set aside](Rule::SetAside).
     ToNumber,
     /// As [`Change::ToNumber`], but functions do not pass either.
     Forget,
+    /// A pointer is among the bytes after a buffer that is read. Functions pass, and all else is a number.
+    Spill,
     /// Past a barrier that only the source language sets. Programs bend its rules, so functions still pass.
     AgainstTheRules,
 }
@@ -158,7 +164,7 @@ impl Access {
             size: Some(1),
             tag: Tag::Anything,
             is_of_a_pointer: false,
-            foreign_if: Flags::FOREIGN | Flags::NUMBER | Flags::ODD,
+            foreign_if: Flags::FOREIGN | Flags::RELATIVE | Flags::NUMBER | Flags::ODD,
             foreign_value: Flags::FOREIGN,
         }
     }

@@ -107,3 +107,44 @@ APART void swap_in(action *next) { action *old = calm; __c11_atomic_compare_exch
 void bad_atomic(void) { swap_in(loud); atomic_slot(); }
 
 void bad_rom_or_own(void) { action *volatile chosen = pick ? calm : (action *)0x1fff1ff1; chosen(); }
+
+struct binding { const struct operations *operations; int a, b, c; };
+struct channel { int id; struct binding binding; };
+static struct device { void *parent; int flags; struct channel input; } device = {0, 0, {0, {&loud_operations}}};
+static struct binding current = {&calm_operations};
+APART void choose(void *base, size_t offset) { current = ((struct channel *)((char *)base + offset))->binding; }
+void bad_member_by_offset(void) { choose(&device, offsetof(struct device, input)); current.operations->run(); }
+
+static struct record outgoing = {1, 2, &loud_operations}, incoming = {0, 0, &calm_operations};
+static unsigned char wire[32];
+APART void put(const void *from, size_t size) { memcpy(wire, from, size); }
+APART void get(void *to, size_t size) { memcpy(to, wire, size); }
+void bad_body_after_a_header(void) { put((char *)&outgoing + 4, pick), get((char *)&incoming + 4, pick), incoming.operations->run(); }
+
+struct entry { const struct operations *operations; int key; };
+static struct entry found = {&calm_operations};
+APART int *key_of(struct entry *all, int index) { return &all[index].key; }
+APART void take_entry(int *key) { found = *(struct entry *)((char *)key - offsetof(struct entry, key)); }
+void bad_container_on_the_heap(void) {
+  struct entry *all = malloc(4 * sizeof *all);
+  all->operations = &loud_operations, all->key = 1;
+  take_entry(key_of(all, pick)), found.operations->run();
+}
+
+void application_vectors(void);
+static action *next = calm;
+APART void find_next(void) { next = ((action **)application_vectors)[1]; }
+void bad_symbol_of_the_linker(void) { find_next(), next(); }
+
+static struct operations shared __attribute__((aligned(16))) = {calm};
+APART void share(struct operations *operations) { *(volatile uint32_t *)0x40000000 = (uintptr_t)operations >> 4; }
+void bad_shifted_address(void) { share(&shared), share(malloc(4)), (*(action *volatile *)&shared.run)(); }
+
+static int compare(const void *first, const void *second) { if (first) abort(); return pick; }
+int bad_comparison_that_is_also_called(int *numbers) { qsort(numbers, 8, 4, compare); return compare(0, 0); }
+
+APART static void apply(action *call) { call(); }
+APART void service(void) { apply(loud); }
+void __wrap_service(void) {}
+static action *volatile wrapped = service;
+void bad_wrapped(void) { apply(calm), wrapped(); }

@@ -2,7 +2,7 @@
 
 use attributor_ir::{
     self as ir, Attr, AttrPosition, AttrSet, Bundle, Captures, Constant, GlobalId, InstId, Intrinsic, IntrinsicKind,
-    TypeId, Value,
+    TailKind, TypeId, Value,
 };
 
 use super::library::{Argument, Model};
@@ -68,6 +68,11 @@ impl Scanner<'_> {
                 let words = self.words(arg);
                 args.extend((0..subject.word_count(function.type_of(arg))).map(|word| words.at(word)));
             }
+        }
+        if let (TailKind::MustTail, Some(tail)) = (call.tail, self.builder.template.variadic_tail) {
+            let (tail, rest) = (self.builder.seeded(Seed::Local(tail)), self.builder.new_var());
+            self.builder.read_onwards(tail.into(), rest);
+            args.push(rest);
         }
         let callee = named.map_or_else(|| Callee::Through(self.var(call.callee)), Callee::Direct);
         self.builder.call(callee, call.signature, &args, result, is_simple);

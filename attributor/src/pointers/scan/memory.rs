@@ -1,6 +1,6 @@
 //! Loads, stores and copies.
 
-use attributor_ir::{self as ir, AtomicOp, InstFlags, InstId, Op, Operand, Type, TypeId, Value};
+use attributor_ir::{self as ir, AtomicOp, InstId, Op, Operand, Type, TypeId, Value};
 
 use super::addresses::{base_and_step, without_casts};
 use super::tags::{path_of, structure_around};
@@ -83,7 +83,7 @@ impl Scanner<'_> {
         if how.align.bytes() > 1 && step.total().are_multiples_of(2) {
             whole.foreign_if -= Flags::ODD;
         }
-        if how.is_volatile && !is_of_a_pointer {
+        if how.is_volatile && subject.is_narrow(ty) {
             whole.foreign_value = Flags::NUMBER;
         }
         let (count, word) = (subject.word_count(ty), subject.word);
@@ -119,15 +119,7 @@ impl Scanner<'_> {
 
     pub(super) fn load(&mut self, inst: InstId, ptr: Value, how: ir::Access, ty: TypeId, result: Words) {
         let tag = self.tags.of(self.function, inst);
-        // Rust's integers are not parts of pointers, though an enum may keep both in one place.
-        let is_defined = self.function.body[inst].flags.contains(InstFlags::HAS_NOUNDEF);
-        if !(self.builder.template.is_rust && is_defined && self.builder.subject.is_narrow(ty)) {
-            return self.load_as(tag, ptr, how, ty, result);
-        }
-        let bytes = self.builder.new_var();
-        self.load_as(tag, ptr, how, ty, bytes.into());
-        self.builder.rule(bytes, Rule::SetAside { origin: None });
-        self.builder.mix(bytes.into(), result, Change::Forget);
+        self.load_as(tag, ptr, how, ty, result);
     }
 
     fn load_as(&mut self, tag: Tag, ptr: Value, how: ir::Access, ty: TypeId, result: Words) {
@@ -137,7 +129,7 @@ impl Scanner<'_> {
 
     pub(super) fn store(&mut self, inst: InstId, value: Value, ptr: Value, how: ir::Access) {
         let (function, ty) = (self.function, self.function.type_of(value));
-        if function.is_slot(ptr) {
+        if function.is_slot(ptr) || function.is_null(value) {
             return;
         }
         let source = without_casts(function, value);

@@ -119,7 +119,8 @@ impl<'a> Builder<'a> {
     fn flow(&mut self, from: Var, to: Var, change: Change) {
         match (from, change) {
             _ if to == Var::NOTHING => {}
-            (Var::NUMBER | Var::FOREIGN, _) if to == Var::OUTSIDE || change == Change::Blur => {}
+            (Var::NUMBER | Var::FOREIGN, _)
+                if to == Var::OUTSIDE || matches!(change, Change::Blur | Change::Repack) => {}
             (Var::NUMBER, Change::None) => self.seed(to, Seed::Flags(Flags::NUMBER)),
             _ => self.rule(from, Rule::Flow { to, change }),
         }
@@ -256,6 +257,11 @@ impl Scanner<'_> {
                     self.pending.extend((words.count > 0).then_some(inst));
                 }
                 self.builder.template.results[inst]
+            }
+            Operand::Const(_)
+                if self.function.is_null(value) && !self.function.null_is_invalid(self.function.type_of(value)) =>
+            {
+                Var::FOREIGN.into()
             }
             Operand::Global(_) | Operand::Const(_) => self.builder.constant(value, self.function.type_of(value)),
         }

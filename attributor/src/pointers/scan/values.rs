@@ -26,7 +26,9 @@ impl Scanner<'_> {
             Op::Cast { op, value } => self.cast(op, value, body[inst].ty, result),
             Op::Binary { op, lhs, rhs } => self.binary(inst, op, [lhs, rhs], result),
             Op::Gep { .. } if function.ir.is_pointer(body[inst].ty) => self.offset(inst, result),
-            Op::Gep { .. } | Op::FNeg(_) | Op::ICmp { .. } | Op::FCmp { .. } => self.compute(inst, result),
+            Op::Gep { .. } | Op::FNeg(_) | Op::ICmp { .. } | Op::FCmp { .. } => {
+                self.compute(inst, result, Change::Blur)
+            }
 
             Op::Alloca { allocated, count, .. } => {
                 let ty = (function.integer(count) == Some(1)).then_some(allocated);
@@ -82,14 +84,12 @@ impl Scanner<'_> {
     }
 
     /// The result is a number, in which any operand's address may be hidden.
-    fn compute(&mut self, inst: InstId, result: Words) {
+    fn compute(&mut self, inst: InstId, result: Words, change: Change) {
         self.builder.seed_all(result, Flags::NUMBER);
-        self.function.body.for_each_operand(inst, |operand| self.blur(operand, result));
-    }
-
-    fn blur(&mut self, value: Value, result: Words) {
-        let words = self.words(value);
-        self.builder.mix(words, result, Change::Blur);
+        self.function.body.for_each_operand(inst, |operand| {
+            let words = self.words(operand);
+            self.builder.mix(words, result, change);
+        });
     }
 
     fn offset(&mut self, inst: InstId, result: Words) {
@@ -107,12 +107,14 @@ impl Scanner<'_> {
     }
 
     fn make_pointer(&mut self, number: Value, result: Words) {
-        let is_odd = is_odd(self.function, number);
-        if is_odd {
-            self.builder.seed_all(result, Flags::ODD);
-        }
         let words = self.words(number);
-        self.builder.mix(words, result, if is_odd { Change::Blur } else { Change::ToPointer });
+        if !is_odd(self.function, number) {
+            return self.builder.mix(words, result, Change::ToPointer);
+        }
+        let tagged = self.builder.new_var().into();
+        self.builder.seed_all(result, Flags::ODD);
+        self.builder.mix(words, tagged, Change::Blur);
+        self.builder.mix(tagged, result, Change::Reveal);
     }
 
     fn cast(&mut self, op: CastOp, value: Value, ty: TypeId, result: Words) {
@@ -121,9 +123,14 @@ impl Scanner<'_> {
         let is_scalar = matches!(subject.ir.module()[ty], Type::Int(_));
         let words = self.words(value);
         match op {
-            CastOp::IntToPtr if self.is_a_copied_field(value) => self.builder.copy(words, result),
+            CastOp::IntToPtr if self.is_a_copied_field(value) => self.builder.mix(words, result, Change::Reveal),
             CastOp::IntToPtr => self.make_pointer(value, result),
             CastOp::ZExt | CastOp::SExt if source == TypeId::I1 => self.builder.seed_all(result, Flags::NUMBER),
+            // An enum may keep a small number where another variant has a pointer.
+            CastOp::ZExt if is_scalar && subject.is_narrow(source) && self.builder.template.is_rust => {
+                self.builder.rule(words.first, Rule::SetAside { origin: None });
+                self.builder.flow(words.first, result.first, Change::Forget);
+            }
             // Two pointers may travel as one wide integer.
             CastOp::ZExt if is_scalar && is_low_first => {
                 self.builder.copy(words, Words { count: words.count, ..result })
@@ -165,13 +172,16 @@ impl Scanner<'_> {
             BinaryOp::Sub if is_address(lhs) && is_address(rhs) => {
                 let (end, origin) = (self.var(lhs), self.var(rhs));
                 self.builder.set_aside(end, origin, result);
+                // An index may bring a function back, and indexes are not followed.
+                self.builder.flow(end, Var::OUTSIDE, Change::AgainstTheRules);
             }
-            // A hash, a page number, or a length that Rust keeps in a pointer.
-            BinaryOp::LShr if is_address(lhs) && function.integer(rhs).is_some() => {
+            // `core::fmt` keeps a length in a pointer.
+            BinaryOp::LShr if self.builder.template.is_rust && is_address(lhs) && function.integer(rhs) == Some(1) => {
                 let address = self.var(lhs);
                 self.builder.set_aside(address, Var::NOTHING, result);
             }
-            _ => self.compute(inst, result),
+            BinaryOp::Shl | BinaryOp::Or | BinaryOp::And => self.compute(inst, result, Change::Repack),
+            _ => self.compute(inst, result, Change::Blur),
         }
     }
 

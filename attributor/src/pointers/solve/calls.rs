@@ -11,6 +11,7 @@ use super::memory::Shape;
 use super::{Cause, NodeId, Origin, Owner, Solver, Use};
 use crate::pointers::constants::Content;
 use crate::pointers::declared::Typing;
+use crate::pointers::scan;
 use crate::pointers::sets::{Address, Flags, ListId, ObjectId, Region, Set};
 use crate::pointers::template::{Call, Callee, Local, LocalId, Rule, Seed, Template, Var, Words};
 use crate::program::Param;
@@ -64,9 +65,8 @@ impl Instance {
 #[derive(Clone, Copy)]
 struct Callable {
     functions: ListId,
-    has_data: bool,
-    /// Whether it has an address in a function that may not be its start.
-    has_inner_code: bool,
+    /// Whether it has any pointer but to the start of a function.
+    has_others: bool,
 }
 
 #[derive(Default)]
@@ -74,7 +74,7 @@ pub(super) struct Groups {
     callable: FxHashMap<ListId, Callable>,
     /// By their functions, and the signature, words of arguments and simplicity of the calls.
     known: FxHashMap<(ListId, TypeId, usize, bool), InstanceId>,
-    /// The calls whose callee may be a number or data that the language does not allow them to call.
+    /// The calls whose callee may be a number that the language does not allow them to call.
     doubtful_calls: Vec<(Use, usize)>,
     /// The calls through pointers that reach a function from any instance.
     sites_with_targets: FxHashSet<(Option<GlobalId>, Option<InstId>)>,
@@ -120,16 +120,32 @@ impl Solver<'_> {
     }
 
     pub(super) fn call_from_outside(&mut self, function: GlobalId) {
-        if self.subject.body(function).is_none() {
-            // The body that the module has may still be the one that runs.
-            if self.subject.ir.definition(function).is_some() {
-                let instance = self.instantiate(Some(function), self.own_template(function), ContextId::NONE);
-                self.enter_from_outside(function, instance);
-            }
-            return;
+        if let Some(instance) = self.entry(function) {
+            self.enter_from_outside(function, instance);
         }
-        let instance = self.shared_instance(function);
-        self.enter_from_outside(function, instance);
+    }
+
+    /// The instance of the module's own body of `function` that foreign code calls.
+    fn entry(&mut self, function: GlobalId) -> Option<InstanceId> {
+        let definition = self.subject.ir.definition(function)?;
+        if self.graph.entries[function].is_none() {
+            self.graph.entries[function] = Some(match self.subject.body(function) {
+                Some(_) => self.shared_instance(function),
+                None => self.instantiate(
+                    Some(function),
+                    scan::template_of_body(self.subject, definition, None).into(),
+                    ContextId::NONE,
+                ),
+            });
+        }
+        self.graph.entries[function]
+    }
+
+    /// Notes that a call leads to `callee`. If that only models a body which may be replaced, the body may run too.
+    fn reach(&mut self, caller: InstanceId, index: usize, callee: InstanceId) {
+        let unread = self.graph.instances[callee].function.filter(|&function| self.subject.body(function).is_none());
+        let callee = unread.and_then(|function| self.entry(function)).unwrap_or(callee);
+        self.graph.instances[caller].calls[index].callees.push(callee);
     }
 
     fn enter_from_outside(&mut self, function: GlobalId, instance: InstanceId) {
@@ -152,14 +168,17 @@ impl Solver<'_> {
     }
 
     pub(super) fn call_through(&mut self, used: Use, callees: Set, index: usize) {
-        let Callable { functions, has_data, has_inner_code } = self.callable(callees.list);
+        let Callable { functions, has_others } = self.callable(callees.list);
         let (caller, count) = (&self.graph.instances[used.instance], self.graph.lists[functions].len());
         let (is_group, is_rust) = (caller.function.is_none(), caller.template.is_rust);
         self.groups.sites_with_targets.extend((count > 0).then_some((caller.function, used.at)));
-        let may_be_data = has_data || callees.flags.contains(Flags::NUMBER);
-        if has_inner_code || callees.flags.intersects(Flags::FOREIGN | Flags::ODD) || may_be_data && !is_rust {
+        let is_number = callees.flags.contains(Flags::NUMBER);
+        if has_others
+            || callees.flags.intersects(Flags::FOREIGN | Flags::RELATIVE | Flags::ODD)
+            || is_number && !is_rust
+        {
             self.call_outside(used, index);
-        } else if may_be_data || callees.flags.contains(Flags::STRAY) {
+        } else if is_number || callees.flags.contains(Flags::STRAY) {
             self.groups.doubtful_calls.push((used, index));
         }
         if count > FEW_TARGETS && !is_group {
@@ -177,14 +196,14 @@ impl Solver<'_> {
             let (code, data): (Vec<_>, Vec<_>) = self.graph.lists[list].iter().copied().partition(is_code);
             self.graph.work += code.len() + data.len();
             Callable {
-                has_data: !data.is_empty(),
-                has_inner_code: code.iter().any(|address| address.region != Region::START),
+                has_others: data.iter().any(|it| it.region != Region::InANumber)
+                    || code.iter().any(|it| !matches!(it.region, Region::START | Region::InANumber)),
                 functions: self.graph.lists.intern(code.iter().map(|it| Address::start_of(it.object)).collect()),
             }
         })
     }
 
-    /// Rust's enums share a field between functions and data, so data is only taken for the callee if nothing else is.
+    /// Rust's enums share a field between functions and numbers, so a number is only taken for the callee if nothing else is.
     pub(super) fn give_up_on_doubtful_calls(&mut self) -> bool {
         let mut calls = std::mem::take(&mut self.groups.doubtful_calls);
         calls.retain(|(used, _)| {
@@ -221,14 +240,14 @@ impl Solver<'_> {
         } else {
             // Only the calling convention knows which argument lands where.
             let callee = self.shared_instance(function);
-            self.graph.instances[caller].calls[index].callees.push(callee);
+            self.reach(caller, index, callee);
             self.escape(function.into(), Cause::WrongType);
             self.pass_outside(caller, index, Cause::WrongType);
         }
     }
 
     fn link(&mut self, caller: InstanceId, index: usize, callee: InstanceId) {
-        self.graph.instances[caller].calls[index].callees.push(callee);
+        self.reach(caller, index, callee);
         let [calling, called] = [caller, callee].map(|instance| self.graph.instances[instance].template.clone());
         let call = &calling.calls[index];
         let mut args = calling.args_of(call).iter().copied();

@@ -81,17 +81,13 @@ impl Solver<'_> {
         self.templates[function].clone().unwrap_or_else(|| scan::template_of_model(self.subject, function).into())
     }
 
-    /// The template of the body that the module gives `function`, which a linker may replace.
-    pub(super) fn own_template(&self, function: GlobalId) -> Arc<Template> {
-        let body = self.subject.ir.definition(function);
-        body.map_or_else(|| self.template(function), |body| scan::template_of_body(self.subject, body, None).into())
-    }
-
+    /// The instance for every call that has none of its own.
     pub(super) fn shared_instance(&mut self, function: GlobalId) -> InstanceId {
-        let known = self.graph.shared[function];
+        let known = self.contexts.instances.get(&(function, ContextId::NONE)).copied();
         let instance =
             known.unwrap_or_else(|| self.instantiate(Some(function), self.template(function), ContextId::NONE));
-        *self.graph.shared[function].insert(instance)
+        self.contexts.instances.insert((function, ContextId::NONE), instance);
+        instance
     }
 
     pub(super) fn instance_for(&mut self, caller: InstanceId, index: usize, callee: GlobalId) -> InstanceId {

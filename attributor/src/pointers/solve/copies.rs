@@ -66,7 +66,7 @@ impl Solver<'_> {
         }
         for index in 0..self.graph.lists[pointers.list].len() {
             let source = self.graph.lists[pointers.list][index];
-            let from = self.start_of_copy(source, access);
+            let Some(from) = self.start_of_copy(source, access) else { continue };
             self.add_forwarding(source.object, Forwarding { from, size: access.size, to: Address::start_of(buffer) });
             if let Some(tail) = self.tail(buffer, source.object, from) {
                 self.add_forwarding(
@@ -79,7 +79,7 @@ impl Solver<'_> {
 
     pub(super) fn copy_to(&mut self, used: Use, pointers: Set, access: Access, buffer: LocalId) {
         let buffer = self.graph.instances[used.instance].object_of(buffer);
-        if pointers.flags.intersects(access.foreign_if) {
+        if self.may_be_foreign(pointers, access) {
             let contents = self.reader(buffer, Shape::WHOLE);
             self.leak(contents, used.cause());
         }
@@ -88,7 +88,8 @@ impl Solver<'_> {
             if !self.graph.objects[target.object].is_writable {
                 continue;
             }
-            let to = Address { region: self.start_of_copy(target, access), ..target };
+            let Some(region) = self.start_of_copy(target, access) else { continue };
+            let to = Address { region, ..target };
             self.add_forwarding(buffer, Forwarding { from: Region::START, size: access.size, to });
             if let Some(tail) = self.tail(buffer, to.object, to.region) {
                 self.add_forwarding(
@@ -99,13 +100,13 @@ impl Solver<'_> {
         }
     }
 
-    fn start_of_copy(&self, address: Address, access: Access) -> Region {
-        let start = Address { region: self.advanced(address, access.step), ..address };
-        match self.graph.objects[address.object].origin {
+    fn start_of_copy(&self, address: Address, access: Access) -> Option<Region> {
+        let start = Address { region: self.accessed(address, access)?, ..address };
+        Some(match self.graph.objects[address.object].origin {
             Origin::Local(_, Local::VariadicTail) => Region::ANYWHERE,
             _ if access.size.is_none() && self.advanced(start, Step::ONWARDS) == Region::PlainData => Region::PlainData,
             _ => start.region,
-        }
+        })
     }
 
     /// A copy between plain members of two objects of one type may be of all the members from there on.
@@ -187,7 +188,7 @@ impl Solver<'_> {
     fn deliver(&mut self, node: NodeId, part: Shape, to: Address, passage: Passage) {
         let mut shape = match to.region {
             Region::PlainData => Shape { tag: part.tag, ..Shape::PLAIN_DATA },
-            Region::At(starts) => match self.within(to.object, starts.plus(part.region.offsets()), part.size) {
+            region => match self.within(to.object, region.offsets().plus(part.region.offsets()), part.size) {
                 Some(offsets) => Shape { region: Region::At(offsets), ..part },
                 None => return,
             },
@@ -207,7 +208,7 @@ impl Forwarding {
         match (self.from, self.size) {
             (Region::PlainData, _) => Shape::PLAIN_DATA,
             (from, Some(size)) => Shape::untagged(from, size),
-            (Region::At(starts), None) => Shape::untagged(Region::At(starts.plus(Offsets::FORWARD)), 1),
+            (from, None) => Shape::untagged(Region::At(from.offsets().plus(Offsets::FORWARD)), 1),
         }
     }
 }

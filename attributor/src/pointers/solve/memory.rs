@@ -91,6 +91,8 @@ pub(super) struct Cells {
 pub(super) struct Memos {
     loads: FxHashMap<(ListId, Access), NodeId>,
     stores: FxHashMap<(ListId, Access), NodeId>,
+    /// Whether a list has a function that is only declared, and so may be a mere symbol.
+    symbols: FxHashMap<ListId, bool>,
 }
 
 impl Solver<'_> {
@@ -116,7 +118,7 @@ impl Solver<'_> {
     }
 
     pub(super) fn store(&mut self, used: Use, pointers: Set, access: Access, value: NodeId) {
-        if pointers.flags.intersects(access.foreign_if) {
+        if self.may_be_foreign(pointers, access) {
             self.leak(value, used.cause());
         }
         let count = self.graph.lists[pointers.list].len();
@@ -140,6 +142,18 @@ impl Solver<'_> {
         }
     }
 
+    /// Whether a write through `pointers` may be to foreign memory.
+    pub(super) fn may_be_foreign(&mut self, pointers: Set, access: Access) -> bool {
+        let module = self.subject.ir.module();
+        let is_a_symbol = |address: &Address| matches!(self.graph.objects[address.object].origin, Origin::Code(global) if module[global].is_declaration());
+        let has_a_symbol = self
+            .memos
+            .symbols
+            .entry(pointers.list)
+            .or_insert_with(|| self.graph.lists[pointers.list].iter().any(is_a_symbol));
+        pointers.flags.intersects(access.foreign_if) || *has_a_symbol
+    }
+
     fn note_store(&mut self, used: Use, value: NodeId, cell: NodeId) {
         self.graph
             .trace
@@ -149,17 +163,20 @@ impl Solver<'_> {
 
     /// Nothing, if the access is out of bounds.
     fn shape(&self, address: Address, access: Access) -> Option<Shape> {
-        let region = match (self.graph.objects[address.object].origin, access.is_of_a_pointer) {
-            (Origin::Code(_) | Origin::Text | Origin::Local(_, Local::VariadicTail), _) => return Some(Shape::WHOLE),
-            (_, true) => Region::At(address.region.offsets().plus(access.step.total())),
-            (_, false) => self.advanced(address, access.step),
-        };
+        let region = self.accessed(address, access)?;
+        if let Origin::Code(_) | Origin::Text | Origin::Local(_, Local::VariadicTail) =
+            self.graph.objects[address.object].origin
+        {
+            return Some(Shape::WHOLE);
+        }
         let size = access.size.unwrap_or(1);
         match region {
             Region::PlainData => Some(Shape { tag: access.tag, ..Shape::PLAIN_DATA }),
-            Region::At(offsets) => {
-                Some(Shape { region: Region::At(self.within(address.object, offsets, size)?), size, tag: access.tag })
-            }
+            _ => Some(Shape {
+                region: Region::At(self.within(address.object, region.offsets(), size)?),
+                size,
+                tag: access.tag,
+            }),
         }
     }
 
@@ -176,7 +193,12 @@ impl Solver<'_> {
         let module = self.subject.ir.module();
         match self.graph.objects[object].origin {
             origin @ (Origin::Code(_) | Origin::Text) => {
-                let flags = if origin == Origin::Text { Flags::NUMBER } else { Flags::STRAY };
+                let flags = match origin {
+                    // Programs declare a linker's symbols as functions.
+                    Origin::Code(global) if module[global].is_declaration() => Flags::FOREIGN,
+                    Origin::Code(_) => Flags::STRAY,
+                    _ => Flags::NUMBER,
+                };
                 let cell = self.writer(object, Shape::WHOLE);
                 self.send(cell, Set::of_flags(flags), Cause::Initial);
             }
@@ -242,7 +264,7 @@ impl Solver<'_> {
         };
         match (written.tag, read.tag) {
             _ if written.region == Region::PlainData && is_pointer_member(read) => Passage::AgainstTheRules,
-            _ if read.region == Region::PlainData && is_pointer_member(written) => Passage::AgainstTheRules,
+            _ if read.region == Region::PlainData && is_pointer_member(written) => Passage::Spill,
             (Tag::Number, Tag::Pointer) | (Tag::Pointer, Tag::Number) => Passage::AgainstTheRules,
             (Tag::CopiedPointer, Tag::Number) => Passage::ToNumber,
             _ => Passage::Free,

@@ -11,6 +11,7 @@
 //! size.
 
 mod calls;
+mod changes;
 mod contexts;
 mod copies;
 mod memory;
@@ -85,6 +86,7 @@ struct Edge {
 enum Passage {
     Free,
     ToNumber,
+    Spill,
     AgainstTheRules,
 }
 
@@ -93,8 +95,8 @@ enum Passage {
 pub(super) struct Graph {
     pub nodes: IdVec<NodeId, Node>,
     pub instances: IdVec<InstanceId, Instance>,
-    /// The instance that serves foreign code, and every call that has none of its own.
-    pub shared: IdVec<GlobalId, Option<InstanceId>>,
+    /// The instance that serves foreign code.
+    pub entries: IdVec<GlobalId, Option<InstanceId>>,
     pub objects: IdVec<ObjectId, Object>,
     pub lists: Lists,
     pub trace: Option<Trace>,
@@ -142,7 +144,7 @@ pub(super) fn solve<'a>(
     let mut solver = Solver {
         subject,
         templates,
-        graph: Graph { shared: IdVec::filled(None, module.globals().len()), trace, ..Graph::default() },
+        graph: Graph { entries: IdVec::filled(None, module.globals().len()), trace, ..Graph::default() },
         contexts: Contexts::new(cloning, size),
         cells: IdVec::default(),
         queue: VecDeque::new(),
@@ -242,6 +244,7 @@ impl Solver<'_> {
         let change = match edge.passage {
             Passage::Free => Change::None,
             Passage::ToNumber => Change::ToNumber,
+            Passage::Spill => Change::Spill,
             Passage::AgainstTheRules => Change::AgainstTheRules,
         };
         let set = self.changed(self.graph.nodes[from].set, change);
@@ -366,37 +369,6 @@ impl Solver<'_> {
             }
         };
         Set { flags: new.flags - old.flags, list }
-    }
-
-    fn changed(&mut self, set: Set, change: Change) -> Set {
-        let made_foreign =
-            |those: Flags| if set.flags.intersects(those) { set.flags - those | Flags::FOREIGN } else { set.flags };
-        let flags = match change {
-            Change::None => return set,
-            Change::Step(step) if step.total().are_multiples_of(2) => set.flags,
-            Change::Step(_) => made_foreign(Flags::ODD),
-            Change::Blur => set.flags & Flags::DISTANCE,
-            Change::ToNumber | Change::Forget if set.list == ListId::EMPTY => set.flags,
-            Change::ToNumber | Change::Forget => set.flags | Flags::NUMBER | Flags::DISTANCE,
-            Change::AgainstTheRules if set == Set::EMPTY => Flags::empty(),
-            Change::AgainstTheRules => Flags::STRAY,
-            Change::ToPointer => {
-                let mut flags = made_foreign(Flags::NUMBER | Flags::DISTANCE | Flags::STRAY);
-                flags.set(Flags::RELATIVE, set.flags.intersects(Flags::DISTANCE | Flags::RELATIVE));
-                return Set { flags, ..set };
-            }
-        };
-        if set.list == ListId::EMPTY {
-            return Set::of_flags(flags);
-        } else if let Some(&list) = self.changed_lists.get(&(set.list, change)) {
-            return Set { flags, list };
-        }
-        let addresses = self.graph.lists[set.list].iter().filter_map(|&address| self.changed_address(address, change));
-        let addresses: Vec<_> = addresses.collect();
-        self.graph.work += self.graph.lists[set.list].len();
-        let list = self.graph.lists.intern(addresses);
-        self.changed_lists.insert((set.list, change), list);
-        Set { flags, list }
     }
 }
 

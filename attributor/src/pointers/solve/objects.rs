@@ -1,8 +1,8 @@
-//! Objects, addresses within them, and their escape to foreign code.
+//! Objects, their types, and their escape to foreign code.
 
 use std::sync::Arc;
 
-use attributor_ir::{GlobalId, GlobalKind, Id, Operand, Value};
+use attributor_ir::{BinaryOp, Constant, GlobalId, GlobalKind, Id, Operand, Value};
 
 use super::memory::Shape;
 use super::{Cause, InstanceId, NodeId, Solver};
@@ -10,7 +10,7 @@ use crate::pointers::Offsets;
 use crate::pointers::constants::{self, Content};
 use crate::pointers::declared::{Members, Typing};
 use crate::pointers::sets::{Address, ListId, ObjectId, Region, Set};
-use crate::pointers::template::{Change, Local, Step};
+use crate::pointers::template::Local;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::pointers) enum Origin {
@@ -54,6 +54,12 @@ impl Solver<'_> {
             };
         }
         self.new_object(Origin::Text, Typing::Unknown, false);
+        // A relative pointer is used as an index, and indexes are not followed.
+        for constant in
+            module.constants().filter(|&it| matches!(module[it], Constant::Binary { op: BinaryOp::Sub, .. }))
+        {
+            self.escape_constant(Operand::Const(constant).into());
+        }
         for global in module.globals() {
             let is_set_outside =
                 matches!(&module[global].kind, GlobalKind::Variable(variable) if variable.is_externally_initialized);
@@ -92,39 +98,6 @@ impl Solver<'_> {
             Content::Address(global, offsets) => Address { object: global.into(), region: Region::At(offsets) },
         };
         Set { list: self.graph.lists.intern(vec![address]), ..Set::EMPTY }
-    }
-
-    pub(super) fn changed_address(&self, address: Address, change: Change) -> Option<Address> {
-        let region = match change {
-            Change::None | Change::ToPointer => address.region,
-            Change::Step(step) => self.advanced(address, step),
-            Change::Blur => self.advanced(Address::start_of(address.object), Step::ANYWHERE),
-            Change::Forget => return None,
-            Change::ToNumber | Change::AgainstTheRules => {
-                let is_code = matches!(self.graph.objects[address.object].origin, Origin::Code(_));
-                Some(address.region).filter(|&region| is_code && region == Region::START)?
-            }
-        };
-        Some(Address { region, ..address })
-    }
-
-    pub(super) fn advanced(&self, address: Address, step: Step) -> Region {
-        let object = &self.graph.objects[address.object];
-        match (object.origin, address.region) {
-            // From a member back to the structure around it.
-            (_, Region::PlainData) if step.start.lowest().is_none_or(|back| back < -i64::from(self.subject.word)) => {
-                Region::ANYWHERE
-            }
-            (_, region @ Region::PlainData) | (Origin::Text | Origin::Local(_, Local::VariadicTail), region) => region,
-            (Origin::Code(_), _) if step != Step::NONE => Region::ANYWHERE,
-            (_, Region::At(offsets)) => {
-                let starts = offsets.advanced_by(step.start);
-                match self.subject.declared.indexes_plain_data(&object.typing, starts, step) {
-                    true => Region::PlainData,
-                    false => Region::At(starts.advanced_by(step.outer).advanced_by(step.index)),
-                }
-            }
-        }
     }
 
     /// Those of `offsets` at which `size` bytes are at least partly in `object`.
