@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::Templates;
 use super::sets::{Address, Flags, Set};
-use super::solve::{Graph, Owner, Reach};
+use super::solve::{Graph, Instance, Owner, Reach};
 use super::subject::Subject;
 use super::template::{Call, Callee, Local, Rule, Seed, Template, Var};
 
@@ -36,6 +36,8 @@ impl Reason {
 pub(super) struct Cloning {
     reasons: IdVec<GlobalId, Option<Reason>>,
     variadic: FixedBitSet,
+    /// The functions whose calls matter, unless all do.
+    relevant: Option<FixedBitSet>,
     /// The direct calls that bring in callbacks of the caller's own, and do not just hand on what it was given.
     introducing: FxHashSet<(GlobalId, Option<InstId>)>,
 }
@@ -46,7 +48,7 @@ impl Cloning {
         let variadic = templates.iter().filter(|(_, it)| it.as_ref().is_some_and(|it| it.variadic_tail.is_some()));
         let reasons = subject.models.values().iter().map(|model| model.map(|_| Reason::Allocates)).collect();
         let variadic = variadic.map(|(function, _)| function.index()).collect();
-        let mut cloning = Self { reasons, variadic, introducing: FxHashSet::default() };
+        let mut cloning = Self { reasons, variadic, relevant: None, introducing: FxHashSet::default() };
         cloning.add_helpers(templates, Reason::Allocates, |cloning, template| {
             let is_heap = |seed| matches!(seed, Seed::Local(local) if matches!(template.locals[local], Local::Heap(_)));
             let allocated = template.seeds.iter().filter(|&&(_, seed)| is_heap(seed)).map(|&(var, _)| var);
@@ -59,9 +61,10 @@ impl Cloning {
         cloning
     }
 
-    /// Also for whatever may have made a call in `graph` ambiguous. Nothing, if none is.
-    pub fn with_callbacks(mut self, templates: &Templates, graph: &Graph) -> Option<Self> {
-        let carriers = Carriers::new(graph)?;
+    /// Also for whatever may have made a call in `graph` ambiguous, below `roots` if there are any. Nothing, if none is.
+    pub fn with_callbacks(mut self, templates: &Templates, graph: &Graph, roots: &[GlobalId]) -> Option<Self> {
+        self.relevant = reached_from(graph, roots);
+        let carriers = Carriers::new(graph, self.relevant.as_ref())?;
         let mut callers = IdVec::<GlobalId, Vec<GlobalId>>::filled(Vec::new(), templates.len());
         let mut pending = Vec::new();
         for instance in graph.instances.values() {
@@ -124,6 +127,12 @@ impl Cloning {
         self.reasons[function]
     }
 
+    /// As [`Cloning::reason`], for the calls that `caller` makes.
+    pub fn reason_in(&self, caller: GlobalId, function: GlobalId) -> Option<Reason> {
+        let matters = self.relevant.as_ref().is_none_or(|relevant| relevant.contains(caller.index()));
+        self.reasons[function].filter(|&reason| matters || reason == Reason::Allocates)
+    }
+
     pub fn introduces(&self, call: (GlobalId, Option<InstId>)) -> bool {
         self.introducing.contains(&call)
     }
@@ -148,6 +157,21 @@ fn own(template: &Template) -> FixedBitSet {
     template.derived_from(addresses.chain(template.calls.iter().flat_map(|call| call.result.vars())))
 }
 
+/// The functions that `roots` lead to, if there are roots.
+fn reached_from(graph: &Graph, roots: &[GlobalId]) -> Option<FixedBitSet> {
+    let (mut seen, mut functions) =
+        (FixedBitSet::with_capacity(graph.instances.len()), FixedBitSet::with_capacity(graph.entries.len()));
+    let mut pending: Vec<_> = roots.iter().filter_map(|&root| graph.entries[root]).collect();
+    while let Some(id) = pending.pop() {
+        if !seen.put(id.index()) {
+            let instance = &graph.instances[id];
+            functions.extend(instance.function.map(Id::index));
+            pending.extend(instance.calls.iter().flat_map(|reach| &reach.callees));
+        }
+    }
+    (!roots.is_empty()).then_some(functions)
+}
+
 fn is_ambiguous(graph: &Graph, reach: &Reach) -> bool {
     reach.is_open
         || !matches!(reach.callees[..], [] | [_])
@@ -163,8 +187,11 @@ struct Carriers<'g> {
 
 impl<'g> Carriers<'g> {
     /// Nothing, if no call is ambiguous.
-    fn new(graph: &'g Graph) -> Option<Self> {
-        let reaches = graph.instances.values().iter().flat_map(|instance| &instance.calls);
+    fn new(graph: &'g Graph, relevant: Option<&FixedBitSet>) -> Option<Self> {
+        let matters = |instance: &&Instance| {
+            instance.function.zip(relevant).is_none_or(|(function, relevant)| relevant.contains(function.index()))
+        };
+        let reaches = graph.instances.values().iter().filter(matters).flat_map(|instance| &instance.calls);
         let mut ambiguous = reaches.filter(|reach| is_ambiguous(graph, reach)).peekable();
         ambiguous.peek()?;
         let mut objects = FixedBitSet::with_capacity(graph.objects.len());

@@ -91,10 +91,17 @@ impl Solution {
 }
 
 /// The solutions that have been asked for.
-#[derive(Default)]
 pub(crate) struct Solutions {
+    /// The functions that the user asks about; none for all.
+    roots: Vec<GlobalId>,
     merged: OnceLock<Option<Solution>>,
     by_caller: OnceLock<Option<Solution>>,
+}
+
+impl Solutions {
+    pub fn new(roots: &[GlobalId]) -> Self {
+        Self { roots: roots.into(), merged: OnceLock::new(), by_caller: OnceLock::new() }
+    }
 }
 
 /// A thread that waits for rayon may take up another task that asks too, so the work is not done under the lock.
@@ -124,7 +131,9 @@ impl Ir<'_> {
         let solve = || {
             let _span = tracing::debug_span!("pointers by caller").entered();
             let Solution { templates, cloning, graph, .. } = merged?;
-            let cloning = cloning.clone().with_callbacks(templates, graph)?;
+            // An open module may bring a whole standard library, of which the roots use little.
+            let roots = if self.module().hidden_names().is_empty() { &self.solutions.roots[..] } else { &[] };
+            let cloning = cloning.clone().with_callbacks(templates, graph, roots)?;
             // More instances make more objects, which can be too many where fewer were not.
             let is_no_wider = |finer: &Solution| finer.graph.widened_objects == 0 || graph.widened_objects > 0;
             Solution::new(&Subject::new(self), templates.clone(), cloning).filter(is_no_wider)

@@ -108,7 +108,7 @@ impl<'m> Ir<'m> {
             uses: IdVec::default(),
             private_variables: IdVec::default(),
             callers: IdVec::default(),
-            solutions: Solutions::default(),
+            solutions: Solutions::new(&settings.entry_points),
             has_solved_pointers: false,
         };
         (ir.uses, ir.known) =

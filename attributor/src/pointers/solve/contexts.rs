@@ -93,7 +93,8 @@ impl Solver<'_> {
     pub(super) fn instance_for(&mut self, caller: InstanceId, index: usize, callee: GlobalId) -> InstanceId {
         let calling = &self.graph.instances[caller];
         let call = &calling.template.calls[index];
-        let (Some(reason), Some(function)) = (self.contexts.cloning.reason(callee), calling.function) else {
+        let with_reason = |function| Some((function, self.contexts.cloning.reason_in(function, callee)?));
+        let Some((function, reason)) = calling.function.and_then(with_reason) else {
             return self.shared_instance(callee);
         };
         let link = Link { site: (function, call.inst), callee, is_indirect: matches!(call.callee, Callee::Through(_)) };
