@@ -34,7 +34,10 @@ fn main() {
     report.line(hardware());
     report.race("Compiling, against llc -O2", Some("Time to compile"), |it| speed::compile(it, "-O2"));
     report.race("Compiling, against llc -O0", None, |it| speed::compile(it, "-O0"));
-    report.race("Inferring, against function-attrs", Some("Time to infer"), speed::infer);
+    report.race("Inferring, against function-attrs", Some("Time to infer"), |it| speed::infer(it, "infer"));
+    report.race("Inferring on a whole program, against function-attrs", None, |it| {
+        speed::infer(it, "infer --whole-program")
+    });
     report.race("Inferring, against LLVM 19's Attributor", None, speed::infer_against_attributor);
     for (build, machine, level) in [("Thumb-2 at -Os", THUMB, "-Os"), ("A32 at -O2", A32, "-O2")] {
         let all: Vec<_> = report.libraries.iter().map(|library| Comparison::of(library, machine, level)).collect();

@@ -48,10 +48,11 @@ pub fn compile(library: &Library, level: &str) -> Race {
     race(&workshop, &library.module(&workshop, "-Os"), "compile", &peer)
 }
 
-pub fn infer(library: &Library) -> Race {
+/// `subcommand` is `infer`, with any flags.
+pub fn infer(library: &Library, subcommand: &str) -> Race {
     let workshop = Workshop::new(THUMB);
     let input = workshop.make(&mut command("opt-22 -S"), &[library.module(&workshop, UNOPTIMISED)], TIDY, "ll");
-    race(&workshop, &input, "infer", "opt-22 -S -passes=cgscc(function-attrs),rpo-function-attrs")
+    race(&workshop, &input, subcommand, "opt-22 -S -passes=cgscc(function-attrs),rpo-function-attrs")
 }
 
 /// LLVM 22's Attributor crashes on the C libraries.
@@ -65,7 +66,8 @@ pub fn infer_against_attributor(library: &Library) -> Race {
 
 /// The round in which each was fastest, which is the one that other work disturbed least.
 fn race(workshop: &Workshop, input: &Path, subcommand: &str, peer: &str) -> Race {
-    let commands = [vec![ATTRIBUTOR, subcommand], peer.split(' ').collect()];
+    let commands =
+        [[ATTRIBUTOR].into_iter().chain(subcommand.split(' ')).collect::<Vec<_>>(), peer.split(' ').collect()];
     let rounds: Vec<_> = (0..ROUNDS).map(|_| commands.each_ref().map(|words| cost(workshop, words, input))).collect();
     let best = |side: usize| rounds.iter().map(|round| round[side]).min_by(|a, b| a.seconds.total_cmp(&b.seconds));
     Race { ours: best(0).unwrap(), theirs: best(1).unwrap() }

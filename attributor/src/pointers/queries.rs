@@ -139,15 +139,12 @@ impl<'a> PointsTo<'a> {
             let Some(function) = instance.function else { continue };
             for (call, reach) in instance.template.calls.iter().zip(&instance.calls) {
                 let listed = call.inst.and_then(|inst| self.listed(function, inst)).unwrap_or_default();
-                let is_listed = |callee| self.function_of(callee).is_some_and(|callee| listed.contains(&callee));
-                let all_listed = |&callee: &InstanceId| {
-                    is_listed(callee)
-                        || !listed.is_empty()
-                            && self.function_of(callee).is_none()
-                            && self.members_of(callee).iter().all(|&it| is_listed(it))
+                let is_listed = |callee: &InstanceId| self.function_of(*callee).is_some_and(|it| listed.contains(&it));
+                let is_a_listed_group = |callee: &InstanceId| {
+                    self.function_of(*callee).is_none() && self.members_of(*callee).iter().all(is_listed)
                 };
-                is_hidden
-                    .extend(reach.callees.iter().filter(|callee| !all_listed(callee)).map(|callee| callee.index()));
+                let hidden = reach.callees.iter().filter(|callee| !is_listed(callee) && !is_a_listed_group(callee));
+                is_hidden.extend(hidden.map(|callee| callee.index()));
             }
         }
         let mut functions = FixedBitSet::with_capacity(self.ir.module().globals().len());

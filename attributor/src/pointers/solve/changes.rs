@@ -7,7 +7,7 @@ use crate::pointers::template::{Access, Change, Local, Step};
 impl Solver<'_> {
     pub(super) fn changed(&mut self, set: Set, change: Change) -> Set {
         let made_foreign =
-            |those: Flags| if set.flags.intersects(those) { set.flags - those | Flags::FOREIGN } else { set.flags };
+            |those: Flags| if set.flags.intersects(those) { (set.flags - those) | Flags::FOREIGN } else { set.flags };
         let flags = match change {
             Change::None => return set,
             Change::Step(step) if step.total().are_multiples_of(2) => set.flags,
