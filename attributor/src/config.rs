@@ -100,7 +100,7 @@ impl Config {
         Self { reads_source: true, ..self }
     }
 
-    /// Follows [pointers through memory](crate::pointers) only in a module of at most so many instructions. In a larger
+    /// Follows [pointers through memory](crate::program::pointers) only in a module of at most so many instructions. In a larger
     /// one that takes longer than all the rest of inference, and seldom narrows a call down to one target.
     #[must_use]
     pub fn pointers_up_to(self, instructions: usize) -> Self {

@@ -3,7 +3,7 @@
 //! | To | See |
 //! | --- | --- |
 //! | Infer facts about a module, query them and write them out | [`infer()`], [`Facts`] |
-//! | Find the targets of indirect calls, and what pointers point to | [`pointers`] |
+//! | Find the targets of indirect calls, and what pointers point to | [`program::pointers`] |
 //! | Add an attribute of your own | [`infer_with`], [`attributes`], [`program`] |
 //! | Have it explained and written like a built-in one | [`Inference`], [`Config::with`] |
 //! | Rewrite a module with the facts | [`rewrites`] |
@@ -28,8 +28,6 @@ mod infer;
 mod location;
 #[cfg(feature = "ir")]
 pub mod names;
-#[cfg(feature = "ir")]
-pub mod pointers;
 #[cfg(feature = "ir")]
 pub mod program;
 #[cfg(feature = "ir")]

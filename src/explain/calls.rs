@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use attributor::Facts;
-use attributor::pointers::{Hop, PointsTo, Route};
+use attributor::program::pointers::{Hop, PointsTo, Route};
 use attributor_ir::{GlobalId, InstId, Module};
 
 use super::quote;

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::time::Instant;
 
 use attributor::engine::{AttributeStats, Unit};
-use attributor::pointers::Stats;
+use attributor::program::pointers::Stats;
 use attributor::{Facts, Kind};
 use indexmap::IndexMap;
 use serde::Serialize;

@@ -11,7 +11,7 @@ use super::uses::{Use, pointer_bounds};
 use super::{Call, Captured, Cx, Live, Liveness, NeverWritten, Passed, Storage, flag};
 use crate::engine::{Attribute, Bounds, Requirements};
 use crate::facts::{Explanation, Facts, Inference, Manifest, PositionKind, Subject};
-use crate::pointers::{Object, Pointee};
+use crate::program::pointers::{Object, Pointee};
 use crate::program::{Ir, Param, label};
 
 /// The function frees nothing that existed before it was called.

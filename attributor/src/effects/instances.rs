@@ -8,8 +8,8 @@ use attributor_ir::{GlobalId, Id, IdRange, IdVec, InstId, Module, Operand, Value
 
 use super::graph::{Edge, Graph, Node, NodeId, Part, Target, Unresolved, is_firm_alias};
 use super::outside::Outside;
-use crate::pointers::{InstanceId, PointsTo};
 use crate::program::Ir;
+use crate::program::pointers::{InstanceId, PointsTo};
 
 /// `parts` are the nodes of each function beside its own.
 pub(super) fn resolve(

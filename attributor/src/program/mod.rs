@@ -14,6 +14,7 @@ mod library;
 pub(crate) mod linkage;
 mod loops;
 mod places;
+pub mod pointers;
 mod slots;
 mod summary;
 mod targets;
@@ -38,11 +39,11 @@ use library::Known;
 pub use linkage::Distrust;
 pub(crate) use loops::Loop;
 pub(crate) use places::Object;
+use pointers::Solutions;
 use summary::Summary;
 pub use users::User;
 
 use crate::engine::{Program, Unit};
-use crate::pointers::Solutions;
 
 /// How a module is prepared.
 #[derive(Clone, Debug, Default)]

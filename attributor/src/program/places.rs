@@ -3,7 +3,7 @@
 //! It follows offsets, phis, selects, stack slots, constant tables, the arguments of functions whose callers are known
 //! and the results of trusted ones. Any other source, or a long search, leaves the pointer unknown.
 //!
-//! A pointer that has been through memory is left to the [analysis of pointers](crate::pointers), where that has run.
+//! A pointer that has been through memory is left to the [analysis of pointers](crate::program::pointers), where that has run.
 
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
@@ -13,7 +13,7 @@ use attributor_ir::{Body, Constant, GlobalId, Id, InstId, Op, Operand, TypeId, V
 use smallvec::SmallVec;
 
 use super::{Definition, Loaded, Offset, Param};
-use crate::pointers::{self, Pointee};
+use crate::program::pointers::{self, Pointee};
 
 /// The values that one search may visit.
 const BUDGET: usize = 48;

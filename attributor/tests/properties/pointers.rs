@@ -1,6 +1,6 @@
 //! What the analysis of pointers claims of an instruction, under each of its two ways of keeping callers apart.
 
-use attributor::pointers::{Object, Pointee, PointsTo, Targets};
+use attributor::program::pointers::{Object, Pointee, PointsTo, Targets};
 use attributor_ir::{GlobalId, InstId, TypeId};
 
 use crate::memory::Origin;

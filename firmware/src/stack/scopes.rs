@@ -1,7 +1,7 @@
 //! The IR's call graph, with a function's callers kept apart where they hand it different pointers.
 
 use attributor::names::without_suffixes;
-use attributor::pointers::{InstanceId, PointsTo};
+use attributor::program::pointers::{InstanceId, PointsTo};
 use attributor_ir::{Attr, Constant, GlobalId, Id, IdVec, InstId, Module, Operand, Type, TypeId, define_id};
 
 define_id! {

@@ -4,7 +4,7 @@
 //! that the scope can reach; that costs little, since the scope reaches those targets anyway. And the IR may have
 //! inlined a callee that the image has kept. Where there is a sign of that, the callee also runs in its caller's scope.
 
-use attributor::pointers::PointsTo;
+use attributor::program::pointers::PointsTo;
 use attributor_ir::{AsmReader, Constant, GlobalId, Id, IdVec, Linkage, Module, TypeId};
 use fixedbitset::FixedBitSet;
 use indexmap::{IndexMap, IndexSet};

@@ -1,7 +1,7 @@
 //! Finds tasks in the IR, where the machine code leaves doubts: their entries may come from a table or a variable, and
 //! link-time optimisation may have inlined their creators.
 
-use attributor::pointers::{Object, PointsTo};
+use attributor::program::pointers::{Object, PointsTo};
 use attributor::program::{Definition, Ir};
 use attributor_ir::{Constant, GlobalId, GlobalKind, Module, Op, Operand, TypeId, Value};
 use rustc_hash::FxHashSet;

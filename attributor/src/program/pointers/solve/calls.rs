@@ -9,23 +9,23 @@ use smallvec::SmallVec;
 use super::contexts::ContextId;
 use super::memory::Shape;
 use super::{Cause, NodeId, Origin, Owner, Solver, Use};
-use crate::pointers::constants::Content;
-use crate::pointers::declared::Typing;
-use crate::pointers::scan;
-use crate::pointers::sets::{Address, Flags, ListId, ObjectId, Region, Set};
-use crate::pointers::template::{Call, Callee, Local, LocalId, Rule, Seed, Template, Var, Words};
 use crate::program::Param;
+use crate::program::pointers::constants::Content;
+use crate::program::pointers::declared::Typing;
+use crate::program::pointers::scan;
+use crate::program::pointers::sets::{Address, Flags, ListId, ObjectId, Region, Set};
+use crate::program::pointers::template::{Call, Callee, Local, LocalId, Rule, Seed, Template, Var, Words};
 
 /// A call that gains more targets than this at once reaches them through a group, which other calls share.
 const FEW_TARGETS: usize = 16;
 
 define_id! {
-    /// One of [`PointsTo::instances`](crate::pointers::PointsTo::instances).
+    /// One of [`PointsTo::instances`](crate::program::pointers::PointsTo::instances).
     pub struct InstanceId;
 }
 
 /// A function as some of its callers use it, or a group of functions that many calls may reach.
-pub(in crate::pointers) struct Instance {
+pub(in crate::program::pointers) struct Instance {
     /// Absent from a group.
     pub function: Option<GlobalId>,
     pub template: Arc<Template>,
@@ -38,7 +38,7 @@ pub(in crate::pointers) struct Instance {
 
 /// Where one call of one instance leads.
 #[derive(Clone, Default)]
-pub(in crate::pointers) struct Reach {
+pub(in crate::program::pointers) struct Reach {
     pub callees: SmallVec<[InstanceId; 2]>,
     /// Whether it may also be to whatever foreign code can call.
     pub is_open: bool,

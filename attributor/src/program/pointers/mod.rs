@@ -1,7 +1,7 @@
 //! What each pointer may point to, and so which functions each indirect call may reach.
 //!
 //! ```
-//! use attributor::pointers::Object;
+//! use attributor::program::pointers::Object;
 //!
 //! let module = attributor_ir::Module::parse(
 //!     r#"target triple = "thumbv7m-none-eabi"

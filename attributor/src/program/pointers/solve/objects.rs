@@ -6,14 +6,14 @@ use attributor_ir::{BinaryOp, Constant, GlobalId, GlobalKind, Id, Operand, Value
 
 use super::memory::Shape;
 use super::{Cause, InstanceId, NodeId, Solver};
-use crate::pointers::Offsets;
-use crate::pointers::constants::{self, Content};
-use crate::pointers::declared::{Members, Typing};
-use crate::pointers::sets::{Address, ListId, ObjectId, Region, Set};
-use crate::pointers::template::Local;
+use crate::program::pointers::Offsets;
+use crate::program::pointers::constants::{self, Content};
+use crate::program::pointers::declared::{Members, Typing};
+use crate::program::pointers::sets::{Address, ListId, ObjectId, Region, Set};
+use crate::program::pointers::template::Local;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::pointers) enum Origin {
+pub(in crate::program::pointers) enum Origin {
     Code(GlobalId),
     Variable(GlobalId),
     /// All constant strings.
@@ -21,7 +21,7 @@ pub(in crate::pointers) enum Origin {
     Local(InstanceId, Local),
 }
 
-pub(in crate::pointers) struct Object {
+pub(in crate::program::pointers) struct Object {
     pub origin: Origin,
     pub typing: Typing,
     pub is_writable: bool,

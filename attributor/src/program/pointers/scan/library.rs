@@ -12,10 +12,10 @@ use rustc_hash::FxHashMap;
 use super::Builder;
 use super::memory::Pointer;
 use crate::names;
-use crate::pointers::Offsets;
-use crate::pointers::sets::Flags;
-use crate::pointers::template::{Access, Callee, Change, Local, Rule, Seed, Step, Var, Words};
 use crate::program::linkage::has_operating_system;
+use crate::program::pointers::Offsets;
+use crate::program::pointers::sets::Flags;
+use crate::program::pointers::template::{Access, Callee, Change, Local, Rule, Seed, Step, Var, Words};
 
 /// A letter for the result, a colon, and a letter for each parameter up to the last that matters.
 ///
@@ -32,7 +32,7 @@ use crate::program::linkage::has_operating_system;
 type Letters = &'static str;
 
 #[derive(Clone, Copy)]
-pub(in crate::pointers) enum Model {
+pub(in crate::program::pointers) enum Model {
     Row(Letters),
     /// A member of `std::string`, which touches its string operands and their characters, and keeps no pointer.
     String(GlobalId),
@@ -104,7 +104,7 @@ impl Model {
     }
 
     /// The model of each global that stands for one of the library's functions.
-    pub(in crate::pointers) fn of_each(module: &Module) -> IdVec<GlobalId, Option<Self>> {
+    pub(in crate::program::pointers) fn of_each(module: &Module) -> IdVec<GlobalId, Option<Self>> {
         let is_hosted = module.attr_sets().all(|set| module[set].string("no-builtins").is_none());
         let has_system = is_hosted && has_operating_system(module);
         let model = |function: GlobalId| {
@@ -138,7 +138,7 @@ impl Model {
 }
 
 /// Whether `module` can read back a number that it has printed.
-pub(in crate::pointers) fn parses_numbers(module: &Module) -> bool {
+pub(in crate::program::pointers) fn parses_numbers(module: &Module) -> bool {
     let is_a_parser = |name: &str| ["strto", "atoi", "atol", "scanf"].iter().any(|part| name.contains(part));
     module.globals().any(|it| module[it].is_declaration() && is_a_parser(&module[it].name.to_string()))
 }

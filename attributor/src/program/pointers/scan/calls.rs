@@ -8,9 +8,9 @@ use attributor_ir::{
 use super::library::{Argument, Model};
 use super::memory::Pointer;
 use super::{Builder, Scanner};
-use crate::pointers::constants;
-use crate::pointers::sets::Flags;
-use crate::pointers::template::{Access, Call, Callee, Change, Rule, Seed, Step, Var, Words};
+use crate::program::pointers::constants;
+use crate::program::pointers::sets::Flags;
+use crate::program::pointers::template::{Access, Call, Callee, Change, Rule, Seed, Step, Var, Words};
 
 impl Scanner<'_> {
     pub(super) fn call(&mut self, inst: InstId, call: &ir::Call) {

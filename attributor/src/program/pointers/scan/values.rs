@@ -6,8 +6,8 @@ use attributor_ir::{
 
 use super::Scanner;
 use super::addresses::{base_and_step, is_odd};
-use crate::pointers::sets::Flags;
-use crate::pointers::template::{Access, Change, Local, Rule, Seed, Step, Var, Words};
+use crate::program::pointers::sets::Flags;
+use crate::program::pointers::template::{Access, Change, Local, Rule, Seed, Step, Var, Words};
 
 impl Scanner<'_> {
     /// Adds the rules that fill `result`, the variables of `inst`.

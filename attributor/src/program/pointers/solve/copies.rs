@@ -9,10 +9,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::memory::Shape;
 use super::{Edge, NodeId, Origin, Passage, Solver, Use};
-use crate::pointers::Offsets;
-use crate::pointers::declared::TypeName;
-use crate::pointers::sets::{Address, ObjectId, Region, Set};
-use crate::pointers::template::{Access, Local, LocalId, Step, Tag};
+use crate::program::pointers::Offsets;
+use crate::program::pointers::declared::TypeName;
+use crate::program::pointers::sets::{Address, ObjectId, Region, Set};
+use crate::program::pointers::template::{Access, Local, LocalId, Step, Tag};
 
 /// A `memmove` within one object would shift its cells for ever. After this many, they span all of it.
 const MOST_COPIED_CELLS: usize = 512;

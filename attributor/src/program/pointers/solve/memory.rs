@@ -10,9 +10,9 @@ use smallvec::SmallVec;
 
 use super::copies::Forwarding;
 use super::{Cause, Edge, NodeId, Origin, Owner, Passage, Solver, Use};
-use crate::pointers::sets::{Address, Flags, ListId, ObjectId, Region, Set};
-use crate::pointers::template::{Access, Local, Tag};
-use crate::pointers::{Offsets, constants};
+use crate::program::pointers::sets::{Address, Flags, ListId, ObjectId, Region, Set};
+use crate::program::pointers::template::{Access, Local, Tag};
+use crate::program::pointers::{Offsets, constants};
 
 /// An object has this many cells that span several offsets, for writing and for reading. Then they span all of it.
 const MOST_SPANNING_CELLS: usize = 48;

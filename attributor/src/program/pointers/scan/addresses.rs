@@ -2,10 +2,10 @@
 
 use attributor_ir::{BinaryOp, CastOp, Constant, InstFlags, Module, Op, Operand, Type, TypeId, Value};
 
-use crate::pointers::Offsets;
-use crate::pointers::constants::exact_index;
-use crate::pointers::template::Step;
 use crate::program::Definition;
+use crate::program::pointers::Offsets;
+use crate::program::pointers::constants::exact_index;
+use crate::program::pointers::template::Step;
 
 /// Unreachable code may be circular.
 const MOST_STEPS: usize = 16;
@@ -31,7 +31,7 @@ pub(super) fn without_casts(function: Definition<'_>, mut value: Value) -> Value
 }
 
 /// What `pointer` is computed from by `getelementptr`s, and how.
-pub(in crate::pointers) fn base_and_step(function: Definition<'_>, pointer: Value) -> (Value, Step) {
+pub(in crate::program::pointers) fn base_and_step(function: Definition<'_>, pointer: Value) -> (Value, Step) {
     let (mut base, mut total) = (without_casts(function, pointer), Step::NONE);
     for _ in 0..MOST_STEPS {
         let Operand::Inst(inst) = base.kind() else { break };
@@ -49,7 +49,7 @@ pub(in crate::pointers) fn base_and_step(function: Definition<'_>, pointer: Valu
     (base, total)
 }
 
-pub(in crate::pointers) fn step_of_indices(
+pub(in crate::program::pointers) fn step_of_indices(
     module: &Module,
     source: TypeId,
     indices: &[Value],

@@ -5,11 +5,11 @@ use attributor_ir::{self as ir, AtomicOp, InstId, Op, Operand, Type, TypeId, Val
 use super::addresses::{base_and_step, without_casts};
 use super::tags::{path_of, structure_around};
 use super::{Builder, Scanner};
-use crate::pointers::Offsets;
-use crate::pointers::constants::{self, Content};
-use crate::pointers::declared::Typing;
-use crate::pointers::sets::Flags;
-use crate::pointers::template::{Access, Change, Local, Rule, Step, Tag, Var, Words};
+use crate::program::pointers::Offsets;
+use crate::program::pointers::constants::{self, Content};
+use crate::program::pointers::declared::Typing;
+use crate::program::pointers::sets::Flags;
+use crate::program::pointers::template::{Access, Change, Local, Rule, Step, Tag, Var, Words};
 
 /// The largest `va_list` is AArch64's.
 const VA_LIST_WORDS: u32 = 4;

@@ -10,10 +10,10 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::{InstanceId, Solver};
-use crate::pointers::cloning::{Cloning, Reason};
-use crate::pointers::scan;
-use crate::pointers::template::{Callee, Template};
 use crate::program::Definition;
+use crate::program::pointers::cloning::{Cloning, Reason};
+use crate::program::pointers::scan;
+use crate::program::pointers::template::{Callee, Template};
 
 const LONGEST_CHAIN: usize = 48;
 /// How often one call may reach one function through a pointer in a chain, as when adapters are stacked.

@@ -1,8 +1,8 @@
 //! What becomes of a set on its way from one node to another.
 
 use super::{Origin, Solver};
-use crate::pointers::sets::{Address, Flags, ListId, Region, Set};
-use crate::pointers::template::{Access, Change, Local, Step};
+use crate::program::pointers::sets::{Address, Flags, ListId, Region, Set};
+use crate::program::pointers::template::{Access, Change, Local, Step};
 
 impl Solver<'_> {
     pub(super) fn changed(&mut self, set: Set, change: Change) -> Set {

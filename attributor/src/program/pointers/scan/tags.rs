@@ -3,9 +3,9 @@
 use attributor_ir::{InstId, Node, SourceOffset};
 use rustc_hash::FxHashMap;
 
-use crate::pointers::declared::{Member, Members};
-use crate::pointers::template::Tag;
 use crate::program::Definition;
+use crate::program::pointers::declared::{Member, Members};
+use crate::program::pointers::template::Tag;
 
 /// Clang's names for the types that are not allowed to alias a pointer.
 const NUMBERS: [&str; 9] = ["short", "int", "long", "long long", "float", "double", "long double", "bool", "_Bool"];

@@ -5,11 +5,11 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::{InstanceId, NodeId};
-use crate::pointers::sets::{Address, Flags, ObjectId};
+use crate::program::pointers::sets::{Address, Flags, ObjectId};
 
 /// Why a node has something, or why an object has escaped.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::pointers) enum Cause {
+pub(in crate::program::pointers) enum Cause {
     /// The program's text puts it there.
     Initial,
     /// An edge from this node.
@@ -30,13 +30,13 @@ pub(in crate::pointers) enum Cause {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(in crate::pointers) enum Item {
+pub(in crate::program::pointers) enum Item {
     Flag(Flags),
     Object(ObjectId),
 }
 
 #[derive(Default)]
-pub(in crate::pointers) struct Trace {
+pub(in crate::program::pointers) struct Trace {
     /// The objects whose addresses are followed.
     pub followed: FxHashSet<ObjectId>,
     pub arrivals: IndexMap<(NodeId, Item), Cause, FxBuildHasher>,
