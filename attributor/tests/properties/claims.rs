@@ -7,7 +7,7 @@ use attributor::program::Param;
 use attributor_ir::{AttrPosition, ByteSet, Captures, GlobalId, Id, InstId, MemoryEffects, ModRef, Module};
 
 use crate::memory::{Value, object_of};
-use crate::program::pointers::PointerClaims;
+use crate::pointers::PointerClaims;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Claims {
