@@ -4,6 +4,8 @@
 //! that the scope can reach; that costs little, since the scope reaches those targets anyway. And the IR may have
 //! inlined a callee that the image has kept. Where there is a sign of that, the callee also runs in its caller's scope.
 
+use std::collections::BTreeSet;
+
 use attributor::program::pointers::PointsTo;
 use attributor_ir::{AsmReader, Constant, GlobalId, Id, IdVec, Linkage, Module, TypeId};
 use fixedbitset::FixedBitSet;
@@ -26,11 +28,19 @@ enum Node {
     Version { routine: RoutineId, scope: ScopeId, is_inlined: bool },
     /// What the pointers of a scope may hold, with those of all that it calls. Code that was inlined in the IR may have
     /// had its pointers replaced by direct calls there.
-    Targets { scope: ScopeId, with_direct: bool },
+    Targets { scope: ScopeId, direct: Direct },
     /// What code without IR can call through pointers, or the part of it that a call of this type in Rust can.
     Foreign(Option<TypeId>),
     /// The addresses that the IR does not explain, likewise.
     Strays(Option<TypeId>),
+}
+
+/// Which of a scope's direct callees count among its targets.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Direct {
+    None,
+    /// Those that a call of this type in Rust can reach, or all.
+    Fitting(Option<TypeId>),
 }
 
 pub fn narrow(
@@ -170,7 +180,7 @@ impl Narrowing<'_, '_> {
     fn describe(&mut self, node: Node) -> Function {
         match node {
             Node::Version { routine, scope, is_inlined } => self.describe_version(routine, scope, is_inlined),
-            Node::Targets { scope, with_direct } => self.describe_targets(scope, with_direct),
+            Node::Targets { scope, direct } => self.describe_targets(scope, direct),
             Node::Foreign(rust_type) => self.describe_foreign(rust_type),
             Node::Strays(rust_type) => {
                 let may_be_called = |&stray: &RoutineId| {
@@ -225,7 +235,7 @@ impl Narrowing<'_, '_> {
     /// image has no such function, another with the same code has taken its place.
     fn add_target(&mut self, scope: ScopeId, is_certain: bool, callees: &mut Vec<FunctionId>) {
         let Some(function) = self.scopes.all[scope].function else {
-            return callees.push(self.id(Node::Targets { scope, with_direct: false }));
+            return callees.push(self.id(Node::Targets { scope, direct: Direct::None }));
         };
         let routines = &self.matching.routines[function];
         for &routine in routines {
@@ -243,18 +253,22 @@ impl Narrowing<'_, '_> {
         }
     }
 
-    fn describe_targets(&mut self, id: ScopeId, with_direct: bool) -> Function {
-        let scope = &self.scopes.all[id];
-        let (mut callees, mut gaps) = (Vec::from_iter(with_direct.then(|| self.id(Node::Strays(None)))), Vec::new());
+    fn describe_targets(&mut self, id: ScopeId, direct: Direct) -> Function {
+        let (scope, mut callees, mut gaps) = (&self.scopes.all[id], Vec::new(), Vec::new());
+        if let Direct::Fitting(rust_type) = direct {
+            callees.push(self.id(Node::Strays(rust_type)));
+        }
         for site in &scope.sites {
             let is_direct = matches!(site.kind, SiteKind::Direct(_));
             callees.extend((!is_direct && site.inst.is_some()).then(|| self.id(Node::Strays(site.rust_type))));
             for &callee in &site.callees {
-                if with_direct || !is_direct {
+                let fits =
+                    |rust_type| self.scopes.all[callee].function.is_none_or(|it| may_call(self.module, rust_type, it));
+                if !is_direct || matches!(direct, Direct::Fitting(rust_type) if fits(rust_type)) {
                     self.add_target(callee, !is_direct, &mut callees);
                 }
-                if with_direct || self.has_pointer_calls.contains(callee.index()) {
-                    callees.push(self.id(Node::Targets { scope: callee, with_direct }));
+                if direct != Direct::None || self.has_pointer_calls.contains(callee.index()) {
+                    callees.push(self.id(Node::Targets { scope: callee, direct }));
                 }
             }
             match site.kind {
@@ -323,12 +337,24 @@ impl Narrowing<'_, '_> {
         }
 
         if is_inlined || self.has_pointer_calls.contains(scope.index()) && !comparison.has_more_pointer_calls {
-            let callee = self.id(Node::Targets { scope, with_direct: is_inlined });
+            let kinds = if is_inlined { self.types_of_pointer_calls(routine) } else { vec![Direct::None] };
+            let callees: Vec<_> = kinds.into_iter().map(|direct| self.id(Node::Targets { scope, direct })).collect();
             for gap in function.gaps.extract_if(.., |gap| gap.at_worst.is_some()) {
-                function.calls.push(Call { callee, held_bytes: gap.held_bytes, location: gap.location });
+                let call = |&callee| Call { callee, held_bytes: gap.held_bytes, location: gap.location.clone() };
+                function.calls.extend(callees.iter().map(call));
             }
         }
         function
+    }
+
+    /// The types that the calls through pointers in `routine` may have, whatever it has inlined.
+    fn types_of_pointer_calls(&self, routine: RoutineId) -> Vec<Direct> {
+        let own = self.matching.bodies[routine].iter().flat_map(|&body| &self.scopes.of[body]);
+        let scopes: BTreeSet<_> = own.flat_map(|&scope| self.reached_from(scope).into_iter().chain([scope])).collect();
+        let sites = scopes.iter().flat_map(|&scope| &self.scopes.all[scope].sites).filter(|site| site.inst.is_some());
+        let types: IndexSet<_> =
+            sites.filter(|it| !matches!(it.kind, SiteKind::Direct(_))).map(|it| it.rust_type).collect();
+        if types.is_empty() { vec![Direct::Fitting(None)] } else { types.into_iter().map(Direct::Fitting).collect() }
     }
 
     fn reached_from(&self, scope: ScopeId) -> FxHashSet<ScopeId> {
