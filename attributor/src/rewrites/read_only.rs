@@ -3,9 +3,10 @@
 //! One that is all zeros stays as it is: it takes no room in the image now, and would as a constant.
 
 use attributor_ir::edit::Edit;
-use attributor_ir::{Constant, Module, Value};
+use attributor_ir::{Constant, GlobalId, Module, Op, Value};
 
 use super::Round;
+use crate::program::{Ir, Object};
 
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     let module = edit.module();
@@ -16,11 +17,20 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
             && module[variable].thread_local.is_none()
             && round.facts().is_never_written(variable)
             && !is_blank(module, initializer)
+            && !is_loaded_atomically(round.facts().program(), variable)
         {
             edit.make_constant(variable);
             round.note(variable, "variable made constant", "never written");
         }
     }
+}
+
+/// The code for such a load may write back what it has read, as `cmpxchg16b` does.
+fn is_loaded_atomically(ir: &Ir<'_>, variable: GlobalId) -> bool {
+    ir.accesses(Object::Variable(variable)).is_some_and(|accesses| {
+        let mut ops = accesses.reads.iter().filter_map(|read| Some(ir.module().body(read.function)?[read.inst].op));
+        ops.any(|op| matches!(op, Op::Load { access, .. } if !access.is_plain()))
+    })
 }
 
 fn is_blank(module: &Module, value: Value) -> bool {

@@ -4,7 +4,8 @@
 
 use attributor_ir::edit::{Draft, Edit};
 use attributor_ir::{
-    Attr, AttrListId, AttrSetId, GlobalId, IdVec, InstFlags, InstId, Op, Operand, OperandRole, Type, TypeId, Value,
+    Attr, AttrListId, AttrSet, AttrSetId, GlobalId, IdVec, InstFlags, InstId, Op, Operand, OperandRole, Type, TypeId,
+    Value,
 };
 
 use super::Round;
@@ -50,8 +51,17 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
 pub(super) fn is_free(edit: &Edit<'_>, census: &Census, function: GlobalId) -> bool {
     let is_variadic = || matches!(&edit[edit.value_type(function)], Type::Function(it) if it.variadic);
     // These speak of parameters by position.
-    let counts = || [Attr::AllocSize, Attr::AllocKind].into_iter().any(|attr| function_attrs(edit, function).has(attr));
-    census.is_closed(edit, function) && !census.calls[function].is_empty() && !is_variadic() && !counts()
+    let counts = |attrs: &AttrSet| attrs.has(Attr::AllocSize) || attrs.has(Attr::AllocKind);
+    // A call has the attributes of the declaration that its file saw.
+    let call_counts = |&(caller, inst): &(GlobalId, InstId)| {
+        let attrs = edit.body(caller).and_then(|body| Some(body[body[inst].op.call()?].attrs));
+        attrs.is_some_and(|attrs| counts(&edit[edit[attrs].function]))
+    };
+    census.is_closed(edit, function)
+        && !census.calls[function].is_empty()
+        && !is_variadic()
+        && !counts(function_attrs(edit, function))
+        && !census.calls[function].iter().any(call_counts)
 }
 
 fn shrunk(edit: &mut Edit<'_>, mut attrs: Attrs, params: &[bool], has_result: bool) -> AttrListId {

@@ -10,8 +10,7 @@ use crate::rewrites::support::census::is_transparent;
 /// Promises and hints, in which a caller and its callee may differ.
 const FREE_KEYWORDS: &str = "allockind allocsize alwaysinline cold hot inlinehint minsize mustprogress nocallback \
     nocreateundeforpoison nofree noinline norecurse noreturn nosync nounwind optsize speculatable uwtable willreturn";
-const FREE_STRINGS: [&str; 5] =
-    ["alloc-family", "alloc-variant-zeroed", "frame-pointer", "min-legal-vector-width", "tune-cpu"];
+const FREE_STRINGS: [&str; 4] = ["alloc-family", "alloc-variant-zeroed", "frame-pointer", "tune-cpu"];
 
 /// What may be done with a body.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
