@@ -3,6 +3,7 @@
 mod assembly;
 mod files;
 mod frames;
+mod hidden_paths;
 mod narrowing;
 mod system;
 

@@ -22,7 +22,7 @@ fn json_lists_the_chosen_facts_and_keeps_names_as_text() {
         serde_json::from_str(&sandbox().run("attributor infer m.ll --format json --only returned")).unwrap();
     let (name, fact) = ("a\"b\n\\", json!({ "position": "arg0", "attribute": "returned", "text": "returned" }));
     let function = json!({ "name": name, "demangled": name, "facts": [fact] });
-    assert_eq!(report, json!({ "version": 1, "converged": true, "functions": [function] }));
+    assert_eq!(report, json!({ "version": 1, "converged": true, "functions": [function], "indirect_calls": [] }));
 }
 
 #[test]

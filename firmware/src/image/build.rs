@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Image;
 use super::code::RoutineId;
-use super::decode::{Op, Operand, SP};
+use super::decode::{Inst, Op, Operand, SP};
 use super::elf::{Binding, Symbol};
 use super::flow::{Callee, Event, Note, Trouble};
 use super::kernel::Kernel;
@@ -148,8 +148,12 @@ impl<'a> Builder<'a> {
             let more = switch.map_or(0, |(bytes, ..)| bytes.saturating_sub(basic));
             [basic, with_floats].map(|bytes| u64::from(bytes) + u64::from(more) + u64::from(reserved))
         };
-        let context_of =
-            |it: &Kernel| context_for([it.context, it.context.saturating_add(it.float_context)], it.reserved);
+        let context_of = |it: &Kernel| {
+            // The ABI puts two words before the variables.
+            let has_locals = it.thread_locals.as_ref().is_some_and(|mark| code.elf.value_of(mark).is_some());
+            let locals = if has_locals { code.elf.thread_local_bytes.saturating_add(8) } else { 0 };
+            context_for([it.context, it.context.saturating_add(it.float_context)], it.reserved.saturating_add(locals))
+        };
 
         let mut creators: Vec<_> = tasks.doubts.iter().map(|&(routine, address)| place(routine, address)).collect();
         if tasks.found.is_empty() && creators.is_empty() {
@@ -162,12 +166,23 @@ impl<'a> Builder<'a> {
         };
         let found = tasks.found.iter().map(task).collect();
         let moves = notes().filter(|(_, note)| matches!(note.event, Event::MovesVectors));
+        // The non-secure state may call a gateway at any time, from any of its own handlers.
+        let gateways = notes().filter(|(_, note)| matches!(note.event, Event::Gateway));
+        let gateways: IndexSet<_> = gateways.map(|(routine, _)| function_of(routine)).collect();
+        let mut handlers = self.handlers(vectors);
+        handlers.extend(gateways.iter().map(|&function| Handler { function, vectors: vec![0], is_idle: false }));
+        // `bxns` or `blxns`.
+        let leaves_secure_state = |inst: &Inst| {
+            matches!(inst.op, Op::CallThrough(_) | Op::JumpThrough(_))
+                && inst.size == 2
+                && code.elf.read(inst.address & !1, 2).is_some_and(|bits| bits & 4 != 0)
+        };
         System {
             reset: function_of(vectors.reset),
             main_size: vectors.main_stack_size(code).map(u64::from),
-            handlers: self.handlers(vectors),
+            handlers,
             priority_levels: if code.elf.processor.is_v6m { 4 } else { usize::MAX },
-            is_secure: notes().any(|(_, note)| matches!(note.event, Event::Gateway)),
+            is_secure: !gateways.is_empty() || code.insts.iter().any(leaves_secure_state),
             movers: moves.map(|(routine, note)| place(routine, Some(note.address))).collect(),
             tasks: found,
             creators,

@@ -275,7 +275,7 @@ fn literal_of(inst: &Inst) -> Option<u32> {
 }
 
 /// Whether a routine may end with `inst`.
-fn ends_flow(inst: &Inst) -> bool {
+pub fn ends_flow(inst: &Inst) -> bool {
     match inst.op {
         Op::Branch(_) | Op::JumpThrough(_) | Op::Trap | Op::ReturnFromException | Op::Call(_) => true,
         Op::Multiple { is_load, regs, .. } => is_load && regs.0 >> decode::PC != 0,

@@ -19,6 +19,8 @@ pub struct Elf<'d> {
     pub symbols: Vec<Symbol>,
     pub debug_sections: FxHashMap<&'d [u8], &'d [u8]>,
     pub processor: Processor,
+    /// The bytes of one thread's own variables, with their padding.
+    pub thread_local_bytes: u32,
 }
 
 pub struct Section<'d> {
@@ -89,11 +91,15 @@ impl<'d> Elf<'d> {
         let header = header_of(file)?;
         let table = header.sections(LE, file)?;
         let (mut sections, mut debug_sections) = (FxHashMap::default(), FxHashMap::default());
-        let mut processor = Processor::default();
+        let (mut processor, mut thread_local_bytes) = (Processor::default(), 0u32);
         for (index, section) in table.enumerate() {
             let (name, bytes) = (table.section_name(LE, section)?, section.data(LE, file)?);
             let has = |flag: elf::SectionFlags| section.sh_flags(LE).0 & flag.0 != 0;
             let start = section.sh_addr(LE);
+            if has(elf::SHF_TLS) {
+                let padded = section.sh_size(LE).checked_next_multiple_of(section.sh_addralign(LE).max(8));
+                thread_local_bytes = thread_local_bytes.saturating_add(padded.unwrap_or(u32::MAX));
+            }
             match section.sh_type(LE) {
                 elf::SHT_DYNAMIC => return Err(Error::Dynamic),
                 elf::SHT_ARM_ATTRIBUTES => processor = read_processor(section, file)?,
@@ -122,7 +128,7 @@ impl<'d> Elf<'d> {
         sections.iter_mut().for_each(|section| section.contents.sort_unstable());
         check_contents(&sections, &symbols)?;
         sections.iter_mut().for_each(|section| section.end_code(&symbols));
-        Ok(Self { entry: header.e_entry(LE), sections, symbols, debug_sections, processor })
+        Ok(Self { entry: header.e_entry(LE), sections, symbols, debug_sections, processor, thread_local_bytes })
     }
 
     pub fn section_at(&self, address: u32) -> Option<&Section<'d>> {
@@ -260,7 +266,8 @@ fn read_symbols(
             _ => {
                 let weak_or_global = if entry.is_weak() { Binding::Weak } else { Binding::Global };
                 let binding = if entry.is_local() { Binding::Local } else { weak_or_global };
-                let file = source.clone().filter(|_| entry.is_local());
+                // lld lists hidden symbols among the locals of their file, though other files can name them.
+                let file = source.clone().filter(|_| entry.is_local() && entry.st_visibility() == elf::STV_DEFAULT);
                 symbols.push(Symbol { name: name.into(), address, size: entry.st_size(LE), kind, binding, file });
                 continue;
             }

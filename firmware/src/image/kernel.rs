@@ -30,6 +30,8 @@ pub struct Kernel {
     /// The bytes of a stack that the task cannot use.
     #[serde(default)]
     pub(super) reserved: u32,
+    /// A symbol that shows each task's thread-local variables to be on its stack.
+    pub(super) thread_locals: Option<String>,
     #[serde(default)]
     pub(super) creators: Vec<Creator>,
     #[serde(default)]

@@ -228,6 +228,8 @@ impl Stacks<'_> {
             extend(&mut bound, self.solved.chain(handler, usize::MAX).0);
             interrupted = handler;
         }
+        // The non-secure state has handlers of its own.
+        extend(&mut bound, self.system.is_secure.then(|| self.frame_for(interrupted)));
 
         self.roots.extend(levels.into_values().flatten().chain([self.system.reset]));
         let roots = self.roots.iter().copied().map(node_of);

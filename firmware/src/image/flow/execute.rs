@@ -193,6 +193,10 @@ impl Walk<'_> {
         if matches!(address, Value::Process(_)) && self.inst.cond != Cond::ALWAYS {
             return true;
         } else if stored > 0 {
+            // Which register `strex` or `stl` stores is not decoded.
+            if !self.inst.is_float {
+                (0..SP).chain([LR]).for_each(|reg| self.note_handed_on(&state.get(reg), None));
+            }
             self.note_store(&address, state);
             state.overwrite(&address, stored);
         }
@@ -227,9 +231,12 @@ impl Walk<'_> {
         self.write_back(state, at, stepped) && loaded.into_iter().all(|(reg, value)| self.write(state, reg, value, via))
     }
 
-    fn load(&self, state: &State, address: &Value, width: Width) -> Value {
+    fn load(&mut self, state: &State, address: &Value, width: Width) -> Value {
         match (self.flow.vectors, address.number()) {
-            (Some(vectors), Some(VTOR)) => Value::Number(vectors.address),
+            (Some(vectors), Some(VTOR)) => {
+                self.reads_vtor = true;
+                Value::Number(vectors.address)
+            }
             (Some(vectors), Some(address)) if address == vectors.address && width == Width::Word => {
                 Value::Number(vectors.initial_sp)
             }
@@ -238,20 +245,36 @@ impl Walk<'_> {
     }
 
     fn store(&mut self, state: &mut State, address: &Value, reg: Reg, width: Width, is_push: bool) {
+        let value = state.get(reg);
+        // A pointer that is not aligned is written in pieces.
+        self.note_handed_on(&value, None);
         if width != Width::Word {
             return state.overwrite(address, width.bytes());
         }
-        let value = state.get(reg);
-        self.note_handed_on(&value, None);
         if address.number() == Some(VTOR) && self.flow.vectors.is_some_and(|it| value.number() != Some(it.address)) {
+            self.note(Event::MovesVectors);
+        }
+        if self.may_set_vector(address, &value) {
             self.note(Event::MovesVectors);
         }
         self.found.saves_context |= value == Value::Entry(LR) && !matches!(address, Value::Stack(_));
         state.store(address, reg, is_push);
     }
 
+    /// Whether a store may install a handler in a table that lies in RAM, as `NVIC_SetVector` does.
+    fn may_set_vector(&self, address: &Value, value: &Value) -> bool {
+        match *address {
+            Value::Number(place) => {
+                self.flow.vectors.is_some_and(|vectors| vectors.certain.contains(&place))
+                    && (self.reads_vtor || value.routines(self.code).next().is_some())
+            }
+            Value::Unknown(Source::Arithmetic) | Value::Indexed(_) | Value::Range { .. } => self.reads_vtor,
+            _ => false,
+        }
+    }
+
     pub(super) fn note_handed_on(&mut self, value: &Value, as_argument: Option<(Callee, Reg)>) {
-        let is_lost = matches!(value, Value::Unknown(Source::Mixed));
+        let is_lost = matches!(value, Value::Unknown(Source::Mixed | Source::Anything));
         for routine in value.routines(self.code).map(Some).chain(is_lost.then_some(None)) {
             self.note(Event::HandsOn { routine, as_argument });
         }

@@ -16,6 +16,8 @@ pub struct State {
     regs: [Value; 16],
     pub sp: Depth,
     slots: Vec<Slot>,
+    /// Whether an address on the stack has been stored elsewhere, so that a handler or a task may write there.
+    is_shared: bool,
     /// The register and the number that the flags compare.
     pub compared: Option<(Reg, u32)>,
 }
@@ -30,7 +32,7 @@ struct Slot {
 impl State {
     pub fn on_entry() -> Self {
         let regs = std::array::from_fn(|reg| Value::Entry(reg as Reg));
-        Self { regs, sp: Depth::ENTRY, slots: Vec::new(), compared: None }
+        Self { regs, sp: Depth::ENTRY, slots: Vec::new(), is_shared: false, compared: None }
     }
 
     pub fn get(&self, reg: Reg) -> Value {
@@ -96,11 +98,16 @@ impl State {
     pub fn store(&mut self, address: &Value, reg: Reg, is_push: bool) {
         let value = self.get(reg);
         self.overwrite(address, 4);
+        if matches!(value, Value::Stack(_)) && !matches!(address, Value::Stack(_)) {
+            self.is_shared = true;
+            self.overwrite(&Value::UNKNOWN, 0);
+        }
         // Pushing r0 to r3 may only be a way to make room.
         let is_saved_register =
             matches!(value, Value::Entry(4..=11 | LR)) || is_push && (reg >= 4 || matches!(value, Value::Stack(_)));
         if let Value::Stack(Depth { bytes: depth, precision: Precision::Exact }) = *address
             && value != Value::UNKNOWN
+            && (is_saved_register || !self.is_shared)
             && self.slots.len() < MOST_SLOTS * if is_saved_register { 2 } else { 1 }
         {
             self.slots.push(Slot { depth, value, is_saved_register });
@@ -142,7 +149,8 @@ impl State {
 
     /// Also covers `other`. Whether that is a change.
     pub fn join(&mut self, other: &Self, widens: bool, code: &Code<'_>) -> bool {
-        let mut has_changed = false;
+        let mut has_changed = other.is_shared && !self.is_shared;
+        self.is_shared |= other.is_shared;
         let mut join = |own: &mut Value, other: &Value| {
             if own != other {
                 let joined = own.join(other, widens, code);

@@ -7,8 +7,8 @@ use super::state::State;
 use super::value::{Precision, Source, Value};
 use super::walk::{Guess, Inlined, Walk, Within};
 use super::{Behaviour, Callee, Event, Trouble};
-use crate::image::code::{RoutineId, is_padding};
-use crate::image::decode::{Cond, LR, Op, Operand, Reg, Regs, SP};
+use crate::image::code::{RoutineId, ends_flow, is_padding};
+use crate::image::decode::{Cond, Inst, LR, Op, Operand, Reg, Regs, SP};
 use crate::image::elf::Binding;
 
 /// How many calls deep code is walked as a part of its caller.
@@ -294,7 +294,12 @@ impl Walk<'_> {
         let after = &self.code.insts[self.code.indexes_in(&(base..extent.end))];
         let branches = after.iter().take_while(|it| matches!(it.op, Op::Branch(_)) && it.cond == Cond::ALWAYS).count();
         let landings = if branches > 1 { &after[..after.len().min(branches + 1)] } else { after };
-        landings.iter().map(|inst| inst.address).collect()
+        // The run may go on after an entry of another kind. Nothing else leads there.
+        let rest: Vec<_> = after[landings.len().saturating_sub(1)..].iter().filter(|inst| !is_padding(inst)).collect();
+        let ends = |inst: &Inst| inst.cond == Cond::ALWAYS && ends_flow(inst) && !matches!(inst.op, Op::Call(_));
+        let is_reached = |address| self.code.index_of(address).is_some_and(|it| self.code.block_starts.contains(it));
+        let later = rest.windows(2).filter(|pair| ends(pair[0])).map(|pair| pair[1].address);
+        landings.iter().map(|inst| inst.address).chain(later.filter(|&address| !is_reached(address))).collect()
     }
 
     fn jump_by_table(&mut self, mut targets: Vec<u32>, state: State) {

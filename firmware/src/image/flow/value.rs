@@ -45,6 +45,8 @@ pub enum Source {
     Arithmetic,
     /// Memory that is no part of the image, such as a boot ROM.
     Outside,
+    /// [`Source::Mixed`] on one path, and worse on another.
+    Anything,
 }
 
 /// An address on the stack.
@@ -235,7 +237,7 @@ impl Value {
             Self::Range { low, high, step } if low.wrapping_add(amount) <= high.wrapping_add(amount) => {
                 Self::range(low.wrapping_add(amount), high.wrapping_add(amount), step)
             }
-            Self::Unknown(Source::Outside) if amount < 0x1000 => self.clone(),
+            Self::Unknown(Source::Outside | Source::Anything) if amount < 0x1000 => self.clone(),
             _ => self.map(|number| number.wrapping_add(amount)),
         }
     }
@@ -282,7 +284,7 @@ impl Value {
         };
         known.unwrap_or(match *self {
             Self::Number(address) if code.elf.section_at(address).is_none() => Self::Unknown(Source::Outside),
-            Self::Unknown(Source::Outside) => self.clone(),
+            Self::Unknown(Source::Outside | Source::Anything) => Self::Unknown(Source::Outside),
             _ => Self::UNKNOWN,
         })
     }
@@ -308,7 +310,11 @@ impl Value {
             }
             _ => {}
         }
-        Self::Unknown(self.source(code).max(other.source(code)))
+        let sources = [self, other].map(|value| value.source(code));
+        Self::Unknown(match sources[0].max(sources[1]) {
+            worst if worst > Source::Mixed && sources.contains(&Source::Mixed) => Source::Anything,
+            worst => worst,
+        })
     }
 
     /// What must be remembered of it, should it be jumped to.

@@ -83,6 +83,8 @@ pub struct Walk<'a> {
     pub found: Found,
     /// Whether the routine uses the floating-point unit on any path.
     pub uses_floats: bool,
+    /// Whether it has asked the processor where the vector table is.
+    pub reads_vtor: bool,
 }
 
 impl<'a> Walk<'a> {
@@ -109,6 +111,7 @@ impl<'a> Walk<'a> {
             inst: flow.code.insts[own.start],
             found: Found::default(),
             uses_floats: false,
+            reads_vtor: false,
         }
     }
 

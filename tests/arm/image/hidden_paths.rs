@@ -1,0 +1,85 @@
+//! Ways to a large frame that are easy to overlook. Each must be counted, or be a gap.
+
+use super::report;
+use crate::support::*;
+
+const PRELUDE: &str = "#define APART __attribute__((noipa))
+    #define VECTORS(...) static unsigned stack[256]; \\
+        __attribute__((section(\".vectors\"), used)) void *const vectors[] = {stack + 256, reset, __VA_ARGS__};
+    typedef void (*Action)(void);
+    volatile unsigned input;
+    APART void large(void) { volatile char bytes[1000]; bytes[0] = bytes[999] = 1; }
+    APART void call_deep(Action volatile *action) { volatile char bytes[500]; bytes[0] = 1; (*action)(); bytes[1] = 1; }";
+
+/// A name, the flags, the bytes that some stack needs at least, and the program.
+const CASES: [(&str, &str, u64, &str); 7] = [
+    (
+        "a vector that is set at run time",
+        "-mcpu=cortex-m3",
+        1000,
+        "void idle(void) { for (;;); }
+        APART void set(int irq, Action it) { ((volatile Action *)*(volatile unsigned *)0xe000ed08)[16 + irq] = it; }
+        void reset(void) { set(0, large); for (;;); }  VECTORS([16] = idle)",
+    ),
+    (
+        "a pointer that is stored with release",
+        "-mcpu=cortex-m33",
+        1500,
+        "Action hook; APART void set(void) { large(); __atomic_store_n(&hook, large, __ATOMIC_RELEASE); }
+        void reset(void) { set(); for (;;) call_deep(&hook); }  VECTORS()",
+    ),
+    (
+        "a pointer that is stored in bytes",
+        "-mcpu=cortex-m0",
+        1500,
+        "struct __attribute__((packed)) Packed { char tag; Action hook; } packed, *volatile at = &packed; Action hook;
+        APART void fetch(void) { hook = at->hook; }
+        APART void set(void) { large(); at->hook = large; }
+        void reset(void) { set(); fetch(); for (;;) call_deep(&hook); }  VECTORS()",
+    ),
+    (
+        "a pointer or a computed number",
+        "-mcpu=cortex-m3",
+        1500,
+        "Action hook; APART void set(void) { large(); hook = input ? large : (Action)(input * 3); }
+        void reset(void) { set(); for (;;) call_deep(&hook); }  VECTORS()",
+    ),
+    (
+        "a local that a handler fills in",
+        "-mcpu=cortex-m3",
+        1000,
+        "Action volatile *volatile waiting; void handler(void) { *waiting = large; }
+        void reset(void) { for (;;) { Action volatile next = 0; waiting = &next; while (!next); next(); } }
+        VECTORS([15] = handler)",
+    ),
+    (
+        "a secure gateway",
+        "-mcpu=cortex-m33 -mcmse -Wl,--section-start=.gnu.sgstubs=0x20000",
+        1000,
+        "__attribute__((cmse_nonsecure_entry)) void sign(void) { large(); }
+        void reset(void) { for (;;); }  VECTORS()",
+    ),
+    (
+        "thread-local variables on a task's stack",
+        "-mcpu=cortex-m3",
+        600,
+        "void *volatile z_arm_tls_ptr; __thread volatile char line[600];
+        APART void *__aeabi_read_tp(void) { return z_arm_tls_ptr; }
+        APART void z_thread_entry(Action entry) { entry(); for (;;); }
+        APART void z_impl_k_thread_create(void *a, void *b, unsigned size, Action it) { z_arm_tls_ptr = z_thread_entry; }
+        void task(void) { for (;;) line[0]++; }
+        void reset(void) { z_impl_k_thread_create(0, 0, 512, task); for (;;); }  VECTORS()",
+    ),
+];
+
+#[test]
+fn no_complete_bound_leaves_one_out() {
+    check_all(&CASES, |&(name, flags, least, program)| {
+        let workshop = Workshop::new(CORTEX_M3);
+        let source = workshop.write("case.c", &format!("{PRELUDE}\n{program}"));
+        let image = workshop.make(&mut command("arm-none-eabi-gcc -Os -w -nostdlib -e reset"), &[source], flags, "elf");
+        let report = report(&workshop, &[image], "", "");
+        let covers = |stack: &serde_json::Value| stack["complete"] == false || stack["bytes"].as_u64() >= Some(least);
+        assert!(report["stacks"].as_array().unwrap().iter().any(covers), "{name}: {report}");
+    });
+}
