@@ -66,8 +66,9 @@ fn what_clang_writes_for_many_targets() {
 #[test]
 fn what_llvm_23_writes() {
     let additions = include_bytes!("modules/llvm23/additions.bc");
-    // LLVM stores this splat in another form.
+    // LLVM stores these in another form.
     let as_stored = ADDITIONS.replace("splat (ptr null)", "zeroinitializer");
+    let as_stored = as_stored.replace("(preservesign, float", "(preservesign|preservesign, float");
     let pairs: [(&[u8], &str); 3] = [
         (additions, &as_stored),
         (include_bytes!("modules/llvm23/sample-O0.bc"), include_str!("modules/llvm23/sample-O0.ll")),

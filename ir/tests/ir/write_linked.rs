@@ -98,7 +98,7 @@ fn what_linking_changes_is_written() {
             "declare !odd\\95 !{} !plain !0 void @outside() \n",
             "declare void @llvm.trap() #0",
             "attributes #0 = { nocallback }",
-            "[{ i32, ptr, ptr } { i32 1, ptr @f, ptr zeroinitializer }, { i32, ptr, ptr } { i32 1, ptr @alias,",
+            "[{ i32, ptr, ptr } { i32 1, ptr @f, ptr null }, { i32, ptr, ptr } { i32 1, ptr @alias,",
         ],
     );
 }
