@@ -42,7 +42,7 @@ pub use shape::{Field, Float, Scalar, Shape};
 pub use switch::Case;
 
 use crate::mir::{
-    Block, Class, Edge, Function, Inst, Label, Op, Origin, Reg, Runtime, Site, Slot, SlotId, SlotKind, VReg,
+    Block, Class, Edge, Function, Inst, Label, Op, Origin, Reg, Runtime, Site, Slot, SlotId, SlotKind, Tag, VReg,
 };
 use crate::target::{Os, Target};
 use condition::Test;
@@ -78,6 +78,8 @@ pub struct Builder<'a> {
     pub may_use_jump_tables: bool,
     /// Whether a required tail call may write to the function's own stack arguments.
     pub overwrites_arguments: bool,
+    /// What new instructions get.
+    pub tag: Tag,
     block: Label,
     notes: IdVec<VReg, Note>,
     tests: Vec<Test>,
@@ -102,6 +104,7 @@ impl<'a> Builder<'a> {
             uses_aeabi_memory_helpers: target.os == Os::BareMetal,
             may_use_jump_tables: true,
             overwrites_arguments: false,
+            tag: Tag::NONE,
             block: Label::ENTRY,
             notes: IdVec::default(),
             tests: Vec::new(),
@@ -190,7 +193,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn emit(&mut self, inst: impl Into<Inst>) {
-        self.function.blocks[self.block].insts.push(inst.into());
+        self.function.blocks[self.block].insts.push(Inst { tag: self.tag, ..inst.into() });
     }
 
     /// Emits the instruction that `make` returns for a new register, and returns that register.

@@ -14,7 +14,7 @@ pub struct Syntax<T>(pub T);
 
 impl Display for Syntax<(Inst, Isa)> {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let (Inst { op, cond, flags }, isa) = self.0;
+        let (Inst { op, cond, flags, .. }, isa) = self.0;
         let cond = Syntax(cond);
         let s = if flags == Flags::Set { "s" } else { "" };
         let sign = |signed| if signed { 's' } else { 'u' };

@@ -29,7 +29,7 @@ use attributor_ir::{self as ir, Attr, AttrList, BlockId, Body, GlobalId, Id, IdV
 use self::survey::Survey;
 use crate::build::{Builder, Parts};
 use crate::error::{Result, unsupported};
-use crate::mir::{self, Function, Label};
+use crate::mir::{self, Function, Label, Tag};
 use crate::plan::Plan;
 use crate::plan::goal_of;
 
@@ -95,6 +95,7 @@ impl Lowerer<'_> {
         }
         self.code.function.blocks[label_of(block)].insts.reserve_exact(self.body.insts_of(block).len() + 2);
         for inst in self.body.insts_of(block) {
+            self.code.tag = Tag::new(inst.index());
             if self.inst(block, inst).map_err(|error| error.at(self.body[inst].offset))? == Flow::Ended {
                 break;
             }

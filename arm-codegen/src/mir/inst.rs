@@ -2,7 +2,7 @@
 
 use attributor_ir::define_id;
 
-use super::{Access, Address, Cond, DoubleRun, Label, Operand, Reach, Reg, RegList, SlotId, Symbol, Width};
+use super::{Access, Address, Cond, DoubleRun, Label, Operand, Reach, Reg, RegList, SlotId, Symbol, Tag, Width};
 
 define_id! {
     /// An operation whose operands sit in fixed registers.
@@ -26,11 +26,12 @@ pub struct Inst {
     /// When the instruction runs. In Thumb, the `it` instructions that this needs are added when branches are placed.
     pub cond: Cond,
     pub flags: Flags,
+    pub tag: Tag,
 }
 
 impl From<Op> for Inst {
     fn from(op: Op) -> Inst {
-        Inst { op, cond: Cond::Always, flags: Flags::Keep }
+        Inst { op, cond: Cond::Always, flags: Flags::Keep, tag: Tag::NONE }
     }
 }
 

@@ -12,6 +12,7 @@ mod listing;
 mod operand;
 mod reg;
 mod runtime;
+mod tag;
 mod traits;
 
 pub use effects::*;
@@ -21,6 +22,7 @@ pub use listing::*;
 pub use operand::*;
 pub use reg::*;
 pub use runtime::*;
+pub use tag::*;
 pub use traits::*;
 
 pub use crate::tuning::Goal;

@@ -5,7 +5,7 @@ use attributor_ir::BlockId;
 use super::{BranchForm, Layout, Literal, Piece, TableForm, Test};
 use crate::emit::chunk::{Chunk, Content, Fixup, Referent, Relocation};
 use crate::encode::{Code, branch, encode, float_flags, nop};
-use crate::mir::{Access, Address, AluOp, Cond, Flags, Inst, Label, Op, Operand, Reg, Shift, TableId, Width};
+use crate::mir::{Access, Address, AluOp, Cond, Inst, Label, Op, Operand, Reg, Shift, TableId, Width};
 use crate::target::Isa;
 
 /// A function's bytes, and what lies where in them.
@@ -96,11 +96,7 @@ impl Writer<'_> {
                 }
                 let width = Width::of(dst.class());
                 let address = Address::Offset { base: Reg::PC, offset: offset as i32 };
-                self.inst(Inst {
-                    op: Op::Load { width, dst, address, access: Access::Exact },
-                    cond,
-                    flags: Flags::Keep,
-                });
+                self.inst(Inst::from(Op::Load { width, dst, address, access: Access::Exact }).when(cond));
             }
             Piece::Table { index, table, form, escape, .. } => self.table(index, table, form, escape),
             Piece::Align if self.offset() % 4 == 0 => {}
@@ -182,7 +178,7 @@ impl TableForm {
             TableForm::Branches => add_to_pc(Operand::Shifted(index, Shift::Lsl, 2)),
             _ => add_to_pc(Operand::Reg(index)),
         };
-        let jump = Inst { op, cond: escape.map_or(Cond::Always, |(cond, _)| cond.inverse()), flags: Flags::Keep };
+        let jump = Inst::from(op).when(escape.map_or(Cond::Always, |(cond, _)| cond.inverse()));
         (self == TableForm::Stubs).then(|| scale(index, Shift::Lsl)).into_iter().chain([jump])
     }
 }

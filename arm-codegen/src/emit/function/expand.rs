@@ -13,8 +13,8 @@ use crate::Error;
 use crate::emit::chunk::Relocation;
 use crate::encode::{ItBlock, constant_move, encode, float_immediate};
 use crate::mir::{
-    Access, Address, AluOp, Callee, Class, CompareOp, Cond, Flags, Inst, Label, Listing, Op, Operand, Reach, Reg,
-    Symbol, SystemOp, TableId, Width,
+    Access, Address, AluOp, Callee, Class, CompareOp, Cond, Inst, Label, Listing, Op, Operand, Reach, Reg, Symbol,
+    SystemOp, TableId, Width,
 };
 use crate::target::{self, Arch, Fpu, Isa, Target};
 
@@ -31,6 +31,7 @@ pub fn expand(mut listing: Listing, target: &Target, long_calls: &LongCalls) -> 
         records_calls: listing.unwind.as_ref().is_some_and(|unwind| !unwind.pads.is_empty()),
         layout: Layout {
             pieces: Vec::with_capacity(code.len() + code.len() / 4),
+            starts: Vec::with_capacity(code.len()),
             offsets: IdVec::filled(0, listing.label_count),
             call_ranges: Vec::new(),
             has_pool: false,
@@ -39,7 +40,10 @@ pub fn expand(mut listing: Listing, target: &Target, long_calls: &LongCalls) -> 
             listing,
         },
     };
-    code.into_iter().try_for_each(|inst| expander.expand(inst))?;
+    for inst in code {
+        expander.layout.starts.push(expander.layout.pieces.len() as u32);
+        expander.expand(inst)?;
+    }
     Ok((expander.layout, expander.literals))
 }
 
@@ -223,9 +227,9 @@ impl Expander<'_> {
             Isa::A32 => (add(Reg::PC, dst), None),
             Isa::Thumb => (add(dst, Reg::PC), is_indirect.then(|| load(Address::Offset { base: dst, offset: 0 }))),
         };
-        self.plain(Inst { op: reads_pc, cond, flags: Flags::Keep })?;
+        self.plain(Inst::from(reads_pc).when(cond))?;
         self.layout.pieces.insert(self.layout.pieces.len() - 1, Piece::Anchor(anchor));
-        then.map_or(Ok(()), |op| self.plain(Inst { op, cond, flags: Flags::Keep }))
+        then.map_or(Ok(()), |op| self.plain(Inst::from(op).when(cond)))
     }
 
     fn table_jump(&mut self, index: Reg, table: TableId) {

@@ -28,6 +28,8 @@ pub struct Layout {
     /// What is left of the listing once its code has become pieces.
     pub listing: Listing,
     pieces: Vec<Piece>,
+    /// The first piece of each instruction of the listing. Whatever moves pieces must keep this true.
+    starts: Vec<u32>,
     /// Where each label is. Past inline assembly, these are upper bounds.
     offsets: IdVec<Label, i64>,
     /// Consecutive ranges of code from the function's start, in each of which all calls unwind to the same place.

@@ -94,7 +94,9 @@ impl Layout {
         let mut literals = literals.iter();
         // How many more pieces must follow without a pool between them.
         let mut bound = 0;
+        let mut moved = Vec::with_capacity(code.len() + 1);
         for (index, mut piece) in code.iter().copied().enumerate() {
+            moved.push(placer.pieces.len() as u32);
             if bound == 0 && !placer.pool.can_wait_until(placer.position.after(&piece, isa)) {
                 let resume = self.new_label();
                 placer.push(Piece::branch(isa, Test::ALWAYS, resume));
@@ -118,6 +120,8 @@ impl Layout {
                 }
             }
         }
+        moved.push(placer.pieces.len() as u32);
+        self.starts.iter_mut().for_each(|start| *start = moved[*start as usize]);
         placer.close_pool();
         self.pieces = placer.pieces;
         self.has_pool = true;

@@ -112,7 +112,7 @@ impl Generator {
         };
         let flags = self.pick(&[Flags::Keep, Flags::Dead, if may_set_flags { Flags::Set } else { Flags::Dead }]);
         let is_conditional = self.dice.u8(..4) == 0 && !matches!(op, Op::System(_) | Op::Preload { .. });
-        Inst { op, flags, cond: if is_conditional { self.pick(&CONDITIONS) } else { Cond::Always } }
+        Inst { flags, cond: if is_conditional { self.pick(&CONDITIONS) } else { Cond::Always }, ..op.into() }
     }
 
     /// An instruction that writes pc from a register or from memory.
