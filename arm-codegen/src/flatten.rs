@@ -100,11 +100,11 @@ impl Flattener<'_> {
                 Op::Site(site) => {
                     self.site(&self.function.sites[site], inst.cond, block.edges.get(1).map(|pad| pad.target))
                 }
-                Op::TableJump { index, table } => {
+                Op::TableJump { index, scratch, table } => {
                     let table = self
                         .tables
                         .push(self.function.tables[table].iter().map(|&edge| target(edge as usize)).collect());
-                    self.push(Op::TableJump { index, table }, Cond::Always);
+                    self.push(Op::TableJump { index, scratch, table }, Cond::Always);
                 }
                 Op::Atomic { update, bytes, old, new, status, base, operand } => {
                     let compute = match update {
@@ -143,7 +143,7 @@ impl Flattener<'_> {
     fn branch(&mut self, when: Cond, target: Label, may_absorb_comparison: bool) {
         if let Some(last) = self.code.last_mut().filter(|last| may_absorb_comparison && last.cond == Cond::Always)
             && let Op::Compare { op: CompareOp::Cmp, lhs: reg, rhs: Operand::Imm(0) } = last.op
-            && matches!((self.function.isa, when), (Isa::Thumb, Cond::Eq | Cond::Ne))
+            && matches!((self.function.isa, when), (Isa::Thumb | Isa::V8MBase, Cond::Eq | Cond::Ne))
             && reg.is_low()
         {
             *last = Op::GotoIfZero { reg, when, target }.into();
@@ -235,6 +235,13 @@ impl Flattener<'_> {
             self.push(compare(old, Operand::Reg(word)), cond);
         }
         self.code.extend(expected.first().map(|_| Inst::from(Op::Goto(done)).when(Cond::Ne)));
+        let compute = compute.map(|op| match self.function.two_address(&op) {
+            Some(form) => {
+                self.push(Op::copy(form.dst, form.first), Cond::Always);
+                op.with_first_operand(form.dst)
+            }
+            None => op,
+        });
         self.code.extend(compute.into_iter().chain([store, compare(status, Operand::Imm(0))]).map(Inst::from));
         self.push(Op::Goto(retry), Cond::Ne);
         if !expected.is_empty() {

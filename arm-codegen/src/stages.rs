@@ -86,6 +86,7 @@ impl Allocated {
         let (cfg, order) = tidy::after_frame(&mut passes, cfg, plan.target.arch)?;
         let (mut listing, pads) =
             flatten::flatten(&function, &cfg, &order, &plan.interfaces[function.id].address_taken);
+        listing.is_link_free = frame.branches_far;
         let personality = unwind.as_ref().and_then(|unwind| unwind.personality).filter(|_| !pads.is_empty());
         listing.unwind = unwind.map(|_| Unwind { steps, personality, pads, type_infos: function.type_infos });
         Ok(Finished { listing, frame, restored })

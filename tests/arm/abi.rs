@@ -125,8 +125,21 @@ fn source(seed: u64) -> String {
 
 #[test]
 fn random_signatures_agree_with_gcc() {
-    check_seeds(5, |seed| {
-        let workshop = Workshop::new([A32, THUMB, SOFT_FLOAT, CORTEX_M4F, CORTEX_M3][seed as usize % 5]);
+    let machines = [
+        A32,
+        THUMB,
+        SOFT_FLOAT,
+        CORTEX_M4F,
+        CORTEX_M3,
+        CORTEX_M0,
+        CORTEX_M23,
+        BARE_CORTEX_A15,
+        CORTEX_R5,
+        CORTEX_M55,
+        CORTEX_A53,
+    ];
+    check_seeds(machines.len() as u64, |seed| {
+        let workshop = Workshop::new(machines[seed as usize % machines.len()]);
         let source = workshop.write("calls.c", &source(seed));
         let level = ["-O1", "-Os"][seed as usize % 2];
         let modules = ["-DCALLEES", ""].map(|half| workshop.clang(&source, &format!("{level} {half}")));
@@ -231,8 +244,8 @@ fn ir_modules(seed: u64) -> [String; 2] {
 
 #[test]
 fn wide_and_demoted_values_agree_with_llc() {
-    check_seeds(4, |seed| {
-        let workshop = Workshop::new([A32, THUMB, SOFT_FLOAT, CORTEX_M4F][seed as usize % 4]);
+    check_seeds(5, |seed| {
+        let workshop = Workshop::new([A32, THUMB, SOFT_FLOAT, CORTEX_M4F, CORTEX_M0][seed as usize % 5]);
         let show = workshop.gcc(&fixture("inputs/show.c"), "-O1");
         let modules = ir_modules(seed).map(|text| workshop.write("calls.ll", &text));
         let [their_callees, their_calls] = modules.each_ref().map(|module| workshop.llc(module, ""));

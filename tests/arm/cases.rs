@@ -77,6 +77,42 @@ fn cortex_m4f() {
     run_cases(CORTEX_M4F, "-Os", "--function-sections --data-sections", fits_a_board);
 }
 
+/// These have assembly that Thumb-1 lacks.
+const NOT_FOR_THUMB1: &[&str] = &["inline-asm-choices", "long-branch-over-asm", "processor-intrinsics"];
+
+fn fits_thumb1(case: &Path) -> bool {
+    fits_a_board(case) && !NOT_FOR_THUMB1.iter().any(|name| case.ends_with(name))
+}
+
+#[test]
+fn cortex_m0() {
+    run_cases(CORTEX_M0, "-Oz", "", fits_thumb1);
+}
+
+#[test]
+#[ignore = "takes half a minute"]
+fn thumb1_in_other_builds() {
+    run_cases(CORTEX_M0, "-O0", "--audit-calls", fits_thumb1);
+    run_cases(CORTEX_M0, "-O2 -fno-omit-frame-pointer -mlong-calls", "--function-sections", fits_thumb1);
+    run_cases(CORTEX_M23, "-Oz", "--function-sections", fits_thumb1);
+}
+
+#[test]
+fn cortex_m23() {
+    for case in ["atomics-one-thread", "far-tables", "few-registers", "required-tail-calls"] {
+        run_case(&fixture("cases").join(case), CORTEX_M23, "-O2", "");
+    }
+}
+
+#[test]
+fn other_processors() {
+    let cases = ["args-varargs", "args-vfp-backfill", "i64-operations", "narrow-shift-divide"];
+    check_all(&[0, 1, 2, 3], |&index| {
+        let machine = [BARE_CORTEX_A15, CORTEX_A53, CORTEX_R5, CORTEX_M55][index];
+        cases.iter().for_each(|case| run_case(&fixture("cases").join(case), machine, "-Os", ""));
+    });
+}
+
 #[test]
 fn outlined() {
     run_cases(THUMB_PIE, "-Oz", "", |case| case.join("subject.c").exists());

@@ -7,10 +7,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use crate::support::*;
 
 /// Compares what `build` makes of each seed's source, at a level of optimisation, with llc's code for the IR it names.
-fn compare_with_llc(seeds: u64, build: impl Fn(&Workshop, u64, &Path, &str) -> [PathBuf; 2] + Sync + RefUnwindSafe) {
+fn compare_with_llc(
+    seeds: u64,
+    machines: [Machine; 2],
+    build: impl Fn(&Workshop, u64, &Path, &str) -> [PathBuf; 2] + Sync + RefUnwindSafe,
+) {
     let compared = AtomicUsize::new(0);
     check_seeds(seeds, |seed| {
-        let workshop = Workshop::new([A32, THUMB][seed as usize % 2]);
+        let workshop = Workshop::new(machines[seed as usize % 2]);
         let level = ["-O0", "-Os", "-O2", "-Oz", "-Oz"][seed as usize % 5];
         // Csmith would read packed members through ordinary pointers, which is undefined.
         let mut csmith = command(&format!("csmith --max-funcs 5 --no-packed-struct --seed {seed}"));
@@ -21,7 +25,7 @@ fn compare_with_llc(seeds: u64, build: impl Fn(&Workshop, u64, &Path, &str) -> [
 
         // Csmith does not promise that a program ends.
         let reference = workshop.link(&[workshop.llc(&ir, "-O0")], "");
-        let expected = command("timeout 2 qemu-arm").arg(reference).output().unwrap();
+        let expected = command("timeout 2").args(workshop.machine.emulator.split(' ')).arg(reference).output().unwrap();
         if expected.status.success() {
             assert_eq!(workshop.link_and_run(&[object]).as_bytes(), expected.stdout, "seed {seed}");
             compared.fetch_add(1, Ordering::Relaxed);
@@ -32,13 +36,20 @@ fn compare_with_llc(seeds: u64, build: impl Fn(&Workshop, u64, &Path, &str) -> [
     assert!(compared > 0, "no program ended");
 }
 
+fn one_file(workshop: &Workshop, seed: u64, source: &Path, flags: &str) -> [PathBuf; 2] {
+    let ir = workshop.clang(source, flags);
+    let object = workshop.compile(&ir, if seed.is_multiple_of(7) { "--audit-calls" } else { "" });
+    [ir, object]
+}
+
 #[test]
 fn programs_agree_with_llc() {
-    compare_with_llc(12, |workshop, seed, source, flags| {
-        let ir = workshop.clang(source, flags);
-        let object = workshop.compile(&ir, if seed % 7 == 0 { "--audit-calls" } else { "" });
-        [ir, object]
-    });
+    compare_with_llc(12, [A32, THUMB], one_file);
+}
+
+#[test]
+fn programs_for_thumb1_agree_with_llc() {
+    compare_with_llc(5, [CORTEX_M0, CORTEX_M23], one_file);
 }
 
 /// The files that Csmith itself splits a program into do not compile. So the front end's output is split, and each part
@@ -54,11 +65,16 @@ fn whole_program(workshop: &Workshop, _: u64, source: &Path, flags: &str) -> [Pa
 
 #[test]
 fn whole_programs_of_several_files_agree_with_llc() {
-    compare_with_llc(5, whole_program);
+    compare_with_llc(5, [A32, THUMB], whole_program);
+}
+
+#[test]
+fn whole_programs_for_the_cortex_m0_agree_with_llc() {
+    compare_with_llc(2, [CORTEX_M0; 2], whole_program);
 }
 
 #[test]
 #[ignore = "takes about an hour"]
 fn three_thousand_whole_programs_agree_with_llc() {
-    compare_with_llc(3000, whole_program);
+    compare_with_llc(3000, [A32, THUMB], whole_program);
 }

@@ -57,3 +57,10 @@ fn floats() {
 fn vectors() {
     check(Profile::Vector, &[A32, THUMB], 2);
 }
+
+#[test]
+fn thumb1() {
+    for profile in [Profile::Narrow, Profile::Wide, Profile::Float] {
+        check(profile, &[CORTEX_M0, CORTEX_M0, CORTEX_M23], 1);
+    }
+}

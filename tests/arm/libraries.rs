@@ -73,6 +73,11 @@ fn zlib_vectorised() {
 }
 
 #[test]
+fn zlib_on_a_cortex_m0() {
+    check(&ZLIB, CORTEX_M0, "-Oz", &["", "--audit-calls --function-sections"]);
+}
+
+#[test]
 fn zlib_on_a_cortex_m3() {
     check(&ZLIB, CORTEX_M3, "-Os", &["", "--audit-calls"]);
 }

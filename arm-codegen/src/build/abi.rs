@@ -62,8 +62,11 @@ struct Group {
 
 /// Whether a vector travels as the bits of a D or Q register, and not lane by lane.
 pub fn is_packed(target: &Target, field: Field) -> bool {
-    let fills_registers = field.bits() == 64 || field.bits().is_multiple_of(128);
-    target.has_neon && field.lanes.is_some() && matches!(field.scalar.bits(), 8 | 16 | 32 | 64) && fills_registers
+    let fills_registers = match field.bits() {
+        64 => target.has_neon,
+        bits => bits.is_multiple_of(128) && (target.has_neon || target.has_mve),
+    };
+    field.lanes.is_some() && matches!(field.scalar.bits(), 8 | 16 | 32 | 64) && fills_registers
 }
 
 fn groups(target: &Target, field: Field) -> impl Iterator<Item = Group> + use<> {

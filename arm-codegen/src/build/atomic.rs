@@ -2,12 +2,13 @@
 //!
 //! An update of up to a word that one instruction computes is a loop of exclusive accesses. Any other is a loop around
 //! a compare-and-swap, as a spill between an exclusive load and its store could make the store fail for ever.
+//! ARMv6-M has no exclusive accesses, and calls the same functions as GCC's and clang's code does.
 
 use attributor_ir::Ordering;
 use smallvec::smallvec;
 
 use super::{Builder, Parts, Pointer, Scalar, Sign};
-use crate::mir::{Class, Cond, Edge, Fixed, Op, Reg, Runtime, Site, SiteKind, SystemOp, Update};
+use crate::mir::{AluOp, Class, Cond, Edge, Fixed, Op, Reg, Runtime, Site, SiteKind, SystemOp, Update};
 use crate::target::Arch;
 
 /// The `dmb` instructions that an ordering asks for around an access.
@@ -40,7 +41,11 @@ impl Builder<'_> {
     pub fn barrier(&mut self) {
         const INNER_SHAREABLE: u8 = 0b1011;
         const FULL_SYSTEM: u8 = 0b1111;
-        self.emit(Op::System(SystemOp::Dmb(if self.target.arch == Arch::V7A { INNER_SHAREABLE } else { FULL_SYSTEM })));
+        self.emit(Op::System(SystemOp::Dmb(if self.target.arch.is_microcontroller() {
+            FULL_SYSTEM
+        } else {
+            INNER_SHAREABLE
+        })));
     }
 
     pub fn between<T>(&mut self, barriers: Barriers, access: impl FnOnce(&mut Self) -> T) -> T {
@@ -56,7 +61,7 @@ impl Builder<'_> {
 
     pub fn atomic_load(&mut self, address: Reg, bytes: u32) -> Parts {
         match bytes {
-            8 if self.target.arch == Arch::V7A => self.exclusive_pair(&[address]),
+            8 if !self.target.arch.is_microcontroller() => self.exclusive_pair(&[address]),
             8 => {
                 let args = [(Scalar::WORD, &[address][..]), (Scalar::WORD, &[self.int(SEQUENTIAL)])];
                 self.call_helper(Runtime::AtomicLoad, &args, &[Scalar::Int(64)])
@@ -75,18 +80,19 @@ impl Builder<'_> {
     /// Stores `new` if memory holds `expected`. Returns what it held, and whether that was so.
     pub fn compare_swap(&mut self, address: Reg, bytes: u32, expected: &[Reg], new: &[Reg]) -> (Parts, Reg) {
         let expected = self.normalise(Sign::Unsigned, expected, 8 * bytes);
-        if bytes < 8 {
+        if bytes < 8 && self.target.arch != Arch::V6M {
             let old = self.exclusive(Update::CompareSwap, bytes, address, [expected[0], new[0]]);
             return (smallvec![old], self.truth_of_flags(Cond::Eq));
         }
-        let old = if self.target.arch != Arch::V7A {
-            let (memory, order) = (self.local(8, 8), [self.int(SEQUENTIAL)]);
-            self.store_bytes(&expected, Pointer::new(memory, 8), 8);
-            let word = Scalar::WORD;
-            let args =
-                [(word, &[address][..]), (word, &[memory]), (Scalar::Int(64), new), (word, &order), (word, &order)];
-            self.call_helper(Runtime::AtomicCompareExchange, &args, &[]);
-            self.load_bytes(Pointer::new(memory, 8), 8, Sign::Unsigned)
+        let old = if self.target.arch.is_microcontroller() {
+            let (memory, order) = (self.local(bytes, bytes), [self.int(SEQUENTIAL)]);
+            self.store_bytes(&expected, Pointer::new(memory, bytes), bytes);
+            let (word, new) = (Scalar::WORD, self.normalise(Sign::Unsigned, new, 8 * bytes));
+            let new = (Scalar::Int(32 * new.len() as u32), &new[..]);
+            let args = [(word, &[address][..]), (word, &[memory]), new, (word, &order), (word, &order)];
+            let helper = helper_for(Update::CompareSwap, bytes);
+            self.call_helper(helper, &args, &[]);
+            self.load_bytes(Pointer::new(memory, bytes), bytes, Sign::Unsigned)
         } else {
             self.exclusive_pair(&[&[address], &*expected, new].concat())
         };
@@ -116,6 +122,11 @@ impl Builder<'_> {
 
     /// An [`Op::Atomic`], which returns what memory held. Unless it compares, `new` is the operand again.
     pub fn exclusive(&mut self, update: Update, bytes: u32, base: Reg, [operand, new]: [Reg; 2]) -> Reg {
+        if self.target.arch == Arch::V6M {
+            let args = [base, self.extend(Sign::Unsigned, operand, 8 * bytes), self.int(SEQUENTIAL)];
+            let args = [0, 1, 2].map(|index| (Scalar::WORD, &args[index..=index]));
+            return self.call_helper(helper_for(update, bytes), &args, &[Scalar::WORD])[0];
+        }
         let [old, status] = [self.fresh(Class::Core), self.fresh(Class::Core)];
         let new = if let Update::Alu(_) = update { self.fresh(Class::Core) } else { new };
         self.emit(Op::Atomic { update, bytes: bytes as u8, old, new, status, base, operand });
@@ -135,6 +146,22 @@ impl Builder<'_> {
         self.site(Site { inputs, clobbers: status.units(), ..Site::new(SiteKind::CompareSwap) });
         results.into_iter().map(|reg| self.output(site, reg)).collect()
     }
+}
+
+/// The function of C's atomic library that stands in for exclusive accesses.
+fn helper_for(update: Update, bytes: u32) -> Runtime {
+    use Runtime::*;
+    let by_size: &[Runtime] = match update {
+        Update::CompareSwap => &[CompareSwap1, CompareSwap2, CompareSwap4, AtomicCompareExchange],
+        Update::Swap => &[Swap1, Swap2, Swap4],
+        Update::Alu(AluOp::Add) => &[FetchAdd1, FetchAdd2, FetchAdd4],
+        Update::Alu(AluOp::Sub) => &[FetchSub1, FetchSub2, FetchSub4],
+        Update::Alu(AluOp::And) => &[FetchAnd1, FetchAnd2, FetchAnd4],
+        Update::Alu(AluOp::Orr) => &[FetchOr1, FetchOr2, FetchOr4],
+        Update::Alu(AluOp::Eor) => &[FetchXor1, FetchXor2, FetchXor4],
+        Update::Alu(op) => unreachable!("no atomic update is {op:?}"),
+    };
+    by_size[bytes.ilog2() as usize]
 }
 
 fn exact(address: Reg, bytes: u32) -> Pointer {

@@ -2,8 +2,8 @@
 
 use smallvec::smallvec;
 
-use super::{Builder, Division, Parts, Sign};
-use crate::mir::{Cond, Reg, Shift, UnaryOp};
+use super::{Builder, Division, Parts, Scalar, Sign};
+use crate::mir::{Cond, Reg, Runtime, Shift, UnaryOp};
 
 impl Builder<'_> {
     pub fn count_ones(&mut self, value: &[Reg], bits: u32) -> Reg {
@@ -41,6 +41,15 @@ impl Builder<'_> {
             // A bit just above the top one stops the count.
             words[value.len() - 1] = self.or_int(value[value.len() - 1], 1 << (bits % 32));
         }
+        if self.is_thumb1() {
+            // Taking one away sets just the bits below the lowest set one, which are then counted from above.
+            let (one, total) = (self.wide_int(1, words.len()), 32 * words.len() as u32);
+            let (less, inverse): (_, Parts) =
+                (self.wide_sub(&words, &one), words.iter().map(|&word| self.xor_int(word, u32::MAX)).collect());
+            let below = self.each_word(&less, &inverse, Self::and);
+            let above = self.first_set_bit(below.into_iter());
+            return self.subtract_from(total, above);
+        }
         let reversed = self.reverse_words(UnaryOp::Rbit, &words);
         self.first_set_bit(reversed.into_iter())
     }
@@ -49,7 +58,7 @@ impl Builder<'_> {
     fn first_set_bit(&mut self, words: impl Iterator<Item = Reg>) -> Reg {
         let mut count = None;
         for word in words {
-            let own = self.unary(UnaryOp::Clz, word);
+            let own = self.leading_zeros(word);
             count = Some(count.map_or(own, |below| {
                 let (further, is_zero) = (self.add_int(below, 32), self.compare_int(Cond::Eq, word, 0));
                 self.select_word(is_zero, further, own)
@@ -58,8 +67,30 @@ impl Builder<'_> {
         count.unwrap_or_else(|| self.int(0))
     }
 
+    fn leading_zeros(&mut self, word: Reg) -> Reg {
+        if !self.is_thumb1() {
+            return self.unary(UnaryOp::Clz, word);
+        }
+        // The helper's result for zero is not defined.
+        let count = self.call_helper(Runtime::Clz, &[(Scalar::WORD, &[word])], &[Scalar::WORD])[0];
+        let (is_zero, all) = (self.compare_int(Cond::Eq, word, 0), self.int(32));
+        self.select_word(is_zero, all, count)
+    }
+
+    fn reverse_word(&mut self, op: UnaryOp, word: Reg) -> Reg {
+        if op != UnaryOp::Rbit || !self.is_thumb1() {
+            return self.unary(op, word);
+        }
+        let bytes = self.unary(UnaryOp::Rev, word);
+        [(4, 0x0f0f_0f0f), (2, 0x3333_3333), (1, 0x5555_5555)].into_iter().fold(bytes, |word, (distance, mask)| {
+            let (lowered, lower) = (self.shifted_and(word, distance, mask), self.and_int(word, mask));
+            let raised = self.shift(Shift::Lsl, lower, distance);
+            self.or(lowered, raised)
+        })
+    }
+
     fn reverse_words(&mut self, op: UnaryOp, value: &[Reg]) -> Parts {
-        value.iter().rev().map(|&word| self.unary(op, word)).collect()
+        value.iter().rev().map(|&word| self.reverse_word(op, word)).collect()
     }
 
     /// Reverses the bytes (`Rev`) or the bits (`Rbit`) of an integer.

@@ -6,9 +6,10 @@ use smallvec::{SmallVec, smallvec};
 use super::abi::{Assigner, Location, Locations, is_packed, result_locations};
 use super::{Builder, Convention, Overlap, Parts, Pointer, Scalar, Shape, Sign};
 use crate::mir::{
-    Bodies, Call, CallExit, Callee, Class, Edge, Fixed, Op, Reg, RegSet, Runtime, Site, SiteId, SiteKind, SlotId,
-    Symbol, Width,
+    Bodies, Call, CallExit, Callee, Class, Edge, Fixed, Op, Reach, Reg, RegSet, Runtime, Site, SiteId, SiteKind,
+    SlotId, Symbol, Width,
 };
+use crate::target::{Isa, Relocation};
 
 pub enum Argument<'a> {
     Value(&'a Shape, Parts),
@@ -200,13 +201,26 @@ impl Builder<'_> {
         if exit == (CallExit::Tail { is_required: true }) {
             inputs.extend(self.entry.unnamed_arguments.iter().copied());
         }
-        if let Callee::Indirect(value) = callee {
-            let taken: RegSet = inputs.iter().map(|input| input.reg).collect();
-            let reg = (0..4).map(Reg::core).find(|&reg| !taken.overlaps(reg)).unwrap_or(Reg::IP);
-            inputs.push(Fixed { value, reg });
-            callee = Callee::Indirect(reg);
+        let Request { bodies, mut branch_clobbers, may_unwind, .. } = *request;
+        match callee {
+            Callee::Indirect(value) => {
+                let taken: RegSet = inputs.iter().map(|input| input.reg).collect();
+                let choices = (0..if self.is_thumb1() && !is_tail { 6 } else { 4 }).map(Reg::core);
+                let reg = choices.clone().find(|&reg| !taken.overlaps(reg)).unwrap_or(Reg::IP);
+                inputs.push(Fixed { value, reg });
+                callee = Callee::Indirect(reg);
+            }
+            // The address for a branch that may not reach, which only a low register can bring to r12.
+            Callee::Direct(symbol)
+                if self.is_thumb1() && (self.makes_long_calls || is_tail && self.function.isa == Isa::V6M) =>
+            {
+                let reach = if self.target.relocation == Relocation::Static { Reach::Absolute } else { Reach::Got };
+                let value = self.constant(Class::Core, |dst| Op::Address { dst, symbol, addend: 0, reach });
+                inputs.push(Fixed { value, reg: Reg::IP });
+                branch_clobbers |= Reg::IP.units();
+            }
+            Callee::Direct(_) => {}
         }
-        let Request { bodies, branch_clobbers, may_unwind, .. } = *request;
         let only_reads = request.only_reads && !self.is_demoted(request.convention, request.result);
         let kind =
             SiteKind::Call(Call { callee, exit, bodies, keeps, echoes, branch_clobbers, may_unwind, only_reads });
@@ -342,7 +356,7 @@ mod tests {
     use super::*;
     use crate::Options;
     use crate::mir::{Address, Function, Goal, Label};
-    use crate::target::{Isa, Target};
+    use crate::target::Target;
 
     /// No standard helper returns this much, so one stands in with a signature of the test's own.
     #[test]

@@ -171,11 +171,17 @@ impl Builder<'_> {
         let last = self.function.blocks[self.block].insts.last().map(|last| last.op);
         if let Some(Op::Select { dst, when, if_true: Operand::Imm(1), if_false: Operand::Imm(0) }) = last
             && dst == truth
+            && !self.is_thumb1()
         {
             return when;
         }
         match self.test_of(truth) {
-            Some(Test::Joined(logic, first, second, _)) if let Some(cond) = self.chain(logic, first, second) => cond,
+            Some(Test::Joined(logic, first, second, _))
+                if !self.is_thumb1()
+                    && let Some(cond) = self.chain(logic, first, second) =>
+            {
+                cond
+            }
             Some(Test::Joined(..)) | None => {
                 let is_clean = self.is_extended(Sign::Unsigned, truth, 1);
                 let (op, value) = if is_clean { (CompareOp::Cmp, 0) } else { (CompareOp::Tst, 1) };
@@ -200,6 +206,13 @@ impl Builder<'_> {
     pub fn select(&mut self, truth: Reg, if_true: &[Reg], if_false: &[Reg]) -> Parts {
         if let Some(value) = self.as_int(truth) {
             return Parts::from_slice(if value & 1 == 1 { if_true } else { if_false });
+        }
+        if let Some(Test::Joined(logic, first, second, _)) = self.test_of(truth).filter(|_| self.is_thumb1()) {
+            let later = self.select(second, if_true, if_false);
+            return match logic {
+                Logic::And => self.select(first, &later, if_false),
+                Logic::Or => self.select(first, if_true, &later),
+            };
         }
         let when = self.set_flags(truth);
         let choose = |(&a, &b): (&Reg, &Reg)| {

@@ -111,8 +111,9 @@ impl Builder<'_> {
 
     fn divide_inline(&mut self, sign: Sign, lhs: Reg, rhs: Reg) -> Option<Reg> {
         let has_divide = self.target.has_divide(self.function.isa);
-        let divisor =
-            self.as_int(rhs).filter(|_| !(self.function.is_minimal || has_divide && self.function.counts_bytes()));
+        let divisor = self
+            .as_int(rhs)
+            .filter(|_| !(self.function.is_minimal || self.is_thumb1() || has_divide && self.function.counts_bytes()));
         match (sign, divisor) {
             (Sign::Unsigned, Some(divisor @ 3..)) => Some(self.divide_unsigned_by(lhs, divisor)),
             (Sign::Signed, Some(divisor))

@@ -76,6 +76,8 @@ pub struct Builder<'a> {
     /// Whether memory is copied by `__aeabi_memcpy` and its kin, as against C's functions.
     pub uses_aeabi_memory_helpers: bool,
     pub may_use_jump_tables: bool,
+    /// Whether a call may have to go further than a branch does.
+    pub makes_long_calls: bool,
     /// Whether a required tail call may write to the function's own stack arguments.
     pub overwrites_arguments: bool,
     /// What new instructions get.
@@ -103,6 +105,7 @@ impl<'a> Builder<'a> {
             own_helpers: &[],
             uses_aeabi_memory_helpers: target.os == Os::BareMetal,
             may_use_jump_tables: true,
+            makes_long_calls: false,
             overwrites_arguments: false,
             tag: Tag::NONE,
             block: Label::ENTRY,
@@ -130,6 +133,10 @@ impl<'a> Builder<'a> {
             }
         }
         self.function
+    }
+
+    pub fn is_thumb1(&self) -> bool {
+        self.function.isa.is_thumb1()
     }
 
     pub fn new_block(&mut self) -> Label {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Builder;
-use crate::mir::{Cond, Edge, Op, Reg, Shift};
+use crate::mir::{Class, Cond, Edge, Op, Reg, Shift};
 
 /// One value of a switch, in words, and the index of the edge that it takes.
 pub struct Case {
@@ -202,7 +202,8 @@ impl Builder<'_> {
             entries.resize((run.high - low) as usize + 1, position_of(Some(run.edge)));
         }
         let table = self.function.tables.push(entries);
-        self.end(Op::TableJump { index, table }, edges);
+        let scratch = self.is_thumb1().then(|| self.fresh(Class::Core));
+        self.end(Op::TableJump { index, scratch, table }, edges);
     }
 
     fn test_bits(&mut self, switch: &Switch, runs: &[Run], index: Reg, low: i64) {

@@ -3,8 +3,8 @@
 use smallvec::smallvec;
 
 use super::condition::Test;
-use super::{Builder, Parts, Sign};
-use crate::mir::{AluOp, Class, Cond, Inst, Op, Operand, Reg, Shift};
+use super::{Builder, Parts, Scalar, Sign};
+use crate::mir::{AluOp, Class, Cond, Inst, Op, Operand, Reg, Runtime, Shift};
 
 impl Builder<'_> {
     /// An integer of `words` words with the value `low`.
@@ -82,6 +82,13 @@ impl Builder<'_> {
     pub fn wide_mul(&mut self, a: &[Reg], b: &[Reg]) -> Parts {
         match (a, b) {
             (&[a], &[b]) => return smallvec![self.mul(a, b)],
+            ([_, _], [_, _]) if self.is_thumb1() => {
+                return self.call_helper(
+                    Runtime::Lmul,
+                    &[(Scalar::Int(64), a), (Scalar::Int(64), b)],
+                    &[Scalar::Int(64)],
+                );
+            }
             (&[a, a_high], &[b, b_high]) if self.is_sign_of(a_high, a) && self.is_sign_of(b_high, b) => {
                 return Parts::from_slice(&self.mul_long(Sign::Signed, a, b));
             }
@@ -188,6 +195,20 @@ impl Builder<'_> {
             };
         }
         result
+    }
+
+    /// As [`Builder::wide_shift_by`], but by a helper where that saves many bytes.
+    pub fn shift_compactly(&mut self, shift: Shift, value: &[Reg], amount: Reg) -> Parts {
+        let helper = [Runtime::Llsl, Runtime::Llsr, Runtime::Lasr][shift as usize];
+        let is_long = self.is_thumb1() && value.len() == 2 && self.as_int(amount).is_none();
+        if is_long && self.function.counts_bytes() && !self.own_helpers.contains(&helper) {
+            return self.call_helper(
+                helper,
+                &[(Scalar::Int(64), value), (Scalar::WORD, &[amount])],
+                &[Scalar::Int(64)],
+            );
+        }
+        self.wide_shift_by(shift, value, amount)
     }
 
     /// Compares two `bits`-wide integers.

@@ -142,6 +142,11 @@ impl Builder<'_> {
         let shifted = |power: u32| Operand::Shifted(reg, Shift::Lsl, power.ilog2() as u8);
         let product = match odd {
             1 => reg,
+            // A shift takes an instruction of its own there, and a product takes no longer.
+            _ if self.is_thumb1() && factor != u32::MAX => {
+                let factor = self.int(factor);
+                return self.binary(BinaryOp::Mul, reg, factor);
+            }
             _ if (odd - 1).is_power_of_two() => self.alu(AluOp::Add, reg, shifted(odd - 1)),
             _ if odd.wrapping_add(1).is_power_of_two() => self.alu(AluOp::Rsb, reg, shifted(odd + 1)),
             _ if factor.wrapping_neg().is_power_of_two() => {
@@ -160,6 +165,11 @@ impl Builder<'_> {
     pub fn mul_long(&mut self, sign: Sign, lhs: Reg, rhs: Reg) -> [Reg; 2] {
         if self.as_int(lhs) == Some(0) || self.as_int(rhs) == Some(0) {
             return [self.int(0); 2];
+        }
+        if self.is_thumb1() {
+            let [lhs, rhs] = [lhs, rhs].map(|word| self.widen(sign, &[word], 32, 2));
+            let product = self.wide_mul(&lhs, &rhs);
+            return [product[0], product[1]];
         }
         let high = self.fresh(Class::Core);
         [self.define(Class::Core, |low| Op::MulLong { signed: sign == Sign::Signed, low, high, lhs, rhs }), high]

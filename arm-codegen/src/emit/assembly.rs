@@ -12,7 +12,7 @@ use super::{Placed, attributes, hidden, names, unwind};
 use crate::Error;
 use crate::mir::Symbol;
 use crate::plan::sections::{Section, Sections};
-use crate::target::{Isa, Os, Target};
+use crate::target::{Os, Target};
 
 /// The text of one function, without the directive that chooses its section.
 pub fn function(
@@ -36,7 +36,7 @@ pub fn function(
     }
     // In this order, the assembler takes only the name for a Thumb function and sets its bit 0.
     out.label(names::start_of(routine));
-    if isa == Isa::Thumb {
+    if isa.is_thumb() {
         directive!(out, ".thumb_func");
     }
     out.label(&name);
@@ -182,7 +182,7 @@ fn print_alias(module: &Module, target: &Target, alias: &Alias, out: &mut Text) 
     let global = &module[alias.global];
     let is_code = module[alias.base].as_function().is_some();
     let name = names::spelled(names::in_text(module, global));
-    let set = if is_code && target.isa_of(alias.base) == Isa::Thumb { ".thumb_set" } else { ".set" };
+    let set = if is_code && target.isa_of(alias.base).is_thumb() { ".thumb_set" } else { ".set" };
     directive!(out, "{set}\t{name}, {}{:+}", names::start(alias.base), alias.offset);
     match global.kind {
         GlobalKind::IFunc { .. } => declare(module, global, "gnu_indirect_function", out),

@@ -10,14 +10,25 @@ use crate::target::{Arch, Extensions, FloatAbi, Fpu, FpuVersion, Hardware, Isa, 
 /// A tag's name without `Tag_`, its number, and its value.
 type Attribute = (&'static str, u8, u8);
 
+/// The assemblers' name for `arch`, and its `CPU_arch`, `CPU_arch_profile` and `THUMB_ISA_use`.
+fn describe(arch: Arch) -> (&'static str, u8, u8, u8) {
+    match arch {
+        Arch::V7A => ("armv7-a", 10, b'A', 2),
+        Arch::V8A => ("armv8-a", 14, b'A', 2),
+        Arch::V7R => ("armv7-r", 10, b'R', 2),
+        // With `svc`, as in every Cortex-M0.
+        Arch::V6M => ("armv6s-m", 12, b'M', 1),
+        Arch::V7M => ("armv7-m", 10, b'M', 2),
+        Arch::V7EM => ("armv7e-m", 13, b'M', 2),
+        Arch::V8MBase => ("armv8-m.base", 16, b'M', 3),
+        Arch::V8MMain => ("armv8-m.main", 17, b'M', 3),
+        Arch::V81MMain => ("armv8.1-m.main", 21, b'M', 3),
+    }
+}
+
 /// The attributes in the order of their tags, without those that have the default, 0.
 fn attributes(module: &Module, target: &Target) -> impl Iterator<Item = Attribute> {
-    let (arch, profile, thumb) = match target.arch {
-        Arch::V7A => (10, b'A', 2),
-        Arch::V7M => (10, b'M', 2),
-        Arch::V7EM => (13, b'M', 2),
-        Arch::V8MMain => (17, b'M', 3),
-    };
+    let (_, arch, profile, thumb) = describe(target.arch);
     let lacks_upper_doubles = u8::from(!target.has_upper_doubles);
     let fpu = match target.fpu_version {
         FpuVersion::None => 0,
@@ -26,16 +37,17 @@ fn attributes(module: &Module, target: &Target) -> impl Iterator<Item = Attribut
         FpuVersion::V4 => 5 + lacks_upper_doubles,
         FpuVersion::V5 => 7 + lacks_upper_doubles,
     };
+    let simd = 1 + u8::from(target.fpu_version >= FpuVersion::V4) + u8::from(target.fpu_version >= FpuVersion::V5);
     let when = |holds: bool, value: u8| if holds { value } else { 0 };
     let is_movable = target.relocation != Relocation::Static;
     let enum_size = module.module_flag("min_enum_size").map_or(0, |bytes| if bytes == 4 { 2 } else { 1 });
     let all = [
         ("CPU_arch", 6, arch),
         ("CPU_arch_profile", 7, profile),
-        ("ARM_ISA_use", 8, when(target.arch == Arch::V7A, 1)),
+        ("ARM_ISA_use", 8, when(!target.arch.is_microcontroller(), 1)),
         ("THUMB_ISA_use", 9, thumb),
         ("FP_arch", 10, fpu),
-        ("Advanced_SIMD_arch", 12, when(target.has_neon, 1 + u8::from(target.has_fused_multiply_add))),
+        ("Advanced_SIMD_arch", 12, when(target.has_neon, simd)),
         ("ABI_PCS_R9_use", 14, when(target.reserves_r9, 3)),
         ("ABI_PCS_RW_data", 15, when(is_movable, 1)),
         ("ABI_PCS_RO_data", 16, when(is_movable, 1)),
@@ -51,16 +63,20 @@ fn attributes(module: &Module, target: &Target) -> impl Iterator<Item = Attribut
         ("CPU_unaligned_access", 34, when(target.allows_unaligned, 1)),
         ("DIV_use", 44, when(has_divide_extension(target), 2)),
         ("DSP_extension", 46, when(has_dsp_extension(target), 1)),
+        ("MVE_arch", 48, when(target.has_mve, 1 + u8::from(target.richest.extensions.contains(Extensions::MVE_FLOAT)))),
     ];
     all.into_iter().filter(|&(.., value)| value != 0)
 }
 
 fn has_divide_extension(target: &Target) -> bool {
-    target.arch == Arch::V7A && (target.has_divide(Isa::A32) || target.has_divide(Isa::Thumb))
+    match target.arch {
+        Arch::V7A => target.has_divide(Isa::A32) || target.has_divide(Isa::Thumb),
+        arch => arch == Arch::V7R && target.has_divide(Isa::A32),
+    }
 }
 
 fn has_dsp_extension(target: &Target) -> bool {
-    target.arch == Arch::V8MMain && target.has_dsp
+    matches!(target.arch, Arch::V8MMain | Arch::V81MMain) && target.has_dsp
 }
 
 /// The contents of `.ARM.attributes`.
@@ -79,25 +95,25 @@ pub fn encode(module: &Module, target: &Target) -> Vec<u8> {
 
 /// Appends the directives that tell an assembler which instructions exist, and the attributes.
 pub fn print(module: &Module, target: &Target, out: &mut Text) {
-    let arch = match target.arch {
-        Arch::V7A => "armv7-a",
-        Arch::V7M => "armv7-m",
-        Arch::V7EM => "armv7e-m",
-        Arch::V8MMain => "armv8-m.main",
-    };
-    directive!(out, ".arch\t{arch}");
-    let (hardware, is_application) = (&target.richest, target.arch == Arch::V7A);
+    let (arch, hardware) = (target.arch, &target.richest);
+    directive!(out, ".arch\t{}", describe(arch).0);
+    directive!(out, ".fpu\t{}", fpu_name(hardware));
+    let has = |extension| hardware.extensions.contains(extension);
     let extensions = [
-        ("idiv", is_application && (hardware.divides_in_a32 || hardware.divides_in_thumb)),
-        ("sec", is_application && hardware.extensions.contains(Extensions::SECURITY)),
-        ("virt", is_application && hardware.extensions.contains(Extensions::VIRTUALISATION)),
-        ("mp", is_application && hardware.extensions.contains(Extensions::MULTIPROCESSING)),
-        ("dsp", target.arch == Arch::V8MMain && hardware.has_dsp),
+        ("idiv", arch == Arch::V7A && (hardware.divides_in_a32 || hardware.divides_in_thumb)),
+        ("idiv", arch == Arch::V7R && hardware.divides_in_a32),
+        ("sec", arch == Arch::V7A && has(Extensions::SECURITY)),
+        ("virt", arch == Arch::V7A && has(Extensions::VIRTUALISATION)),
+        ("mp", arch == Arch::V7A && has(Extensions::MULTIPROCESSING)),
+        ("crc", arch == Arch::V8A && has(Extensions::CRC)),
+        ("crypto", arch == Arch::V8A && has(Extensions::CRYPTO)),
+        ("dsp", matches!(arch, Arch::V8MMain | Arch::V81MMain) && hardware.has_dsp),
+        ("mve", arch == Arch::V81MMain && has(Extensions::MVE)),
+        ("mve.fp", arch == Arch::V81MMain && has(Extensions::MVE_FLOAT)),
     ];
     for (name, _) in extensions.into_iter().filter(|&(_, exists)| exists) {
         directive!(out, ".arch_extension\t{name}");
     }
-    directive!(out, ".fpu\t{}", fpu_name(hardware));
     for (name, tag, value) in attributes(module, target) {
         directive!(out, ".eabi_attribute\t{tag}, {value}\t@ Tag_{name}");
     }

@@ -106,8 +106,8 @@ impl Relocation {
             // Only an unconditional `bl` can become a `blx`.
             Relocation::Branch { isa: Isa::A32, cond: Cond::Always, links: true } => elf::R_ARM_CALL,
             Relocation::Branch { isa: Isa::A32, .. } => elf::R_ARM_JUMP24,
-            Relocation::Branch { isa: Isa::Thumb, links: true, .. } => elf::R_ARM_THM_PC22,
-            Relocation::Branch { isa: Isa::Thumb, .. } => elf::R_ARM_THM_JUMP24,
+            Relocation::Branch { links: true, .. } => elf::R_ARM_THM_PC22,
+            Relocation::Branch { .. } => elf::R_ARM_THM_JUMP24,
             Relocation::Relative31 => elf::R_ARM_PREL31,
             Relocation::Initializer => elf::R_ARM_TARGET1,
             Relocation::TypeInfo => elf::R_ARM_TARGET2,

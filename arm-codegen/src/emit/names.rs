@@ -33,7 +33,7 @@ pub fn value(module: &Module, target: &Target, of: Symbol, relocation: Relocatio
 
 /// What the value of `symbol` has above its label. Linkers add this bit for functions, but not for blocks.
 pub fn thumb_bit(target: &Target, symbol: Symbol) -> i32 {
-    matches!(symbol, Symbol::Block(function, _) if target.isa_of(function) == Isa::Thumb).into()
+    matches!(symbol, Symbol::Block(function, _) if target.isa_of(function).is_thumb()).into()
 }
 
 /// A label on this object's copy of a function or variable, whichever copy the linker picks for the name.
@@ -61,5 +61,5 @@ pub fn table(function: GlobalId, table: TableId) -> impl Display {
 }
 
 pub fn isa_directive(isa: Isa) -> &'static str {
-    if isa == Isa::Thumb { ".thumb" } else { ".arm" }
+    if isa.is_thumb() { ".thumb" } else { ".arm" }
 }

@@ -11,7 +11,7 @@ pub const IF_ZERO_RANGE: RangeInclusive<i64> = 0..=126;
 
 /// How far ahead of an instruction pc reads.
 pub fn pc_bias(isa: Isa) -> i64 {
-    if isa == Isa::Thumb { 4 } else { 8 }
+    if isa.is_thumb() { 4 } else { 8 }
 }
 
 fn signed_range(bits: u32) -> RangeInclusive<i64> {
@@ -27,8 +27,8 @@ pub fn narrow_range(cond: Cond) -> RangeInclusive<i64> {
 pub fn wide_range(isa: Isa, cond: Cond) -> RangeInclusive<i64> {
     signed_range(match (isa, cond) {
         (Isa::A32, _) => 26,
-        (Isa::Thumb, Cond::Always) => 25,
-        (Isa::Thumb, _) => 21,
+        (_, Cond::Always) => 25,
+        (_, _) => 21,
     })
 }
 
@@ -47,11 +47,11 @@ pub fn wide(isa: Isa, cond: Cond, offset: i64) -> u32 {
     let sign = u32::from(offset < 0);
     match (isa, cond) {
         (Isa::A32, _) => (cond as u32) << 28 | 0x0a00_0000 | field(2, 24),
-        (Isa::Thumb, Cond::Always) => {
+        (_, Cond::Always) => {
             let high_bits = (field(23, 1) ^ sign ^ 1) << 13 | (field(22, 1) ^ sign ^ 1) << 11;
             0xf000_9000 | sign << 26 | field(12, 10) << 16 | high_bits | field(1, 11)
         }
-        (Isa::Thumb, _) => {
+        (_, _) => {
             let high_bits = field(18, 1) << 13 | field(19, 1) << 11;
             0xf000_8000 | sign << 26 | (cond as u32) << 22 | field(12, 6) << 16 | high_bits | field(1, 11)
         }
@@ -62,7 +62,7 @@ pub fn wide(isa: Isa, cond: Cond, offset: i64) -> u32 {
 pub fn with_link(isa: Isa, cond: Cond, offset: i64) -> u32 {
     match isa {
         Isa::A32 => wide(isa, cond, offset) | 1 << 24,
-        Isa::Thumb => wide(isa, Cond::Always, offset) | 1 << 14,
+        _ => wide(isa, Cond::Always, offset) | 1 << 14,
     }
 }
 

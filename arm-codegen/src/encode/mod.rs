@@ -5,6 +5,7 @@
 //! instruction set cannot express gives no encoding, never a wrong one.
 
 mod a32;
+pub mod asm_size;
 pub mod branch;
 mod opcodes;
 mod syntax;
@@ -17,7 +18,7 @@ pub use syntax::Syntax;
 pub use vfp::{float_flags, float_immediate};
 pub use weight::Weight;
 
-use crate::mir::{Cond, Inst, Op, Operand, Reg};
+use crate::mir::{Address, AluOp, BinaryOp, Cond, Flags, Inst, Op, Operand, Reg, Shift, SystemOp};
 use crate::target::Isa;
 
 /// The bits of one instruction.
@@ -46,7 +47,7 @@ impl Code {
 
 /// The little-endian word that holds a 32-bit instruction.
 pub fn in_memory_order(bits: u32, isa: Isa) -> u32 {
-    if isa == Isa::Thumb { bits.rotate_left(16) } else { bits }
+    if isa.is_thumb() { bits.rotate_left(16) } else { bits }
 }
 
 /// The shortest encoding of `inst`, which in Thumb must sit in an IT block if it is conditional.
@@ -57,21 +58,71 @@ pub fn encode(inst: &mut Inst, isa: Isa) -> Option<Code> {
     match isa {
         Isa::A32 => a32::encode(inst).map(Code::Wide),
         Isa::Thumb => thumb16::encode(inst).map(Code::Narrow).or_else(|| thumb32::encode(inst).map(Code::Wide)),
+        Isa::V6M | Isa::V8MBase if inst.cond != Cond::Always => None,
+        Isa::V6M | Isa::V8MBase if is_wide_in_thumb1(&inst.op, isa) => thumb32::encode(inst).map(Code::Wide),
+        Isa::V6M | Isa::V8MBase => thumb16::encode(inst).map(Code::Narrow),
+    }
+}
+
+/// Whether `op` is one of the few 32-bit instructions that `isa` has.
+fn is_wide_in_thumb1(op: &Op, isa: Isa) -> bool {
+    match op {
+        Op::System(SystemOp::Dmb(_) | SystemOp::Dsb(_) | SystemOp::Isb(_)) => true,
+        Op::System(SystemOp::Clrex)
+        | Op::Const { .. }
+        | Op::Binary { op: BinaryOp::Sdiv | BinaryOp::Udiv, .. }
+        | Op::LoadExclusive { bytes: ..8, .. }
+        | Op::StoreExclusive { bytes: ..8, .. } => isa == Isa::V8MBase,
+        _ => false,
+    }
+}
+
+/// Whether a pass may make `inst`, given that the flags are free. The larger instruction sets take any registers.
+pub fn is_available(inst: Inst, isa: Isa) -> bool {
+    match inst.op {
+        _ if !isa.is_thumb1() => true,
+        Op::Const { dst, .. } | Op::Address { dst, .. } | Op::SlotAddress { dst, .. } => dst.is_low(),
+        Op::Load { dst: data, address: Address::Slot { .. }, .. }
+        | Op::Store { src: data, address: Address::Slot { .. }, .. } => data.is_low(),
+        _ => encode(&mut Inst { flags: if inst.flags == Flags::Set { Flags::Set } else { Flags::Dead }, ..inst }, isa)
+            .is_some(),
     }
 }
 
 /// The one instruction that makes `value` without a literal, if there is one.
-pub fn constant_move(isa: Isa, dst: Reg, value: u32) -> Option<Op> {
+pub fn constant_move(isa: Isa, dst: Reg, value: u32, flags: Flags) -> Option<Op> {
     match value {
-        _ if isa.fits_modified(value) => Some(Op::Mov { dst, src: Operand::Imm(value) }),
-        _ if isa.fits_modified(!value) => Some(Op::Mvn { dst, src: Operand::Imm(!value) }),
-        _ => (value <= 0xffff).then_some(Op::Const { dst, value }),
+        _ if isa.fits_modified(value) && (!isa.is_thumb1() || flags != Flags::Keep) => {
+            Some(Op::Mov { dst, src: Operand::Imm(value) })
+        }
+        _ if isa.fits_modified(!value) && !isa.is_thumb1() => Some(Op::Mvn { dst, src: Operand::Imm(!value) }),
+        _ => (value <= 0xffff && isa != Isa::V6M).then_some(Op::Const { dst, value }),
     }
+}
+
+/// The two instructions that make `value` in Thumb-1 without a literal, if there are such. Both set the flags.
+pub fn constant_pair(isa: Isa, dst: Reg, value: u32, flags: Flags) -> Option<[Op; 2]> {
+    let zeros = value.trailing_zeros() % 32;
+    let (first, then) = match value {
+        _ if !isa.is_thumb1() || flags == Flags::Keep || value < 256 => return None,
+        _ if value >> zeros < 256 => {
+            (value >> zeros, Op::Mov { dst, src: Operand::Shifted(dst, Shift::Lsl, zeros as u8) })
+        }
+        ..=510 => (255, Op::Alu { op: AluOp::Add, dst, lhs: dst, rhs: Operand::Imm(value - 255) }),
+        0xffff_ff00.. => (!value, Op::Mvn { dst, src: Operand::Reg(dst) }),
+        _ => return None,
+    };
+    Some([Op::Mov { dst, src: Operand::Imm(first) }, then])
 }
 
 /// An instruction that does nothing, for padding.
 pub fn nop(isa: Isa) -> Code {
-    if isa == Isa::Thumb { Code::Narrow(0xbf00) } else { Code::Wide(0xe320_f000) }
+    match isa {
+        Isa::A32 => Code::Wide(0xe320_f000),
+        Isa::Thumb => Code::Narrow(0xbf00),
+        // `mov r8, r8`, as GNU as has it.
+        Isa::V6M | Isa::V8MBase => Code::Narrow(0x46c0),
+    }
 }
 
 /// The conditions of the one to four instructions that an `it` covers.

@@ -21,10 +21,10 @@ impl Display for Syntax<(Inst, Isa)> {
         let bang = |update| if update { "!" } else { "" };
         match op {
             // Assemblers disagree about these two unless the encoding is named.
-            Op::Alu { op, dst, lhs, rhs: Operand::Imm(value) } if !isa.fits_modified(value) => {
+            Op::Alu { op, dst, lhs, rhs: Operand::Imm(value) } if !isa.fits_modified(value) && !isa.is_thumb1() => {
                 write!(out, "{}w{cond}\t{dst}, {lhs}, #{value}", opcodes::alu(op).name)
             }
-            Op::Mov { dst, src: src @ Operand::Imm(256..) } if isa == Isa::Thumb => {
+            Op::Mov { dst, src: src @ Operand::Imm(256..) } if isa.is_thumb() => {
                 write!(out, "mov{s}{cond}.w\t{dst}, {}", Syntax(src))
             }
             Op::Alu { op: op @ (AluOp::Add | AluOp::Sub), dst, lhs, rhs: rhs @ Operand::Imm(_) } if dst == lhs => {

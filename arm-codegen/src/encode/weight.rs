@@ -1,6 +1,6 @@
 //! What an instruction takes up, before anything is laid out.
 
-use super::{Code, constant_move, encode};
+use super::{Code, constant_move, constant_pair, encode};
 use crate::mir::{Access, Block, Callee, Cond, Flags, Function, Inst, Op, Operand, Reach, Reg, SiteKind};
 use crate::target::Isa;
 
@@ -15,7 +15,7 @@ pub struct Weight {
 impl Weight {
     /// The bytes of an allocated block, without its literals, its branches and its table.
     pub fn of_block(function: &Function, block: &Block) -> u32 {
-        let (least, mut are_flags_live, mut bytes) = (if function.isa == Isa::Thumb { 2 } else { 4 }, false, 0);
+        let (least, mut are_flags_live, mut bytes) = (if function.isa.is_thumb() { 2 } else { 4 }, false, 0);
         let weigh = |inst: Inst| u32::from(Weight::of(inst, function.isa).bytes);
         for (index, &inst) in block.insts.iter().enumerate().rev() {
             let previous = block.insts.get(index.wrapping_sub(1));
@@ -42,16 +42,22 @@ impl Weight {
     }
 
     pub fn of(mut inst: Inst, isa: Isa) -> Weight {
-        let least = if isa == Isa::Thumb { 2 } else { 4 };
+        let least = if isa.is_thumb() { 2 } else { 4 };
         let literal_load = |dst: Reg| if dst.is_low() { least } else { 4 };
+        let mut is_moved = false;
         if let Op::Const { dst, value } = inst.op {
-            inst.op = constant_move(isa, dst, value).unwrap_or(inst.op);
+            if let Some(op) = constant_move(isa, dst, value, inst.flags) {
+                (inst.op, is_moved) = (op, true);
+            } else if constant_pair(isa, dst, value, inst.flags).is_some() {
+                return Weight { inst: inst.setting_flags(), bytes: 4, literal_bytes: 0 };
+            }
         }
         let (bytes, literal_bytes) = match inst.op {
             Op::Label(_) | Op::Unreachable => (0, 0),
+            Op::TableJump { scratch: Some(_), .. } => (8, 0),
             Op::Goto(_) | Op::GotoIfZero { .. } => (least, 0),
             Op::Call { callee: Callee::Direct(_), .. } | Op::TailCall(_) | Op::TableJump { .. } | Op::Asm(_) => (4, 0),
-            Op::Const { dst, value: 0x1_0000.. } | Op::Address { dst, reach: Reach::Absolute, .. } => {
+            Op::Const { dst, .. } | Op::Address { dst, reach: Reach::Absolute, .. } if !is_moved => {
                 (literal_load(dst), 4)
             }
             Op::Address { dst, .. } => (literal_load(dst) + least, 4),

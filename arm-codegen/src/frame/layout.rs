@@ -2,12 +2,13 @@
 
 use attributor_ir::IdVec;
 
+use super::thumb1;
 use crate::Error;
 use crate::flow::Cfg;
 use crate::mir::{
     Address, Class, DoubleRun, FrameKind, FrameRegisters, Function, Inst, Op, Reg, RegSet, SiteKind, SlotId, SlotKind,
 };
-use crate::target::{Fpu, Target};
+use crate::target::{Fpu, Isa, Target};
 use crate::tuning::Tuning;
 
 const LARGEST_FRAME: u64 = 0x7000_0000;
@@ -19,6 +20,8 @@ pub struct Frame {
     pub stored_arguments: u32,
     /// The core registers that are pushed and popped.
     pub saved: RegSet,
+    /// Those of them that are pushed after the rest.
+    pub(super) apart: RegSet,
     /// The registers that must be restored, as against those that are saved only as padding.
     pub promised: RegSet,
     /// Those that are pushed with them only to make room, and popped without meaning.
@@ -35,6 +38,10 @@ pub struct Frame {
     pub is_dynamic: bool,
     /// The alignment to which sp is rounded down.
     pub realignment: Option<u32>,
+    /// Whether a branch within the function may need `bl`, so that lr is saved on every path.
+    pub branches_far: bool,
+    /// Whether the locals are found from the base pointer.
+    pub(super) has_base_pointer: bool,
     /// From the bottom of the fixed frame.
     offsets: IdVec<SlotId, u32>,
 }
@@ -49,7 +56,8 @@ pub fn reserved_registers(function: &Function) -> RegSet {
     let FrameRegisters { frame_pointer, base_pointer } = function.needs.frame_registers;
     match (function.needs.dynamic_stack, realignment(function).is_some()) {
         _ if function.needs.kind == FrameKind::Naked => RegSet::EMPTY,
-        (true, true) => RegSet::of(&[frame_pointer, base_pointer]),
+        // Thumb-1 has no negative offsets with which to reach the locals from the frame pointer.
+        (true, is_realigned) if is_realigned || function.isa.is_thumb1() => RegSet::of(&[frame_pointer, base_pointer]),
         (false, false) if !function.needs.frame_record => RegSet::EMPTY,
         _ => frame_pointer.units(),
     }
@@ -75,6 +83,7 @@ struct Demands {
     /// Whether something needs sp aligned to eight bytes.
     calls: bool,
     leaves: bool,
+    has_tail_call: bool,
     /// What the accesses to each slot cost.
     heat: IdVec<SlotId, f32>,
 }
@@ -91,6 +100,7 @@ impl Demands {
                     Some(site) if site.kind == SiteKind::Entry => {}
                     Some(site) if site.leaves_function() => {
                         demands.leaves = true;
+                        demands.has_tail_call |= site.call().is_some();
                         demands.leaving |= site.input_regs();
                     }
                     site => {
@@ -123,6 +133,8 @@ impl Frame {
             kind: needs.kind,
             stored_arguments: needs.stored_arguments,
             has_frame_pointer: !reserved.is_empty(),
+            has_base_pointer: reserved.len() == 2,
+            branches_far: function.isa == Isa::V6M && thumb1::may_branch_far(function, cfg),
             registers: needs.frame_registers,
             is_dynamic: needs.dynamic_stack,
             realignment: realignment(function),
@@ -147,7 +159,8 @@ impl Frame {
         };
         // A callee's mask may yet grow, so a caller saves what it preserves whether or not that is written so far.
         let at_risk = if demands.calls { needs.preserved } else { RegSet::EMPTY };
-        let saved = (demands.written | reserved | scratch | at_risk) & must_keep;
+        let link = if frame.branches_far { Reg::LR.units() } else { RegSet::EMPTY };
+        let saved = (demands.written | reserved | scratch | at_risk | link) & must_keep;
         frame.saved = saved & RegSet::CORE;
         frame.saved_floats = covering_run(saved & RegSet::VFP);
         if matches!(needs.kind, FrameKind::Exception { .. }) && target.fpu != Fpu::None {
@@ -156,6 +169,10 @@ impl Frame {
             frame.saves_upper_doubles = is_out_of_sight && target.richest.has_upper_doubles;
             frame.saves_float_status = is_out_of_sight || (demands.read | demands.written).intersects(RegSet::VFP);
         }
+        if function.isa.is_thumb1() && frame.needs_temporary(size, demands.has_tail_call) {
+            frame.saved |= frame.temporary().units();
+        }
+        frame.apart = frame.saved.regs(Class::Core).filter(|&reg| frame.is_pushed_apart(reg, function.isa)).collect();
         // With lr among them, the pop is the return.
         if !frame.saved.is_empty() {
             frame.saved |= Reg::LR.units();
@@ -230,10 +247,10 @@ impl Frame {
         4 * u32::from(self.saves_float_status) + self.float_runs().map(|run| 8 * u32::from(run.count)).sum::<u32>()
     }
 
-    /// The saved registers that one push would put between the frame pointer and lr. They get a second push.
-    pub fn saved_apart(&self) -> RegSet {
-        let is_between = |&reg: &Reg| self.has_frame_pointer && reg > self.registers.frame_pointer && reg < Reg::LR;
-        self.saved.regs(Class::Core).filter(is_between).collect()
+    /// Whether one push would put `reg` between the frame pointer and lr, or cannot name it.
+    fn is_pushed_apart(&self, reg: Reg, isa: Isa) -> bool {
+        reg != Reg::LR
+            && ((self.has_frame_pointer && reg > self.registers.frame_pointer) || !RegSet::general(isa).contains(reg))
     }
 
     /// The bytes of saved state below the frame record, which holds the frame pointer and lr.
@@ -253,8 +270,9 @@ impl Frame {
         let from_frame_pointer = (self.registers.frame_pointer, from_bottom.wrapping_sub(frame_pointer).cast_signed());
         match (slot, self.is_dynamic, self.realignment.is_some()) {
             (SlotId::OUTGOING, ..) | (_, false, false) => (Reg::SP, from_bottom.cast_signed()),
-            (SlotId::INCOMING, ..) | (_, true, false) => from_frame_pointer,
-            (_, true, true) => (self.registers.base_pointer, from_bottom.cast_signed()),
+            (SlotId::INCOMING, ..) => from_frame_pointer,
+            (_, true, _) if self.has_base_pointer => (self.registers.base_pointer, from_bottom.cast_signed()),
+            (_, true, _) => from_frame_pointer,
             (_, false, true) => (Reg::SP, from_bottom.cast_signed()),
         }
     }

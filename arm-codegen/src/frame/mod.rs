@@ -13,6 +13,7 @@
 mod layout;
 mod offsets;
 mod prologue;
+mod thumb1;
 mod wrap;
 
 pub use layout::{Frame, reserved_registers};
@@ -33,6 +34,9 @@ pub struct Outcome {
 /// Inserts the prologue and epilogues, and turns slots into offsets.
 pub fn insert(function: &mut Function, cfg: Cfg, frame: &Frame) -> Outcome {
     let (prologue, steps) = frame.prologue(function.isa);
+    if function.isa.is_thumb1() {
+        thumb1::reach_far_slots(function, &cfg, frame);
+    }
     let region = wrap::region(function, &cfg, frame);
     offsets::resolve(function, &cfg, frame);
     for label in region.blocks {

@@ -12,6 +12,9 @@ pub const SCRATCH: Reg = Reg::LR;
 
 /// Appends instructions for `dst = src + amount` that need no other register and leave the flags alone.
 pub fn add_constant(isa: Isa, dst: Reg, mut src: Reg, amount: i32, code: &mut Vec<Inst>) {
+    if isa.is_thumb1() {
+        return super::thumb1::add_constant(dst, src, amount, code);
+    }
     let (op, mut rest) = (if amount < 0 { AluOp::Sub } else { AluOp::Add }, amount.unsigned_abs());
     while rest != 0 {
         // The top eight bits first, from an even position, as both instruction sets can encode them.
@@ -24,7 +27,7 @@ pub fn add_constant(isa: Isa, dst: Reg, mut src: Reg, amount: i32, code: &mut Ve
 
 impl Frame {
     /// The width, base and offset of an access to a slot.
-    fn access(&self, inst: &Inst) -> Option<(Width, Reg, i32)> {
+    pub(super) fn access(&self, inst: &Inst) -> Option<(Width, Reg, i32)> {
         let (Op::Load { width, address, .. } | Op::Store { width, address, .. }) = inst.op else { return None };
         let Address::Slot { slot, offset } = address else { return None };
         let (base, start) = self.locate(slot);
@@ -34,7 +37,9 @@ impl Frame {
     /// Whether some access is out of range, so that lr must be kept free.
     pub fn needs_scratch(&self, function: &Function, cfg: &Cfg) -> bool {
         let insts = cfg.order.iter().flat_map(|&label| &function.blocks[label].insts);
-        insts.filter_map(|inst| self.access(inst)).any(|(width, _, offset)| !function.isa.fits_offset(width, offset))
+        insts
+            .filter_map(|inst| self.access(inst))
+            .any(|(width, base, offset)| !function.isa.fits_offset_from(base, width, offset))
     }
 }
 
@@ -54,7 +59,7 @@ pub fn resolve(function: &mut Function, cfg: &Cfg, frame: &Frame) {
                 continue;
             }
             if let Some((width, mut base, mut offset)) = frame.access(&inst) {
-                if !isa.fits_offset(width, offset) {
+                if !isa.fits_offset_from(base, width, offset) {
                     let is_near =
                         |&(from, at): &(Reg, i32)| from == base && isa.fits_offset(width, offset.wrapping_sub(at));
                     let known = shared.filter(is_near).map(|(_, at)| at);

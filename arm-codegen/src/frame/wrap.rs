@@ -23,7 +23,10 @@ pub struct Region {
 
 /// Finds the region, and adds the blocks that it needs to `function`.
 pub fn region(function: &mut Function, cfg: &Cfg, frame: &Frame) -> Region {
-    let is_plain = frame.kind == FrameKind::Ordinary && !frame.has_frame_pointer && frame.stored_arguments == 0;
+    let is_plain = frame.kind == FrameKind::Ordinary
+        && !frame.has_frame_pointer
+        && frame.stored_arguments == 0
+        && !frame.branches_far;
     let narrowed =
         (is_plain && function.tuning().shrink_wraps && frame.size() > 0).then(|| narrow(function, cfg, frame));
     narrowed.flatten().unwrap_or_else(|| Region {

@@ -231,5 +231,5 @@ fn shift(code: &mut Builder, shift: Shift, value: &[Reg], amount: &[Reg], bits: 
     };
     // The hardware reads the amount's low byte.
     let amount = if bits < 8 { code.extend(Sign::Unsigned, amount[0], bits) } else { amount[0] };
-    code.wide_shift_by(shift, &value, amount)
+    code.shift_compactly(shift, &value, amount)
 }

@@ -204,7 +204,7 @@ impl<'a> Lowerer<'a> {
         }
         let is_address = operand.is_in_memory;
         let (allowed, words) = if is_address {
-            (RegSet::CORE, 1)
+            (RegSet::general(isa), 1)
         } else {
             (constraint.registers(isa)?, field_of(shape)?.bits().div_ceil(32))
         };
@@ -224,7 +224,7 @@ impl<'a> Lowerer<'a> {
                 - busy_if(is_input, taken.by_inputs)
                 - busy_if(is_output || is_address, taken.by_outputs);
             let fits = |&first: &Reg| {
-                first.number().is_multiple_of(words.next_power_of_two())
+                (isa.is_thumb1() || first.number().is_multiple_of(words.next_power_of_two()))
                     && first.number() + words <= 32
                     && run(first).all(|reg| free.contains(reg))
             };

@@ -110,6 +110,10 @@ impl Constraint<'_> {
         self.letters().any(|letter| match letter {
             'i' | 'n' | 'g' | 'X' => true,
             'I' => isa.fits_modified(value),
+            'J' if isa.is_thumb1() => (-255..0).contains(&value.cast_signed()),
+            'K' if isa.is_thumb1() => value >> (value.trailing_zeros() % 32) < 256,
+            'L' if isa.is_thumb1() => value.cast_signed().unsigned_abs() < 8,
+            'M' if isa.is_thumb1() => value.is_multiple_of(4) && value <= 1020,
             'J' => value.cast_signed().unsigned_abs() < 4096,
             'K' => isa.fits_modified(!value),
             'L' => isa.fits_modified(value.wrapping_neg()),
@@ -124,9 +128,9 @@ impl Constraint<'_> {
     /// The registers that the operand may have.
     pub fn registers(&self, isa: Isa) -> Result<RegSet> {
         let of_letter = |letter| match letter {
-            'l' if isa == Isa::Thumb => Some(RegSet::LOW),
+            'l' if isa.is_thumb() => Some(RegSet::LOW),
             'h' => Some(RegSet::CORE - RegSet::LOW),
-            'r' | 'l' | 'g' | 'X' | 'p' => Some(RegSet::CORE),
+            'r' | 'l' | 'g' | 'X' | 'p' => Some(RegSet::general(isa)),
             'w' | 't' => Some(RegSet::VFP),
             'x' => Some(RegSet::VFP - RegSet::CALLEE_SAVED),
             _ => None,

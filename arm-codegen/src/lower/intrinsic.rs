@@ -33,7 +33,10 @@ impl Lowerer<'_> {
         let name = || module[callee].intrinsic_name().unwrap_or_default();
         let parts = match (intrinsic.kind(), args) {
             (IntrinsicKind::Identity, &[value, ..]) => Some(self.value(value)?),
-            (IntrinsicKind::Arithmetic, _) if let Some((value, signed, bits)) = self.as_saturation(inst) => {
+            (IntrinsicKind::Arithmetic, _)
+                if !self.code.is_thumb1()
+                    && let Some((value, signed, bits)) = self.as_saturation(inst) =>
+            {
                 let src = self.word(value)?;
                 Some(smallvec![self.code.define(Class::Core, |dst| Op::Saturate { signed, dst, src, bits })])
             }
@@ -134,6 +137,7 @@ impl Lowerer<'_> {
                 let saved = self.word(saved)?;
                 self.code.set_stack_pointer(saved);
             }
+            (Prefetch, _) if self.code.is_thumb1() => {}
             (Prefetch, &[address, ..]) => {
                 let base = self.word(address)?;
                 self.code.emit(Op::Preload { base });

@@ -7,6 +7,7 @@ use smallvec::smallvec;
 use super::{Lowerer, Result};
 use crate::build::Parts;
 use crate::mir::{BinaryOp, Class, Op, SystemOp};
+use crate::target::Isa;
 
 /// What an intrinsic is, in the terms of inline assembly.
 #[derive(Clone, Copy)]
@@ -48,7 +49,7 @@ impl Lowerer<'_> {
             return self.instruction(instruction, call).map(Some);
         }
         let op = match (name, args) {
-            ("clrex", []) => SystemOp::Clrex,
+            ("clrex", []) if self.code.function.isa != Isa::V6M => SystemOp::Clrex,
             ("dmb", &[option]) => SystemOp::Dmb(self.immediate(option)? as u8 & 15),
             ("dsb", &[option]) => SystemOp::Dsb(self.immediate(option)? as u8 & 15),
             ("isb", &[option]) => SystemOp::Isb(self.immediate(option)? as u8 & 15),
@@ -70,7 +71,7 @@ impl Lowerer<'_> {
     fn dsp(&mut self, name: &str, a: Value, b: Value) -> Result<Option<Parts>> {
         use BinaryOp::*;
         let (a, b) = (self.word(a)?, self.word(b)?);
-        if let "ssat" | "usat" = name {
+        if matches!(name, "ssat" | "usat") && !self.code.is_thumb1() {
             let signed = name == "ssat";
             let bits = self.code.as_int(b).filter(|&bits| bits.wrapping_sub(signed.into()) < 32).map(|bits| bits as u8);
             let saturate = |bits| self.code.define(Class::Core, |dst| Op::Saturate { signed, dst, src: a, bits });

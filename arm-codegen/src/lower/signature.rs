@@ -7,7 +7,6 @@ use super::{Lowerer, Result, unsupported};
 use crate::build::{Parts, Passing};
 use crate::mir::{FrameKind, FrameRegisters, Needs, Reg};
 use crate::plan::bytes_of;
-use crate::target::{Arch, Isa};
 
 impl<'a> Lowerer<'a> {
     pub(super) fn signature(&self) -> &'a FunctionType {
@@ -17,7 +16,7 @@ impl<'a> Lowerer<'a> {
     /// What the function's attributes ask of its frame.
     fn frame_needs(&self) -> Result<Needs> {
         let interrupt = self.string_attr("interrupt");
-        let kind = match interrupt.filter(|_| self.plan.target.arch == Arch::V7A) {
+        let kind = match interrupt.filter(|_| !self.plan.target.arch.is_microcontroller()) {
             _ if self.has_attr(Attr::Naked) => FrameKind::Naked,
             None if self.string_attr("save-fp").is_some() => {
                 return unsupported("the attribute `save-fp` on a Cortex-M");
@@ -32,6 +31,9 @@ impl<'a> Lowerer<'a> {
         let asked = self.module[self.attrs.function].align_stack.map(bytes_of);
         // A frame record also does for `reserved`, which only forbids other values in the frame pointer.
         let frame_record = self.string_attr("frame-pointer").is_some_and(|kind| kind != "none");
+        if frame_record && self.code.is_thumb1() && self.asks_for_aapcs_chain() {
+            return unsupported("a frame chain through r11 on this processor");
+        }
         Ok(Needs {
             kind,
             forced_alignment: asked.max(is_misaligned.then_some(8)),
@@ -44,20 +46,26 @@ impl<'a> Lowerer<'a> {
     /// Frame records are chained through r7 in Thumb and r11 in A32, as other compilers and debuggers expect. Any
     /// other frame takes high registers. Both make way for those that the function's assembly names.
     fn frame_registers(&self, is_chained: bool) -> FrameRegisters {
-        let is_thumb_chain = || {
-            let is_aapcs = self.has_feature("+aapcs-frame-chain") || self.has_feature("+aapcs-frame-chain-leaf");
-            self.code.function.isa == Isa::Thumb && !is_aapcs
-        };
+        let is_thumb_chain = || self.code.function.isa.is_thumb() && !self.asks_for_aapcs_chain();
         let first_free = |numbers: &[u32]| {
             let mut regs = numbers.iter().map(|&number| Reg::core(number));
             regs.find(|&reg| !self.survey.named_registers.contains(reg)).unwrap_or(Reg::core(numbers[0]))
         };
+        if self.code.is_thumb1() {
+            // Lower registers may carry arguments.
+            let frame_pointer = first_free(&[7, 6]);
+            return FrameRegisters { frame_pointer, base_pointer: Reg::core(6 + 7 - frame_pointer.number()) };
+        }
         let frame_pointer = first_free(match is_chained {
             true if is_thumb_chain() => &[7, 11],
             true => &[11],
             false => &[11, 7],
         });
         FrameRegisters { frame_pointer, base_pointer: first_free(&[10, 8, 6]) }
+    }
+
+    fn asks_for_aapcs_chain(&self) -> bool {
+        self.has_feature("+aapcs-frame-chain") || self.has_feature("+aapcs-frame-chain-leaf")
     }
 
     pub(super) fn enter(&mut self) -> Result<()> {
@@ -67,6 +75,7 @@ impl<'a> Lowerer<'a> {
         // The program's own `__aeabi_memcpy` is likely to call `memcpy`, and must not be made to call itself.
         self.code.uses_aeabi_memory_helpers &= !self.module[self.id].name.as_bytes().starts_with(b"__aeabi_mem");
         self.code.may_use_jump_tables = self.string_attr("no-jump-tables") != Some("true");
+        self.code.makes_long_calls = self.has_feature("+long-calls");
         self.code.overwrites_arguments = self.survey.has_required_tail_call;
         self.code.function.needs = self.frame_needs()?;
         if !self.module[self.id].linkage.is_local() || self.plan.interfaces[self.id].is_exposed {

@@ -85,6 +85,7 @@ impl Op {
             }
             Op::SplitDouble { low, high, src } => visit!(Use src, Def low, Def high),
             Op::FloatCompare { lhs, rhs: Some(rhs) } => visit!(Use lhs, Use rhs),
+            Op::TableJump { index, scratch: Some(scratch), .. } => visit!(Use index, Def scratch),
             Op::FloatCompare { lhs: reg, rhs: None }
             | Op::LoadMultiple { base: reg, .. }
             | Op::StoreMultiple { base: reg, .. }

@@ -369,7 +369,7 @@ impl Function {
 
     /// Whether Thumb's 16-bit instructions are worth some trouble.
     pub fn counts_bytes(&self) -> bool {
-        self.isa == Isa::Thumb && self.goal == Goal::Size
+        self.isa.is_thumb() && self.goal == Goal::Size
     }
 
     pub fn tuning(&self) -> &'static Tuning {

@@ -296,9 +296,10 @@ pub enum Op {
     /// Stands where a pass has taken an instruction out, until that pass sweeps the block.
     Removed,
 
-    /// Jumps to the table's entry number `index`, which is in range. It changes no register.
+    /// Jumps to the table's entry number `index`, which is in range. Only Thumb-1 needs a register to do so in.
     TableJump {
         index: Reg,
+        scratch: Option<Reg>,
         table: TableId,
     },
     /// `bx`

@@ -27,6 +27,8 @@ pub struct Listing {
     pub address_taken: Vec<(ir::BlockId, Label)>,
     /// How to unwind out of any call; none if that cannot happen and no table is wanted.
     pub unwind: Option<Unwind>,
+    /// Whether lr is saved wherever there is a branch, so that ARMv6-M can make a far one with `bl`.
+    pub is_link_free: bool,
     /// By position in `code`, in order.
     pub contracts: Vec<(usize, Contract)>,
     /// Lines for the assembly's comment above the function.
@@ -47,6 +49,7 @@ impl Listing {
             asm: IdVec::default(),
             address_taken: Vec::new(),
             unwind: None,
+            is_link_free: false,
             contracts: Vec::new(),
             notes: Vec::new(),
         }

@@ -13,6 +13,7 @@ mod operand;
 mod reg;
 mod runtime;
 mod tag;
+mod thumb1;
 mod traits;
 
 pub use effects::*;

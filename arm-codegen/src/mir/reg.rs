@@ -7,7 +7,7 @@ use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Sub, SubAssign};
 
 use attributor_ir::{Id, define_id};
 
-use crate::target::{Fpu, Target};
+use crate::target::{Fpu, Isa, Target};
 
 define_id! {
     /// The number of a virtual register, dense within its function.
@@ -157,6 +157,11 @@ impl RegSet {
 
     pub const fn with_flags(self) -> RegSet {
         RegSet(self.0 | Self::FLAGS.0)
+    }
+
+    /// The core registers that any instruction of `isa` can name.
+    pub fn general(isa: Isa) -> RegSet {
+        if isa.is_thumb1() { RegSet::LOW } else { RegSet::CORE }
     }
 
     /// The registers that the machine has.

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use crate::encode::Weight;
 use crate::mir::{Callee, Cond, Contract, Inst, Label, Listing, Op, Reg, RegSet, Symbol, SystemOp};
 use crate::plan::Plan;
+use crate::target::Isa;
 
 /// What a branch to a fragment can change: lr, and r12 and the flags if the linker adds a veneer.
 pub const WATCHED: RegSet = RegSet::of(&[Reg::LR, Reg::IP]).with_flags();
@@ -129,6 +130,7 @@ fn role_of(plan: &Plan, listing: &Listing, inst: Inst, contract: Option<Contract
         Op::Address { symbol, .. } if !is_visible(symbol) => Role::Stays,
         Op::Call { callee: Callee::Direct(symbol), .. } | Op::TailCall(symbol) if !is_reachable(symbol) => Role::Stays,
         Op::JumpTo(_) if contract.is_none() => Role::Stays,
+        Op::TailCall(_) if listing.isa == Isa::V6M => Role::Stays,
         Op::Call { .. } => Role::Calls,
         Op::JumpTo(_) | Op::TailCall(_) => Role::Leaves,
         Op::Pop(regs) if regs.units().contains(Reg::PC) => Role::Leaves,
@@ -151,6 +153,8 @@ fn find_live(listing: &Listing, lines: &mut [Line], always: RegSet) {
                 Op::GotoIfZero { target, .. } => at_label[target] | live,
                 Op::TableJump { table, .. } => any_of(&mut listing.tables[table].iter().copied()),
                 Op::JumpTo(_) if line.contract.is_none() => any_of(&mut listing.address_taken.iter().map(|to| to.1)),
+                // It goes through r12.
+                Op::TailCall(_) if listing.isa == Isa::V6M => WATCHED,
                 Op::JumpTo(_) | Op::TailCall(_) => Reg::LR.units(),
                 Op::Pop(regs) if regs.units().contains(Reg::PC) => RegSet::EMPTY,
                 Op::Unreachable => RegSet::EMPTY,

@@ -40,7 +40,7 @@ pub struct Repeat {
 }
 
 pub fn return_bytes(isa: Isa) -> u8 {
-    if isa == Isa::Thumb { 2 } else { 4 }
+    if isa.is_thumb() { 2 } else { 4 }
 }
 
 /// The best comes first: by the bytes saved, then by length, then by the group's place in the sorted positions.
@@ -128,6 +128,8 @@ impl Chooser<'_> {
         let model = run_at(starts[0]);
         let (last, inner) = model.split_last()?;
         let (linkage, steps) = match last.role {
+            // No `b` is certain to reach a fragment, or to lead on from one.
+            Role::Leaves | Role::Calls if self.isa == Isa::V6M => return None,
             Role::Leaves => (Linkage::Jump, 1.0),
             _ if inner.iter().any(|line| line.needs_frame) => return None,
             Role::Calls if !last.inst.effects().reads.contains(Reg::LR) => (Linkage::Thunk, 1.0),
@@ -135,7 +137,7 @@ impl Chooser<'_> {
             _ => (Linkage::Call, 2.0),
         };
         let needs_frame = linkage == Linkage::Jump && model.iter().any(|line| line.needs_frame);
-        let conditional = model.iter().filter(|line| line.inst.cond != Cond::Always && self.isa == Isa::Thumb).count();
+        let conditional = model.iter().filter(|line| line.inst.cond != Cond::Always && self.isa.is_thumb()).count();
         let bytes = model.iter().map(|line| f32::from(line.bytes)).sum::<f32>() + 2.0 * conditional.div_ceil(4) as f32;
         let literals: f32 = model.iter().map(|line| f32::from(line.literal_bytes)).sum();
         let overhead = if literals > 0.0 { literals + POOL_PADDING } else { 0.0 }

@@ -42,8 +42,9 @@ impl Registers {
         let platform = if target.reserves_r9 { Reg::core(9).units() } else { RegSet::EMPTY };
         let is_outlined = function.values.len() >= function.tuning().values_to_keep_lr_free;
         let link = if is_outlined { Reg::LR.units() } else { RegSet::EMPTY };
+        let unnamed = RegSet::CORE - RegSet::general(function.isa);
         let reserved =
-            RegSet::of(&[Reg::SP, Reg::PC]) | platform | link | frame::reserved_registers(function) | scratch;
+            RegSet::of(&[Reg::SP, Reg::PC]) | unnamed | platform | link | frame::reserved_registers(function) | scratch;
         let saved_if_used = match function.needs.kind {
             FrameKind::Exception { .. } => RegSet::ALL,
             _ => RegSet::CALLEE_SAVED | Reg::LR.units(),

@@ -213,16 +213,18 @@ impl<'a> Scan<'a> {
     }
 
     fn inst(&mut self, inst: &Inst, point: Point) {
-        let (need, partner) = match self.function.isa {
-            Isa::Thumb => short_form(&inst.op),
-            Isa::A32 => (Need::Register, None),
-        };
+        let (need, partner) =
+            if self.function.isa == Isa::Thumb { short_form(&inst.op) } else { (Need::Register, None) };
+        let form = self.function.two_address(&inst.op);
+        // The first operand is copied to the result before the second is read.
+        let late = form.and_then(|form| form.second.filter(|&second| !form.commutes && second != form.first));
         let result = inst.op.result();
         let mut has_tie = false;
         self.function.for_each_value(inst, |value, role| {
             let mut found = Use { point, cost: self.cost, need, hint: Hint::None };
             match role {
                 Role::Use if partner == Some(value) => found.hint = result.map_or(Hint::None, Hint::Shorter),
+                Role::Use if late == Some(value) => found.need = Need::LateRegister,
                 Role::Use => {}
                 Role::LateUse => found.need = Need::LateRegister,
                 Role::Tied => has_tie = true,
@@ -240,6 +242,9 @@ impl<'a> Scan<'a> {
         let move_cost = self.function.tuning().tied_move * self.cost;
         if has_tie {
             inst.op.ties().for_each(|(tied, result)| self.relate(tied, result, move_cost));
+        } else if let Some(form) = form {
+            let operands = [Some(form.first), form.second.filter(|_| form.commutes)];
+            operands.into_iter().flatten().for_each(|operand| self.relate(operand, form.dst, move_cost));
         } else if let Op::Select { dst, if_true, if_false, .. } = inst.op {
             for arm in [if_false, if_true] {
                 if let Operand::Reg(arm) = arm {

@@ -107,6 +107,13 @@ impl Rewriter<'_> {
                 *reg = (role == Role::Tied).then(|| results.next()).flatten().unwrap_or(*reg)
             });
         }
+        if let Some(form) = self.function.two_address(&inst.op)
+            && form.first != form.dst
+            && !(form.commutes && form.second == Some(form.dst))
+        {
+            out.push(Op::copy(form.dst, form.first).into());
+            inst.op = inst.op.with_first_operand(form.dst);
+        }
         out.extend(is_wanted.then_some(inst));
     }
 

@@ -83,10 +83,7 @@ impl<'a> Shuffler<'a> {
             };
             if let Some(ready) = pending.iter().position(is_ready) {
                 let each = pending.remove(ready);
-                match (each.from, each.to) {
-                    (Storage::Reg(_), _) | (_, Storage::Reg(_)) => out.push(self.inst(each.from, each.to)),
-                    _ => self.through_register(each, free(each.class), out),
-                }
+                self.transfer(each, || free(each.class), out);
                 self.count_readers(each.from, -1);
                 filled |= each.to.units();
             } else {
@@ -99,12 +96,7 @@ impl<'a> Shuffler<'a> {
                     each.from = to;
                     self.count_readers(to, 1);
                 }
-                match (from, to) {
-                    (Storage::Slot(_), Storage::Slot(_)) => {
-                        self.through_register(Transfer { from, to, class }, None, out)
-                    }
-                    _ => out.push(self.inst(from, to)),
-                }
+                self.transfer(Transfer { from, to, class }, || None, out);
                 if let Storage::Slot(slot) = from {
                     self.readers[slot.index()] = 0;
                 }
@@ -112,7 +104,16 @@ impl<'a> Shuffler<'a> {
         }
     }
 
-    fn through_register(&mut self, transfer: Transfer, spare: Option<Reg>, out: &mut Vec<Inst>) {
+    fn transfer(&mut self, transfer: Transfer, spare: impl Fn() -> Option<Reg>, out: &mut Vec<Inst>) {
+        let is_direct = match (transfer.from, transfer.to) {
+            (Storage::Reg(_), Storage::Reg(_)) => true,
+            (Storage::Reg(reg), _) | (_, Storage::Reg(reg)) => reg.is_low() || !self.function.isa.is_thumb1(),
+            _ => false,
+        };
+        if is_direct {
+            return out.push(self.inst(transfer.from, transfer.to));
+        }
+        let spare = spare();
         let via = Storage::Reg(spare.unwrap_or(Reg::physical(transfer.class, 0)));
         let borrowed = spare.is_none().then(|| Storage::Slot(self.parking_slot(transfer.class)));
         out.extend(borrowed.map(|slot| self.inst(via, slot)));

@@ -132,6 +132,9 @@ impl Combiner<'_> {
 
     /// `reg` as a shifted operand. That takes no time, but in Thumb it takes a long encoding.
     fn shifted(&self, reg: Reg) -> Option<Operand> {
+        if self.function.isa.is_thumb1() {
+            return None;
+        }
         let is_free = self.function.goal == Goal::Speed || self.function.isa == Isa::A32;
         match if is_free { self.definition(reg)? } else { self.sole(reg)? } {
             Op::Mov { src: src @ Operand::Shifted(..), .. } => Some(src),
@@ -232,11 +235,14 @@ impl Combiner<'_> {
         let extend_add = |from, src| self.has_dsp.then_some(Op::ExtendAdd { from, dst, lhs: kept, src, rotate: 0 });
         match (op, self.sole(inner)?) {
             (AluOp::Add | AluOp::Orr, Op::Alu { op: AluOp::And, lhs: base, rhs: Operand::Imm(outside), .. })
-                if let Some(insert) = self.insert_field(dst, base, !outside, kept) =>
+                if !self.function.isa.is_thumb1()
+                    && let Some(insert) = self.insert_field(dst, base, !outside, kept) =>
             {
                 Some(insert)
             }
-            (AluOp::Add | AluOp::Sub, Op::Binary { op: BinaryOp::Mul, lhs, rhs, .. }) => {
+            (AluOp::Add | AluOp::Sub, Op::Binary { op: BinaryOp::Mul, lhs, rhs, .. })
+                if !self.function.isa.is_thumb1() =>
+            {
                 let op = if op == AluOp::Add { MulAccOp::Mla } else { MulAccOp::Mls };
                 self.sole_here(inner).and(Some(Op::MulAcc { op, dst, lhs, rhs, acc: kept }))
             }

@@ -2,20 +2,23 @@
 
 mod anchors;
 mod blocks;
+mod branches;
 mod bytes;
 mod combine;
 mod constants;
 mod dead;
+mod flags;
 mod immediates;
 mod loads;
 mod params;
 mod returned;
 mod sink;
 mod strength;
+mod thumb1;
 
 use crate::error::Result;
 use crate::flow::{Cfg, Dominators, Loops, estimate_frequencies};
-use crate::mir::{Function, Inst, Label, Phase};
+use crate::mir::{Class, Function, Inst, Label, Op, Origin, Phase, Reg};
 use crate::target::Target;
 use crate::verify::Passes;
 
@@ -28,8 +31,8 @@ pub fn optimise(mut passes: Passes, target: &Target) -> Result<Cfg> {
     passes.run("removing dead values", |function| dead::remove(function, &cfg))?;
     passes.run("straightening blocks", |function| blocks::straighten(function, &cfg))?;
 
-    let (cfg, loops) = (Cfg::of(passes.function), Loops::of(&*passes.function));
-    let dominators = Dominators::of(&*passes.function);
+    let (mut cfg, mut loops) = (Cfg::of(passes.function), Loops::of(&*passes.function));
+    let mut dominators = Dominators::of(&*passes.function);
     estimate_frequencies(passes.function, &cfg, &loops);
     passes.run("forwarding returned arguments", |function| returned::forward(function, &cfg, &dominators))?;
     passes.run("combining", |function| combine::combine(function, &cfg, target.has_dsp))?;
@@ -42,8 +45,20 @@ pub fn optimise(mut passes: Passes, target: &Target) -> Result<Cfg> {
     if passes.function.counts_bytes() {
         passes.run("placing anchors", |function| anchors::place(function, &cfg, &dominators))?;
     }
-    passes.run("legalising immediates", |function| immediates::legalise(function, &cfg))?;
+    let is_thumb1 = passes.function.isa.is_thumb1();
+    if is_thumb1 {
+        if passes.run("branching for selections", |function| branches::replace_selections(function, &cfg))? {
+            (cfg, loops) = (Cfg::of(passes.function), Loops::of(&*passes.function));
+            dominators = Dominators::of(&*passes.function);
+        }
+        passes.run("narrowing operations", |function| thumb1::legalise(function, &cfg))?;
+    } else {
+        passes.run("legalising immediates", |function| immediates::legalise(function, &cfg))?;
+    }
     passes.run("sinking values", |function| sink::sink(function, &cfg))?;
+    if is_thumb1 {
+        passes.run("protecting the flags", |function| flags::protect(function, &cfg))?;
+    }
     passes.phase = Phase::Legalised;
     passes.run("placing constants", |function| constants::place(function, &cfg, &loops, &dominators))?;
     Ok(cfg)
@@ -62,4 +77,9 @@ fn insert_all(function: &mut Function, mut additions: Vec<(Position, Inst)>) {
             insts.extend(due.iter().map(|&(_, inst)| inst).chain([old]));
         }
     }
+}
+
+/// A new value for an integer constant.
+fn integer(function: &mut Function, value: u32) -> Reg {
+    function.new_value(Class::Core, Origin::Constant(Op::Const { dst: Reg::R0, value }))
 }

@@ -35,10 +35,26 @@ const PROCESSORS: &[Processor] = &[
     Processor { name: "cortex-a12", arch: Arch::V7A, features: VIRTUALISED, fpu: "+vfp4" },
     Processor { name: "cortex-a15", arch: Arch::V7A, features: VIRTUALISED, fpu: "+vfp4" },
     Processor { name: "cortex-a17", arch: Arch::V7A, features: VIRTUALISED, fpu: "+vfp4" },
+    Processor { name: "cortex-a32", arch: Arch::V8A, features: &["+crc"], fpu: "+fp-armv8" },
+    Processor { name: "cortex-a35", arch: Arch::V8A, features: &["+crc"], fpu: "+fp-armv8" },
+    Processor { name: "cortex-a53", arch: Arch::V8A, features: &["+crc"], fpu: "+fp-armv8" },
+    Processor { name: "cortex-a55", arch: Arch::V8A, features: &["+crc"], fpu: "+fp-armv8" },
+    Processor { name: "cortex-a57", arch: Arch::V8A, features: &["+crc"], fpu: "+fp-armv8" },
+    Processor { name: "cortex-a72", arch: Arch::V8A, features: &["+crc"], fpu: "+fp-armv8" },
+    Processor { name: "cortex-a73", arch: Arch::V8A, features: &["+crc"], fpu: "+fp-armv8" },
+    Processor { name: "cortex-r4", arch: Arch::V7R, features: &[], fpu: "-fpregs" },
+    Processor { name: "cortex-r4f", arch: Arch::V7R, features: &[], fpu: "+vfp3d16" },
+    Processor { name: "cortex-r5", arch: Arch::V7R, features: &["+hwdiv-arm"], fpu: "+vfp3d16sp" },
+    Processor { name: "cortex-m0", arch: Arch::V6M, features: &[], fpu: "-fpregs" },
+    Processor { name: "cortex-m0plus", arch: Arch::V6M, features: &[], fpu: "-fpregs" },
+    Processor { name: "cortex-m1", arch: Arch::V6M, features: &[], fpu: "-fpregs" },
     Processor { name: "cortex-m3", arch: Arch::V7M, features: &[], fpu: "-fpregs" },
     Processor { name: "cortex-m4", arch: Arch::V7EM, features: &[], fpu: "+vfp4d16sp" },
     Processor { name: "cortex-m7", arch: Arch::V7EM, features: &[], fpu: "+fp-armv8d16sp" },
+    Processor { name: "cortex-m23", arch: Arch::V8MBase, features: &[], fpu: "-fpregs" },
     Processor { name: "cortex-m33", arch: Arch::V8MMain, features: &["+dsp"], fpu: "+fp-armv8d16sp" },
+    Processor { name: "cortex-m55", arch: Arch::V81MMain, features: &["+dsp"], fpu: "+fp-armv8d16" },
+    Processor { name: "cortex-m85", arch: Arch::V81MMain, features: &["+dsp"], fpu: "+fp-armv8d16" },
 ];
 
 impl Processor {
@@ -64,7 +80,7 @@ pub struct Hardware {
 }
 
 bitflags::bitflags! {
-    /// Parts of ARMv7-A that only assembly uses.
+    /// Parts that only assembly uses.
     #[derive(Clone, Copy, Debug)]
     pub struct Extensions: u8 {
         /// `smc`
@@ -73,6 +89,10 @@ bitflags::bitflags! {
         const VIRTUALISATION = 2;
         /// `pldw`
         const MULTIPROCESSING = 4;
+        const CRC = 8;
+        const CRYPTO = 16;
+        const MVE = 32;
+        const MVE_FLOAT = 64;
     }
 }
 
@@ -84,19 +104,24 @@ impl Hardware {
             has_doubles: false,
             has_upper_doubles: false,
             has_neon: false,
-            has_dsp: matches!(arch, Arch::V7A | Arch::V7EM),
+            has_dsp: !arch.is_microcontroller() || arch == Arch::V7EM,
             divides_in_a32: false,
-            divides_in_thumb: arch != Arch::V7A,
+            divides_in_thumb: !matches!(arch, Arch::V7A | Arch::V6M),
             extensions: Extensions::empty(),
         };
+        if arch == Arch::V8A {
+            hardware.apply("+armv7ve");
+        }
         processor.iter().flat_map(|processor| processor.features).for_each(|feature| hardware.apply(feature));
         if float_abi == FloatAbi::Hard {
             hardware.apply(match (processor, arch) {
                 (Some(processor), _) => processor.fpu,
                 (None, Arch::V7A) => "+vfp3d16",
-                (None, Arch::V7M) => "-fpregs",
+                (None, Arch::V8A) => "+fp-armv8",
+                (None, Arch::V7R) => "+vfp3d16sp",
+                (None, Arch::V6M | Arch::V7M | Arch::V8MBase) => "-fpregs",
                 (None, Arch::V7EM) => "+vfp4d16sp",
-                (None, Arch::V8MMain) => "+fp-armv8d16sp",
+                (None, Arch::V8MMain | Arch::V81MMain) => "+fp-armv8d16sp",
             });
         }
         hardware
@@ -120,6 +145,11 @@ impl Hardware {
             "hwdiv-arm" => self.divides_in_a32 = is_on,
             "trustzone" => self.extensions.set(Extensions::SECURITY, is_on),
             "mp" => self.extensions.set(Extensions::MULTIPROCESSING, is_on),
+            "crc" => self.extensions.set(Extensions::CRC, is_on),
+            "aes" | "sha2" | "crypto" => self.extensions.set(Extensions::CRYPTO, is_on),
+            "mve" if !is_on => self.extensions -= Extensions::MVE | Extensions::MVE_FLOAT,
+            "mve" => self.extensions |= Extensions::MVE,
+            "mve.fp" if is_on => self.extensions |= Extensions::MVE | Extensions::MVE_FLOAT,
             "virtualization" if is_on => {
                 self.extensions |= Extensions::VIRTUALISATION;
                 (self.divides_in_a32, self.divides_in_thumb) = (true, true);

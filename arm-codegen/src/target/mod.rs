@@ -21,16 +21,52 @@ use crate::{Error, Options};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Isa {
     A32,
+    /// Thumb-2.
     Thumb,
+    /// The 16-bit instructions without `it` and `cbz`, and of the 32-bit ones only `bl` and the barriers.
+    V6M,
+    /// Also `b.w`, `cbz`, `movw`, division and exclusive accesses.
+    V8MBase,
+}
+
+impl Isa {
+    pub fn is_thumb(self) -> bool {
+        self != Isa::A32
+    }
+
+    /// Whether computing takes 16-bit instructions, which name r0-r7, have no conditions, and mostly set the flags.
+    pub fn is_thumb1(self) -> bool {
+        matches!(self, Isa::V6M | Isa::V8MBase)
+    }
 }
 
 /// An architecture profile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arch {
     V7A,
+    V8A,
+    V7R,
+    V6M,
     V7M,
     V7EM,
+    V8MBase,
     V8MMain,
+    V81MMain,
+}
+
+impl Arch {
+    /// Whether this is a Cortex-M, which has no A32.
+    pub fn is_microcontroller(self) -> bool {
+        !matches!(self, Arch::V7A | Arch::V8A | Arch::V7R)
+    }
+
+    fn thumb(self) -> Isa {
+        match self {
+            Arch::V6M => Isa::V6M,
+            Arch::V8MBase => Isa::V8MBase,
+            _ => Isa::Thumb,
+        }
+    }
 }
 
 /// Which precisions the hardware computes in. With any FPU, d0-d15 can be loaded, stored and moved to core registers.
@@ -83,6 +119,8 @@ pub struct Target {
     pub reserves_r9: bool,
     /// Whether Advanced SIMD exists. Only inline assembly uses it.
     pub has_neon: bool,
+    /// Whether the M-profile vector extension exists. Only inline assembly uses it.
+    pub has_mve: bool,
     /// Whether d16-d31 exist. Only inline assembly uses them.
     pub has_upper_doubles: bool,
     pub fpu_version: FpuVersion,
@@ -107,8 +145,8 @@ impl Target {
         let own_triple = module.triple().and_then(|name| Triple::parse(name).ok());
         let processor = options.cpu.as_deref().map(Processor::named).transpose()?;
         let arch = processor.map(|processor| processor.arch).or(triple.arch).unwrap_or(Arch::V7A);
-        if arch != Arch::V7A && triple.os == Os::Linux {
-            return Err(Error::new(format!("`{name}` needs an ARMv7-A processor")));
+        if !matches!(arch, Arch::V7A | Arch::V8A) && triple.os == Os::Linux {
+            return Err(Error::new(format!("`{name}` needs a Cortex-A processor")));
         }
         let is_retargeted = processor.is_some()
             || own_triple.is_some_and(|own| (own.arch.unwrap_or(Arch::V7A), own.float_abi) != (arch, triple.float_abi));
@@ -130,10 +168,10 @@ impl Target {
             Some(own) => (own != triple.float_abi).then_some(ForeignAbi::Arm(own)),
             None => Some(ForeignAbi::OtherArchitecture),
         });
-        let default_isa = if arch == Arch::V7A { triple.isa } else { Isa::Thumb };
+        let default_isa = if arch.is_microcontroller() { arch.thumb() } else { triple.isa };
         let usual_isa = own_triple.map_or(default_isa, |own| own.isa);
         let isa_of = |function| match chosen_isa(module, function) {
-            Some(isa) if arch == Arch::V7A && isa != usual_isa => isa,
+            Some(isa) if !arch.is_microcontroller() && isa != usual_isa => isa,
             _ => default_isa,
         };
         Ok(Target {
@@ -146,10 +184,12 @@ impl Target {
             default_isa,
             has_dsp: hardware.has_dsp,
             has_fused_multiply_add: hardware.fpu_version >= FpuVersion::V4,
-            has_thread_register: arch == Arch::V7A && (is_thread_register_implied || any_has("+read-tp-tpidruro")),
-            allows_unaligned: !any_has("+strict-align"),
+            has_thread_register: !arch.is_microcontroller()
+                && (is_thread_register_implied || any_has("+read-tp-tpidruro")),
+            allows_unaligned: !any_has("+strict-align") && !default_isa.is_thumb1(),
             reserves_r9: any_has("+reserve-r9"),
             has_neon: hardware.has_neon,
+            has_mve: hardware.extensions.contains(Extensions::MVE),
             has_upper_doubles: hardware.has_upper_doubles,
             fpu_version: hardware.fpu_version,
             richest: described.into_iter().fold(hardware, Hardware::union),
@@ -244,7 +284,8 @@ fn described_hardware(
         check_architecture(attrs, triple).map_err(|error| error.within(&module[function]))?;
         let processor = cpu.and_then(|name| Processor::named(name).ok()).filter(|processor| processor.arch == arch);
         let mut hardware = Hardware::baseline(arch, processor, triple.float_abi);
-        features(attrs).for_each(|feature| hardware.apply(feature));
+        // The smallest architectures have no optional parts.
+        features(attrs).filter(|_| !arch.thumb().is_thumb1()).for_each(|feature| hardware.apply(feature));
         if attrs.string("use-soft-float") == Some("true") || has_feature(attrs, "+soft-float") {
             hardware.apply("-fpregs");
         }

@@ -23,6 +23,12 @@ fn a_triple_alone_gives_the_least_hardware() {
         ("armv7a-linux-gnueabihf", Arch::V7A, Fpu::Double, Isa::A32, false),
         ("thumbv7-unknown-linux-gnueabi", Arch::V7A, Fpu::None, Isa::Thumb, false),
         ("armv7a--none-eabi", Arch::V7A, Fpu::None, Isa::A32, false),
+        ("armv8a-linux-gnueabihf", Arch::V8A, Fpu::Double, Isa::A32, true),
+        ("armv7r-none-eabi", Arch::V7R, Fpu::None, Isa::A32, false),
+        ("thumbv7r-none-eabi", Arch::V7R, Fpu::None, Isa::Thumb, true),
+        ("thumbv6m-none-eabi", Arch::V6M, Fpu::None, Isa::V6M, false),
+        ("thumbv8m.base-none-eabi", Arch::V8MBase, Fpu::None, Isa::V8MBase, true),
+        ("thumbv8.1m.main-none-eabihf", Arch::V81MMain, Fpu::SingleOnly, Isa::Thumb, true),
         ("thumbv7m-none-eabi", Arch::V7M, Fpu::None, Isa::Thumb, true),
         ("thumbv7em-none-eabihf", Arch::V7EM, Fpu::SingleOnly, Isa::Thumb, true),
         ("armv8m.main-none-eabihf", Arch::V8MMain, Fpu::SingleOnly, Isa::Thumb, true),
@@ -61,14 +67,14 @@ fn a_new_triple_moves_only_the_functions_that_made_no_choice() {
 
 #[test]
 fn refuses_what_would_not_run() {
-    for triple in ["x86_64-unknown-linux-gnu", "thumbv6m-none-eabi", "armebv7-none-eabi", "armv7-apple-ios", "arm"] {
+    for triple in ["x86_64-unknown-linux-gnu", "thumbv5te-none-eabi", "armebv7-none-eabi", "armv7-apple-ios", "arm"] {
         assert!(refusal(&module(triple, &[]), Options::default()).contains(triple));
     }
     let old = module("arm-unknown-linux-gnueabihf", &[r#""target-features"="+v6,+vfp2""#]);
     assert!(refusal(&old, Options::default()).contains("+v6"));
     let hard = module("thumbv7em-none-eabihf", &[]);
     assert!(refusal(&hard, Options::default().cpu("cortex-m3")).contains("has none"));
-    assert!(refusal(&hard, Options::default().cpu("cortex-m0")).contains("cortex-m33"));
+    assert!(refusal(&hard, Options::default().cpu("arm7tdmi")).contains("cortex-m33"));
     let wide = Module::parse("target datalayout = \"e-p:64:64\"").unwrap();
     assert!(refusal(&wide, Options::default().target("armv7a-none-eabi")).contains("datalayout"));
 }

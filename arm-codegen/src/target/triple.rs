@@ -17,8 +17,9 @@ impl Triple {
     pub fn parse(name: &str) -> Result<Triple, Error> {
         Triple::supported(name).ok_or_else(|| {
             Error::new(format!(
-                "the target `{name}` is not supported; the targets are armv7a or thumbv7a with -linux-gnueabi[hf], \
-                 -linux-musleabi[hf] or -none-eabi[hf], and thumbv7m, thumbv7em or thumbv8m.main with -none-eabi[hf]"
+                "the target `{name}` is not supported; the targets are armv7a, thumbv7a, armv8a or thumbv8a with \
+                 -linux-gnueabi[hf], -linux-musleabi[hf] or -none-eabi[hf], and armv7r, thumbv7r, thumbv6m, thumbv7m, \
+                 thumbv7em, thumbv8m.base, thumbv8m.main or thumbv8.1m.main with -none-eabi[hf]"
             ))
         })
     }
@@ -33,6 +34,11 @@ impl Triple {
         let arch = match version {
             "" => None,
             "v7" | "v7a" | "v7l" | "v7hl" | "v7ve" | "v7neon" => Some(Arch::V7A),
+            "v8" | "v8a" | "v8l" | "v8.1a" | "v8.2a" => Some(Arch::V8A),
+            "v7r" => Some(Arch::V7R),
+            "v6m" | "v6sm" => Some(Arch::V6M),
+            "v8m.base" => Some(Arch::V8MBase),
+            "v8.1m.main" => Some(Arch::V81MMain),
             "v7m" => Some(Arch::V7M),
             "v7em" => Some(Arch::V7EM),
             "v8m.main" => Some(Arch::V8MMain),

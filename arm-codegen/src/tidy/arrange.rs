@@ -11,6 +11,7 @@ use attributor_ir::IdVec;
 use crate::encode::Weight;
 use crate::flow::Cfg;
 use crate::mir::{CompareOp, Cond, Function, Label, Op, Operand};
+use crate::target::Isa;
 
 const MOST_ROUNDS: usize = 2;
 /// How many times the cost of a block may be taken, for each block that there is.
@@ -89,7 +90,10 @@ pub fn arrange(function: &mut Function, cfg: &Cfg, order: Vec<Label>) -> Vec<Lab
 fn measure(function: &Function, label: Label) -> (Exit, i32) {
     let block = &function.blocks[label];
     let exit = match (block.terminator(), block.insts.iter().nth_back(1)) {
-        (Op::Branch(Cond::Eq | Cond::Ne), Some(test)) if matches!(test.op, Op::Compare { op: CompareOp::Cmp, lhs, rhs: Operand::Imm(0) } if lhs.is_low()) => {
+        (Op::Branch(Cond::Eq | Cond::Ne), Some(test))
+            if matches!(test.op, Op::Compare { op: CompareOp::Cmp, lhs, rhs: Operand::Imm(0) } if lhs.is_low())
+                && function.isa != Isa::V6M =>
+        {
             Exit::ZeroTest
         }
         (Op::Branch(_), _) => Exit::Branch,
@@ -165,7 +169,9 @@ impl Arranger<'_> {
         let taking = |taken: usize| {
             let (bytes, delay) = match (self.blocks[label].0, distances[taken].unwrap_or(0)) {
                 (Exit::ZeroTest, 0..=124) | (Exit::Branch, -252..=250) => (2, 0.0),
-                (Exit::ZeroTest, distance) => (if distance.abs() < 2000 { 4 } else { 6 }, self.delay(label, taken)),
+                (exit, distance) if exit == Exit::ZeroTest || self.function.isa.is_thumb1() => {
+                    (if distance.abs() < 2000 { 4 } else { 6 }, self.delay(label, taken))
+                }
                 _ => (4, 0.0),
             };
             let onward = self.jump_cost(label, 1 - taken, distances[1 - taken]);

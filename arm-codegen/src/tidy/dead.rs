@@ -2,6 +2,7 @@
 
 use attributor_ir::IdVec;
 
+use crate::encode::is_available;
 use crate::flow::{Cfg, Liveness};
 use crate::mir::{Address, Cond, Flags, Function, Inst, Op, Reg, RegSet, Role, SlotId, SlotKind};
 
@@ -55,6 +56,7 @@ fn absorb_copy(function: &Function, earlier: &mut [Inst], copy: &Inst, live_afte
         if effects.writes.overlaps(src) {
             let mut is_free = maker.cond == Cond::Always && maker.op.result() == Some(src);
             maker.op.for_each_reg(|reg, role| is_free &= role == Role::Use || (role == Role::Def && reg == src));
+            is_free &= is_available(Inst { op: maker.op.with_result(dst), ..*maker }, function.isa);
             if is_free {
                 maker.op = maker.op.with_result(dst);
             }

@@ -14,7 +14,7 @@ pub fn simplify(function: &mut Function, cfg: &Cfg, liveness: &Liveness) {
     for &label in &cfg.order {
         let mut live = liveness.live_out(function, label);
         let mut insts = std::mem::take(&mut function.blocks[label].insts);
-        if function.isa == Isa::Thumb {
+        if function.isa.is_thumb() {
             sink_comparison(function, &mut insts);
         }
         // The conditions that are asked of the flags from here on, a bit for each.
@@ -103,11 +103,12 @@ fn reuse_earlier(function: &Function, earlier: &mut [Inst], comparison: Op, aske
             inst.flags = Flags::Set;
             return true;
         }
-        let is_costly = function.isa == Isa::Thumb
+        let is_costly = function.isa.is_thumb()
             && matches!(inst.op, Op::Alu { .. } | Op::Const { .. } | Op::Mov { src: Operand::Shifted(..), .. });
         budget -= 1;
         if budget == 0
             || is_costly
+            || function.spoils_flags(inst)
             || effects.writes.intersects(operands)
             || (effects.reads | effects.writes).intersects(RegSet::FLAGS)
         {

@@ -57,7 +57,7 @@ pub fn after_frame(passes: &mut Passes, cfg: Cfg, arch: Arch) -> Result<(Cfg, Ve
     let mut cfg = simplify_branches(passes, Some(cfg))?;
     passes.run("simplifying selections", |function| selects::simplify(function, &cfg))?;
     passes.run("pairing accesses", |function| pairs::merge(function, &cfg, arch))?;
-    if passes.run("if-conversion", |function| predicate::convert(function, &cfg))? {
+    if !passes.function.isa.is_thumb1() && passes.run("if-conversion", |function| predicate::convert(function, &cfg))? {
         cfg = simplify_branches(passes, None)?;
     }
     let mut order = layout::layout(passes.function, &cfg);

@@ -27,6 +27,8 @@ pub fn sink(function: &mut Function, cfg: &Cfg, liveness: &mut Liveness) {
             let inst = function.blocks[label].insts[index];
             let effects = function.effects(&inst);
             let is_free = is_mobile(&inst)
+                && !(function.spoils_flags(&inst)
+                    && sides.iter().any(|&side| liveness.live_in[side].intersects(RegSet::FLAGS)))
                 && !effects.writes.intersects(read_later | written_later)
                 && !effects.reads.intersects(written_later);
             let reader = match sides.map(|side| liveness.live_in[side].intersects(effects.writes)) {
@@ -81,7 +83,10 @@ fn hoist_side(function: &mut Function, cfg: &Cfg, liveness: &mut Liveness, label
             && !function.effects(test).reads.intersects(written)
     };
     let position = if block.insts[..end].last().is_some_and(is_independent) { end - 1 } else { end };
-    if position == end && function.goal == Goal::Size && moves.iter().any(|inst| inst.op.as_copy().is_none()) {
+    if position == end
+        && (function.goal == Goal::Size || function.isa.is_thumb1())
+        && moves.iter().any(|inst| inst.op.as_copy().is_none())
+    {
         return false;
     }
     let count = moves.len();

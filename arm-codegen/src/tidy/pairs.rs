@@ -121,7 +121,10 @@ fn best_instruction<'r>(
         let count = 1 + run[start..].windows(2).take_while(|pair| adjoin(pair) && pair[0].data < pair[1].data).count();
         let regs: RegSet = run[start..start + count].iter().map(|word| word.data).collect();
         let is_short_load = first.is_load && regs.contains(base) && (regs - RegSet::LOW).is_empty();
-        if count > 1 && own < start + count && (is_short_load || is_gain(&run[start..start + count])) {
+        if count > 1
+            && own < start + count
+            && (is_short_load || !function.isa.is_thumb1() && is_gain(&run[start..start + count]))
+        {
             let regs = regs.core_list();
             let op = if first.is_load {
                 Op::LoadMultiple { regs, base, update: false }

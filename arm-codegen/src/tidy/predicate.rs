@@ -57,8 +57,8 @@ fn plan(function: &Function, cfg: &Cfg, label: Label) -> Option<(Vec<Inst>, Labe
         None => !cfg.is_back_edge(label, targets[1 - index]),
     });
     let is_gain = |&(index, side): &(usize, &Side)| match (function.goal, function.isa) {
-        (Goal::Size, Isa::Thumb) => false,
         (Goal::Size, Isa::A32) => cfg.incoming[targets[index]].len() == 1 || size(function, side.code) == 1,
+        (Goal::Size, _) => false,
         (Goal::Speed, _) => wasted(index, side) <= allowance,
     };
     let (index, side) = triangles.find(is_gain)?;

@@ -5,10 +5,12 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::encode::is_available;
 use crate::flow::Cfg;
 use crate::mir::{
     Address, Class, CompareOp, Cond, Flags, Function, Inst, Label, Op, Operand, Reg, RegSet, Role, SlotId, SlotKind,
 };
+use crate::target::Isa;
 
 /// The number of a value. A double register holds two.
 type Number = u32;
@@ -135,7 +137,16 @@ impl Tracker {
 
     /// Runs `inst`, which may be improved, and returns whether it is needed.
     fn step(&mut self, function: &Function, inst: &mut Inst) -> bool {
+        let original = *inst;
         self.use_originals(inst);
+        if *inst != original && !is_available(*inst, function.isa) {
+            *inst = original;
+        }
+        // In Thumb-1, comparing again is no dearer than a constant that keeps the flags.
+        let is_constant = matches!(inst.op, Op::Const { .. } | Op::SlotAddress { .. });
+        if function.spoils_flags(inst) || (is_constant && function.isa.is_thumb1()) {
+            self.state.compared = None;
+        }
         let is_spill = |slot: SlotId| function.slots[slot].kind == SlotKind::Spill;
         let (dst, value) = match inst.op {
             _ if inst.cond != Cond::Always || inst.flags == Flags::Set => return self.run(function, inst),
@@ -187,7 +198,7 @@ impl Tracker {
                 let operands = Some([self.state.value(lhs), rhs]);
                 // A comparison with zero is better kept: it costs nothing in a `cbz`, and leaves the flags free.
                 let is_free = matches!(inst.op, Op::Compare { rhs: Operand::Imm(0), .. })
-                    && function.isa == crate::target::Isa::Thumb;
+                    && matches!(function.isa, Isa::Thumb | Isa::V8MBase);
                 return std::mem::replace(&mut self.state.compared, operands) != operands || is_free;
             }
             _ => return self.run(function, inst),

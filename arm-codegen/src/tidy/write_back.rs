@@ -1,5 +1,6 @@
 //! Folds a pointer's step into a neighbouring access through it.
 
+use crate::encode::is_available;
 use crate::flow::Cfg;
 use crate::mir::{Address, AluOp, Cond, Flags, Function, Inst, Op, Operand, Reg, Step};
 
@@ -46,7 +47,8 @@ fn as_step(inst: &Inst) -> Option<(Reg, i32)> {
 
 /// Makes `access` step `base` by `amount`, of which it has so far seen `moved`.
 fn merge(function: &Function, access: &mut Inst, base: Reg, amount: i32, moved: i32) -> bool {
-    let (Op::Load { width, dst: data, address, .. } | Op::Store { width, src: data, address, .. }) = &mut access.op
+    let mut merged = *access;
+    let (Op::Load { width, dst: data, address, .. } | Op::Store { width, src: data, address, .. }) = &mut merged.op
     else {
         return false;
     };
@@ -57,5 +59,5 @@ fn merge(function: &Function, access: &mut Inst, base: Reg, amount: i32, moved: 
         _ => return false,
     };
     *address = Address::Update { base, updated: base, offset: amount as i16, step };
-    true
+    is_available(merged, function.isa).then(|| *access = merged).is_some()
 }

@@ -15,6 +15,8 @@ const HELPER: Reg = Reg::core(4);
 
 /// `existing` are the registers that the machine has.
 pub fn audit(function: &mut Function, cfg: &Cfg, existing: RegSet) {
+    // Thumb-1 keeps no value in a high register, and cannot load one.
+    let (existing, scratch) = if function.isa.is_thumb1() { (RegSet::LOW, HELPER) } else { (existing, Reg::LR) };
     let slot = function.slots.push(Slot { kind: SlotKind::Local, size: 4 * RegSet::UNIT_COUNT as u32, align: 4 });
     let trap = function
         .blocks
@@ -30,18 +32,17 @@ pub fn audit(function: &mut Function, cfg: &Cfg, existing: RegSet) {
                 continue;
             };
             let kept = (RegSet::CALLER_SAVED & existing) - site.clobbers - site.output_regs();
-            if kept.is_empty() {
-                code.push(inst);
-            } else {
-                code.extend(each_unit(kept | HELPER.units()).map(|reg| store(slot, reg)));
-                code.push(inst);
-                compare(slot, kept, &mut code);
+            code.extend(each_unit(kept | HELPER.units()).filter(|_| !kept.is_empty()).map(|reg| store(slot, reg)));
+            code.push(inst);
+            for reg in each_unit(kept) {
+                compare(slot, reg, scratch, &mut code);
                 let rest = function.blocks.push(Block::default());
                 let edges = [Edge::to(rest), Edge::to(trap).weighing(0.0)].into_iter().collect();
                 function.blocks[label] =
                     Block { params: Vec::new(), insts: std::mem::take(&mut code), edges, frequency };
                 label = rest;
             }
+            code.extend((!kept.is_empty()).then(|| load(slot, HELPER, HELPER)));
             trash(&site, existing, &mut code);
         }
         function.blocks[label] = Block { params: Vec::new(), insts: code, edges, frequency };
@@ -60,24 +61,20 @@ fn store(slot: SlotId, src: Reg) -> Inst {
     Op::Store { width: Width::of(src.class()), src, address: home(slot, src), access: Access::Exact }.into()
 }
 
-/// Ends a block with a branch that is taken if all of `kept` is as it was stored.
-fn compare(slot: SlotId, kept: RegSet, code: &mut Vec<Inst>) {
-    let load =
-        |dst, from| Inst::from(Op::Load { width: Width::Word, dst, address: home(slot, from), access: Access::Exact });
-    let mut cond = Cond::Always;
-    for reg in each_unit(kept) {
-        let now = if reg.class() == Class::Core { reg } else { HELPER };
-        code.extend((now != reg).then(|| Inst::from(Op::FloatMove { dst: now, src: reg })));
-        code.push(load(Reg::LR, reg));
-        code.push(Inst::from(Op::Compare { op: CompareOp::Cmp, lhs: Reg::LR, rhs: Operand::Reg(now) }).when(cond));
-        cond = Cond::Eq;
-    }
-    code.extend([load(HELPER, HELPER), Op::Branch(Cond::Eq).into()]);
+fn load(slot: SlotId, dst: Reg, from: Reg) -> Inst {
+    Op::Load { width: Width::Word, dst, address: home(slot, from), access: Access::Exact }.into()
+}
+
+/// Ends a block with a branch that is taken if `reg` is as it was stored.
+fn compare(slot: SlotId, reg: Reg, scratch: Reg, code: &mut Vec<Inst>) {
+    let now = if reg.class() == Class::Core { reg } else { HELPER };
+    code.extend((now != reg).then(|| Inst::from(Op::FloatMove { dst: now, src: reg })));
+    let comparison = Op::Compare { op: CompareOp::Cmp, lhs: scratch, rhs: Operand::Reg(now) };
+    code.extend([load(slot, scratch, reg), comparison.into(), Op::Branch(Cond::Eq).into()]);
 }
 
 fn trash(site: &Site, existing: RegSet, code: &mut Vec<Inst>) {
-    code.push(Op::Const { dst: Reg::LR, value: RUBBISH }.into());
-    let given_up = (site.clobbers & existing) - site.output_regs() - Reg::LR.units();
-    code.extend(given_up.regs(Class::Core).map(|dst| Inst::from(Op::copy(dst, Reg::LR))));
+    let given_up = ((site.clobbers | Reg::LR.units()) & existing) - site.output_regs();
+    code.extend(given_up.regs(Class::Core).map(|dst| Inst::from(Op::Const { dst, value: RUBBISH })));
     code.extend(given_up.regs(Class::Single).map(|dst| Inst::from(Op::FloatMove { dst, src: Reg::LR })));
 }

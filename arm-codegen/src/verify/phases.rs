@@ -2,6 +2,7 @@
 
 use attributor_ir::{Id, IdVec};
 
+use crate::encode::is_available;
 use crate::flow::{Cfg, Dominators};
 use crate::mir::{
     Address, Block, CallExit, Cond, Function, Inst, Label, Op, Operand, Origin, Phase, Reg, Role, SiteKind, VReg,
@@ -75,10 +76,11 @@ fn check_operands(function: &Function, inst: &Inst, phase: Phase) -> Result<(), 
         has_allocated |= reg.as_virtual().is_none() && reg != Reg::SP && reg != frame_pointer;
     });
     let (is_encodable, has_slot) = match inst.op {
+        Op::Alu { lhs: Reg::SP, .. } if isa.is_thumb1() => (is_available(*inst, isa), false),
         Op::Alu { op, rhs: Operand::Imm(value), .. } => (isa.fits_alu(op, value), false),
         Op::Compare { rhs: Operand::Imm(value), .. } => (isa.fits_modified(value), false),
         Op::Load { width, address, .. } | Op::Store { width, address, .. } => match address {
-            Address::Offset { offset, .. } => (isa.fits_offset(width, offset), false),
+            Address::Offset { base, offset } => (isa.fits_offset_from(base, width, offset), false),
             Address::Indexed { shift, .. } => (isa.fits_index(width, shift), false),
             Address::Update { offset, .. } => (isa.fits_update(width, offset.into()), false),
             Address::Slot { .. } => (true, true),

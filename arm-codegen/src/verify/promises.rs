@@ -16,8 +16,8 @@ use attributor_ir::{GlobalId, Id, IdVec};
 use crate::Error;
 use crate::error::Result;
 use crate::mir::{
-    AluOp, Callee, Cond, Contract, DoubleRun, FragmentId, FrameKind, Inst, Label, Listing, Op, Operand, Phase, Reg,
-    RegSet, Runtime, Symbol, SystemOp,
+    Address, AluOp, Callee, Cond, Contract, DoubleRun, FragmentId, FrameKind, Inst, Label, Listing, Op, Operand, Phase,
+    Reg, RegSet, Runtime, Symbol, SystemOp, Width,
 };
 use crate::plan::Plan;
 
@@ -29,6 +29,7 @@ enum Value {
     Entry(u8),
     /// sp on entry, plus so many bytes.
     Stack(i32),
+    Integer(u32),
     /// The way back from a fragment.
     Link,
     Unknown,
@@ -98,11 +99,16 @@ impl State {
         }
     }
 
+    /// What was pushed at `distance` from sp.
+    fn word_at(&self, distance: i32) -> Value {
+        let address = self.plus(Reg::SP, distance);
+        let word = self.pushed.iter().find(|&&(offset, _)| Value::Stack(offset) == address);
+        word.map_or(Value::Unknown, |&(_, value)| value)
+    }
+
     fn pop(&mut self, regs: RegSet, words: u32) {
         for (distance, unit) in (0..).step_by(4).zip(regs.unit_indices()) {
-            let address = self.plus(Reg::SP, distance);
-            let word = self.pushed.iter().find(|&&(offset, _)| Value::Stack(offset) == address);
-            self.units[unit] = word.map_or(Value::Unknown, |&(_, value)| value);
+            self.units[unit] = self.word_at(distance);
         }
         self.overwrite(self.units[SP], 4 * words);
         self.units[SP] = self.plus(Reg::SP, 4 * words.cast_signed());
@@ -121,6 +127,16 @@ impl State {
             Op::Alu { op: op @ (AluOp::Add | AluOp::Sub), dst, lhs, rhs: Operand::Imm(amount) } => {
                 let amount = if op == AluOp::Add { amount } else { amount.wrapping_neg() };
                 result = Some((dst, self.plus(lhs, amount.cast_signed())));
+            }
+            // Thumb-1 moves sp far by a register, and restores lr through one.
+            Op::Const { dst, value } => result = Some((dst, Value::Integer(value))),
+            Op::Alu { op: AluOp::Add, dst, lhs, rhs: Operand::Reg(rhs) }
+                if let Value::Integer(amount) = self.core(rhs) =>
+            {
+                result = Some((dst, self.plus(lhs, amount.cast_signed())));
+            }
+            Op::Load { width: Width::Word, dst, address: Address::Offset { base: Reg::SP, offset }, .. } => {
+                result = Some((dst, self.word_at(offset)));
             }
             _ => {}
         }

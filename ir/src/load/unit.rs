@@ -101,7 +101,7 @@ pub(super) fn library_functions(intrinsic: Intrinsic) -> [Name; 3] {
 /// Whether a code generator may call `name` for an ordinary instruction.
 pub(super) fn is_helper(name: &[u8]) -> bool {
     const NAMES: [&[u8]; 8] = [b"memcpy", b"memmove", b"memset", b"memcmp", b"bcmp", b"fmod", b"fmodf", b"fmodl"];
-    const FAMILIES: [&[u8]; 5] = [b"__aeabi_", b"__gnu_", b"__atomic_", b"__powi", b"__stack_chk_"];
+    const FAMILIES: [&[u8]; 6] = [b"__aeabi_", b"__gnu_", b"__clz", b"__atomic_", b"__powi", b"__stack_chk_"];
     NAMES.contains(&name) || FAMILIES.iter().any(|family| name.starts_with(family))
 }
 

@@ -92,7 +92,10 @@ int main() {
   std::set_unexpected([] { throw -1; });
 #define ATTEMPT(function) attempt(#function, function)
   ATTEMPT(registers), ATTEMPT(large), ATTEMPT(dynamic), ATTEMPT(aligned), ATTEMPT(variadic), ATTEMPT(by_value);
-  ATTEMPT(early_exit), ATTEMPT(rethrowing), ATTEMPT(specified), ATTEMPT(foreign);
+  ATTEMPT(early_exit), ATTEMPT(rethrowing), ATTEMPT(specified);
+#ifdef __linux__ // picolibc has no unwind tables.
+  ATTEMPT(foreign);
+#endif
   std::set_terminate([] { std::puts("terminated"), std::exit(0); });
   try {
     promises_not_to();

@@ -55,6 +55,14 @@ pub const SOFT_FLOAT: Machine = Machine {
     emulator: "qemu-arm -cpu cortex-a9",
 };
 
+pub const CORTEX_A53: Machine = Machine {
+    triple: "thumbv8a-linux-gnueabihf",
+    clang: "--target=armv8a-linux-gnueabihf -mcpu=cortex-a53 -mthumb -fno-pic -fno-vectorize -fno-slp-vectorize",
+    llc: "-mcpu=cortex-a53",
+    emulator: "qemu-arm -cpu max",
+    ..A32
+};
+
 /// A board with picolibc, which prints and exits by semihosting.
 macro_rules! board {
     ($triple:literal, $cpu:literal, $float_abi:literal, $board:literal, $flash:literal, $ram:literal) => {
@@ -92,3 +100,24 @@ pub const CORTEX_M3: Machine = board!("thumbv7m-none-eabi", "cortex-m3", "soft",
 pub const CORTEX_M4F: Machine = board!("thumbv7em-none-eabihf", "cortex-m4", "hard", "mps2-an386", "0", "0x20000000");
 pub const CORTEX_M33: Machine =
     board!("thumbv8m.main-none-eabihf", "cortex-m33", "hard", "mps2-an505", "0x10000000", "0x38200000");
+pub const CORTEX_M55: Machine =
+    board!("thumbv8.1m.main-none-eabihf", "cortex-m55", "hard", "mps3-an547", "0x10000000", "0x21000000");
+
+/// A Thumb-2 instruction or an unaligned access faults here. The board gets more memory than a micro:bit has.
+pub const CORTEX_M0: Machine = board!(
+    "thumbv6m-none-eabi",
+    "cortex-m0",
+    "soft",
+    "microbit -global nrf51-soc.flash-size=0x200000 -global nrf51-soc.sram-size=0x200000",
+    "0",
+    "0x20000000"
+);
+
+/// QEMU has no Cortex-M23, so this runs on an M33. It is the assembler that refuses what the M23 lacks.
+pub const CORTEX_M23: Machine =
+    board!("thumbv8m.base-none-eabi", "cortex-m23", "soft", "mps2-an505", "0x10000000", "0x38200000");
+
+pub const BARE_CORTEX_A15: Machine =
+    board!("armv7a-none-eabihf", "cortex-a15", "hard", "virt -cpu cortex-a15", "0x40100000", "0x40400000");
+pub const CORTEX_R5: Machine =
+    board!("armv7r-none-eabihf", "cortex-r5", "hard", "integratorcp -cpu cortex-r5f", "0x100000", "0x400000");

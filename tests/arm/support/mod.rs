@@ -119,6 +119,14 @@ impl Workshop {
         self.make(command(self.machine.gcc).args(["-c", "-w"]), &[source], flags, "o")
     }
 
+    /// The flags with which clang finds GCC's C++ library.
+    pub fn cpp_headers(&self) -> String {
+        let log = command(self.machine.gcc).args(["-xc++", "-E", "-v", "/dev/null"]).output().unwrap().stderr;
+        let log = String::from_utf8_lossy(&log);
+        let folders = log.lines().filter(|line| line.starts_with(" /") && line.contains("/c++/"));
+        folders.map(|folder| format!("-I{} ", folder.trim())).collect()
+    }
+
     pub fn link(&self, objects: &[impl AsRef<Path>], flags: &str) -> PathBuf {
         self.make(&mut command(self.machine.gcc), objects, &format!("{} {flags} -lm", self.machine.link), "elf")
     }

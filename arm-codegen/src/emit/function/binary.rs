@@ -120,6 +120,9 @@ impl Writer<'_> {
         };
         match (form, test) {
             (BranchForm::Narrow, _) => self.code(narrow(test, self.distance_to(target))),
+            (BranchForm::Wide, Test::ALWAYS) if self.isa == Isa::V6M => {
+                self.code(Code::Wide(branch::with_link(self.isa, Cond::Always, self.distance_to(target))));
+            }
             (BranchForm::Wide, Test::Flags(cond)) => {
                 self.code(Code::Wide(branch::wide(self.isa, cond, self.distance_to(target))));
             }
@@ -133,13 +136,16 @@ impl Writer<'_> {
     fn table(&mut self, index: Reg, table: TableId, form: TableForm, escape: Option<(Cond, Label)>) {
         let layout = self.layout;
         let (start, entries) = (self.offset(), &layout.listing.tables[table]);
-        if matches!(form, TableForm::Bytes | TableForm::Halfwords) {
-            let width = if form == TableForm::Bytes { 1 } else { 2 };
-            self.code(branch::by_table(index, width == 2));
-            entries.iter().for_each(|&entry| self.data(&(layout.distance(start, entry) / 2).to_le_bytes()[..width]));
+        form.jump(index, escape).into_iter().for_each(|inst| self.inst(inst));
+        if let Some(width) = form.entry_bytes() {
+            // Entries count from the value that pc has in the instruction that jumps.
+            let jump = if self.isa.is_thumb1() { self.offset() - 2 } else { start };
+            if !self.isa.is_thumb1() {
+                self.code(branch::by_table(index, width == 2));
+            }
+            entries.iter().for_each(|&entry| self.data(&(layout.distance(jump, entry) / 2).to_le_bytes()[..width]));
             return self.chunk.pad_to(2);
         }
-        form.jump(index, escape).for_each(|inst| self.inst(inst));
         match escape {
             Some((_, target)) => self.branch(Test::ALWAYS, target, BranchForm::Wide),
             None => self.code(nop(self.isa)),
@@ -166,20 +172,36 @@ impl BranchForm {
 }
 
 impl TableForm {
-    /// The instructions that jump to an entry, for the forms other than `tbb` and `tbh`. The entries start one
+    /// The size of an entry, if that is half the distance to its target.
+    pub(super) fn entry_bytes(self) -> Option<usize> {
+        match self {
+            TableForm::Bytes | TableForm::LoadedBytes => Some(1),
+            TableForm::Halfwords | TableForm::LoadedHalfwords => Some(2),
+            _ => None,
+        }
+    }
+
+    /// The instructions that jump to an entry, other than `tbb` and `tbh`. Entries that are not distances start one
     /// instruction after them.
-    pub(super) fn jump(self, index: Reg, escape: Option<(Cond, Label)>) -> impl Iterator<Item = Inst> {
-        let add_to_pc = |rhs| Op::Alu { op: AluOp::Add, dst: Reg::PC, lhs: Reg::PC, rhs };
-        let op = match self {
+    pub(super) fn jump(self, index: Reg, escape: Option<(Cond, Label)>) -> Vec<Inst> {
+        let cond = escape.map_or(Cond::Always, |(cond, _)| cond.inverse());
+        let add = |dst, rhs| Inst::from(Op::Alu { op: AluOp::Add, dst, lhs: dst, rhs }).when(cond);
+        let load = |width, dst, address| Inst::from(Op::Load { width, dst, address, access: Access::Exact }).when(cond);
+        let shift =
+            |by| Inst::from(Op::Mov { dst: index, src: Operand::Shifted(index, Shift::Lsl, by) }).setting_flags();
+        let (onward, here) = (add(Reg::PC, Operand::Reg(index)), add(index, Operand::Reg(Reg::PC)));
+        let entry = |width| load(width, index, Address::Offset { base: index, offset: 4 });
+        match self {
+            TableForm::Bytes | TableForm::Halfwords => Vec::new(),
+            TableForm::Stubs => vec![scale(index, Shift::Lsl), onward],
+            TableForm::LoadedBytes => vec![here, entry(Width::U8), shift(1), onward],
+            TableForm::LoadedHalfwords => vec![shift(1), here, entry(Width::U16), shift(1), onward],
+            TableForm::LongBranches => vec![shift(2), onward],
             TableForm::Addresses => {
-                let address = Address::Indexed { base: Reg::PC, index, shift: 2 };
-                Op::Load { width: Width::Word, dst: Reg::PC, address, access: Access::Exact }
+                vec![load(Width::Word, Reg::PC, Address::Indexed { base: Reg::PC, index, shift: 2 })]
             }
-            TableForm::Branches => add_to_pc(Operand::Shifted(index, Shift::Lsl, 2)),
-            _ => add_to_pc(Operand::Reg(index)),
-        };
-        let jump = Inst::from(op).when(escape.map_or(Cond::Always, |(cond, _)| cond.inverse()));
-        (self == TableForm::Stubs).then(|| scale(index, Shift::Lsl)).into_iter().chain([jump])
+            TableForm::Branches => vec![add(Reg::PC, Operand::Shifted(index, Shift::Lsl, 2))],
+        }
     }
 }
 

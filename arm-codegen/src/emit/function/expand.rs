@@ -8,20 +8,30 @@ use attributor_ir::{Id, IdVec};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
-use super::{CallRange, Layout, Literal, LongCalls, Piece, TableForm, Test, asm_size};
+use super::{CallRange, Layout, Literal, LongCalls, Piece, TableForm, Test};
 use crate::Error;
 use crate::emit::chunk::Relocation;
-use crate::encode::{ItBlock, constant_move, encode, float_immediate};
+use crate::encode::{ItBlock, asm_size, constant_move, constant_pair, encode, float_immediate};
 use crate::mir::{
-    Access, Address, AluOp, Callee, Class, CompareOp, Cond, Inst, Label, Listing, Op, Operand, Reach, Reg, Symbol,
-    SystemOp, TableId, Width,
+    Access, Address, AluOp, Callee, Class, CompareOp, Cond, Flags, Inst, Label, Listing, Op, Operand, Reach, Reg,
+    Symbol, SystemOp, TableId, Width,
 };
 use crate::target::{self, Arch, Fpu, Isa, Target};
+
+/// A constant that is made more often takes fewer bytes as a literal than as a pair of instructions.
+const MOST_PAIRS: usize = 2;
 
 /// The pieces of `listing`, without pools, and the literal that each of its literal loads wants, in order.
 pub fn expand(mut listing: Listing, target: &Target, long_calls: &LongCalls) -> Result<(Layout, Vec<Literal>), Error> {
     let code = std::mem::take(&mut listing.code);
+    let mut constant_uses = FxHashMap::default();
+    for inst in code.iter().filter(|_| listing.isa.is_thumb1()) {
+        if let Op::Const { value, .. } = inst.op {
+            *constant_uses.entry(value).or_default() += 1;
+        }
+    }
     let mut expander = Expander {
+        constant_uses,
         target,
         long_calls,
         isa: listing.isa,
@@ -53,6 +63,8 @@ struct Expander<'a> {
     isa: Isa,
     layout: Layout,
     literals: Vec<Literal>,
+    /// In Thumb-1, how many times each integer is made.
+    constant_uses: FxHashMap<u32, usize>,
     /// The listing's labels that lie behind.
     passed: FixedBitSet,
     /// The position of the `it` that the next instruction may join.
@@ -70,7 +82,7 @@ impl Expander<'_> {
             }
             Op::Unreachable => {}
             Op::Goto(target) => self.push(Piece::branch(isa, Test::Flags(cond), target)),
-            Op::GotoIfZero { reg, when, target } if isa == Isa::Thumb && reg.is_low() => {
+            Op::GotoIfZero { reg, when, target } if matches!(isa, Isa::Thumb | Isa::V8MBase) && reg.is_low() => {
                 self.push(Piece::branch(isa, Test::Zero(reg, when), target));
             }
             Op::GotoIfZero { reg, when, target } => {
@@ -83,14 +95,19 @@ impl Expander<'_> {
                 self.expand(Inst { cond: Cond::Always, ..inst })?;
                 self.push(Piece::Label(after));
             }
-            Op::TableJump { index, table } => self.table_jump(index, table),
+            Op::TableJump { index, scratch: Some(scratch), table } if scratch != index => {
+                self.plain(Inst { op: Op::copy(scratch, index), ..inst })?;
+                self.table_jump(scratch, table);
+            }
+            Op::TableJump { index, table, .. } => self.table_jump(index, table),
             // This is a veneer of our own, and the call has already given r12 up for one.
             Op::Call { callee: Callee::Direct(symbol), pad } if let Some(reach) = (self.long_calls)(symbol) => {
-                self.address(cond, Reg::IP, symbol, 0, reach)?;
+                self.callee_address(cond, symbol, reach)?;
                 self.expand(Inst { op: Op::Call { callee: Callee::Indirect(Reg::IP), pad }, ..inst })?;
             }
+            Op::TailCall(_) if isa == Isa::V6M => self.plain(Inst { op: Op::JumpTo(Reg::IP), ..inst })?,
             Op::TailCall(symbol) if let Some(reach) = (self.long_calls)(symbol) => {
-                self.address(cond, Reg::IP, symbol, 0, reach)?;
+                self.callee_address(cond, symbol, reach)?;
                 self.plain(Inst { op: Op::JumpTo(Reg::IP), ..inst })?;
             }
             Op::Call { callee, pad } => {
@@ -150,7 +167,7 @@ impl Expander<'_> {
         let pieces = &mut self.layout.pieces;
         if cond == Cond::Always {
             self.open_block = None;
-        } else if self.isa == Isa::Thumb {
+        } else if self.isa.is_thumb() {
             let open = self.open_block.map(|position| &mut pieces[position]);
             if !open.is_some_and(|open| if let Piece::It(block) = open { block.try_extend(cond) } else { false }) {
                 self.open_block = Some(pieces.len());
@@ -184,14 +201,17 @@ impl Expander<'_> {
 
     fn load_literal(&mut self, cond: Cond, dst: Reg, literal: Literal) {
         self.literals.push(literal);
-        let (literal, is_narrow) = (self.layout.new_label(), self.isa == Isa::Thumb && dst.is_low());
+        let (literal, is_narrow) = (self.layout.new_label(), self.isa.is_thumb() && dst.is_low());
         self.push_if(cond, Piece::LoadLiteral { cond, dst, literal, is_narrow });
     }
 
     fn constant(&mut self, inst: Inst, dst: Reg, value: u32) -> Result<(), Error> {
-        match constant_move(self.isa, dst, value) {
-            Some(op) => self.plain(Inst { op, ..inst })?,
-            None => self.load_literal(inst.cond, dst, Literal::Word(value)),
+        let pair = constant_pair(self.isa, dst, value, inst.flags).filter(|_| self.constant_uses[&value] <= MOST_PAIRS);
+        match (constant_move(self.isa, dst, value, inst.flags), pair) {
+            (Some(op @ Op::Const { .. }), _) => self.plain(Inst { op, flags: Flags::Keep, ..inst })?,
+            (Some(op), _) => self.plain(Inst { op, ..inst })?,
+            (None, Some(pair)) => pair.into_iter().try_for_each(|op| self.plain(Inst { op, ..inst }))?,
+            (None, None) => self.load_literal(inst.cond, dst, Literal::Word(value)),
         }
         Ok(())
     }
@@ -225,17 +245,23 @@ impl Expander<'_> {
         let (reads_pc, then) = match self.isa {
             Isa::A32 if is_indirect => (load(Address::Indexed { base: Reg::PC, index: dst, shift: 0 }), None),
             Isa::A32 => (add(Reg::PC, dst), None),
-            Isa::Thumb => (add(dst, Reg::PC), is_indirect.then(|| load(Address::Offset { base: dst, offset: 0 }))),
+            _ => (add(dst, Reg::PC), is_indirect.then(|| load(Address::Offset { base: dst, offset: 0 }))),
         };
         self.plain(Inst::from(reads_pc).when(cond))?;
         self.layout.pieces.insert(self.layout.pieces.len() - 1, Piece::Anchor(anchor));
         then.map_or(Ok(()), |op| self.plain(Inst::from(op).when(cond)))
     }
 
+    /// Puts the address of `callee` in r12. Thumb-1 cannot load that register, so there it is an input of the call.
+    fn callee_address(&mut self, cond: Cond, callee: Symbol, reach: Reach) -> Result<(), Error> {
+        if self.isa.is_thumb1() { Ok(()) } else { self.address(cond, Reg::IP, callee, 0, reach) }
+    }
+
     fn table_jump(&mut self, index: Reg, table: TableId) {
         let len = self.layout.listing.tables[table].len() as u32;
-        if self.isa == Isa::Thumb {
-            self.push(Piece::Table { index, table, len, form: TableForm::Bytes, escape: None });
+        if self.isa.is_thumb() {
+            let form = if self.isa.is_thumb1() { TableForm::LoadedBytes } else { TableForm::Bytes };
+            self.push(Piece::Table { index, table, len, form, escape: None });
             return self.redirect_backward_entries(table);
         }
         // The word between the jump and its table is just right for the branch of a preceding range check.

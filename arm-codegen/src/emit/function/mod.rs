@@ -4,7 +4,6 @@
 //! upper bounds on size, so that they stay in range whatever happens next; then branches, literal loads and tables
 //! grow until each reaches its target. The result is written as bytes or as text, which describe the same code.
 
-mod asm_size;
 mod binary;
 mod expand;
 mod pools;
@@ -16,7 +15,7 @@ pub use binary::MachineCode;
 
 use super::chunk::Relocation;
 use crate::Error;
-use crate::encode::{Code, ItBlock};
+use crate::encode::{Code, ItBlock, asm_size};
 use crate::mir::{AsmId, Cond, Inst, Label, Listing, Reach, Reg, Symbol, TableId};
 use crate::target::{Isa, Target};
 
@@ -114,6 +113,7 @@ enum Piece {
     },
     /// A jump and its table. Only A32 has an `escape`, a branch that is taken instead if its condition holds.
     Table {
+        /// In Thumb-1, the jump changes it.
         index: Reg,
         table: TableId,
         len: u32,
@@ -152,6 +152,7 @@ impl Test {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum BranchForm {
     Narrow,
+    /// In ARMv6-M, `bl`.
     Wide,
     /// The inverse test skips a 16-bit unconditional branch.
     OverNarrow,
@@ -178,6 +179,12 @@ enum TableForm {
     /// Thumb, at any distance and without a free register: the index is scaled in place and added to pc, and each
     /// entry scales it back and branches.
     Stubs,
+    /// Thumb-1: an entry of one byte is loaded, doubled and added to pc.
+    LoadedBytes,
+    /// The same with entries of two bytes.
+    LoadedHalfwords,
+    /// Thumb-1, at any distance: the index is scaled and added to pc, and each entry is a long branch.
+    LongBranches,
     /// A32: pc is loaded from a table of addresses.
     Addresses,
     /// A32, position-independent: the index is added to pc, and each entry is a branch.
@@ -214,6 +221,9 @@ impl Piece {
                 match form {
                     TableForm::Bytes => 4 + len + len % 2,
                     TableForm::Halfwords => 4 + 2 * len,
+                    TableForm::LoadedBytes => 8 + len + len % 2,
+                    TableForm::LoadedHalfwords => 10 + 2 * len,
+                    TableForm::LongBranches => 6 + 4 * len,
                     TableForm::Stubs => 8 + 8 * len,
                     TableForm::Addresses | TableForm::Branches => 8 + 4 * len,
                 }
@@ -229,14 +239,18 @@ impl Piece {
             Piece::Branch { test, form, .. } => {
                 *form = match (*test, *form) {
                     (Test::ALWAYS, BranchForm::Wide) | (_, BranchForm::OverWide) => return false,
-                    (Test::Flags(_), BranchForm::Narrow) => BranchForm::Wide,
-                    (Test::Zero(..), BranchForm::Narrow) => BranchForm::OverNarrow,
+                    (Test::Flags(cond), BranchForm::Narrow) if cond == Cond::Always || !isa.is_thumb1() => {
+                        BranchForm::Wide
+                    }
+                    (_, BranchForm::Narrow) => BranchForm::OverNarrow,
                     (_, BranchForm::Wide | BranchForm::OverNarrow) => BranchForm::OverWide,
                 }
             }
-            Piece::LoadLiteral { is_narrow: is_narrow @ true, .. } => *is_narrow = false,
+            Piece::LoadLiteral { is_narrow: is_narrow @ true, .. } if !isa.is_thumb1() => *is_narrow = false,
             Piece::Table { form: form @ TableForm::Bytes, .. } => *form = TableForm::Halfwords,
             Piece::Table { form: form @ TableForm::Halfwords, .. } => *form = TableForm::Stubs,
+            Piece::Table { form: form @ TableForm::LoadedBytes, .. } => *form = TableForm::LoadedHalfwords,
+            Piece::Table { form: form @ TableForm::LoadedHalfwords, .. } => *form = TableForm::LongBranches,
             _ => return false,
         }
         true
@@ -249,6 +263,6 @@ impl Piece {
 
     /// The smallest form of a branch.
     fn branch(isa: Isa, test: Test, target: Label) -> Piece {
-        Piece::Branch { test, target, form: if isa == Isa::Thumb { BranchForm::Narrow } else { BranchForm::Wide } }
+        Piece::Branch { test, target, form: if isa.is_thumb() { BranchForm::Narrow } else { BranchForm::Wide } }
     }
 }

@@ -1,6 +1,7 @@
 //! Places literal pools.
 //!
-//! A load reaches 4 KB either way, `vldr` 1 KB, and the 16-bit load 1 KB forwards. One walk collects literals until
+//! A load reaches 4 KB either way, `vldr` 1 KB, and the 16-bit load, which is all that Thumb-1 has, 1 KB forwards.
+//! One walk collects literals until
 //! they have to be put down. It prefers a *barrier*, a place that control cannot fall into, and takes the last one
 //! before a deadline; only where there is none does it branch around a pool. A literal is shared with the open pool,
 //! or else with an earlier one that is still in range.
@@ -33,7 +34,7 @@ struct Position {
 impl Position {
     fn after(self, piece: &Piece, isa: Isa) -> Position {
         match piece {
-            Piece::Branch { .. } | Piece::LoadLiteral { .. } | Piece::Table { .. } if isa == Isa::Thumb => Position {
+            Piece::Branch { .. } | Piece::LoadLiteral { .. } | Piece::Table { .. } if isa.is_thumb() => Position {
                 at_most: self.at_most + piece.largest(isa).size(),
                 likely: self.likely + piece.size() + i64::from(matches!(piece, Piece::Branch { .. })),
             },
@@ -141,9 +142,11 @@ impl Placer {
 
     /// The label of a copy of `literal` that a load into `dst` reaches from here; `fresh` if it needs a new one.
     fn home_of(&mut self, literal: Literal, fresh: Label, dst: Reg, is_narrow: bool) -> Label {
-        let range = if dst.class() == Class::Core { LONG_RANGE } else { SHORT_RANGE };
+        let range = if dst.class() == Class::Core && !self.isa.is_thumb1() { LONG_RANGE } else { SHORT_RANGE };
         let label = match self.homes.get(&literal) {
-            Some(&Home { label, placed_at: Some(place) }) if self.position.at_most + 8 - place <= range => {
+            Some(&Home { label, placed_at: Some(place) })
+                if !self.isa.is_thumb1() && self.position.at_most + 8 - place <= range =>
+            {
                 return label;
             }
             Some(&Home { label, placed_at: None }) => label,
@@ -164,7 +167,7 @@ impl Placer {
 
     fn close_pool(&mut self) {
         let pool = std::mem::replace(&mut self.pool, OpenPool::EMPTY);
-        if self.isa == Isa::Thumb && pool.size > 0 {
+        if self.isa.is_thumb() && pool.size > 0 {
             self.push(Piece::Align);
         }
         for (label, literal) in pool.entries {

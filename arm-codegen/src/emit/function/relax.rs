@@ -39,6 +39,9 @@ impl Layout {
                 break;
             }
         }
+        if isa == Isa::V6M && !self.listing.is_link_free && self.pieces.iter().any(Piece::has_long_branch) {
+            return Err(Error::new("internal error: a far branch would overwrite lr"));
+        }
         Ok(())
     }
 
@@ -87,11 +90,23 @@ impl Layout {
                 let limit = match form {
                     TableForm::Bytes => 2 * i64::from(u8::MAX),
                     TableForm::Halfwords => 2 * i64::from(u16::MAX),
+                    TableForm::LoadedBytes => 6 + 2 * i64::from(u8::MAX),
+                    TableForm::LoadedHalfwords => 8 + 2 * i64::from(u16::MAX),
                     _ => long_jump.end() - piece.size(),
                 };
                 self.listing.tables[table].iter().all(|&entry| self.distance(offset, entry).abs() <= limit)
             }
             _ => true,
         }
+    }
+}
+
+impl Piece {
+    fn has_long_branch(&self) -> bool {
+        matches!(
+            self,
+            Piece::Branch { form: BranchForm::Wide | BranchForm::OverWide, .. }
+                | Piece::Table { form: TableForm::LongBranches, .. }
+        )
     }
 }

@@ -90,13 +90,14 @@ impl Layout {
     fn width(&self, is_narrow: bool) -> &'static str {
         match self.isa() {
             Isa::A32 => "",
-            Isa::Thumb if is_narrow => ".n",
-            Isa::Thumb => ".w",
+            _ if is_narrow => ".n",
+            _ => ".w",
         }
     }
 
     fn print_branch(&self, test: Test, target: Label, form: BranchForm, out: &mut Text) {
-        let mut jump = |test, is_narrow, to: &dyn Display| match test {
+        let mut jump = |test, is_narrow: bool, to: &dyn Display| match test {
+            Test::ALWAYS if !is_narrow && self.isa() == Isa::V6M => directive!(out, "bl\t{to}"),
             Test::Flags(cond) => directive!(out, "b{}{}\t{to}", Syntax(cond), self.width(is_narrow)),
             Test::Zero(reg, when) => directive!(out, "{}\t{reg}, {to}", if when == Cond::Eq { "cbz" } else { "cbnz" }),
         };
@@ -112,16 +113,17 @@ impl Layout {
 
     fn print_table(&self, index: Reg, table: TableId, form: TableForm, escape: Option<(Cond, Label)>, out: &mut Text) {
         let entries = &self.listing.tables[table];
-        if matches!(form, TableForm::Bytes | TableForm::Halfwords) {
-            let (jump, shift, datum) =
-                if form == TableForm::Bytes { ("tbb", "", "byte") } else { ("tbh", ", lsl #1", "short") };
-            let start = names::table(self.function(), table);
-            directive!(out, "{jump}\t[pc, {index}{shift}]");
+        form.jump(index, escape).into_iter().for_each(|inst| directive!(out, "{}", Syntax((inst, self.isa()))));
+        if let Some(width) = form.entry_bytes() {
+            let (jump, shift, datum) = if width == 1 { ("tbb", "", "byte") } else { ("tbh", ", lsl #1", "short") };
+            let (start, bias) = (names::table(self.function(), table), if self.isa().is_thumb1() { "-2" } else { "" });
+            if !self.isa().is_thumb1() {
+                directive!(out, "{jump}\t[pc, {index}{shift}]");
+            }
             out.label(&start);
-            entries.iter().for_each(|&entry| directive!(out, ".{datum}\t({}-{start})/2", self.label_name(entry)));
+            entries.iter().for_each(|&entry| directive!(out, ".{datum}\t({}-{start}{bias})/2", self.label_name(entry)));
             return directive!(out, ".p2align\t1");
         }
-        form.jump(index, escape).for_each(|inst| directive!(out, "{}", Syntax((inst, self.isa()))));
         match escape {
             Some((_, target)) => self.print_branch(Test::ALWAYS, target, BranchForm::Wide, out),
             None => directive!(out, "nop"),

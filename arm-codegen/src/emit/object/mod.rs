@@ -263,7 +263,7 @@ impl Object<'_> {
 /// The `b` or `bl` that goes `distance` bytes from its own address, as it lies in memory.
 fn branch_word(isa: Isa, cond: Cond, links: bool, distance: i64) -> Result<u32, Error> {
     // In Thumb, an IT block supplies the condition.
-    let cond = if isa == Isa::Thumb { Cond::Always } else { cond };
+    let cond = if isa.is_thumb() { Cond::Always } else { cond };
     let offset = distance - branch::pc_bias(isa);
     if !branch::wide_range(isa, cond).contains(&offset) {
         return Err(Error::new("the section is larger than a call can span; give each function a section of its own"));

@@ -101,14 +101,14 @@ impl<'a> Symbols<'a> {
     /// Defines `global` as code for `isa`, or else as data.
     pub fn define(&mut self, global: GlobalId, place: SectionOffset, size: u64, isa: Option<Isa>) {
         let kind = if isa.is_some() { elf::STT_FUNC } else { elf::STT_OBJECT };
-        let value = SectionOffset { offset: place.offset | u32::from(isa == Some(Isa::Thumb)), ..place };
+        let value = SectionOffset { offset: place.offset | u32::from(isa.is_some_and(Isa::is_thumb)), ..place };
         self.places[global] = Some(place);
         self.add_global(global, kind, Definition::At(value), size);
     }
 
     pub fn define_fragment(&mut self, fragment: FragmentId, place: SectionOffset, size: u64, isa: Isa) {
         let name = names::of_fragment(self.module, fragment).into_bytes().into();
-        let record = Record { name, size, ..Record::local(b"", elf::STT_FUNC, place.plus((isa == Isa::Thumb).into())) };
+        let record = Record { name, size, ..Record::local(b"", elf::STT_FUNC, place.plus(isa.is_thumb().into())) };
         self.fragments.insert(fragment, (place, self.records.push(record)));
     }
 
@@ -129,7 +129,7 @@ impl<'a> Symbols<'a> {
     pub fn add_mapping(&mut self, place: SectionOffset, content: Content) {
         let name = match content {
             Content::Code(Isa::A32) => b"$a",
-            Content::Code(Isa::Thumb) => b"$t",
+            Content::Code(_) => b"$t",
             Content::Data => b"$d",
         };
         self.records.push(Record::local(name, elf::STT_NOTYPE, place));

@@ -6,18 +6,28 @@ use super::instructions::{CONDITIONS, Generator};
 use super::{GNU, LLVM, convert, section};
 use crate::emit::names::isa_directive;
 use crate::encode::{ItBlock, Syntax, encode};
-use crate::mir::{Cond, Inst, Op};
+use crate::mir::{Cond, Inst, Op, SystemOp};
 use crate::target::Isa;
 
-const HEADER: &str = ".syntax unified\n.arch armv7-a\n.arch_extension idiv\n.fpu vfpv4-d16\n";
-
 fn compare(isa: Isa, assembler: &[&str]) {
-    let mut generator = Generator { dice: Rng::with_seed(1), isa };
+    // Thumb-1 gets all of Thumb-2, and must refuse whatever the assembler would.
+    let mut generator = Generator { dice: Rng::with_seed(1), isa: if isa.is_thumb() { Isa::Thumb } else { isa } };
     let mut insts: Vec<Inst> = (0..60_000).map(|_| generator.inst()).collect();
     insts.extend((0..500).map(|_| Inst::from(generator.jump()).when(generator.pick(&CONDITIONS))));
     insts.extend([0, 4, 8].map(|offset| Inst::from(Op::ExceptionReturn { offset })));
 
-    let mut source = format!("{HEADER}{}\n", isa_directive(isa));
+    if isa.is_thumb1() {
+        // The assemblers disagree about `nop`.
+        insts.retain(|&(mut inst)| encode(&mut inst, isa).is_some() && inst.op != Op::System(SystemOp::Hint(0)));
+        assert!(insts.len() > 3000, "only {} are left", insts.len());
+    }
+
+    let arch = match isa {
+        Isa::V6M => "armv6s-m",
+        Isa::V8MBase => "armv8-m.base",
+        Isa::A32 | Isa::Thumb => "armv7-a\n.arch_extension idiv\n.fpu vfpv4-d16",
+    };
+    let mut source = format!(".syntax unified\n{}\n.arch {arch}\n", isa_directive(isa));
     let mut cases = Vec::new();
     for mut inst in insts {
         let (mut text, mut bytes) = (String::new(), Vec::new());
@@ -58,4 +68,12 @@ fn a32_agrees_with_gnu() {
 #[test]
 fn thumb_agrees_with_gnu() {
     compare(Isa::Thumb, GNU);
+}
+
+#[test]
+fn thumb1_agrees_with_both() {
+    for isa in [Isa::V6M, Isa::V8MBase] {
+        compare(isa, LLVM);
+        compare(isa, GNU);
+    }
 }

@@ -6,6 +6,7 @@ use fastrand::Rng;
 use super::instructions::{CONDITIONS, Generator};
 use super::{GNU, convert, section};
 use crate::emit::{Route, assemble, write};
+use crate::encode::is_available;
 use crate::mir::*;
 use crate::plan::Plan;
 use crate::target::{Isa, Relocation};
@@ -31,7 +32,8 @@ struct Builder {
 
 impl Builder {
     fn new(isa: Isa, seed: u64) -> Builder {
-        let mut generator = Generator { dice: Rng::with_seed(seed), isa };
+        let mut generator =
+            Generator { dice: Rng::with_seed(seed), isa: if isa.is_thumb() { Isa::Thumb } else { isa } };
         let label_count = generator.pick(&[2, 10, 60, 400]);
         let table_reach = generator.pick(&[Reach::Got, Reach::TlsInitialExec, Reach::TlsGeneralDynamic]);
         Builder {
@@ -49,12 +51,25 @@ impl Builder {
             for _ in 0..self.generator.dice.usize(1..block_len) {
                 let is_flexible = self.generator.dice.usize(..self.rarity) == 0;
                 let inst = if is_flexible { self.flexible(block) } else { self.generator.inst() };
-                self.listing.code.push(inst);
+                self.listing.code.extend(self.within_instruction_set(inst));
             }
         }
         self.listing.code.push(Op::JumpTo(Reg::LR).into());
         let steps = (0..self.generator.dice.usize(..5)).map(|_| self.frame_step()).collect();
         Listing { unwind: Some(Unwind { steps, ..Unwind::default() }), ..self.listing }
+    }
+
+    fn within_instruction_set(&self, inst: Inst) -> Option<Inst> {
+        let (isa, plain) = (self.listing.isa, Inst { flags: Flags::Dead, ..inst.op.into() });
+        match inst.op {
+            _ if !isa.is_thumb1() => Some(inst),
+            Op::Goto(_) | Op::GotoIfZero { .. } => Some(inst),
+            Op::Call { .. } | Op::TailCall(_) => Some(plain),
+            Op::System(SystemOp::Hint(0)) => None,
+            Op::TableJump { index, table, .. } => Some(Op::TableJump { index, scratch: Some(Reg::R1), table }.into()),
+            _ => is_available(plain, isa).then_some(plain),
+        }
+        .filter(|inst| !isa.is_thumb1() || !matches!(inst.op, Op::GotoIfZero { reg, .. } if !reg.is_low()))
     }
 
     fn label_near(&mut self, block: usize) -> Label {
@@ -92,7 +107,7 @@ impl Builder {
             10 => generator.jump(),
             _ => {
                 let entries = (0..generator.dice.usize(1..12)).map(|_| self.label_near(block)).collect();
-                return Op::TableJump { index: dst, table: self.listing.tables.push(entries) }.into();
+                return Op::TableJump { index: dst, scratch: None, table: self.listing.tables.push(entries) }.into();
             }
         };
         Inst::from(op).when(if generator.dice.bool() { generator.pick(&CONDITIONS) } else { Cond::Always })
@@ -111,14 +126,19 @@ impl Builder {
 }
 
 fn listing(function: GlobalId, isa: Isa, label_count: usize) -> Listing {
-    Listing { label_count, ..Listing::new(function, isa) }
+    Listing { label_count, is_link_free: true, ..Listing::new(function, isa) }
 }
 
 /// The program that `subject` links to, by way of `format`.
 fn link(subject: Listing, relocation: Relocation, format: Format) -> Vec<u8> {
     let (module, isa) = (Module::parse(MODULE).unwrap(), subject.isa);
-    let triple = if isa == Isa::A32 { "armv7a-linux-gnueabihf" } else { "thumbv7a-linux-gnueabihf" };
-    let options = Options::default().target(triple).cpu("cortex-a7").relocation(relocation).format(format);
+    let (triple, cpu) = match isa {
+        Isa::A32 => ("armv7a-linux-gnueabihf", "cortex-a7"),
+        Isa::Thumb => ("thumbv7a-linux-gnueabihf", "cortex-a7"),
+        Isa::V6M => ("thumbv6m-none-eabi", "cortex-m0"),
+        Isa::V8MBase => ("thumbv8m.base-none-eabi", "cortex-m23"),
+    };
+    let options = Options::default().target(triple).cpu(cpu).relocation(relocation).format(format);
     let plan = Plan::new(&module, &options, None).unwrap();
     let route = Route::of(&plan, [&subject].into_iter());
     let routine =
@@ -144,8 +164,12 @@ fn compare(make: impl Fn() -> Listing, relocation: Relocation, case: &str) {
 
 #[test]
 fn generated_functions_link_to_the_same_bytes() {
-    for seed in 0..80 {
-        let isa = if seed % 4 == 0 { Isa::A32 } else { Isa::Thumb };
+    for seed in 0..110 {
+        let isa = match seed {
+            80.. => [Isa::V6M, Isa::V6M, Isa::V8MBase][seed as usize % 3],
+            _ if seed % 4 == 0 => Isa::A32,
+            _ => Isa::Thumb,
+        };
         let relocation = if seed % 8 < 4 { Relocation::Static } else { Relocation::Pie };
         compare(|| Builder::new(isa, seed).build(), relocation, &format!("seed {seed}"));
     }
@@ -153,17 +177,20 @@ fn generated_functions_link_to_the_same_bytes() {
 
 #[test]
 fn branches_and_tables_span_more_than_a_megabyte() {
-    let make = || {
-        let mut listing = listing(GlobalId::new(0), Isa::Thumb, 2);
+    let make = |isa: Isa| {
+        let mut listing = listing(GlobalId::new(0), isa, 2);
         let (start, end) = (Label::new(0), Label::new(1));
         let table = listing.tables.push(vec![end, start, end]);
         listing.code = vec![
             Op::Label(start).into(),
             Inst::from(Op::Goto(end)).when(Cond::Hi),
             Op::GotoIfZero { reg: Reg::R1, when: Cond::Eq, target: end }.into(),
-            Op::TableJump { index: Reg::R0, table }.into(),
+            Op::TableJump { index: Reg::R0, scratch: isa.is_thumb1().then_some(Reg::R0), table }.into(),
         ];
-        listing.code.extend(vec![Inst::from(Op::Const { dst: Reg::R2, value: 0x1234 }); 270_000]);
+        listing.code.extend(vec![
+            Inst::from(Op::Const { dst: Reg::R2, value: 0x1234 });
+            if isa.is_thumb1() { 70_000 } else { 270_000 }
+        ]);
         listing.code.extend([
             Op::Label(end).into(),
             Inst::from(Op::Goto(start)).when(Cond::Eq),
@@ -171,5 +198,7 @@ fn branches_and_tables_span_more_than_a_megabyte() {
         ]);
         listing
     };
-    compare(make, Relocation::Static, "the long function");
+    for isa in [Isa::Thumb, Isa::V6M] {
+        compare(|| make(isa), Relocation::Static, "the long function");
+    }
 }

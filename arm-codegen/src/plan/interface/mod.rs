@@ -15,7 +15,7 @@ use super::IndirectCalls;
 use crate::Options;
 use crate::build::Convention;
 use crate::mir::{Goal, Reg, RegSet, Runtime};
-use crate::target::{FloatAbi, Target};
+use crate::target::{FloatAbi, Isa, Target};
 use crate::tuning::Tuning;
 
 /// In a module of more instructions, following pointers would take as long as all the rest of compiling.
@@ -121,9 +121,13 @@ impl Designer<'_> {
         let has_own_mask = self.options.ipra && self.target.binds_exactly(module, id) && is_ordinary(attrs);
         let tuning = goal_of(attrs).tuning();
         // After a frame, `bl` and `pop {pc}` are shorter than `pop {lr}` and `b`, and more registers in the list are free.
-        let may_drop_tail_calls =
-            tuning.saves_for_callers && !summary.has_required_tail_call && !self.is_in_tail_cycle[id];
-        let preserves = has_own_mask && may_drop_tail_calls && self.gains_by_preserving(id, tuning);
+        // In Thumb-1 that is quicker too, as no `pop` writes lr, and ARMv6-M has no `b` that reaches another function.
+        let isa = self.target.isa_of(id);
+        let may_drop_tail_calls = (tuning.saves_for_callers || isa.is_thumb1())
+            && !summary.has_required_tail_call
+            && !self.is_in_tail_cycle[id];
+        let preserves =
+            has_own_mask && tuning.saves_for_callers && may_drop_tail_calls && self.gains_by_preserving(id, tuning);
         let is_private = has_own_mask && module[id].linkage.is_local() && !self.survey.is_exposed(id);
         Interface {
             returned: self.facts.returned_argument(id).map(|position| position as usize),
@@ -137,7 +141,7 @@ impl Designer<'_> {
             is_exposed: self.survey.is_exposed(id),
             private_convention: is_private.then(|| self.private_convention(id)).flatten(),
             preserved: if preserves { (0..4).map(Reg::core).collect() } else { RegSet::EMPTY },
-            avoids_tail_calls: may_drop_tail_calls && (preserves || summary.has_inner_call),
+            avoids_tail_calls: may_drop_tail_calls && (preserves || summary.has_inner_call || isa == Isa::V6M),
             calls_indirectly: summary.calls_indirectly,
             ignored: if has_own_mask { !summary.read_parameters } else { 0 },
             ..Interface::UNKNOWN
