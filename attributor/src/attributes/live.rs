@@ -98,8 +98,9 @@ impl<'a, 'm> Cx<'a, 'm> {
     /// # Ok::<(), attributor_ir::ParseError>(())
     /// ```
     pub fn live_callers(&'a self, function: GlobalId) -> impl Iterator<Item = (Live<'a, 'm>, Call<'a, 'm>)> {
+        let is_used = |caller: Definition<'_>| !self.program().uses(caller.id).is_empty();
         self.program().callers(function).filter_map(move |(caller, site)| {
-            let live = Live::new(self, caller);
+            let live = is_used(caller).then(|| Live::new(self, caller))?;
             live.contains(site.inst()).then_some((live, Call { cx: self, caller, site }))
         })
     }

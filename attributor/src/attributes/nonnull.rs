@@ -36,7 +36,7 @@ impl Property for NonNull {
 
     fn written(ir: &Ir<'_>, function: GlobalId, attrs: &AttrSet, ty: TypeId) -> bool {
         attrs.has(Attr::NonNull)
-            || (attrs.dereferenceable > 0 || attrs.byval.is_some()) && ir.null_is_invalid(function, ty)
+            || (attrs.dereferenceable > 0 || attrs.byval.or(attrs.sret).is_some()) && ir.null_is_invalid(function, ty)
     }
 
     fn demanded(demand: Demand) -> bool {

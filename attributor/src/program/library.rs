@@ -16,7 +16,7 @@ use attributor_ir::{
 use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Ir;
+use super::{Ir, Param};
 
 /// Names, their shape, and what holds for the whole function.
 ///
@@ -170,6 +170,19 @@ impl Known {
         Self { params, ..Self::written(ir, global) }
     }
 
+    /// Nothing, if the function has no reference that is not known to be kept anyway.
+    fn with_borrows(ir: &Ir<'_>, global: GlobalId) -> Option<Self> {
+        let written = |param: Param| ir.written(global, param.position());
+        let gains = |param| !written(param).has(Attr::ReadOnly) && ir.is_borrowed(param);
+        let attrs = |param| {
+            let mut attrs = written(param).clone();
+            gains(param).then(|| attrs.insert(Attr::NoFree));
+            attrs
+        };
+        let params = || ir.params(global).map(attrs).collect();
+        ir.params(global).any(gains).then(|| Self { params: params(), ..Self::written(ir, global) })
+    }
+
     fn written(ir: &Ir<'_>, global: GlobalId) -> Self {
         let [function, result] =
             [AttrPosition::Function, AttrPosition::Return].map(|at| ir.written(global, at).clone());
@@ -201,7 +214,8 @@ pub(super) fn known_declarations(ir: &Ir<'_>) -> IdVec<GlobalId, Option<Box<Know
         if ir.function(global)?.body.is_some() {
             let keeps_its_checks = ir.written(global, AttrPosition::Function).has(Attr::OptNone);
             let may_get_null = ir.reads_source() && (keeps_its_checks || replacements.contains(global));
-            return may_get_null.then(|| Box::new(Known::without_nonnull(ir, global)));
+            let known = may_get_null.then(|| Known::without_nonnull(ir, global));
+            return known.or_else(|| Known::with_borrows(ir, global)).map(Box::new);
         }
         let calls_back = |family| replacements.called_by(family).next().is_some();
         let listed = || row_of(ir, global, &refusals).map(|row| row.applied_to(ir, global));

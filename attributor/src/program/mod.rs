@@ -10,6 +10,7 @@ mod contents;
 mod definition;
 mod flow;
 mod keys;
+mod language;
 mod library;
 pub(crate) mod linkage;
 mod loops;
@@ -81,6 +82,7 @@ pub(crate) struct Settings {
 pub struct Ir<'m> {
     module: &'m Module,
     reads_source: bool,
+    is_all_rust: bool,
     pub(crate) pointer_limit: Option<usize>,
     summaries: IdVec<GlobalId, Option<Box<Summary>>>,
     /// The attributes of the declarations that the library table knows, written ones included.
@@ -103,6 +105,7 @@ impl<'m> Ir<'m> {
         let mut ir = Self {
             module,
             reads_source: settings.reads_source,
+            is_all_rust: language::is_all_rust(module),
             pointer_limit: settings.pointer_limit,
             summaries: summaries.into(),
             known: IdVec::default(),

@@ -1,10 +1,11 @@
 //! What an object's declared type says about where its pointers are.
 //!
 //! IR does not bound an index by its array, so a store to `port->buffer[i]` might change `port->callback`. C and C++
-//! do bound it. Where an index starts in an array or a structure that holds no pointer, the access is taken to stay out of the
-//! members that do. A start that is also that of a structure with pointers tells nothing, and nor does a type without
-//! any, which may be a pool or one of Rust's blobs. An object on the heap has the type that the code which allocates it
-//! uses it as.
+//! do bound it. Where an index starts in an array or a structure that holds no pointer, or after the last pointer, the
+//! access is taken to stay out of the members that do.
+//!
+//! A start that is also that of a structure with pointers tells nothing, and nor does a type without any, which may be a
+//! pool or one of Rust's blobs. An object on the heap has the type that the code which allocates it uses it as.
 
 use std::sync::Arc;
 
@@ -80,6 +81,8 @@ struct Part {
     offset: u64,
     /// Whether it is the first member of something that holds pointers.
     leads: bool,
+    /// Whether no pointer comes after it in the whole object.
+    trails: bool,
 }
 
 impl<'m> Declared<'m> {
@@ -111,7 +114,9 @@ impl<'m> Declared<'m> {
         // A wider index may have a bias, which puts its start in the member before its own.
         let (stride, outer) = (step.index.stride(), step.outer.stride());
         let is_aggregate = |ty: TypeId| matches!(self.module[ty], Type::Array { .. } | Type::Struct(_));
-        let is_plain = |part: &Part| !part.leads && is_aggregate(part.ty) && !self.holds_pointers(part.ty);
+        // Programs copy from a scalar on to the end of its structure.
+        let is_plain =
+            |part: &Part| !part.leads && (is_aggregate(part.ty) || part.trails) && !self.holds_pointers(part.ty);
         match typing {
             _ if stride == 0 => false,
             Typing::Unknown | Typing::Mixed => false,
@@ -120,7 +125,8 @@ impl<'m> Declared<'m> {
                 let is_within = if stride < self.word && outer == 0 {
                     is_an_array(stride)
                 } else {
-                    offset == 0 && is_an_array(stride.max(outer))
+                    let element = stride.max(outer);
+                    offset < 2 * element && is_an_array(element + offset)
                 };
                 member == Member::Plain && is_within
             }),
@@ -133,6 +139,18 @@ impl<'m> Declared<'m> {
                 outer > 0 && fits(outer) || is_in_each_element && (stride < self.word || fits(stride))
             }),
         }
+    }
+
+    /// Whether a pointer goes on from inside a member without pointers to a later part of it, as a cursor does. Its
+    /// offsets would otherwise be widened to those of the members that follow.
+    pub fn moves_within_plain_data(&self, typing: &Typing, from: Offsets, to: Offsets) -> bool {
+        let Typing::Tagged(members) = typing else { return false };
+        let (Some((Member::Plain, within @ 1.., Some(size))), Some(from), Some(to)) =
+            (members.at(from), from.exact(), to.exact())
+        else {
+            return false;
+        };
+        (1..(size - within) as i64).contains(&(to - from))
     }
 
     /// Whether `size` bytes at any of `offsets` lie within a pointer.
@@ -155,20 +173,22 @@ impl<'m> Declared<'m> {
     /// The member at `offsets`, if they are one offset or the same in each element of an array.
     fn part_at(&self, ty: TypeId, offsets: Offsets) -> Option<Part> {
         let offset = offsets.exact().map_or(offsets.first_non_negative(), |offset| offset.try_into().ok())?;
-        let mut member = Part { ty, offset, leads: true };
+        let mut member = Part { ty, offset, leads: true, trails: true };
         let mut repeats = offsets.stride() == 0;
         while self.holds_pointers(member.ty) && !matches!(self.module[member.ty], Type::Ptr { .. }) {
             member = match &self.module[member.ty] {
                 &Type::Array { element, .. } => {
                     let size = self.size_of(element)?;
                     repeats |= offsets.stride().is_multiple_of(size);
-                    Part { ty: element, offset: member.offset.checked_rem(size)?, leads: true }
+                    Part { ty: element, offset: member.offset.checked_rem(size)?, leads: true, trails: false }
                 }
                 // Rust's constants are packed literals, which do not show where a nested structure starts.
                 Type::Struct(record) if record.name.is_some() || !record.packed => {
                     let starts = &self.module.layout(member.ty)?.field_offsets;
                     let field = starts.partition_point(|&start| start <= member.offset).checked_sub(1)?;
-                    Part { ty: record.fields[field], offset: member.offset - starts[field], leads: starts[field] == 0 }
+                    let trails = member.trails && !record.fields[field + 1..].iter().any(|&it| self.holds_pointers(it));
+                    let (ty, start) = (record.fields[field], starts[field]);
+                    Part { ty, offset: member.offset - start, leads: start == 0, trails }
                 }
                 _ => return None,
             };

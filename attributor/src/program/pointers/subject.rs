@@ -23,7 +23,6 @@ pub(super) struct Subject<'a> {
     texts: FixedBitSet,
     /// The functions whose calls the linker's `--wrap` may send elsewhere.
     wrapped: FixedBitSet,
-    is_all_rust: bool,
 }
 
 impl<'a> Subject<'a> {
@@ -33,9 +32,6 @@ impl<'a> Subject<'a> {
         let declared = Declared::new(module, word);
         let texts = module.globals().filter(|&global| constants::is_text(module, global));
         let texts = texts.map(Id::index).collect();
-        let mut compilers = module.named_metadata("llvm.ident").peekable();
-        let is_all_rust = compilers.peek().is_some()
-            && compilers.all(|it| it.operands().any(|name| name.as_str().is_some_and(|it| it.starts_with("rustc"))));
         let wrapped =
             module.globals().filter_map(|it| module.global_named(module[it].name.as_bytes().strip_prefix(b"__wrap_")?));
         let wrapped = wrapped.map(Id::index).collect();
@@ -47,7 +43,6 @@ impl<'a> Subject<'a> {
             parses_numbers: parses_numbers(module),
             texts,
             wrapped,
-            is_all_rust,
         }
     }
 
@@ -68,13 +63,6 @@ impl<'a> Subject<'a> {
 
     pub fn is_text(&self, global: GlobalId) -> bool {
         self.texts.contains(global.index())
-    }
-
-    pub fn is_rust(&self, function: GlobalId) -> bool {
-        let symbol = || str::from_utf8(self.ir.module()[function].name.as_bytes()).ok();
-        let is_mangled = |symbol: &str| symbol.starts_with("_R") || symbol.contains("17h");
-        self.is_all_rust
-            || symbol().is_some_and(|symbol| is_mangled(symbol) && crate::names::demangle_rust(symbol).is_some())
     }
 
     /// How many variables a value of type `ty` has.

@@ -57,7 +57,7 @@ struct Builder<'a> {
 impl<'a> Builder<'a> {
     fn new(subject: &'a Subject<'a>, function: GlobalId) -> Self {
         let module = subject.ir.module();
-        let (values, is_rust) = (IdVec::filled(None, Var::SHARED), subject.is_rust(function));
+        let (values, is_rust) = (IdVec::filled(None, Var::SHARED), subject.ir.is_rust(function));
         let template = Template { values, is_rust, ..Template::default() };
         let mut builder =
             Self { subject, module, template, params: Vec::new(), constants: FxHashMap::default(), at: None };

@@ -80,7 +80,10 @@ impl Solver<'_> {
             (Origin::Code(_), _) if step != Step::NONE => Region::ANYWHERE,
             (_, Region::At(offsets)) => {
                 let starts = offsets.advanced_by(step.start);
-                match self.subject.declared.indexes_plain_data(&object.typing, starts, step) {
+                let (declared, typing) = (&self.subject.declared, &object.typing);
+                match declared.indexes_plain_data(typing, starts, step)
+                    || declared.moves_within_plain_data(typing, offsets, starts)
+                {
                     true => Region::PlainData,
                     false => Region::At(starts.advanced_by(step.outer).advanced_by(step.index)),
                 }
