@@ -50,7 +50,6 @@ mod objects;
 mod property;
 mod query;
 mod storage;
-mod unused;
 mod uses;
 mod ways;
 
@@ -69,7 +68,6 @@ pub use must_execute::Demanded;
 pub use property::Property;
 pub use query::Query;
 pub use storage::Storage;
-pub use unused::{Unused, UnusedParam, UnusedResult};
 
 use crate::engine::Context;
 use crate::facts::Inference;

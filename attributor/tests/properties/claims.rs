@@ -71,7 +71,6 @@ pub struct ValueClaims {
     /// Both ends included.
     pub range: Option<(i32, i32)>,
     pub constant: Option<Known>,
-    pub unused: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -88,7 +87,6 @@ impl Claims {
         let module = facts.program().module();
         let value = |position| ValueClaims {
             constant: facts.constant(function, position).and_then(|literal| Known::new(module, literal)),
-            unused: facts.is_unused(function, position),
             nonnull: facts.is_nonnull(function, position),
             noundef: facts.is_noundef(function, position),
             noalias: facts.is_noalias(function, position),
@@ -170,7 +168,6 @@ impl ValueClaims {
     fn implies(&self, other: &Self) -> bool {
         self.nonnull >= other.nonnull
             && self.noundef >= other.noundef
-            && self.unused >= other.unused
             && self.noalias >= other.noalias
             && self.align >= other.align
             && self.dereferenceable >= other.dereferenceable

@@ -39,23 +39,20 @@ pub struct Run {
 }
 
 /// Calls an exported function with arguments and surroundings that `choices` decide.
-///
-/// With `scrambles`, the parameters and results that are claimed to be unused get other values.
-pub fn run(module: &Module, claims: &[Claims], choices: Choices<'_>, scrambles: bool) -> Run {
-    run_with(module, claims, choices, scrambles, true)
+pub fn run(module: &Module, claims: &[Claims], choices: Choices<'_>) -> Run {
+    run_with(module, claims, choices, true)
 }
 
 /// As [`run`], but no allocation fails, so that one which is left out changes no later choice.
 pub fn run_steadily(module: &Module, claims: &[Claims], choices: Choices<'_>) -> Run {
-    run_with(module, claims, choices, false, false)
+    run_with(module, claims, choices, false)
 }
 
-fn run_with(module: &Module, claims: &[Claims], choices: Choices<'_>, scrambles: bool, may_lack_memory: bool) -> Run {
+fn run_with(module: &Module, claims: &[Claims], choices: Choices<'_>, may_lack_memory: bool) -> Run {
     let mut machine = Machine {
         module,
         memory: Memory::default(),
         observer: Observer::new(module, claims),
-        scrambled: scrambles.then_some(claims),
         choices,
         may_lack_memory,
         is_cut_short: false,
@@ -93,7 +90,6 @@ struct Machine<'a> {
     memory: Memory,
     observer: Observer<'a>,
     choices: Choices<'a>,
-    scrambled: Option<&'a [Claims]>,
     may_lack_memory: bool,
     is_cut_short: bool,
     fuel: u32,
@@ -120,7 +116,7 @@ impl<'a> Machine<'a> {
         let signature = self.module.signature(self.module[function].value_type);
         let variadic = args.get(signature.params.len()).cloned().unwrap_or(Value::Poison);
         args.resize(signature.params.len(), Value::Poison);
-        let (mut allocas, scrambled) = (Vec::new(), self.scrambled.map(|claims| &claims[function.index()]));
+        let mut allocas = Vec::new();
         for (index, arg) in args.iter_mut().enumerate() {
             let attrs = &self.module[attrs.param(index)];
             if attrs.byval.is_some() {
@@ -134,10 +130,7 @@ impl<'a> Machine<'a> {
             if arg.bits().is_some_and(|bits| attrs.has(Attr::NonNull) && bits == 0 || is_misaligned(bits)) {
                 *arg = Value::Poison;
             }
-            match scrambled.filter(|claims| claims.params[index].value.unused) {
-                Some(_) => *arg = Value::Poison,
-                None => require(!attrs.has(Attr::NoUndef) || *arg != Value::Poison)?,
-            }
+            require(!attrs.has(Attr::NoUndef) || *arg != Value::Poison)?;
         }
         if self.observer.depth() == MAX_DEPTH {
             self.observer.overflow();
@@ -152,7 +145,7 @@ impl<'a> Machine<'a> {
             activation.allocas.iter().for_each(|&object| self.memory.0[object].is_live = false);
             self.observer.leave(outcome.as_ref().ok(), &self.memory);
         }
-        outcome.map(|result| if scrambled.is_some_and(|claims| claims.result.unused) { Value::Poison } else { result })
+        outcome
     }
 
     fn cell(&mut self, value: &Value, align: u64, access: ModRef) -> Outcome<&mut Value> {

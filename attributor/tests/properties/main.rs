@@ -15,7 +15,7 @@ mod rewrites;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use attributor::attributes::{Cx, Dereferenceable, Unused};
+use attributor::attributes::{Cx, Dereferenceable};
 use attributor::engine::{Attribute, Bounds, Options, Schedule};
 use attributor::program::{Ir, Param};
 use attributor::{Config, Facts, infer, infer_with};
@@ -50,11 +50,6 @@ fn config() -> ProptestConfig {
     ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
 }
 
-/// Every fact, those that are solved only on request included.
-fn everything() -> Config {
-    Config::default().with(Unused)
-}
-
 fn parse(text: &str) -> Module {
     Module::parse(text).unwrap_or_else(|error| panic!("{error}\n{text}"))
 }
@@ -76,21 +71,16 @@ fn claims_with_pointers(facts: &Facts<'_>) -> Vec<Claims> {
 }
 
 fn claims_by_name(module: &Module, options: Options) -> BTreeMap<String, Claims> {
-    let claims = claims_of(&infer(module, &everything().options(options)));
+    let claims = claims_of(&infer(module, &Config::default().options(options)));
     module.globals().map(|function| module[function].name.to_string()).zip(claims).collect()
 }
 
 /// The claims that any of the runs contradicts, by function and kind.
 fn refuted(module: &Module, claims: &[Claims], runs: &Strings) -> Vec<(String, &'static str)> {
     let mut all = Vec::new();
-    let has_unused = claims.iter().any(|each| each.result.unused || each.params.iter().any(|param| param.value.unused));
     for choices in &runs.0 {
-        let run = |scrambles| interpret::run(module, claims, Choices(choices.iter()), scrambles);
-        let plain = run(false);
-        all.extend(plain.refuted.into_iter().map(|(global, what)| (module[global].name.to_string(), what)));
-        if has_unused && plain.behaviour.is_some() && run(true).behaviour != plain.behaviour {
-            all.push((String::new(), "unused"));
-        }
+        let run = interpret::run(module, claims, Choices(choices.iter()));
+        all.extend(run.refuted.into_iter().map(|(global, what)| (module[global].name.to_string(), what)));
     }
     all.sort();
     all.dedup();
@@ -111,7 +101,7 @@ proptest! {
         let text = generate::module(&functions.0, false);
         let options = if limit < 4 { Options::default().max_iterations(limit) } else { Options::default() };
         let module = parse(&text);
-        let refuted = refuted(&module, &claims_with_pointers(&infer(&module, &everything().options(options))), &runs);
+        let refuted = refuted(&module, &claims_with_pointers(&infer(&module, &Config::default().options(options))), &runs);
         prop_assert!(refuted.is_empty(), "{refuted:?} in\n{}", annotated(&text));
     }
 
@@ -191,7 +181,8 @@ fn corruption<'c>(kind: &'static str, corrupt: impl Fn(&Facts<'_>, GlobalId, &mu
 fn assert_caught(mut uncaught: Vec<Corruption<'_>>) {
     for (text, runs) in samples(1000) {
         let module = parse(&text);
-        let facts = infer_with(&module, &everything(), |solver| solver.with(EndsByAssumption).with(AccessedAnywhere));
+        let facts =
+            infer_with(&module, &Config::default(), |solver| solver.with(EndsByAssumption).with(AccessedAnywhere));
         let sound = claims_with_pointers(&facts);
         uncaught.retain(|(kind, corrupt)| {
             let mut claims = sound.clone();
@@ -236,9 +227,8 @@ fn the_interpreter_can_refute_every_kind_of_claim() {
         ("access", |claims| claims.access = ModRef::READ),
         ("nofree", |claims| claims.nofree = true),
     ];
-    let of_values: [(_, fn(&mut ValueClaims)); 8] = [
+    let of_values: [(_, fn(&mut ValueClaims)); 7] = [
         ("constant", |claims| claims.constant = Some(Known(None, 0))),
-        ("unused", |claims| claims.unused = true),
         ("nonnull", |claims| claims.nonnull = true),
         ("noundef", |claims| claims.noundef = true),
         ("noalias", |claims| claims.noalias = true),
