@@ -1,6 +1,7 @@
 //! Sorts the instructions that set up each call, so that what most calls of that function have in common comes last and
 //! can be outlined with the call.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::lines::{Line, Role};
@@ -15,7 +16,7 @@ pub fn sort(bodies: &mut [Vec<Line>]) {
             setup.iter().for_each(|line| *counts.entry((callee, line.inst)).or_default() += 1)
         });
     }
-    for body in bodies {
+    bodies.par_iter_mut().for_each(|body| {
         for_each_setup(body, |callee, setup| {
             // Ties go by the register, so that equal sets get one order.
             let key = |line: &Line| (counts[&(callee, line.inst)], std::cmp::Reverse(line.inst.op.result()));
@@ -29,7 +30,7 @@ pub fn sort(bodies: &mut [Vec<Line>]) {
             }
             setup.iter_mut().for_each(|line| line.live = live);
         });
-    }
+    });
 }
 
 /// Visits the instructions just before each call that only write a register. None reads the flags, nor does the call.

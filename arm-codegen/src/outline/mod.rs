@@ -58,7 +58,7 @@ pub fn outline(plan: &Plan, functions: &mut [Finished], masks: &IdVec<GlobalId, 
             write_back(&body, &mut listing);
             fragments.push(listing);
         }
-        bodies.iter().zip(&mut listings).for_each(|(body, listing)| write_back(body, listing));
+        bodies.par_iter().zip(&mut listings).for_each(|(body, listing)| write_back(body, listing));
     }
     fragments
 }

@@ -8,6 +8,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use fixedbitset::FixedBitSet;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::lines::{Line, Role};
@@ -62,26 +63,21 @@ struct Chooser<'a> {
 pub fn choose(text: &[Line], isa: Isa) -> Vec<Repeat> {
     let mut chooser = Chooser { text, isa, is_taken: FixedBitSet::with_capacity(text.len()) };
     let tokens = tokens(text);
-    let mut positions: Vec<u32> =
-        (0..text.len() as u32).filter(|&position| chooser.is_boundary(position as usize)).collect();
-    let (mut candidates, mut pending) = (BinaryHeap::new(), vec![(0, positions.len(), 0)]);
-    while let Some((mut first, end, length)) = pending.pop() {
-        let next_token = |&position: &u32| tokens.get(position as usize + length).copied().flatten();
-        positions[first..end].sort_by_key(next_token);
-        for group in positions[first..end].chunk_by(|a, b| next_token(a) == next_token(b)) {
-            let range = (first, first + group.len());
-            first = range.1;
-            if group.len() == 1 || next_token(&group[0]).is_none() {
-                continue;
-            }
-            if let Some((gain, _)) = chooser.value(group, length + 1) {
-                candidates.push(Candidate { gain: gain.to_bits(), length: length + 1, group: Reverse(range) });
-            }
-            if length + 1 < LONGEST_RUN && text[group[0] as usize + length].role != Role::Leaves {
-                pending.push((range.0, range.1, length + 1));
-            }
-        }
+    let start = |(position, token): (u32, &Option<u32>)| Some(u64::from((*token)?) << 32 | u64::from(position));
+    let mut starts: Vec<u64> = (0..).zip(&tokens).filter_map(start).collect();
+    starts.sort_unstable();
+    let mut positions: Vec<u32> = starts
+        .into_iter()
+        .map(|start| start as u32)
+        .filter(|&position| chooser.is_boundary(position as usize))
+        .collect();
+    let (mut groups, mut first) = (Vec::new(), 0);
+    for group in positions.chunk_by_mut(|&a, &b| tokens[a as usize] == tokens[b as usize]) {
+        first += group.len();
+        groups.extend((group.len() > 1).then_some((first - group.len(), group)));
     }
+    let candidates = groups.into_par_iter().flat_map_iter(|(first, group)| chooser.candidates(&tokens, group, first));
+    let mut candidates = BinaryHeap::from(candidates.collect::<Vec<_>>());
     let mut repeats = Vec::new();
     while let Some(candidate @ Candidate { group: Reverse((first, end)), length, .. }) = candidates.pop() {
         let mut starts = positions[first..end].to_vec();
@@ -115,6 +111,30 @@ fn tokens(text: &[Line]) -> Vec<Option<u32>> {
 }
 
 impl Chooser<'_> {
+    /// The runs that start at `positions`, which this sorts into groups. They are those from `offset` on of all positions.
+    fn candidates(&self, tokens: &[Option<u32>], positions: &mut [u32], offset: usize) -> Vec<Candidate> {
+        let (mut candidates, mut pending) = (Vec::new(), vec![(0, positions.len(), 0)]);
+        while let Some((mut first, end, length)) = pending.pop() {
+            let next_token = |&position: &u32| tokens.get(position as usize + length).copied().flatten();
+            positions[first..end].sort_by_key(next_token);
+            for group in positions[first..end].chunk_by(|a, b| next_token(a) == next_token(b)) {
+                let range = (first, first + group.len());
+                first = range.1;
+                if group.len() == 1 || next_token(&group[0]).is_none() {
+                    continue;
+                }
+                if let Some((gain, _)) = self.value(group, length + 1) {
+                    let group = Reverse((offset + range.0, offset + range.1));
+                    candidates.push(Candidate { gain: gain.to_bits(), length: length + 1, group });
+                }
+                if length + 1 < LONGEST_RUN && self.text[group[0] as usize + length].role != Role::Leaves {
+                    pending.push((range.0, range.1, length + 1));
+                }
+            }
+        }
+        candidates
+    }
+
     /// Whether a run can start or end just before `position` without cutting an IT block in two.
     fn is_boundary(&self, position: usize) -> bool {
         let is_conditional =
