@@ -118,7 +118,7 @@ impl Config {
     }
 
     pub(crate) fn settings(&self) -> Settings {
-        let needs_users = self.selects(Kind::Captures);
+        let needs_users = self.selects(Kind::Captures) || self.selects(Kind::NonNull);
         Settings {
             entry_points: self.entry_points.clone(),
             reads_source: self.reads_source,

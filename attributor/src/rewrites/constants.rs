@@ -5,7 +5,6 @@
 
 use attributor_ir::edit::Edit;
 use attributor_ir::{BlockId, Constant, GlobalId, GlobalKind, Id, InstId, Module, Op, Operand, TypeId, Value};
-use rayon::prelude::*;
 
 use super::Round;
 use super::support::integer::{Int, width_of};
@@ -13,29 +12,28 @@ use crate::Facts;
 use crate::attributes::Literal;
 
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
-    let (facts, mut functions) = (round.facts(), edit.globals());
-    functions.retain(|&function| edit.body(function).is_some());
-    let decided: Vec<_> = functions.par_iter().map(|&function| decided_values(facts, function)).collect();
-    for (function, decided) in functions.into_iter().zip(decided).filter(|entry| !entry.1.is_empty()) {
-        edit.change(function, |body, edit| {
-            let (is_used, used_params) = (body.used_results(), body.used_params());
-            for (value, literal) in decided {
-                let (change, fact) = match value.kind() {
-                    Operand::Arg(position) if used_params[position as usize] => ("parameter replaced", "constant"),
-                    Operand::Inst(inst) if is_used[inst] => match body[inst].op {
-                        Op::ICmp { .. } | Op::FCmp { .. } => ("comparison decided", "range"),
-                        Op::Load { .. } => ("load replaced", "contents"),
-                        _ => ("result replaced", "constant"),
-                    },
-                    _ => continue,
-                };
-                if let Some(constant) = operand(edit, literal, edit.type_of(body, value)) {
-                    body.replace_uses(value, constant);
-                    round.note(function, change, fact);
-                }
+    round.change_all(edit, |body, edit, round| {
+        let (function, decided) = (body.function(), decided_values(round.facts(), body.function()));
+        if decided.is_empty() {
+            return;
+        }
+        let (is_used, used_params) = (body.used_results(), body.used_params());
+        for (value, literal) in decided {
+            let (change, fact) = match value.kind() {
+                Operand::Arg(position) if used_params[position as usize] => ("parameter replaced", "constant"),
+                Operand::Inst(inst) if is_used[inst] => match body[inst].op {
+                    Op::ICmp { .. } | Op::FCmp { .. } => ("comparison decided", "range"),
+                    Op::Load { .. } => ("load replaced", "contents"),
+                    _ => ("result replaced", "constant"),
+                },
+                _ => continue,
+            };
+            if let Some(constant) = operand(edit, literal, edit.type_of(body, value)) {
+                body.replace_uses(value, constant);
+                round.note(function, change, fact);
             }
-        });
-    }
+        }
+    });
 }
 
 fn decided_values(facts: &Facts<'_>, function: GlobalId) -> Vec<(Value, Literal)> {

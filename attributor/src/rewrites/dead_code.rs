@@ -6,10 +6,8 @@ use attributor_ir::{BlockId, Id, IdRange, InstId, Op};
 use super::Round;
 
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
-    for function in edit.globals() {
-        if edit.body(function).is_none() {
-            continue;
-        }
+    round.change_all(edit, |body, _, round| {
+        let function = body.function();
         let dead = round.facts().inspect(function, |live| {
             let (body, mut ends, mut edges) = (live.definition().body(), Vec::new(), Vec::new());
             for block in body.blocks() {
@@ -25,26 +23,23 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
             (ends, edges)
         });
         let (ends, edges) = dead.unwrap_or_default();
-        edit.change(function, |body, _| {
-            for edges in edges.chunk_by(|first, second| first.0 == second.0) {
-                let mut targets: Vec<_> = edges.iter().map(|edge| edge.1).collect();
-                targets.sort_unstable();
-                if cut_edges(body, edges[0].0, |target| targets.binary_search(&target).is_ok()) {
-                    round.note(function, "impossible branch removed", "liveness");
-                }
+        for edges in edges.chunk_by(|first, second| first.0 == second.0) {
+            let mut targets: Vec<_> = edges.iter().map(|edge| edge.1).collect();
+            targets.sort_unstable();
+            if cut_edges(body, edges[0].0, |target| targets.binary_search(&target).is_ok()) {
+                round.note(function, "impossible branch removed", "liveness");
             }
-            for (first, last) in ends {
-                // Another rewrite may have removed some of it.
-                let mut rest =
-                    IdRange::new(first.index()..last.index() + 1).filter(|&inst| body.block_of(inst).is_some());
-                if let Some(first) = rest.next().filter(|&inst| body[inst].op != Op::Unreachable) {
-                    body.end_at(first);
-                    round.note(function, "unreachable code removed", "liveness");
-                }
+        }
+        for (first, last) in ends {
+            // Another rewrite may have removed some of it.
+            let mut rest = IdRange::new(first.index()..last.index() + 1).filter(|&inst| body.block_of(inst).is_some());
+            if let Some(first) = rest.next().filter(|&inst| body[inst].op != Op::Unreachable) {
+                body.end_at(first);
+                round.note(function, "unreachable code removed", "liveness");
             }
-            body.prune();
-        });
-    }
+        }
+        body.prune();
+    });
 }
 
 /// Takes from a conditional branch or a `switch` its edges to the blocks that `is_dead`, if it has such and others.

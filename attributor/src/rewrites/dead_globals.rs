@@ -20,13 +20,13 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     let is_discardable = |global: GlobalId| {
         let is_a_copy =
             matches!(module[global].linkage, Linkage::LinkOnce | Linkage::LinkOnceOdr | Linkage::AvailableExternally);
-        (edit.is_local(global) || is_a_copy || module[global].is_declaration()) && !round.is_pinned[global]
+        (edit.is_local(global) || is_a_copy || module[global].is_declaration()) && !round.is_pinned(global)
     };
     let mut pending: Vec<_> = globals.iter().copied().filter(|&global| !is_discardable(global)).collect();
     let mut is_reached = IdVec::<GlobalId, _>::filled(false, module.globals().len());
     while let Some(global) = pending.pop() {
         if !std::mem::replace(&mut is_reached[global], true) {
-            pending.extend(&census.uses[global]);
+            pending.extend(census.uses(global));
             pending.extend(comdat(global).and_then(|comdat| members.remove(&comdat)).unwrap_or_default());
         }
     }

@@ -10,36 +10,35 @@ use super::support::calls::wants_size;
 const MOST_TARGETS: usize = 3;
 
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
-    for function in edit.globals() {
-        let Some(definition) = round.facts().program().definition(function) else { continue };
-        edit.change(function, |body, edit| {
-            // From the end, so that each split moves few instructions. Dead code is cut later, by its old blocks.
-            for site in definition.calls().iter().rev().filter(|site| round.facts().is_live(function, site.inst())) {
-                let (inst, targets) = (site.inst(), site.targets().unwrap_or_default());
-                let Some(id) = body[inst].op.call().filter(|_| body.block_of(inst).is_some()) else { continue };
-                let fits = |&target: &GlobalId| edit.direct_callee(&calling(body[id], target)).is_some();
-                if matches!(body[id].callee.kind(), Operand::Global(_))
-                    || !body[id].bundles.is_empty()
-                    || !targets.iter().all(fits)
-                {
-                    continue;
-                }
-                let may_grow = matches!(body[inst].op, Op::Call(_)) && !wants_size(edit, function);
-                match *targets {
-                    [only] => {
-                        body.set_call(id, calling(body[id], only));
-                        body.forget_metadata(inst);
-                        round.note(function, "call made direct", "targets");
-                    }
-                    [_, _, ..] if may_grow && targets.len() <= MOST_TARGETS => {
-                        choose_among(body, inst, id, targets);
-                        round.note(function, "call made a choice of direct calls", "targets");
-                    }
-                    _ => {}
-                }
+    round.change_all(edit, |body, edit, round| {
+        let function = body.function();
+        let Some(definition) = round.facts().program().definition(function) else { return };
+        // From the end, so that each split moves few instructions. Dead code is cut later, by its old blocks.
+        for site in definition.calls().iter().rev().filter(|site| round.facts().is_live(function, site.inst())) {
+            let (inst, targets) = (site.inst(), site.targets().unwrap_or_default());
+            let Some(id) = body[inst].op.call().filter(|_| body.block_of(inst).is_some()) else { continue };
+            let fits = |&target: &GlobalId| edit.direct_callee(&calling(body[id], target)).is_some();
+            if matches!(body[id].callee.kind(), Operand::Global(_))
+                || !body[id].bundles.is_empty()
+                || !targets.iter().all(fits)
+            {
+                continue;
             }
-        });
-    }
+            let may_grow = matches!(body[inst].op, Op::Call(_)) && !wants_size(edit, function);
+            match *targets {
+                [only] => {
+                    body.set_call(id, calling(body[id], only));
+                    body.forget_metadata(inst);
+                    round.note(function, "call made direct", "targets");
+                }
+                [_, _, ..] if may_grow && targets.len() <= MOST_TARGETS => {
+                    choose_among(body, inst, id, targets);
+                    round.note(function, "call made a choice of direct calls", "targets");
+                }
+                _ => {}
+            }
+        }
+    });
 }
 
 fn calling(mut call: Call, target: GlobalId) -> Call {

@@ -5,8 +5,8 @@
 use attributor_ir::edit::{Draft, Edit};
 use attributor_ir::graph::Loops;
 use attributor_ir::{
-    Align, Attr, AttrPosition, BlockId, Captures, Constant, GlobalId, InstId, Op, OperandRole, TailKind, Type, TypeId,
-    Value,
+    Align, Attr, AttrPosition, BlockId, Captures, Constant, GlobalId, InstId, Module, Op, OperandRole, TailKind, Type,
+    TypeId, Value,
 };
 
 use super::Round;
@@ -28,9 +28,13 @@ const FAMILIES: [(&[&str], &[&str]); 3] = [
     (&["_Znaj", "_Znam"], &["_ZdaPv", "_ZdaPvj", "_ZdaPvm"]),
 ];
 
+pub(super) fn may_allocate(module: &Module) -> bool {
+    FAMILIES.iter().flat_map(|family| family.0).any(|name| module.global_named(name).is_some())
+}
+
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     let (module, facts) = (edit.module(), round.facts());
-    if FAMILIES.iter().flat_map(|family| family.0).all(|name| module.global_named(name).is_none()) {
+    if !may_allocate(module) {
         return;
     }
     let calls_back = |callee: GlobalId| {

@@ -17,8 +17,7 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     while let Some(function) = pending.pop_front() {
         is_pending[function] = false;
         if census.is_closed(edit, function) && replace_params(edit, round, &census, function) {
-            pending
-                .extend(census.uses[function].iter().filter(|&&used| !std::mem::replace(&mut is_pending[used], true)));
+            pending.extend(census.uses(function).filter(|&used| !std::mem::replace(&mut is_pending[used], true)));
         }
     }
     replace_results(edit, round, &census);

@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use attributor_ir::edit::{Draft, Edit};
 use attributor_ir::{Attr, AttrSetId, Binding, Constant, GlobalId, GlobalKind, InstFlags, Operand, UnnamedAddr};
 use indexmap::IndexMap;
+use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHasher};
 
 use super::Round;
@@ -18,13 +19,13 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     let (module, census) = (edit.module(), round.census(edit));
     let may_give_way = |edit: &Edit<'_>, global: GlobalId| {
         let is_anonymous = !census.is_mentioned[global] || module[global].unnamed_addr != UnnamedAddr::None;
-        edit.is_local(global) && !round.is_pinned[global] && is_anonymous
+        edit.is_local(global) && !round.is_pinned(global) && is_anonymous
     };
     let mut alike = IndexMap::<u64, Vec<GlobalId>, FxBuildHasher>::default();
-    for global in edit.globals() {
-        edit.change(global, |body, _| body.prune());
-        fingerprint(edit, global).into_iter().for_each(|hash| alike.entry(hash).or_default().push(global));
-    }
+    round.change_all(edit, |body, _, _| body.prune());
+    let fingerprint = |global| Some((global, fingerprint(edit, global)?));
+    let fingerprints: Vec<_> = edit.globals().into_par_iter().filter_map(fingerprint).collect();
+    fingerprints.into_iter().for_each(|(global, hash)| alike.entry(hash).or_default().push(global));
     for mut group in alike.into_values().filter(|group| group.len() > 1) {
         group.sort_by_key(|&global| may_give_way(edit, global));
         let mut survivors = Vec::new();

@@ -26,8 +26,8 @@ struct Table {
 
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     let is_own =
-        |global: GlobalId| edit.is_local(global) && !round.is_pinned[global] && edit.module()[global].comdat.is_none();
-    let mut tables = IdVec::filled(None, round.is_pinned.len());
+        |global: GlobalId| edit.is_local(global) && !round.is_pinned(global) && edit.module()[global].comdat.is_none();
+    let mut tables = IdVec::filled(None, edit.module().globals().len());
     edit.globals()
         .into_iter()
         .filter(|&global| is_own(global))
@@ -36,11 +36,13 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
         return;
     }
     let mut mentions = IdVec::<GlobalId, usize>::filled(0, tables.len());
-    round.census(edit).uses.values().iter().flatten().for_each(|&used| mentions[used] += 1);
-    edit.globals()
-        .into_iter()
-        .filter_map(|function| edit.body(function))
-        .for_each(|body| find_uses(edit, body, &mut tables));
+    let census = round.census(edit);
+    for user in edit.globals() {
+        census.uses(user).for_each(|used| mentions[used] += 1);
+        if let Some(body) = edit.body(user).filter(|_| census.uses(user).any(|used| tables[used].is_some())) {
+            find_uses(edit, body, &mut tables);
+        }
+    }
     for global in tables.ids() {
         if let Some(table) = tables[global].take().filter(|table| table.elements.len() == mentions[global]) {
             table.narrow(edit, global);

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use attributor_ir::Module;
 use attributor_ir::edit::{Edit, EditError};
 
-use super::round::{History, Round, SMALL_PROGRAM};
-use super::{BUILT_IN, Report, Rewrite, Stage};
+use super::round::{History, Round, SMALL_PROGRAM, Setting};
+use super::{BUILT_IN, Report, Rewrite, Stage, heap_to_stack};
+use crate::engine::Options;
 use crate::{Config, Kind, infer};
 
 const MOST_ROUNDS: u32 = 8;
@@ -21,18 +22,14 @@ const WORTHWHILE_PASS: usize = 100;
 const POINTER_LIMIT: usize = 20_000;
 
 /// Which rewrites run, and on which facts. The default is all of them. [The module](super) has an example.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Optimizer {
-    config: Config,
+    /// Nothing stands for the facts that the built-in rewrites can use.
+    config: Option<Config>,
+    options: Option<Options>,
     only: Option<Vec<String>>,
     skipped: Vec<String>,
     own: Vec<Arc<dyn Rewrite>>,
-}
-
-impl Default for Optimizer {
-    fn default() -> Self {
-        Self { config: Self::needed_facts(), only: None, skipped: Vec::new(), own: Vec::new() }
-    }
 }
 
 impl fmt::Debug for Optimizer {
@@ -48,19 +45,18 @@ impl Optimizer {
         BUILT_IN.iter().map(|&(name, _)| name)
     }
 
-    /// The facts that the built-in rewrites use.
-    fn needed_facts() -> Config {
-        Config::default()
-            .skip([
-                Kind::NoSync,
-                Kind::NoAlias,
-                Kind::NoUndef,
-                Kind::Align,
-                Kind::Dereferenceable,
-                Kind::NoFpClass,
-                Kind::Initializes,
-            ])
-            .pointers_up_to(POINTER_LIMIT)
+    /// What to infer about `module`, which has so many instructions.
+    fn config_for(&self, module: &Module, insts: usize) -> Config {
+        use Kind::*;
+        let needed = || {
+            let config = Config::default().pointers_up_to(POINTER_LIMIT);
+            let config =
+                config.skip([NoRecurse, NoSync, NoAlias, NoUndef, Align, Dereferenceable, NoFpClass, Initializes]);
+            // But for allocations, these only sharpen `memory` a little.
+            let pays = insts <= SMALL_PROGRAM || heap_to_stack::may_allocate(module);
+            if pays { config } else { config.skip([Captures, Access, NoFree]) }
+        };
+        self.options.into_iter().fold(self.config.clone().unwrap_or_else(needed), Config::options)
     }
 
     /// Solves each round with this `config`, which may add inferences for your own rewrites.
@@ -69,13 +65,13 @@ impl Optimizer {
     /// nothing, since ids do not last: give those functions external linkage.
     #[must_use]
     pub fn config(self, config: Config) -> Self {
-        Self { config: config.for_rewriting(), ..self }
+        Self { config: Some(config.for_rewriting()), options: None, ..self }
     }
 
     /// Sets the limits and the schedule with which each round is solved.
     #[must_use]
-    pub fn options(self, options: crate::engine::Options) -> Self {
-        Self { config: self.config.options(options), ..self }
+    pub fn options(self, options: Options) -> Self {
+        Self { options: Some(options), ..self }
     }
 
     /// Switches off every rewrite but these.
@@ -113,15 +109,16 @@ impl Optimizer {
         let mut history = History::new(inst_count(module));
         loop {
             let _span = tracing::debug_span!("round", number = history.report.rounds + 1).entered();
-            let facts = infer(module, &self.config);
+            let config = self.config_for(module, history.report.insts_after);
+            let (facts, mut edit) = rayon::join(|| infer(module, &config), || Edit::new(module));
             tracing::debug!("solved");
-            let (mut edit, round) = (Edit::new(module), Round::new(&facts, &stages, history));
+            let setting = Setting::new(&facts, &stages, history.report.insts_after);
+            let round = Round::new(&setting, history);
             self.rewrite(&mut edit, &round, &stages);
             let has_changed = round.changes() > 0;
             history = round.finish();
-            let changes = edit.finish()?;
-            drop(facts);
-            module.apply(changes);
+            let (changes, ()) = rayon::join(|| edit.finish(), || drop(facts));
+            module.apply(changes?);
             let (report, left) = (&mut history.report, inst_count(module));
             let before = std::mem::replace(&mut report.insts_after, left);
             report.rounds += 1;
@@ -141,18 +138,21 @@ impl Optimizer {
         }
         for rewrite in self.own.iter().filter(|rewrite| self.selects(rewrite.name())) {
             round.run(rewrite.name(), || rewrite.apply(edit, round));
+            round.forget_census();
         }
         round.clean_all(edit);
         for _ in 0..MOST_PASSES {
-            let before = round.changes();
+            let mut changes = 0;
             for &(name, stage) in stages {
                 if let Stage::Calls(apply) = stage {
+                    let before = round.changes();
                     round.run(name, || apply(edit, round));
+                    changes += round.changes() - before;
                     round.clean_all(edit);
                 }
             }
-            let enough = if round.insts <= SMALL_PROGRAM { 0 } else { round.insts / WORTHWHILE_PASS };
-            if round.changes() - before <= enough as u64 {
+            let enough = if round.is_small() { 0 } else { round.inst_count() / WORTHWHILE_PASS };
+            if changes <= enough as u64 {
                 break;
             }
         }

@@ -21,7 +21,7 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     let is_shared = |&function: &GlobalId| {
         module[function].linkage == Linkage::LinkOnceOdr
             && edit.binding(function) == Binding::Equivalent
-            && !round.is_pinned[function]
+            && !round.is_pinned(function)
     };
     let shared: Vec<_> = globals.iter().copied().filter(is_shared).collect();
     if shared.is_empty() {

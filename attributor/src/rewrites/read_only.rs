@@ -13,7 +13,7 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     for variable in edit.globals() {
         if let Some(initializer) = module[variable].initializer()
             && !edit.is_constant(variable)
-            && !round.is_pinned[variable]
+            && !round.is_pinned(variable)
             && module[variable].thread_local.is_none()
             && round.facts().is_never_written(variable)
             && !is_blank(module, initializer)

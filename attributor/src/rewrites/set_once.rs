@@ -102,7 +102,7 @@ fn accesses(edit: &Edit<'_>, round: &Round<'_, '_>) -> IdVec<GlobalId, Option<Ve
     let is_own = |global: GlobalId| match &module[global].kind {
         GlobalKind::Variable(variable) => {
             edit.is_local(global)
-                && !round.is_pinned[global]
+                && !round.is_pinned(global)
                 && !variable.is_constant
                 && !variable.is_externally_initialized
         }

@@ -14,22 +14,25 @@ use super::support::census::Census;
 
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     let census = round.census(edit);
-    let needs = Needs::of(edit, round, &census);
+    let effects = round.change_each(edit, edit.globals(), |body, edit, round| with_effects(edit, round, body));
+    let needs = Needs::of(edit, &census, effects);
     let shrinks = |function: GlobalId| !needs[function].result || needs[function].params.contains(&false);
     let shrinking: Vec<_> =
         edit.globals().into_iter().filter(|&function| edit.body(function).is_some() && shrinks(function)).collect();
-    // All that is not needed must go before any parameter that it uses does.
-    for function in edit.globals().into_iter().filter(|_| !shrinking.is_empty()) {
-        edit.change(function, |body, _| {
-            for inst in body.insts() {
-                match body[inst].op {
-                    _ if !needs[function].runs[inst] => body.remove(inst),
-                    Op::Ret(Some(_)) if !needs[function].result => body.set_op(inst, Op::Ret(None)),
-                    _ => {}
-                }
-            }
-        });
+    if shrinking.is_empty() {
+        return;
     }
+    // All that is not needed must go before any parameter that it uses does.
+    round.change_all(edit, |body, _, _| {
+        let function = body.function();
+        for inst in body.insts() {
+            match body[inst].op {
+                _ if !needs[function].runs[inst] => body.remove(inst),
+                Op::Ret(Some(_)) if !needs[function].result => body.set_op(inst, Op::Ret(None)),
+                _ => {}
+            }
+        }
+    });
     for &function in &shrinking {
         let Need { params, result, .. } = &needs[function];
         for (caller, calls) in census.callers(function) {
@@ -45,6 +48,12 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
         edit.change(function, |body, edit| shrink_function(edit, body, params, *result));
         retype_calls(edit, &census, function);
     }
+}
+
+fn with_effects(edit: &Edit<'_>, round: &Round<'_, '_>, body: &Draft) -> Vec<InstId> {
+    let mut insts = body.insts();
+    insts.retain(|&inst| !is_removable(edit, round, body, inst));
+    insts
 }
 
 /// Whether the signature of `function` is for it and its callers alone to decide.
@@ -131,7 +140,8 @@ struct Needs<'a> {
 }
 
 impl<'a> Needs<'a> {
-    fn of(edit: &'a Edit<'a>, round: &Round<'_, '_>, census: &'a Census) -> IdVec<GlobalId, Need> {
+    /// `effects` lists, for each body, the instructions that must run whatever is needed.
+    fn of(edit: &'a Edit<'a>, census: &'a Census, effects: Vec<Vec<InstId>>) -> IdVec<GlobalId, Need> {
         let all = Need { result: true, ..Need::default() };
         let mut needs = Self { edit, census, of: IdVec::filled(all, census.calls.len()), pending: Vec::new() };
         let bodies: Vec<_> = edit.globals().into_iter().filter_map(|function| edit.body(function)).collect();
@@ -141,13 +151,12 @@ impl<'a> Needs<'a> {
             let params = vec![!is_free; body.params().len()];
             needs.of[function] = Need { params, result: !is_free || !has_result, runs: body.inst_table(false) };
         }
-        for body in bodies {
-            for inst in body.insts().into_iter().filter(|&inst| !is_removable(edit, round, body, inst)) {
-                needs.run(body, inst);
+        for (body, effects) in bodies.into_iter().zip(effects) {
+            effects.into_iter().for_each(|inst| needs.run(body, inst));
+            // Now the body is still in the cache.
+            while let Some((function, value)) = needs.pending.pop() {
+                edit.body(function).into_iter().for_each(|body| needs.need(body, value));
             }
-        }
-        while let Some((function, value)) = needs.pending.pop() {
-            edit.body(function).into_iter().for_each(|body| needs.need(body, value));
         }
         needs.of
     }

@@ -9,32 +9,31 @@ use super::Round;
 use super::support::calls::{intrinsic, is_tied_to_frame};
 
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
-    for function in edit.globals() {
-        edit.change(function, |body, edit| {
-            if body.revision() == 0 {
-                return;
-            }
-            let (insts, attrs) = (body.insts(), &edit[edit.attrs(function)]);
-            let needs_frame =
-                |&inst: &InstId| matches!(body[inst].op, Op::Alloca { .. }) || is_tied_to_frame(edit, body, inst);
-            if insts.iter().any(needs_frame)
-                || (0..body.params().len()).any(|position| edit[attrs.param(position)].byval.is_some())
+    round.change_all(edit, |body, edit, round| {
+        let function = body.function();
+        if body.revision() == 0 {
+            return;
+        }
+        let (insts, attrs) = (body.insts(), &edit[edit.attrs(function)]);
+        let needs_frame =
+            |&inst: &InstId| matches!(body[inst].op, Op::Alloca { .. }) || is_tied_to_frame(edit, body, inst);
+        if insts.iter().any(needs_frame)
+            || (0..body.params().len()).any(|position| edit[attrs.param(position)].byval.is_some())
+        {
+            return;
+        }
+        for inst in insts {
+            if let Op::Call(id) = body[inst].op
+                && body[id].tail == TailKind::None
+                && is_last(edit, body, inst)
             {
-                return;
+                let mut call = body[id];
+                call.tail = TailKind::Tail;
+                body.set_call(id, call);
+                round.note(function, "call marked `tail`", "");
             }
-            for inst in insts {
-                if let Op::Call(id) = body[inst].op
-                    && body[id].tail == TailKind::None
-                    && is_last(edit, body, inst)
-                {
-                    let mut call = body[id];
-                    call.tail = TailKind::Tail;
-                    body.set_call(id, call);
-                    round.note(function, "call marked `tail`", "");
-                }
-            }
-        });
-    }
+        }
+    });
 }
 
 fn is_last(edit: &Edit<'_>, body: &Draft, call: InstId) -> bool {

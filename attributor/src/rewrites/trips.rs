@@ -22,12 +22,10 @@ const MOST_TRIPS: usize = 5;
 const DEEPEST_NEST: u32 = 6;
 
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
-    for function in edit.globals() {
-        edit.change(function, |body, edit| follow_loops(edit, round, body));
-    }
+    round.change_all(edit, follow_loops);
 }
 
-fn follow_loops(edit: &mut Edit<'_>, round: &Round<'_, '_>, body: &mut Draft) {
+fn follow_loops(body: &mut Draft, edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     body.prune();
     let Some(shape) = Shape::of(edit, body) else { return };
     let (mut trips, mut courses) = (Trips::new(body, &shape), Vec::new());

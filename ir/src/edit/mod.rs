@@ -31,11 +31,13 @@ mod draft;
 mod finish;
 mod insts;
 mod open;
+mod parallel;
 pub(crate) mod provenance;
 mod splice;
 mod tables;
 
 use std::fmt;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -53,9 +55,9 @@ use crate::{
 pub struct Edit<'m> {
     module: &'m Module,
     /// All types and attributes, but no constants.
-    tables: Tables<'m>,
+    tables: Arc<Tables<'m>>,
     constants: Constants<'m>,
-    headers: IdVec<GlobalId, Header>,
+    headers: Arc<IdVec<GlobalId, Header>>,
     drafts: IdVec<GlobalId, Option<Box<Draft>>>,
 }
 
@@ -114,9 +116,9 @@ impl<'m> Edit<'m> {
         };
         Self {
             module,
-            tables: tables::types_and_attrs_of(module),
+            tables: Arc::new(tables::types_and_attrs_of(module)),
             constants: Constants::of(module),
-            headers: module.globals().map(header).collect(),
+            headers: Arc::new(module.globals().map(header).collect()),
             drafts: open::drafts_of(module),
         }
     }
@@ -136,7 +138,7 @@ impl<'m> Edit<'m> {
     /// It must if it is `optnone` or `naked`, or holds what cannot be moved or written anew, such as `musttail`,
     /// `callbr` or funclets.
     pub fn body(&self, function: GlobalId) -> Option<&Draft> {
-        self.drafts[function].as_deref()
+        self.drafts.values().get(function.index())?.as_deref()
     }
 
     /// Lets `work` change the [body](Edit::body) of `function`, if there is one, and [settles](Draft::settle) it.
@@ -160,7 +162,7 @@ impl<'m> Edit<'m> {
 
     /// Gives the function of `body` these attributes.
     pub fn set_attrs(&mut self, body: &mut Draft, attrs: AttrListId) {
-        if std::mem::replace(&mut self.headers[body.function()].attrs, attrs) != attrs {
+        if std::mem::replace(&mut unshared(&mut self.headers)[body.function()].attrs, attrs) != attrs {
             body.touch();
         }
     }
@@ -173,7 +175,7 @@ impl<'m> Edit<'m> {
         let params = body.params().map(|param| self.type_of(body, param)).collect();
         let signature = self.intern_type(Type::Function(FunctionType { ret: result, params, variadic }));
         let signature = signature.expect("its parts were in a signature or an instruction before");
-        self.headers[body.function()].value_type = signature;
+        unshared(&mut self.headers)[body.function()].value_type = signature;
         body.touch();
         signature
     }
@@ -192,7 +194,7 @@ impl<'m> Edit<'m> {
 
     /// Marks `variable` as never written.
     pub fn make_constant(&mut self, variable: GlobalId) {
-        self.headers[variable].is_constant = true;
+        unshared(&mut self.headers)[variable].is_constant = true;
     }
 
     /// What `variable` holds at first.
@@ -202,8 +204,8 @@ impl<'m> Edit<'m> {
 
     /// Makes `variable` another object, which holds the global or constant `value`. It loses its debug information.
     pub fn set_initializer(&mut self, variable: GlobalId, value: Value, align: Align) {
-        self.headers[variable].value_type = self.type_of_constant(value);
-        self.headers[variable].initializer = Some((value, align));
+        unshared(&mut self.headers)[variable].value_type = self.type_of_constant(value);
+        unshared(&mut self.headers)[variable].initializer = Some((value, align));
     }
 
     /// Whether other modules cannot name `global`.
@@ -213,7 +215,7 @@ impl<'m> Edit<'m> {
 
     /// Makes the definition `global` internal, and takes it out of its comdat.
     pub fn make_local(&mut self, global: GlobalId) {
-        self.headers[global].is_made_local = true;
+        unshared(&mut self.headers)[global].is_made_local = true;
     }
 
     /// As [`Module::binding`].
@@ -223,13 +225,13 @@ impl<'m> Edit<'m> {
 
     /// Drops `global`. Nothing that stays may mention it, but metadata.
     pub fn remove(&mut self, global: GlobalId) {
-        self.headers[global].fate = Fate::Removed;
+        unshared(&mut self.headers)[global].fate = Fate::Removed;
         self.drafts[global] = None;
     }
 
     /// Drops `global`. Once the changes are applied, whatever mentions it means `survivor`, which must stay.
     pub fn merge(&mut self, global: GlobalId, survivor: GlobalId) {
-        self.headers[global].fate = Fate::MergedInto(survivor);
+        unshared(&mut self.headers)[global].fate = Fate::MergedInto(survivor);
         self.drafts[global] = None;
     }
 
@@ -244,8 +246,16 @@ impl<'m> Edit<'m> {
         };
         let bodies: Vec<_> = drafts.into_values().into_par_iter().map_init(Default::default, finish).collect();
         let bodies = bodies.into_iter().collect::<Result<_, _>>()?;
+        let (tables, headers) = Arc::into_inner(tables).zip(Arc::into_inner(headers)).expect(ONLY_CONSTANTS);
         Ok(Changes { tables: tables.into_additions(), constants: constants.into_added(), headers, bodies })
     }
+}
+
+const ONLY_CONSTANTS: &str = "`change_each` can change only bodies and constants";
+
+/// A part of an edit that [`Edit::change_each`] shares among threads, while it does not.
+fn unshared<T>(part: &mut Arc<T>) -> &mut T {
+    Arc::get_mut(part).expect(ONLY_CONSTANTS)
 }
 
 /// Editing.

@@ -1,11 +1,12 @@
 //! The types, constants and attributes of an edit: the module's own under their old ids, and new ones after them.
 
 use std::ops::Index;
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Draft, Edit};
+use super::{Draft, Edit, ONLY_CONSTANTS, unshared};
 use crate::renumber::IdMap;
 use crate::tables::{Additions, Tables};
 use crate::{
@@ -27,11 +28,24 @@ pub(super) fn types_and_attrs_of(module: &Module) -> Tables<'_> {
     tables
 }
 
-/// Constants can be large, so the module's are not copied.
+type Interned = IndexSet<(TypeId, Constant), FxBuildHasher>;
+
+/// The constants that one body has added during [`Edit::change_each`]. Their ids count down from [`LAST_ID`].
+pub(super) type Drafted = Interned;
+
+/// The highest that a [`Value`] can hold.
+const LAST_ID: usize = (1 << 30) - 1;
+
 pub(super) struct Constants<'m> {
     module: &'m Module,
+    shared: Arc<Shared<'m>>,
+    drafted: Option<Drafted>,
+}
+
+/// Constants can be large, so the module's are not copied.
+struct Shared<'m> {
     existing: FxHashMap<(TypeId, &'m Constant), ConstId>,
-    added: IndexSet<(TypeId, Constant), FxBuildHasher>,
+    added: Interned,
 }
 
 impl<'m> Constants<'m> {
@@ -39,19 +53,58 @@ impl<'m> Constants<'m> {
         let entry = |(id, constant)| ((module.constant_types[id], constant), id);
         let small =
             module.constants.iter().filter(|entry| !matches!(entry.1, Constant::Aggregate(_) | Constant::Bytes(_)));
-        Self { module, existing: small.map(entry).collect(), added: IndexSet::default() }
+        let shared = Arc::new(Shared { existing: small.map(entry).collect(), added: Interned::default() });
+        Self { module, shared, drafted: None }
+    }
+
+    /// The same constants, for another thread.
+    pub(super) fn lent(&self) -> Self {
+        Self { module: self.module, shared: self.shared.clone(), drafted: Some(Drafted::default()) }
     }
 
     #[inline]
     pub(super) fn get(&self, id: ConstId) -> (TypeId, &Constant) {
-        match id.index().checked_sub(self.module.constants.len()) {
-            Some(index) => (self.added[index].0, &self.added[index].1),
-            None => (self.module.constant_types[id], &self.module[id]),
+        let Some(index) = id.index().checked_sub(self.module.constants.len()) else {
+            return (self.module.constant_types[id], &self.module[id]);
+        };
+        let drafted = || self.drafted.as_ref()?.get_index(LAST_ID - id.index());
+        let (ty, constant) = self.shared.added.get_index(index).or_else(drafted).expect("the id is of another edit");
+        (*ty, constant)
+    }
+
+    fn intern(&mut self, ty: TypeId, constant: Constant) -> ConstId {
+        if let Some(&id) = self.shared.existing.get(&(ty, &constant)) {
+            return id;
         }
+        let (entry, first_added) = ((ty, constant), self.module.constants.len());
+        ConstId::new(match (self.shared.added.get_index_of(&entry), &mut self.drafted) {
+            (Some(index), _) => first_added + index,
+            (None, Some(drafted)) => LAST_ID - drafted.insert_full(entry).0,
+            (None, None) => first_added + unshared(&mut self.shared).added.insert_full(entry).0,
+        })
+    }
+
+    /// Adds the `drafted` constants. The result gives a value its lasting id, if it has none yet.
+    pub(super) fn adopt(&mut self, drafted: Drafted) -> impl Fn(&mut Value) + use<> {
+        let renumber = |lasting: &[Value], value: &mut Value| {
+            if let Operand::Const(id) = value.kind() {
+                *value = lasting.get(LAST_ID - id.index()).copied().unwrap_or(*value);
+            }
+        };
+        let mut lasting = Vec::new();
+        for (ty, mut constant) in drafted {
+            constant.rewrite_values(|part| renumber(&lasting, part));
+            lasting.push(Operand::Const(self.intern(ty, constant)).into());
+        }
+        move |value| renumber(&lasting, value)
+    }
+
+    pub(super) fn into_drafted(self) -> Drafted {
+        self.drafted.unwrap_or_default()
     }
 
     pub(super) fn into_added(self) -> Vec<(TypeId, Constant)> {
-        self.added.into_iter().collect()
+        Arc::into_inner(self.shared).expect(ONLY_CONSTANTS).added.into_iter().collect()
     }
 }
 
@@ -66,10 +119,7 @@ impl Edit<'_> {
 
     /// `constant`, as an operand of type `ty`.
     pub fn intern(&mut self, ty: TypeId, constant: Constant) -> Value {
-        let Constants { module, existing, added } = &mut self.constants;
-        let id = existing.get(&(ty, &constant)).copied();
-        let id = id.unwrap_or_else(|| ConstId::new(module.constants.len() + added.insert_full((ty, constant)).0));
-        Operand::Const(id).into()
+        Operand::Const(self.constants.intern(ty, constant)).into()
     }
 
     /// The value of type `ty` whose bits are all zero.
@@ -98,7 +148,7 @@ impl Edit<'_> {
 
     /// The id of `ty`, unless it is too large or too deeply nested.
     pub fn intern_type(&mut self, ty: Type) -> Option<TypeId> {
-        self.tables.intern_type(ty).ok()
+        unshared(&mut self.tables).intern_type(ty).ok()
     }
 
     /// As [`Module::certain_layout`].
@@ -110,12 +160,12 @@ impl Edit<'_> {
 
     /// The id of `set`.
     pub fn intern_attrs(&mut self, set: AttrSet) -> AttrSetId {
-        self.tables.attr_sets.intern(set)
+        unshared(&mut self.tables).attr_sets.intern(set)
     }
 
     /// The id of the attributes of a function or a call.
     pub fn intern_attr_list(&mut self, function: AttrSetId, ret: AttrSetId, params: &[AttrSetId]) -> AttrListId {
-        self.tables.intern_attr_list(function, ret, params)
+        unshared(&mut self.tables).intern_attr_list(function, ret, params)
     }
 }
 

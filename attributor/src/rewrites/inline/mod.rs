@@ -8,7 +8,8 @@
 mod legality;
 
 use attributor_ir::edit::{Draft, Edit};
-use attributor_ir::{Attr, Constant, GlobalId, IdVec, InstId, Op};
+use attributor_ir::{Attr, Constant, GlobalId, Id, IdVec, InstId, Op};
+use rayon::prelude::*;
 
 use self::legality::Mobility;
 use super::Round;
@@ -27,6 +28,25 @@ const LARGEST_CALLER: u32 = 10_000;
 const SPEED_BONUS: u32 = 8;
 /// In one pass. This keeps a long chain of calls from being copied over and over.
 const DEEPEST_NESTING: u32 = 32;
+
+/// In a large program, a function that costs more is cleaned only after the pass, in parallel with the others. Cleaning
+/// would hardly make it tiny.
+const LARGEST_CLEANED_AT_ONCE: u32 = 48;
+
+/// What is known of a function before its turn.
+#[derive(Default)]
+struct Survey {
+    /// Those that are neither assembly nor of an intrinsic.
+    calls: Vec<InstId>,
+    cost: u32,
+    frame: u64,
+}
+
+impl Survey {
+    fn of(edit: &Edit<'_>, body: &Draft) -> Self {
+        Self { calls: real_calls(edit, body), cost: cost::of_body(edit, body), frame: frame_size(edit, body) }
+    }
+}
 
 /// What is known of a function once it has had its turn.
 #[derive(Clone, Copy)]
@@ -59,30 +79,33 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
         calls,
     };
     let components = order::bottom_up(edit, &census, |_| false);
-    inliner.note_first_depths(edit, &components);
+    let survey = |index| edit.body(GlobalId::new(index)).map_or_else(Survey::default, |body| Survey::of(edit, body));
+    let surveys = IdVec::from((0..census.calls.len()).into_par_iter().map(survey).collect::<Vec<_>>());
+    inliner.note_first_depths(edit, &components, &surveys);
     for Component { members, is_cycle } in components {
         for function in members {
-            edit.change(function, |body, edit| inliner.visit(edit, body, is_cycle));
+            edit.change(function, |body, edit| inliner.visit(edit, body, &surveys[function], is_cycle));
         }
     }
 }
 
 impl Inliner<'_, '_, '_> {
     /// Measures the functions that have not been measured in an earlier pass.
-    fn note_first_depths(&self, edit: &Edit<'_>, components: &[Component]) {
+    fn note_first_depths(&self, edit: &Edit<'_>, components: &[Component], surveys: &IdVec<GlobalId, Survey>) {
         let (depths, name) = (&mut self.round.history.borrow_mut().depths, |id: GlobalId| &edit.module()[id].name);
         for body in components.iter().flat_map(|component| &component.members).filter_map(|&id| edit.body(id)) {
             if !depths.contains_key(name(body.function())) {
                 let depth_of = |inst| callee(edit, body, inst).and_then(|callee| depths.get(name(callee)).copied());
-                let calls = real_calls(edit, body).into_iter().map(|inst| depth_of(inst).unwrap_or(Depth::UNSEEN));
-                let depth = calls.fold(Depth::default(), Depth::max).plus(frame_size(edit, body));
+                let Survey { calls, frame, .. } = &surveys[body.function()];
+                let calls = calls.iter().map(|&inst| depth_of(inst).unwrap_or(Depth::UNSEEN));
+                let depth = calls.fold(Depth::default(), Depth::max).plus(*frame);
                 depths.insert(name(body.function()).clone(), depth);
             }
         }
     }
 
-    fn visit(&mut self, edit: &mut Edit<'_>, body: &mut Draft, is_in_cycle: bool) {
-        let (function, calls) = (body.function(), real_calls(edit, body));
+    fn visit(&mut self, edit: &mut Edit<'_>, body: &mut Draft, survey: &Survey, is_in_cycle: bool) {
+        let (function, calls) = (body.function(), &survey.calls);
         let summary = |edit: &Edit<'_>, body: &Draft, inst| self.summaries[callee(edit, body, inst)?];
         let mut depths: Vec<_> = calls
             .iter()
@@ -90,7 +113,7 @@ impl Inliner<'_, '_, '_> {
             .collect();
         let first_depth = self.round.history.borrow().depths.get(&edit.module()[function].name).copied();
         let limit = first_depth.unwrap_or_default().plus(ALLOWANCE);
-        let (mut own_cost, mut frame, mut nesting) = (cost::of_body(edit, body), frame_size(edit, body), 0);
+        let (mut own_cost, mut frame, mut nesting) = (survey.cost, survey.frame, 0);
         let frame_limit = if is_in_cycle { frame + ALLOWANCE_IN_CYCLE } else { u64::MAX };
         let has_setjmp = calls.iter().any(|&inst| returns_twice(edit, body, inst));
 
@@ -113,10 +136,13 @@ impl Inliner<'_, '_, '_> {
             self.inline(edit, body, inst, target);
             self.round.note(target, change, "");
         }
-        self.round.clean(body, edit);
+        if nesting > 0 && (self.round.is_small() || own_cost <= LARGEST_CLEANED_AT_ONCE) {
+            self.round.clean(body, edit);
+            (own_cost, frame) = (cost::of_body(edit, body), frame_size(edit, body));
+        }
+        body.prune();
         let below = depths.into_iter().fold(Depth::default(), Depth::max);
-        let (cost, frame) = (if nesting > 0 { cost::of_body(edit, body) } else { own_cost }, frame_size(edit, body));
-        self.summaries[function] = Some(Summary { cost, frame, below, nesting });
+        self.summaries[function] = Some(Summary { cost: own_cost, frame, below, nesting });
     }
 
     fn is_only_called_once(&self, edit: &Edit<'_>, function: GlobalId) -> bool {
@@ -172,7 +198,6 @@ impl Inliner<'_, '_, '_> {
     }
 }
 
-/// The calls that are neither assembly nor of an intrinsic.
 fn real_calls(edit: &Edit<'_>, body: &Draft) -> Vec<InstId> {
     let mut calls = body.insts();
     calls.retain(|&inst| match body[inst].op {

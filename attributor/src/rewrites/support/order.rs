@@ -1,9 +1,10 @@
 //! The functions of an edit, callees first.
 
-use attributor_ir::edit::Edit;
+use attributor_ir::edit::{Draft, Edit};
 use attributor_ir::{Constant, GlobalId, Id, InstId, Op};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
+use rayon::prelude::*;
 
 use super::calls::callee;
 use super::census::Census;
@@ -16,7 +17,7 @@ pub struct Component {
 }
 
 /// A call of a declared function that `calls_back` accepts may lead to whatever other modules can reach.
-pub fn bottom_up(edit: &Edit<'_>, census: &Census, calls_back: impl Fn(GlobalId) -> bool) -> Vec<Component> {
+pub fn bottom_up(edit: &Edit<'_>, census: &Census, calls_back: impl Fn(GlobalId) -> bool + Sync) -> Vec<Component> {
     let (count, node) = (census.calls.len(), |function: GlobalId| NodeIndex::new(function.index()));
     let mut graph = DiGraph::<(), ()>::with_capacity(count + 1, 0);
     (0..=count).for_each(|_| _ = graph.add_node(()));
@@ -27,7 +28,8 @@ pub fn bottom_up(edit: &Edit<'_>, census: &Census, calls_back: impl Fn(GlobalId)
 
     // One more node stands for all that a pointer may lead to.
     let pointers = NodeIndex::new(count);
-    for body in edit.globals().into_iter().filter_map(|function| edit.body(function)) {
+    let bodies: Vec<_> = edit.globals().into_iter().filter_map(|function| edit.body(function)).collect();
+    let has_unfollowed_call = |&body: &&Draft| {
         let is_unfollowed = |inst: InstId| match body[inst].op {
             Op::Call(call) | Op::Invoke { call, .. } => match callee(edit, body, inst) {
                 Some(callee) if edit.module()[callee].is_declaration() => calls_back(callee),
@@ -36,7 +38,11 @@ pub fn bottom_up(edit: &Edit<'_>, census: &Census, calls_back: impl Fn(GlobalId)
             },
             _ => false,
         };
-        if body.insts().into_iter().any(is_unfollowed) {
+        body.insts().into_iter().any(is_unfollowed)
+    };
+    let has_unfollowed_calls: Vec<_> = bodies.par_iter().map(has_unfollowed_call).collect();
+    for (body, has_unfollowed_call) in bodies.into_iter().zip(has_unfollowed_calls) {
+        if has_unfollowed_call {
             graph.add_edge(node(body.function()), pointers, ());
         }
         if census.is_mentioned[body.function()] || !edit.is_local(body.function()) && !is_main(edit, body.function()) {
