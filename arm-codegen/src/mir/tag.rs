@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 ///
 /// A pass that rewrites an instruction keeps its tag. One that adds an instruction need not give it any.
 #[derive(Clone, Copy, Debug, Default, Eq)]
-pub struct Tag(u32);
+pub struct Tag(#[expect(dead_code)] u32);
 
 impl Tag {
     pub const NONE: Tag = Tag(0);

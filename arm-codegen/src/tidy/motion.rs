@@ -26,9 +26,10 @@ pub fn sink(function: &mut Function, cfg: &Cfg, liveness: &mut Liveness) {
         for index in (length.saturating_sub(WINDOW)..length).rev() {
             let inst = function.blocks[label].insts[index];
             let effects = function.effects(&inst);
+            let spoils_live_flags = function.spoils_flags(&inst)
+                && sides.iter().any(|&side| liveness.live_in[side].intersects(RegSet::FLAGS));
             let is_free = is_mobile(&inst)
-                && !(function.spoils_flags(&inst)
-                    && sides.iter().any(|&side| liveness.live_in[side].intersects(RegSet::FLAGS)))
+                && !spoils_live_flags
                 && !effects.writes.intersects(read_later | written_later)
                 && !effects.reads.intersects(written_later);
             let reader = match sides.map(|side| liveness.live_in[side].intersects(effects.writes)) {
