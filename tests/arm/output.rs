@@ -42,7 +42,7 @@ fn what_is_unsupported_is_named_with_its_line() {
 fn other_targets_are_refused() {
     assert!(refusal("target triple = \"x86_64-unknown-linux-gnu\"", "").contains("x86_64-unknown-linux-gnu"));
     assert!(refusal("@a = global i8 0", "").contains("target triple"));
-    assert!(refusal(HEADER, "--cpu cortex-m0").contains("cortex-m0"));
+    assert!(refusal(HEADER, "--cpu arm7tdmi").contains("arm7tdmi"));
     assert!(refusal("target datalayout = \"e-p:64:64\"", "--target armv7a-none-eabi").contains("datalayout"));
 }
 
