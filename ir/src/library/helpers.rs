@@ -45,7 +45,7 @@ pub(super) fn family_of_intrinsic(module: &Module, intrinsic: Intrinsic, signatu
         Memmove => Some(Family::Move),
         Memset => Some(Family::Fill),
         ThreadlocalAddress | ThreadPointer => Some(Family::ThreadState),
-        Ctlz | Cttz | Ctpop | Bswap | SmulWithOverflow | UmulWithOverflow => Some(Family::Integer),
+        Ctlz | Cttz | Ctpop | Bswap | ReduceMul | SmulWithOverflow | UmulWithOverflow => Some(Family::Integer),
         Fabs | Copysign | IsFpclass | Fmuladd | Powi => Some(Family::Float),
         _ => takes_floats.then_some(Family::Maths),
     }
