@@ -24,7 +24,8 @@ pub fn place(function: &mut Function, cfg: &Cfg, dominators: &Dominators) {
         let insts = &function.blocks[block].insts;
         for (index, inst) in insts.iter().enumerate() {
             if let Op::Load { width, address, .. } | Op::Store { width, address, .. } = inst.op
-                && let Address::Offset { base, offset: offset @ 128.. } = address
+                && let Address::Offset { base, offset: offset @ 1.. } = address
+                && (offset >= 128 || !function.isa.fits_offset(width, offset))
                 && width.class() == Class::Core
                 && base.as_virtual().is_some()
             {
@@ -39,10 +40,22 @@ pub fn place(function: &mut Function, cfg: &Cfg, dominators: &Dominators) {
     let (mut additions, mut rest) = (Vec::new(), &accesses[..]);
     while let Some(&Far { base, offset, .. }) = rest.first() {
         let anchor = offset & !3;
-        let group = &rest[..rest.partition_point(|access| access.base == base && access.offset - anchor < 128)];
+        let is_near = |access: &&Far| {
+            let distance = access.offset - anchor;
+            access.base == base
+                && if function.isa.is_thumb1() {
+                    function.isa.fits_offset(access.width, distance)
+                } else {
+                    distance < 128
+                }
+        };
+        let group = &rest[..rest.iter().take_while(is_near).count()];
         let is_short = |access: &&Far| function.isa.fits_short_offset(access.width, access.offset - anchor);
         let is_worth_it = if function.isa.fits_offset(Width::Word, offset) {
             group.iter().filter(is_short).count() >= function.tuning().accesses_for_an_anchor
+        } else if function.isa.is_thumb1() && offset < 256 {
+            // The alternative is only a short move for each access.
+            group.len() > 2
         } else {
             group.len() > 1
         };

@@ -1,6 +1,7 @@
 //! The passes between lowering and allocation. Each takes SSA form and leaves SSA form.
 
 mod anchors;
+mod bases;
 mod blocks;
 mod branches;
 mod bytes;
@@ -42,10 +43,13 @@ pub fn optimise(mut passes: Passes, target: &Target) -> Result<Cfg> {
     if passes.run("reducing strength", |function| strength::reduce(function, &cfg, &loops, &dominators))? {
         passes.run("removing counters", |function| dead::remove(function, &cfg))?;
     }
-    if passes.function.counts_bytes() {
+    let is_thumb1 = passes.function.isa.is_thumb1();
+    if is_thumb1 {
+        passes.run("sharing bases", |function| bases::share(function, &cfg))?;
+    }
+    if passes.function.counts_bytes() || is_thumb1 {
         passes.run("placing anchors", |function| anchors::place(function, &cfg, &dominators))?;
     }
-    let is_thumb1 = passes.function.isa.is_thumb1();
     if is_thumb1 {
         if passes.run("branching for selections", |function| branches::replace_selections(function, &cfg))? {
             (cfg, loops) = (Cfg::of(passes.function), Loops::of(&*passes.function));

@@ -178,6 +178,7 @@ impl Tracker {
                 let known = self.state.slots.iter().flatten().find(|known| known.0 == slot).map(|known| known.1);
                 if let Some(src) = known.and_then(|value| self.state.holder(dst.class(), value)) {
                     inst.op = Op::copy(dst, src);
+                    return self.step(function, inst);
                 }
                 let value = known.unwrap_or_else(|| self.fresh());
                 self.remember(slot, Some(value));
