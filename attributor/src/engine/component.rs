@@ -1,4 +1,4 @@
-//! Solves one component in one sweep.
+//! Solves components in one sweep, each by itself.
 //!
 //! **Problem.** Find the best states that agree with their own updates, and after the first sweep repeat as little as
 //! possible.
@@ -7,6 +7,9 @@
 //! transitive readers are *opened*: they get a working copy at the optimistic bound. Each round updates the queued
 //! facts in ledger order, and a change queues the readers, in the same round if they come later. An opened fact whose
 //! inputs turn out not to have improved is closed again without an update.
+//!
+//! Most components are small, and the code of all the attributes does not fit the processor's cache. So a *batch* of
+//! independent ones takes its first round together, attribute by attribute. None can tell that it has company.
 //!
 //! **Invariants.** A working copy only weakens, and never past what is proven. A fact that is not queued agrees with
 //! the working copies that it read. So when the queue empties every copy is sound, and when the limit runs out every
@@ -19,7 +22,7 @@ use super::context::Trace;
 use super::ledger::{Ledger, Progress};
 use super::rule::{Change, Target};
 use super::sweep::Sweep;
-use super::table::{FactId, Scratch};
+use super::table::{FactId, Scratch, lock};
 use super::{Context, Program};
 
 /// A ledger entry's part in the current sweep.
@@ -41,59 +44,80 @@ struct Reader {
     previous: Option<u32>,
 }
 
-/// The buffers for solving components, one after another.
+/// How many components a batch may have.
+pub(super) const BATCH: usize = Seats::BITS as usize;
+
+/// A bit for each component of a batch.
+pub(super) type Seats = u16;
+
+/// The buffers for solving batches, one after another.
 pub(super) struct Worker {
+    shared: Shared,
+    seats: Vec<Seat>,
+}
+
+/// What the components of a batch have in common.
+struct Shared {
+    /// For each column, its working copies and its latest result.
+    copies: Vec<Scratch>,
+    results: Vec<Scratch>,
+    /// For each component, those of the batch that depend on it.
+    needed_by: Vec<Seats>,
+    trace: Trace,
+    /// The facts that have been improved in the current sweep, with their columns.
+    improved: Vec<(u16, FactId)>,
+}
+
+/// One component's part of a batch.
+#[derive(Default)]
+struct Seat {
+    /// In a first sweep it grows here, so that the one that is kept has no spare room.
+    ledger: Ledger,
     statuses: Vec<Status>,
     readers: Vec<Reader>,
     /// The queued entries: those that the round began with, last first, and those that joined it later.
     planned: Vec<u32>,
     joined: BinaryHeap<Reverse<u32>>,
     next_round: Vec<u32>,
-    /// For each column, its working copies and its latest result.
-    copies: Vec<Scratch>,
-    results: Vec<Scratch>,
-    needed_by: Vec<u32>,
-    trace: Trace,
-    /// Where a ledger first grows, so that the one that is kept has no spare room.
-    draft: Ledger,
-    /// The facts that this worker has improved in the current sweep, with their columns.
-    pub improved: Vec<(u16, FactId)>,
 }
 
 impl Worker {
     pub fn new<P>(sweep: &Sweep<'_, P>) -> Self {
         let scratches = || sweep.store.columns.iter().map(|column| column.table.new_scratch()).collect();
-        Self {
-            statuses: Vec::new(),
-            readers: Vec::new(),
-            planned: Vec::new(),
-            joined: BinaryHeap::new(),
-            next_round: Vec::new(),
+        let shared = Shared {
             copies: scratches(),
             results: scratches(),
-            needed_by: vec![u32::MAX; sweep.components.count()],
+            needed_by: vec![0; sweep.components.count()],
             trace: Trace::default(),
-            draft: Ledger::default(),
             improved: Vec::new(),
-        }
+        };
+        Self { shared, seats: Vec::new() }
     }
 
-    pub fn solve<P: Program>(&mut self, sweep: &Sweep<'_, P>, component: u32, ledger: &mut Ledger) {
-        for &dependency in sweep.components.dependencies(component, sweep.direction) {
-            self.needed_by[dependency as usize] = component;
-        }
-        if sweep.is_first {
-            let mut draft = std::mem::take(&mut self.draft);
-            draft.copy_from(ledger);
-            sweep.list_entries(component, &mut draft);
-            Run { worker: self, sweep, component, ledger: &mut draft }.solve();
-            ledger.copy_from(&draft);
-            self.draft = draft;
-        } else {
-            Run { worker: self, sweep, component, ledger }.solve();
-        }
+    pub fn into_improved(self) -> Vec<(u16, FactId)> {
+        self.shared.improved
     }
 
+    /// Solves at most [`BATCH`] components, none of which depends on another.
+    pub fn solve<P: Program>(&mut self, sweep: &Sweep<'_, P>, batch: &[u32]) {
+        self.seats.resize_with(batch.len().max(self.seats.len()), Seat::default);
+        let mut for_each_run = |step: &dyn Fn(&mut Run<'_, P>)| {
+            for (number, (seat, &component)) in self.seats.iter_mut().zip(batch).enumerate() {
+                step(&mut Run { sweep, shared: &mut self.shared, seat, bit: 1 << number, component });
+            }
+        };
+        for_each_run(&|run| run.start());
+        for (column, _) in sweep.columns().filter(|_| batch.len() > 1) {
+            for_each_run(&|run| run.continue_round(1, column));
+        }
+        for_each_run(&|run| run.finish());
+        for (number, column) in sweep.columns() {
+            column.table.clear(&mut self.shared.copies[number as usize]);
+        }
+    }
+}
+
+impl Seat {
     fn add_reader(&mut self, read: u32, entry: u32) {
         let previous = self.statuses[read as usize].last_reader.replace(self.readers.len() as u32);
         self.readers.push(Reader { entry, previous });
@@ -111,12 +135,18 @@ impl Worker {
         }
     }
 
-    fn next_in_round(&mut self) -> Option<u32> {
-        match (self.planned.last(), self.joined.peek()) {
-            (Some(planned), Some(Reverse(joined))) if planned < joined => self.planned.pop(),
-            (_, Some(_)) => self.joined.pop().map(|Reverse(joined)| joined),
-            (_, None) => self.planned.pop(),
-        }
+    fn start_round(&mut self) {
+        std::mem::swap(&mut self.planned, &mut self.next_round);
+        self.planned.sort_unstable_by_key(|&entry| Reverse(entry));
+    }
+
+    /// The round's next entry, unless that lies beyond `last_column`.
+    #[inline]
+    fn next_in_round(&mut self, last_column: u16) -> Option<u32> {
+        let (planned, joined) = (self.planned.last().copied(), self.joined.peek().map(|joined| joined.0));
+        let next = planned.into_iter().chain(joined).min()?;
+        (self.ledger.entries[next as usize].column <= last_column).then_some(())?;
+        if planned == Some(next) { self.planned.pop() } else { self.joined.pop().map(|joined| joined.0) }
     }
 
     /// Extends the next round by the transitive readers of those of its entries that `spreads` accepts.
@@ -132,75 +162,108 @@ impl Worker {
 }
 
 struct Run<'a, P> {
-    worker: &'a mut Worker,
     sweep: &'a Sweep<'a, P>,
+    shared: &'a mut Shared,
+    seat: &'a mut Seat,
+    bit: Seats,
     component: u32,
-    ledger: &'a mut Ledger,
 }
 
 impl<P: Program> Run<'_, P> {
-    fn solve(mut self) {
+    /// Everything before the first update.
+    fn start(&mut self) {
+        for &dependency in self.sweep.components.dependencies(self.component, self.sweep.direction) {
+            self.shared.needed_by[dependency as usize] |= self.bit;
+        }
+        let mut kept = lock(&self.sweep.ledgers[self.component as usize]);
+        if self.sweep.is_first {
+            self.seat.ledger.copy_from(&kept);
+            self.sweep.list_entries(self.component, &mut self.seat.ledger);
+        } else {
+            std::mem::swap(&mut self.seat.ledger, &mut kept);
+        }
         self.open_stale_facts();
-        let limit = self.sweep.options.round_limit(self.sweep.components.members(self.component).len());
-        for round in 1..=limit {
-            if self.worker.next_round.is_empty() {
+        if self.round_limit() > 0 {
+            self.seat.start_round();
+        }
+    }
+
+    /// Goes on from anywhere in the first round.
+    fn finish(&mut self) {
+        self.continue_round(1, u16::MAX);
+        for round in 2..=self.round_limit() {
+            if self.seat.next_round.is_empty() {
                 break;
             }
-            self.run_round(round);
+            self.seat.start_round();
+            self.continue_round(round, u16::MAX);
         }
         self.fall_back();
         self.publish();
+        let mut kept = lock(&self.sweep.ledgers[self.component as usize]);
+        if self.sweep.is_first {
+            kept.copy_from(&self.seat.ledger);
+        } else {
+            std::mem::swap(&mut self.seat.ledger, &mut kept);
+        }
+        for &dependency in self.sweep.components.dependencies(self.component, self.sweep.direction) {
+            self.shared.needed_by[dependency as usize] &= !self.bit;
+        }
+    }
+
+    fn round_limit(&self) -> u32 {
+        self.sweep.options.round_limit(self.sweep.components.members(self.component).len())
     }
 
     fn open_stale_facts(&mut self) {
-        let (worker, ledger) = (&mut *self.worker, &*self.ledger);
-        worker.statuses.clear();
-        worker.statuses.resize(ledger.entries.len(), Status::default());
-        worker.readers.clear();
+        let seat = &mut *self.seat;
+        let ledger = std::mem::take(&mut seat.ledger);
+        seat.statuses.clear();
+        seat.statuses.resize(ledger.entries.len(), Status::default());
+        seat.readers.clear();
         for (index, entry) in (0..).zip(&ledger.entries).filter(|(_, entry)| !entry.progress.is_final()) {
-            if self.sweep.marks.is_stale(ledger, entry) {
-                let status = &mut worker.statuses[index as usize];
+            if self.sweep.marks.is_stale(&ledger, entry) {
+                let status = &mut seat.statuses[index as usize];
                 (status.is_stale, status.is_queued) = (true, true);
-                worker.next_round.push(index);
+                seat.next_round.push(index);
             } else {
-                self.sweep.entries_read(ledger, entry).for_each(|read| worker.add_reader(read, index));
+                self.sweep.entries_read(&ledger, entry).for_each(|read| seat.add_reader(read, index));
             }
         }
-        worker.queue_transitive_readers(|_| true);
+        seat.ledger = ledger;
+        seat.queue_transitive_readers(|_| true);
 
-        for &index in &worker.next_round {
-            let entry = &ledger.entries[index as usize];
+        for &index in &seat.next_round {
+            let entry = &seat.ledger.entries[index as usize];
             let column = &self.sweep.store.columns[entry.column as usize];
-            let copy = column.table.assume(column.row(entry.fact), &mut worker.copies[entry.column as usize]);
-            worker.statuses[index as usize].copy = Some(copy);
+            let copy = column.table.assume(column.row(entry.fact), &mut self.shared.copies[entry.column as usize]);
+            seat.statuses[index as usize].copy = Some(copy);
         }
     }
 
-    fn run_round(&mut self, round: u32) {
-        std::mem::swap(&mut self.worker.planned, &mut self.worker.next_round);
-        self.worker.planned.sort_unstable_by_key(|&entry| Reverse(entry));
-        while let Some(index) = self.worker.next_in_round() {
-            let status = &mut self.worker.statuses[index as usize];
+    fn continue_round(&mut self, round: u32, last_column: u16) {
+        while let Some(index) = self.seat.next_in_round(last_column) {
+            let status = &mut self.seat.statuses[index as usize];
             status.is_queued = false;
             let Some(copy) = status.copy else { continue };
             let may_improve = status.is_stale || self.reads_an_open_fact(index);
             let change = if may_improve { self.update(index, copy, round) } else { Change::Exhausted };
             if change == Change::Exhausted {
-                self.worker.statuses[index as usize].copy = None;
+                self.seat.statuses[index as usize].copy = None;
             }
             if change != Change::None {
-                self.worker.queue_readers(index, index);
+                self.seat.queue_readers(index, index);
             }
         }
     }
 
     fn reads_an_open_fact(&self, index: u32) -> bool {
-        let mut read = self.sweep.entries_read(self.ledger, &self.ledger.entries[index as usize]);
-        read.any(|entry| self.worker.statuses[entry as usize].copy.is_some())
+        let mut read = self.sweep.entries_read(&self.seat.ledger, &self.seat.ledger.entries[index as usize]);
+        read.any(|entry| self.seat.statuses[entry as usize].copy.is_some())
     }
 
     fn update(&mut self, index: u32, copy: u32, round: u32) -> Change {
-        let (worker, ledger) = (&mut *self.worker, &mut *self.ledger);
+        let (shared, ledger) = (&mut *self.shared, &mut self.seat.ledger);
         let entry = &mut ledger.entries[index as usize];
         let number = entry.column as usize;
         let (column, rule) = (&self.sweep.store.columns[number], &self.sweep.rules[number]);
@@ -210,20 +273,20 @@ impl<P: Program> Run<'_, P> {
             component: self.component,
             unit: entry.unit,
             own: (number, copy),
-            statuses: &worker.statuses,
-            scratches: &worker.copies,
-            needed_by: &worker.needed_by,
-            trace: &worker.trace,
+            statuses: &self.seat.statuses,
+            scratches: &shared.copies,
+            needed_by: (&shared.needed_by, self.bit),
+            trace: &shared.trace,
         };
-        rule.evaluate(&cx, target, &mut worker.results[number]);
+        rule.evaluate(&cx, target, &mut shared.results[number]);
         if cfg!(debug_assertions) {
-            rule.check_monotone(self.sweep.program, target, &worker.results[number], &worker.copies[number]);
+            rule.check_monotone(self.sweep.program, target, &shared.results[number], &shared.copies[number]);
         }
-        let change = rule.apply(self.sweep.program, target, &worker.results[number], &mut worker.copies[number]);
+        let change = rule.apply(self.sweep.program, target, &shared.results[number], &mut shared.copies[number]);
 
-        let status = &mut worker.statuses[index as usize];
+        let status = &mut self.seat.statuses[index as usize];
         status.is_stale = true;
-        let reads = worker.trace.reads.get_mut();
+        let reads = shared.trace.reads.get_mut();
         if std::mem::replace(&mut status.was_updated, true) {
             // What an earlier update read may be why the fact is weak, though a cycle is enough to keep it so.
             reads.extend_from_slice(&ledger.reads[entry.reads.start as usize..entry.reads.end as usize]);
@@ -246,41 +309,37 @@ impl<P: Program> Run<'_, P> {
         entry.updates += 1;
         entry.rounds = entry.rounds.max(round);
 
-        let (fact, blame) = (entry.fact, worker.trace.blame.take());
+        let (fact, blame) = (entry.fact, shared.trace.blame.take());
         if change != Change::None {
             ledger.add_weakening(fact, blame);
         }
-        while let Some(read) = worker.trace.assumptions.get_mut().pop() {
-            worker.add_reader(read, index);
+        while let Some(read) = shared.trace.assumptions.get_mut().pop() {
+            self.seat.add_reader(read, index);
         }
         change
     }
 
     /// Gives up on whatever is still queued, and on everything that rests on it.
     fn fall_back(&mut self) {
-        self.worker.queue_transitive_readers(|status| status.copy.is_some());
-        for index in self.worker.next_round.drain(..) {
-            if self.worker.statuses[index as usize].copy.take().is_some() {
-                self.ledger.entries[index as usize].progress = Progress::Cut;
+        self.seat.queue_transitive_readers(|status| status.copy.is_some());
+        for index in self.seat.next_round.drain(..) {
+            if self.seat.statuses[index as usize].copy.take().is_some() {
+                self.seat.ledger.entries[index as usize].progress = Progress::Cut;
             }
         }
     }
 
     fn publish(&mut self) {
-        let worker = &mut *self.worker;
-        for (entry, status) in self.ledger.entries.iter_mut().zip(&worker.statuses) {
+        let shared = &mut *self.shared;
+        for (entry, status) in self.seat.ledger.entries.iter_mut().zip(&self.seat.statuses) {
             let Some(copy) = status.copy else { continue };
             let column = &self.sweep.store.columns[entry.column as usize];
-            if column.table.publish(column.row(entry.fact), &worker.copies[entry.column as usize], copy) {
+            if column.table.publish(column.row(entry.fact), &shared.copies[entry.column as usize], copy) {
                 entry.progress = Progress::Best;
             }
             entry.is_improved = true;
             self.sweep.marks.note_improved(entry.fact);
-            worker.improved.push((entry.column, entry.fact));
-        }
-        for same_column in self.ledger.entries.chunk_by(|first, second| first.column == second.column) {
-            let number = same_column[0].column as usize;
-            self.sweep.store.columns[number].table.clear(&mut worker.copies[number]);
+            shared.improved.push((entry.column, entry.fact));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::component::Status;
+use super::component::{Seats, Status};
 use super::ledger::Read;
 use super::sweep::Sweep;
 use super::table::{FactId, Scratch, states};
@@ -72,8 +72,8 @@ pub struct Context<'a, P> {
     pub(super) own: (usize, u32),
     pub(super) statuses: &'a [Status],
     pub(super) scratches: &'a [Scratch],
-    /// For each component, the last one that listed it as a dependency.
-    pub(super) needed_by: &'a [u32],
+    /// For each component, those of the batch that depend on it; and this one's bit.
+    pub(super) needed_by: (&'a [Seats], Seats),
     pub(super) trace: &'a Trace,
 }
 
@@ -258,7 +258,7 @@ impl<'a, P: Program> Context<'a, P> {
         self.accuse(Culprit::Fact(fact));
 
         let owner = self.sweep.components.containing(unit);
-        let is_visible = || owner == self.component || self.needed_by[owner as usize] == self.component;
+        let is_visible = || owner == self.component || self.needed_by.0[owner as usize] & self.needed_by.1 != 0;
         if !(may_assume && A::DIRECTION == self.sweep.direction && !self.trace.is_frozen.get() && is_visible()) {
             self.record(Read::frozen(fact));
             return table.proven(row).clone();

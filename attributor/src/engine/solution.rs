@@ -91,7 +91,7 @@ impl<P: Program> Solution<P> {
             own,
             statuses: &[],
             scratches: &[],
-            needed_by: &[],
+            needed_by: (&[], 0),
             trace: &trace,
         };
         cx.with_proven_only(|| question(&cx))

@@ -1,22 +1,21 @@
 //! One pass over all components in one direction, each as soon as its dependencies have finished.
 //!
-//! The task that finishes a component's last dependency takes it over. It keeps one such component for itself and
-//! spawns the others, so a chain needs neither tasks nor stack, and components with nothing to do never become tasks.
+//! Components that are ready wait in one queue, from which each thread takes a batch at a time. Those with nothing to do
+//! never join it, and a chain needs neither tasks nor stack.
 
+use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use rayon::prelude::*;
 
-use super::component::Worker;
+use super::component::{BATCH, Worker};
 use super::ledger::{Entry, Ledger};
 use super::marks::Marks;
 use super::rule::Rule;
 use super::table::{Column, FactId, Store, lock};
 use super::{Components, Direction, Options, Program};
 
-/// How many components without dependencies one task starts from.
-const ROOTS_PER_TASK: usize = 128;
 const LEDGERS_PER_TASK: usize = 512;
 
 pub(super) struct Sweep<'a, P> {
@@ -50,16 +49,13 @@ impl<P: Program> Sweep<'_, P> {
         let scheduler = Scheduler {
             sweep: self,
             unfinished: components.clone().map(|component| AtomicU32::new(dependencies(component))).collect(),
-            workers: Mutex::default(),
+            queue: Mutex::default(),
         };
-        let roots: Vec<u32> = components.filter(|&component| dependencies(component) == 0).collect();
-        rayon::scope(|scope| {
-            for roots in roots.chunks(ROOTS_PER_TASK) {
-                scope.spawn(|scope| scheduler.work(scope, None, roots.to_vec()));
-            }
-        });
-        let workers = std::mem::take(&mut *lock(&scheduler.workers));
-        workers.into_iter().flat_map(|worker| worker.improved).collect()
+        let roots = components.filter(|&component| dependencies(component) == 0).collect();
+        lock(&scheduler.queue).tasks = 1;
+        rayon::scope(|scope| scheduler.work(scope, roots));
+        let workers = std::mem::take(&mut lock(&scheduler.queue).idle);
+        workers.into_iter().flat_map(Worker::into_improved).collect()
     }
 
     /// The entries of the same ledger whose current states `entry` last read.
@@ -82,7 +78,7 @@ impl<P: Program> Sweep<'_, P> {
     }
 
     /// The columns that this sweep solves, with their numbers.
-    fn columns(&self) -> impl Iterator<Item = (u16, &Column)> {
+    pub fn columns(&self) -> impl Iterator<Item = (u16, &Column)> {
         (0..).zip(&self.store.columns).filter(|(_, column)| column.direction == self.direction)
     }
 
@@ -109,27 +105,50 @@ struct Scheduler<'a, P> {
     sweep: &'a Sweep<'a, P>,
     /// For each component, how many of its dependencies have yet to finish.
     unfinished: Vec<AtomicU32>,
-    workers: Mutex<Vec<Worker>>,
+    queue: Mutex<Queue>,
+}
+
+#[derive(Default)]
+struct Queue {
+    /// The components that have work, and whose dependencies have finished.
+    waiting: VecDeque<u32>,
+    /// How many tasks are taking from it.
+    tasks: usize,
+    idle: Vec<Worker>,
 }
 
 impl<P: Program> Scheduler<'_, P> {
-    /// Solves `next`, looks at the components in `ready`, and goes on with whatever they release.
-    fn work<'s>(&'s self, scope: &rayon::Scope<'s>, mut next: Option<u32>, mut ready: Vec<u32>) {
-        let spare = lock(&self.workers).pop();
-        let mut worker = spare.unwrap_or_else(|| Worker::new(self.sweep));
+    /// Queues the components in `ready`, and solves batches until none is waiting.
+    fn work<'s>(&'s self, scope: &rayon::Scope<'s>, mut ready: Vec<u32>) {
+        let (threads, spare) = (rayon::current_num_threads(), lock(&self.queue).idle.pop());
+        let (mut worker, mut batch) = (spare.unwrap_or_else(|| Worker::new(self.sweep)), Vec::new());
         loop {
             while let Some(component) = ready.pop() {
-                if !self.sweep.has_work(component) {
-                    self.finish(component, &mut ready);
-                } else if let Some(other) = next.replace(component) {
-                    scope.spawn(move |scope| self.work(scope, Some(other), Vec::new()));
-                }
+                if self.sweep.has_work(component) { batch.push(component) } else { self.finish(component, &mut ready) }
             }
-            let Some(component) = next.take() else { break };
-            worker.solve(self.sweep, component, &mut lock(&self.sweep.ledgers[component as usize]));
-            self.finish(component, &mut ready);
+            let mut queue = lock(&self.queue);
+            queue.waiting.extend(batch.drain(..));
+            if queue.waiting.is_empty() {
+                queue.tasks -= 1;
+                return queue.idle.push(worker);
+            }
+            // A large component goes alone, so that nothing waits for it needlessly.
+            let (share, mut units) = (queue.waiting.len().div_ceil(threads), 0);
+            let fits = |&&component: &&u32| {
+                units += self.sweep.components.members(component).len();
+                units <= BATCH
+            };
+            let count = queue.waiting.iter().take(share).take_while(fits).count().max(1);
+            batch.extend(queue.waiting.drain(..count));
+            let needs_help = !queue.waiting.is_empty() && queue.tasks < threads;
+            queue.tasks += usize::from(needs_help);
+            drop(queue);
+            if needs_help {
+                scope.spawn(|scope| self.work(scope, Vec::new()));
+            }
+            worker.solve(self.sweep, &batch);
+            batch.drain(..).for_each(|component| self.finish(component, &mut ready));
         }
-        lock(&self.workers).push(worker);
     }
 
     fn finish(&self, component: u32, ready: &mut Vec<u32>) {
