@@ -262,6 +262,7 @@ impl<'a> Definition<'a> {
     pub fn type_of(self, value: Value) -> TypeId {
         match value.kind() {
             Operand::Inst(inst) => self.body[inst].ty,
+            Operand::Arg(index) => self.ir.param_types(self.id)[index as usize],
             _ => self.module.type_of(self.id, value),
         }
     }

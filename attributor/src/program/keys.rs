@@ -23,7 +23,7 @@ impl From<Unit> for GlobalId {
 impl Key<Ir<'_>> for GlobalId {
     #[inline]
     fn count(ir: &Ir<'_>, unit: Unit) -> usize {
-        usize::from(ir.function(unit.into()).is_some())
+        usize::from(ir.headers[unit.into()].is_function)
     }
 
     #[inline]

@@ -24,7 +24,8 @@ mod users;
 use std::fmt::Display;
 
 use attributor_ir::{
-    Attr, AttrListId, AttrPosition, AttrSet, Function, GlobalId, GlobalUses, Id, IdVec, Module, Type, TypeId,
+    Attr, AttrList, AttrListId, AttrPosition, AttrSet, Body, Function, GlobalId, GlobalUses, Id, IdVec, Module, Type,
+    TypeId,
 };
 use rayon::prelude::*;
 
@@ -84,6 +85,7 @@ pub struct Ir<'m> {
     reads_source: bool,
     is_all_rust: bool,
     pub(crate) pointer_limit: Option<usize>,
+    headers: IdVec<GlobalId, Header<'m>>,
     summaries: IdVec<GlobalId, Option<Box<Summary>>>,
     /// The attributes of the declarations that the library table knows, written ones included.
     known: IdVec<GlobalId, Option<Box<Known>>>,
@@ -94,6 +96,29 @@ pub struct Ir<'m> {
     pub(crate) solutions: Solutions,
     /// Whether [`Ir::pointers`] was worked out before solving. What an update may ask for later must change no fact.
     has_solved_pointers: bool,
+}
+
+/// What is asked of a global all the time, close together.
+struct Header<'m> {
+    body: Option<&'m Body>,
+    attrs: &'m AttrList,
+    params: &'m [TypeId],
+    result: TypeId,
+    is_function: bool,
+}
+
+impl<'m> Header<'m> {
+    fn of(module: &'m Module, global: GlobalId) -> Self {
+        let function = module[global].as_function();
+        let signature = function.map(|_| module.signature(module[global].value_type));
+        Self {
+            body: module.body(global),
+            attrs: &module[function.map_or(AttrListId::EMPTY, |function| function.attrs)],
+            params: signature.map_or(&[], |signature| &signature.params),
+            result: signature.map_or(TypeId::VOID, |signature| signature.ret),
+            is_function: function.is_some(),
+        }
+    }
 }
 
 impl<'m> Ir<'m> {
@@ -107,6 +132,7 @@ impl<'m> Ir<'m> {
             reads_source: settings.reads_source,
             is_all_rust: language::is_all_rust(module),
             pointer_limit: settings.pointer_limit,
+            headers: module.globals().map(|global| Header::of(module, global)).collect(),
             summaries: summaries.into(),
             known: IdVec::default(),
             uses: IdVec::default(),
@@ -160,7 +186,7 @@ impl<'m> Ir<'m> {
     #[inline]
     pub fn definition(&self, function: GlobalId) -> Option<Definition<'_>> {
         let summary = self.summaries[function].as_deref()?;
-        let body = self.module[function].as_function()?.body.as_deref()?;
+        let body = self.headers[function].body?;
         Some(Definition { ir: self, module: self.module, id: function, body, summary })
     }
 
@@ -215,8 +241,7 @@ impl<'m> Ir<'m> {
     /// The attributes in the text. A global that is no function has none.
     #[inline]
     pub fn written(&self, function: GlobalId, position: AttrPosition) -> &'m AttrSet {
-        let attrs = self.function(function).map_or(AttrListId::EMPTY, |function| function.attrs);
-        attrs_at(self.module, attrs, position)
+        set_at(self.module, self.headers[function].attrs, position)
     }
 
     /// The parameter that `function` promises to return.
@@ -242,7 +267,7 @@ impl<'m> Ir<'m> {
     /// The types of the fixed parameters. A global that is no function has none.
     #[inline]
     pub fn param_types(&self, function: GlobalId) -> &'m [TypeId] {
-        self.function(function).map_or(&[], |_| &self.module.signature(self.module[function].value_type).params)
+        self.headers[function].params
     }
 
     /// The type of a parameter, which must exist.
@@ -254,7 +279,7 @@ impl<'m> Ir<'m> {
     /// The type of the result; `void` for a global that is no function.
     #[inline]
     pub fn result_type(&self, function: GlobalId) -> TypeId {
-        self.function(function).map_or(TypeId::VOID, |_| self.module.signature(self.module[function].value_type).ret)
+        self.headers[function].result
     }
 
     /// Whether `ty` is a single pointer.
@@ -287,7 +312,11 @@ impl Program for Ir<'_> {
 /// One set in the attributes of a function or a call.
 #[inline]
 fn attrs_at(module: &Module, attrs: AttrListId, position: AttrPosition) -> &AttrSet {
-    let list = &module[attrs];
+    set_at(module, &module[attrs], position)
+}
+
+#[inline]
+fn set_at<'m>(module: &'m Module, list: &AttrList, position: AttrPosition) -> &'m AttrSet {
     &module[match position {
         AttrPosition::Function => list.function,
         AttrPosition::Return => list.ret,

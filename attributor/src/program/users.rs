@@ -57,17 +57,16 @@ impl Users {
 /// Shows `visit` each instruction with each value that it counts as using, in reverse postorder.
 #[inline]
 pub(super) fn for_each_use(body: &Body, summary: &Summary, mut visit: impl FnMut(User, Value)) {
-    let (slots, mut operands) = (&summary.slots, Vec::new());
+    let slots = &summary.slots;
     for &block in summary.flow.order() {
         for inst in body.insts_of(block) {
-            operands.clear();
+            let mut visit = |operand| visit(User { inst, block }, slots.resolve(operand));
             match (&body[inst].op, slots.stores_read_by(inst)) {
                 (&Op::Store { ptr, .. }, _) if slots.is_slot(ptr) => {}
                 (_, Some(_)) if slots.resolve(inst.into()) != inst.into() => {}
-                (_, Some(stores)) => operands.extend(stores.iter().filter_map(|stored| stored.value)),
-                (_, None) => body.for_each_operand(inst, |operand| operands.push(operand)),
+                (_, Some(stores)) => stores.iter().filter_map(|stored| stored.value).for_each(visit),
+                (_, None) => body.for_each_operand(inst, &mut visit),
             }
-            operands.iter().for_each(|&operand| visit(User { inst, block }, slots.resolve(operand)));
         }
     }
 }
