@@ -61,11 +61,14 @@ enum Format {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    match args.options.format {
-        Format::Ll => args.inputs.spare_unless_rewritten(&args.options.output)?,
-        _ => args.options.output.spare(&args.inputs.files()?)?,
+    let Args { inputs, options } = args;
+    if options.format == Format::Ll {
+        inputs.spare_unless_rewritten(&options.output)?;
+        options.run(|| inputs.load(), |_, _| true)
+    } else {
+        options.output.spare(&inputs.files()?)?;
+        options.run(|| inputs.load_without_places(), |_, _| true)
     }
-    args.options.run(|| args.inputs.load(), |_, _| true)
 }
 
 impl Options {

@@ -57,6 +57,13 @@ impl Inputs {
         self.load_to_change(&DataLayout::default()).map(keep)
     }
 
+    /// For a report that names no places in the source, and so needs no debug information.
+    pub fn load_without_places(&self) -> Result<&'static Module> {
+        let mut loader = Loader::new();
+        loader.skip_debug_info();
+        self.close(Module::link(self.read_from(&self.expanded()?.inputs, loader, false)?)?).map(keep)
+    }
+
     /// Keeps the differing copies of inline functions, since a linker may take any.
     pub fn load_with_every_copy(&self) -> Result<&'static Module> {
         self.close(Module::link_keeping_copies(self.read(&DataLayout::default())?)?).map(keep)
@@ -75,7 +82,8 @@ impl Inputs {
             bail!("{} and {} are both linked programs; give one", path.display(), second.display());
         }
         ensure!(!self.whole_program, "{} is a whole program already; drop --whole-program", path.display());
-        let modules = if others.is_empty() { Vec::new() } else { self.read_from(&others, &DataLayout::arm(), true)? };
+        let modules =
+            if others.is_empty() { Vec::new() } else { self.read_from(&others, loader_for(&DataLayout::arm()), true)? };
         Ok(Some((Image::read(path)?, modules)))
     }
 
@@ -94,13 +102,13 @@ impl Inputs {
     }
 
     fn read(&self, fallback: &DataLayout) -> Result<Vec<Module>> {
-        self.read_from(&self.expanded()?.inputs, fallback, false)
+        self.read_from(&self.expanded()?.inputs, loader_for(fallback), false)
     }
 
-    fn read_from(&self, paths: &[PathBuf], fallback: &DataLayout, has_image: bool) -> Result<Vec<Module>> {
+    fn read_from(&self, paths: &[PathBuf], mut loader: Loader, has_image: bool) -> Result<Vec<Module>> {
         stage("reading");
         let files: Vec<_> = paths.par_iter().map(|path| Input::read(path)).collect();
-        let (mut loader, mut advice) = (Loader::new(), Vec::new());
+        let mut advice = Vec::new();
         for file in files {
             let Input { name, bytes, advice: own } = file?;
             advice.extend(own.map(|own| (name.display().to_string(), own)));
@@ -108,7 +116,6 @@ impl Inputs {
         }
         // The start-up code needs `main`, although it is seldom among the inputs.
         self.keep.iter().map(String::as_str).chain(["main"]).for_each(|name| _ = loader.require(name));
-        loader.layout(fallback);
         let loaded =
             loader.load().map_err(|error| match advice.iter().find(|(name, _)| *name == error.position().file) {
                 Some((name, advice)) => anyhow!("{name} is {advice}"),
@@ -151,6 +158,12 @@ impl Inputs {
         ensure!(!entry_points.is_empty(), "the program has no `main`, so --whole-program needs --keep NAME");
         Ok(program.internalize(entry_points.into_iter().chain(spared))?)
     }
+}
+
+fn loader_for(fallback: &DataLayout) -> Loader {
+    let mut loader = Loader::new();
+    loader.layout(fallback);
+    loader
 }
 
 /// The symbol `pattern`, or else the public definitions that it matches as a wildcard, of which there must be some.

@@ -12,7 +12,7 @@ use super::scope::{Scope, Value, metadata_code};
 use super::stream::{Block, BlockInfo, Entry, Fields, Reader, Records, slice, to_bytes};
 use super::text::{MetadataName, Name, Quoted, Text, put};
 use super::types::Types;
-use super::{Source, block};
+use super::{DebugInfo, Source, block};
 use crate::DataLayout;
 
 /// The codes of the module's own records.
@@ -50,6 +50,7 @@ pub(super) struct Global<'d> {
 pub(super) struct Contents<'d> {
     pub(super) data: &'d [u8],
     pub(super) budget: &'d Budget,
+    pub(super) debug_info: DebugInfo,
     /// The major release of LLVM that wrote it; 0 for another producer.
     pub(super) release: u32,
     /// The table that holds the names of globals, comdats and partitions.
@@ -102,7 +103,11 @@ fn spelled(token: impl super::text::Token, budget: &Budget) -> Result<Box<[u8]>>
 }
 
 impl<'d> Contents<'d> {
-    pub(super) fn read(Source { data, module, release, strings }: Source<'d>, budget: &'d Budget) -> Result<Self> {
+    pub(super) fn read(
+        Source { data, module, release, strings }: Source<'d>,
+        debug_info: DebugInfo,
+        budget: &'d Budget,
+    ) -> Result<Self> {
         let (mut records, mut all, no_info) = (Records::default(), Vec::new(), BlockInfo::default());
         let mut reader = Reader::new(module, &no_info, budget);
         loop {
@@ -135,6 +140,7 @@ impl<'d> Contents<'d> {
             comdats: Vec::new(),
             data,
             budget,
+            debug_info,
             release,
             strings,
             block_info,

@@ -1,5 +1,6 @@
 //! Writes a defined function: its blocks, what surrounds each instruction, and the operands of instructions.
 
+use super::DebugInfo;
 use super::body::{Body, Instruction, code};
 use super::printer::Printer;
 use super::refusal::{Result, entry};
@@ -48,7 +49,10 @@ impl<'a> FunctionPrinter<'a, '_> {
     fn line(&mut self, instruction: &Instruction, end: usize, location: &mut Option<Fields<'a>>) -> Result<()> {
         let (body, mut has_location) = (self.body, false);
         for (code, fields) in (instruction.record + 1..end).map(|record| body.records.get(record)) {
+            let is_skipped = self.out.module.debug_info == DebugInfo::Skipped;
             match code {
+                code::DBG_VALUE..=code::DBG_DECLARE_VALUE if is_skipped => put!(self.out.text, "\n"),
+                _ if is_skipped => {}
                 code::LOCATION => (has_location, *location) = (true, Some(fields)),
                 code::SAME_LOCATION => has_location = true,
                 code::DBG_VALUE..=code::DBG_DECLARE_VALUE => self.debug_record(code, fields, instruction)?,

@@ -1,5 +1,6 @@
 //! Metadata: references to it, tuples, attachments and named lists. Debug information is in [`super::debug_nodes`].
 
+use super::DebugInfo;
 use super::printer::Printer;
 use super::refusal::{Refusal, Result, entry};
 use super::scope::{Metadata, Scope, metadata_code};
@@ -49,6 +50,8 @@ impl<'a> Printer<'a, '_> {
         if let TUPLE | DISTINCT_TUPLE = code {
             put!(self.text, If(code == DISTINCT_TUPLE, "distinct "), "!");
             self.tuple(fields)?;
+        } else if self.module.debug_info == DebugInfo::Skipped {
+            put!(self.text, "!{}");
         } else {
             self.debug_node(code, fields)?;
         }

@@ -72,15 +72,25 @@ mod block {
     pub const SYNC_SCOPES: u64 = 26;
 }
 
+/// What becomes of debug information, which is most of the text of a module that has any.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum DebugInfo {
+    #[default]
+    Kept,
+    /// Its nodes are empty and its records blank, so that everything else keeps its line.
+    Skipped,
+}
+
 pub(crate) fn is_bitcode(bytes: &[u8]) -> bool {
     bytes.starts_with(MAGIC) || bytes.starts_with(WRAPPER_MAGIC)
 }
 
 /// The text of each module in `bytes`. There are several if ThinLTO has split a unit, or a linker has joined sections.
-pub(crate) fn decode(bytes: &[u8]) -> Result<Vec<Vec<u8>>> {
+pub(crate) fn decode(bytes: &[u8], debug_info: DebugInfo) -> Result<Vec<Vec<u8>>> {
     let budget = Budget::for_file(bytes.len());
-    let decode_all =
-        || split(bytes, &budget)?.into_iter().map(|source| write(&Contents::read(source, &budget)?)).collect();
+    let decode_all = || {
+        split(bytes, &budget)?.into_iter().map(|source| write(&Contents::read(source, debug_info, &budget)?)).collect()
+    };
     let texts = decode_all();
     // Which piece finds the budget spent depends on the threads, but whether it is spent does not.
     budget.check().and(texts)

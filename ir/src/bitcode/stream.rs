@@ -36,13 +36,19 @@ impl<'d> Bits<'d> {
     /// A number of at most 32 bits.
     #[inline(always)]
     pub(super) fn fixed(&mut self, width: u8) -> u64 {
+        let value = self.ahead() & ((1 << width) - 1);
+        self.at += usize::from(width);
+        value
+    }
+
+    /// At least the next 57 bits.
+    #[inline(always)]
+    fn ahead(&self) -> u64 {
         let word = match self.data.get(self.byte()..).and_then(<[u8]>::first_chunk) {
             Some(&bytes) => u64::from_le_bytes(bytes),
             None => self.last_word(),
         };
-        let value = word >> (self.at % 8) & ((1 << width) - 1);
-        self.at += usize::from(width);
-        value
+        word >> (self.at % 8)
     }
 
     #[cold]
@@ -53,6 +59,28 @@ impl<'d> Bits<'d> {
     /// A number in chunks of `width` bits, whose top bit says that another follows.
     #[inline(always)]
     pub(super) fn variable(&mut self, width: u8) -> u64 {
+        match width {
+            6 => self.short_variable::<6>(),
+            8 => self.short_variable::<8>(),
+            _ => self.any_variable(width),
+        }
+    }
+
+    /// Takes up to four chunks without a branch, since their count cannot be predicted.
+    #[inline(always)]
+    fn short_variable<const WIDTH: u32>(&mut self) -> u64 {
+        let (word, more) = (self.ahead(), 1 << (WIDTH - 1));
+        let last_chunks = !word & (0..4).map(|chunk| more << (chunk * WIDTH)).sum::<u64>();
+        if last_chunks == 0 {
+            return self.any_variable(WIDTH as u8);
+        }
+        let word = word & (last_chunks ^ (last_chunks - 1));
+        self.at += last_chunks.trailing_zeros() as usize + 1;
+        (0..4).map(|chunk| (word >> (chunk * WIDTH) & (more - 1)) << (chunk * (WIDTH - 1))).sum()
+    }
+
+    #[inline(always)]
+    fn any_variable(&mut self, width: u8) -> u64 {
         let more = 1 << (width - 1);
         let (mut value, mut shift) = (0, 0u32);
         loop {

@@ -18,6 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::content::Content;
 pub use self::parts::FilePart;
 use self::unit::Unit;
+use crate::bitcode::DebugInfo;
 use crate::{DataLayout, Module, Name, ParseError, limits};
 
 /// Reads the inputs of a link, which it tells apart by their content.
@@ -37,6 +38,7 @@ pub struct Loader {
     files: Vec<(PathBuf, Vec<u8>)>,
     required: Vec<Name>,
     layout: DataLayout,
+    debug_info: DebugInfo,
 }
 
 /// What a [`Loader`] has read.
@@ -73,6 +75,13 @@ impl Loader {
         self
     }
 
+    /// Leaves the debug information of bitcode undecoded, which saves much of the time. That is for modules that are only
+    /// analysed: nothing in them has a place in the source, and LLVM would not accept their text.
+    pub fn skip_debug_info(&mut self) -> &mut Self {
+        self.debug_info = DebugInfo::Skipped;
+        self
+    }
+
     /// Reads the files, in the caller's rayon pool. If all are archives, all their members are taken.
     ///
     /// The modules remember the names that objects without IR use or define, and [`Module::internalize`] keeps those.
@@ -89,7 +98,7 @@ impl Loader {
         }
         let has_program = units.iter().any(|unit| !unit.is_member);
         let has_choice = has_program && units.iter().any(|unit| unit.is_member);
-        let reading = Reading { layout: &self.layout, text_bytes: AtomicUsize::new(0) };
+        let reading = Reading { layout: &self.layout, debug_info: self.debug_info, text_bytes: AtomicUsize::new(0) };
         reading.for_each(units.iter_mut(), |unit| unit.survey(has_choice, &reading))?;
         if has_choice {
             take_needed(&mut units, &self.required, &reading)?;
@@ -103,6 +112,7 @@ impl Loader {
 /// What reading every unit shares.
 struct Reading<'a> {
     layout: &'a DataLayout,
+    debug_info: DebugInfo,
     text_bytes: AtomicUsize,
 }
 
@@ -126,7 +136,7 @@ impl Reading<'_> {
     }
 
     fn parse(&self, name: &str, bytes: Cow<'_, [u8]>) -> Result<Module, ParseError> {
-        let module = Module::parse_bytes(name.into(), bytes, self.layout)?;
+        let module = Module::parse_bytes(name.into(), bytes, self.layout, self.debug_info)?;
         self.text_bytes.fetch_add(module.text_len(), Relaxed);
         Ok(module)
     }

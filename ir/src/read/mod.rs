@@ -37,6 +37,7 @@ use rayon::prelude::*;
 use self::merge::Run;
 pub(crate) use self::outline::{Definition, Outline};
 use self::parser::Parser;
+use crate::bitcode::DebugInfo;
 use crate::load::content::Content;
 use crate::source::SourceFile;
 use crate::text::{Result, ensure};
@@ -75,18 +76,19 @@ impl Module {
         text: impl Into<Vec<u8>>,
         fallback: &DataLayout,
     ) -> std::result::Result<Self, ParseError> {
-        Self::parse_bytes(file.into(), text.into().into(), fallback)
+        Self::parse_bytes(file.into(), text.into().into(), fallback, DebugInfo::Kept)
     }
 
     pub(crate) fn parse_bytes(
         file: String,
         bytes: Cow<'_, [u8]>,
         fallback: &DataLayout,
+        debug_info: DebugInfo,
     ) -> std::result::Result<Self, ParseError> {
         let refusal = |cause: &dyn Display| ParseError::of_file(&file, cause);
         let texts = match Content::of(&bytes).map_err(|cause| refusal(&cause))? {
             Content::Text => return Self::parse_text(file, bytes.into_owned(), fallback),
-            Content::Bitcode(stream) => bitcode::decode(stream).map_err(|cause| refusal(&cause))?,
+            Content::Bitcode(stream) => bitcode::decode(stream, debug_info).map_err(|cause| refusal(&cause))?,
             Content::Native => return Err(refusal(&"this object holds no IR")),
             Content::Archive => return Err(refusal(&"an archive is not one module; a `Loader` reads it")),
         };

@@ -1,6 +1,6 @@
 //! Bitcode, held against the text that it was made of.
 
-use attributor_ir::{AttrEdits, Module};
+use attributor_ir::{AttrEdits, Loader, Module};
 use rayon::prelude::*;
 
 use crate::llvm23::ADDITIONS;
@@ -161,4 +161,18 @@ fn a_small_file_cannot_stand_for_a_huge_text() {
     let text = format!("%t0 = type i8\n{}declare %t22 @g()", String::from_iter((0..22).map(doubled)));
     let bitcode = output_of("llvm-as-22 --disable-verify", &text);
     assert_eq!(refusal(bitcode), "a.bc: the bitcode expands beyond the limit for a file of its size");
+}
+
+#[test]
+fn skipping_debug_information_changes_no_instruction_and_no_line() {
+    let (bitcode, mut loader) = (assembled(22, DEBUG), Loader::new());
+    loader.add("a.bc", bitcode.clone()).skip_debug_info();
+    let [bare, full] = [loader.load().unwrap().modules.remove(0), parse(bitcode)];
+    let insts = |module: &Module| -> Vec<_> {
+        let bodies = module.globals().filter_map(|global| module.body(global));
+        let insts = bodies.flat_map(|body| body.insts().map(move |inst| body[inst]));
+        insts.map(|inst| (inst.op, inst.ty, inst.flags, module.position(inst.offset).line)).collect()
+    };
+    assert_eq!(insts(&bare), insts(&full));
+    assert_eq!([&bare, &full].map(|module| written(module, &AttrEdits::new()).contains("!DI")), [false, true]);
 }
