@@ -1,6 +1,7 @@
 //! Turns a finished graph into a [`Listing`]: pseudo-instructions become real ones, and edges become branches.
 
 use attributor_ir::{BlockId, Id, IdVec};
+use rustc_hash::FxHashMap;
 
 use crate::flow::{Cfg, Liveness};
 use crate::mir::{
@@ -16,6 +17,8 @@ struct Flattener<'a> {
     label_count: usize,
     tables: IdVec<TableId, Vec<Label>>,
     pads: Vec<(Label, Handlers)>,
+    /// Where among the pads each block first is.
+    pad_positions: FxHashMap<Label, usize>,
     /// Pads that share their code with a pad that catches something else: each one's own label, and the code's.
     aliases: Vec<(Label, Label)>,
 }
@@ -36,6 +39,7 @@ pub fn flatten(
         label_count: function.blocks.len(),
         tables: IdVec::default(),
         pads: Vec::new(),
+        pad_positions: FxHashMap::default(),
         aliases: Vec::new(),
     };
     for (position, &label) in order.iter().enumerate() {
@@ -205,7 +209,7 @@ impl Flattener<'_> {
     /// The label under which `code` is a pad with these handlers.
     fn pad(&mut self, code: Label, handlers: u32) -> Label {
         let handlers = &self.function.handlers[handlers as usize];
-        let label = match self.pads.iter().rev().find(|(label, _)| *label == code) {
+        let label = match self.pads.get(*self.pad_positions.entry(code).or_insert(self.pads.len())) {
             Some((_, known)) if known == handlers => return code,
             Some(_) => self.new_label(),
             None => code,

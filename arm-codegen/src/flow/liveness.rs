@@ -34,13 +34,20 @@ impl Liveness {
     fn solve(function: &Function, cfg: &Cfg, summarise: impl Fn(&Label) -> Effects) -> Liveness {
         let summaries: Vec<Effects> = cfg.order.iter().map(summarise).collect();
         let mut liveness = Liveness { live_in: IdVec::filled(RegSet::EMPTY, function.blocks.len()) };
+        // Sets only grow, so a block with many successors need not ask them all again.
+        let mut live_out = liveness.live_in.clone();
         let mut pending = cfg.order.clone();
         let mut is_pending = IdVec::filled(true, function.blocks.len());
         while let Some(label) = pending.pop() {
             is_pending[label] = false;
-            let live = summaries[cfg.rank[label] as usize].live_before(liveness.live_out(function, label));
+            let live = summaries[cfg.rank[label] as usize].live_before(live_out[label]);
             if std::mem::replace(&mut liveness.live_in[label], live) != live {
-                pending.extend(cfg.predecessors(label).filter(|&from| !std::mem::replace(&mut is_pending[from], true)));
+                for from in cfg.predecessors(label) {
+                    if !(live - live_out[from]).is_empty() {
+                        live_out[from] |= live;
+                        pending.extend((!std::mem::replace(&mut is_pending[from], true)).then_some(from));
+                    }
+                }
             }
         }
         liveness

@@ -9,10 +9,11 @@ use attributor_ir::IdVec;
 use smallvec::SmallVec;
 
 use super::Registers;
-use super::occupancy::{Occupancy, union};
+use super::occupancy::Occupancy;
 use super::piece::{Hint, Need, Piece, PieceId, Segment, Stage};
 use super::ranges::Ranges;
 use super::split::Splitter;
+use super::timeline::union;
 use crate::mir::{Class, Function, Reg, RegSet, VReg};
 use crate::target::Isa;
 
@@ -360,14 +361,11 @@ impl Prices {
 
 /// The union of `query` over `piece`'s range, which may stop short once it covers `enough`.
 fn over(piece: &Piece, enough: RegSet, query: impl Fn(std::ops::Range<u32>) -> RegSet) -> RegSet {
-    const STRIDE: u32 = 256;
     let mut all = RegSet::EMPTY;
     for segment in &piece.segments {
-        for start in (segment.start..segment.end).step_by(STRIDE as usize) {
-            all |= query(start..segment.end.min(start + STRIDE));
-            if (enough - all).is_empty() {
-                return all;
-            }
+        all |= query(segment.start..segment.end);
+        if (enough - all).is_empty() {
+            break;
         }
     }
     all

@@ -22,6 +22,7 @@ mod rewrite;
 mod shuffle;
 mod slots;
 mod split;
+mod timeline;
 
 use crate::flow::Cfg;
 use crate::mir::{FrameKind, Function, Reg, RegSet};

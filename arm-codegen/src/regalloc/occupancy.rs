@@ -8,13 +8,14 @@ use smallvec::SmallVec;
 
 use super::piece::{Hint, Piece, PieceId, Point};
 use super::ranges::Ranges;
+use super::timeline::Timeline;
 use crate::mir::{Reg, RegSet};
 
 pub struct Occupancy {
     /// What pieces take.
-    taken: Vec<RegSet>,
+    taken: Timeline,
     /// What sites take: their operands and clobbers.
-    reserved: Vec<RegSet>,
+    reserved: Timeline,
     /// For each register unit that has been used, the piece in it at each point where it is taken.
     holders: [Vec<PieceId>; RegSet::UNIT_COUNT],
 }
@@ -25,7 +26,8 @@ impl Occupancy {
         for &(point, site) in &ranges.sites {
             reserved[point as usize] = site.clobbers | site.input_regs() | site.output_regs();
         }
-        Occupancy { taken: vec![RegSet::EMPTY; reserved.len()], reserved, holders: std::array::from_fn(|_| Vec::new()) }
+        let taken = Timeline::new(vec![RegSet::EMPTY; reserved.len()]);
+        Occupancy { taken, reserved: Timeline::new(reserved), holders: std::array::from_fn(|_| Vec::new()) }
     }
 
     /// Runs `query` as `piece` sees things: a register that a call keeps is open to the value passed in it.
@@ -34,12 +36,12 @@ impl Occupancy {
         for each in &piece.uses {
             if let Hint::Kept(reg) = each.hint {
                 let point = each.point as usize + 1;
-                lifted.push((point, self.reserved[point]));
-                self.reserved[point] -= reg.units();
+                lifted.push((point, self.reserved.at(point)));
+                self.reserved.remove(point..point + 1, reg.units());
             }
         }
         let answer = query(self);
-        lifted.into_iter().rev().for_each(|(point, regs)| self.reserved[point] = regs);
+        lifted.into_iter().rev().for_each(|(point, regs)| self.reserved.insert(point..point + 1, regs));
         answer
     }
 
@@ -50,17 +52,17 @@ impl Occupancy {
 
     /// The registers that pieces take anywhere in `range`.
     pub fn taken(&self, range: Range<Point>) -> RegSet {
-        union(&self.taken[range.start as usize..range.end as usize])
+        self.taken.over(range)
     }
 
     /// The registers that sites take anywhere in `range`.
     pub fn reserved(&self, range: Range<Point>) -> RegSet {
-        union(&self.reserved[range.start as usize..range.end as usize])
+        self.reserved.over(range)
     }
 
     pub fn occupy(&mut self, id: PieceId, piece: &Piece, reg: Reg) {
         for segment in &piece.segments {
-            self.taken[segment.points()].iter_mut().for_each(|taken| *taken |= reg.units());
+            self.taken.insert(segment.points(), reg.units());
             for unit in reg.units().unit_indices() {
                 self.holders[unit].resize(self.taken.len(), id);
                 self.holders[unit][segment.points()].fill(id);
@@ -70,7 +72,7 @@ impl Occupancy {
 
     pub fn vacate(&mut self, piece: &Piece, reg: Reg) {
         for segment in &piece.segments {
-            self.taken[segment.points()].iter_mut().for_each(|taken| *taken -= reg.units());
+            self.taken.remove(segment.points(), reg.units());
         }
     }
 
@@ -78,11 +80,7 @@ impl Occupancy {
     pub fn holders(&self, piece: &Piece, reg: Reg) -> impl Iterator<Item = PieceId> {
         let points = piece.segments.iter().flat_map(|segment| segment.points());
         points.flat_map(move |point| {
-            (self.taken[point] & reg.units()).unit_indices().map(move |unit| self.holders[unit][point])
+            (self.taken.at(point) & reg.units()).unit_indices().map(move |unit| self.holders[unit][point])
         })
     }
-}
-
-pub fn union(sets: &[RegSet]) -> RegSet {
-    sets.iter().fold(RegSet::EMPTY, |all, &set| all | set)
 }

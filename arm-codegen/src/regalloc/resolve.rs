@@ -149,7 +149,9 @@ impl<'a> Homes<'a> {
                 if start == block.start && label != definition.block {
                     let to = self.at(value, start);
                     for &edge in &self.ranges.cfg.incoming[label] {
-                        moves.push((Spot::Edge(edge), Move { from: self.at_exit(value, edge.from), to, value }));
+                        let from = self.at_exit(value, edge.from);
+                        // Nearly all do nothing, and there is one for each value on each edge.
+                        moves.extend((from != to).then_some((Spot::Edge(edge), Move { from, to, value })));
                     }
                 }
                 let mut last = start;

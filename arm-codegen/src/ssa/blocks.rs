@@ -1,7 +1,12 @@
 //! Joins blocks that always follow each other, and routes edges past blocks that only jump.
 
+use attributor_ir::Id;
+
 use crate::flow::Cfg;
-use crate::mir::{Edge, Function, Op};
+use crate::mir::{Edge, Function, Label, Op};
+
+/// About as many as a processor's cache holds.
+const MOST_BLOCKS_IN_ANY_ORDER: usize = 8192;
 
 pub fn straighten(function: &mut Function, cfg: &Cfg) {
     for &label in &cfg.order {
@@ -30,4 +35,23 @@ pub fn straighten(function: &mut Function, cfg: &Cfg) {
             }
         }
     }
+}
+
+/// Numbers the blocks of a very large function in the order in which every pass visits them, so that those find each
+/// next to the last in memory. That can halve the time.
+pub fn renumber_if_many(function: &mut Function) {
+    if function.blocks.len() <= MOST_BLOCKS_IN_ANY_ORDER {
+        return;
+    }
+    let cfg = Cfg::of(function);
+    let renumber = |label: &mut Label| *label = Label::new(cfg.rank[*label] as usize);
+    function.blocks = cfg.order.iter().map(|&label| function.blocks[label].clone()).collect();
+    function
+        .blocks
+        .values_mut()
+        .iter_mut()
+        .flat_map(|block| &mut block.edges)
+        .for_each(|edge| renumber(&mut edge.target));
+    function.address_taken.retain(|&(_, label)| cfg.reaches(label));
+    function.address_taken.iter_mut().for_each(|(_, label)| renumber(label));
 }

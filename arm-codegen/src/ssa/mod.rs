@@ -31,6 +31,7 @@ pub fn optimise(mut passes: Passes, target: &Target) -> Result<Cfg> {
     passes.run("reusing loads", |function| loads::reuse(function, &cfg))?;
     passes.run("removing dead values", |function| dead::remove(function, &cfg))?;
     passes.run("straightening blocks", |function| blocks::straighten(function, &cfg))?;
+    passes.run("renumbering blocks", blocks::renumber_if_many)?;
 
     let (mut cfg, mut loops) = (Cfg::of(passes.function), Loops::of(&*passes.function));
     let mut dominators = Dominators::of(&*passes.function);

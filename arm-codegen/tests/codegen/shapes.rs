@@ -14,7 +14,7 @@ impl Shape {
     }
 }
 
-pub const SHAPES: [Shape; 8] = [
+pub const SHAPES: [Shape; 12] = [
     Shape { name: "unrelated functions", size: 100_000, text: |count| functions(count, |_| "outside".into()) },
     Shape { name: "functions in a chain", size: 100_000, text: chain },
     Shape {
@@ -27,6 +27,10 @@ pub const SHAPES: [Shape; 8] = [
     Shape { name: "instructions in diamonds", size: 200_000, text: diamonds },
     Shape { name: "instructions in loops", size: 200_000, text: loops },
     Shape { name: "cases in a switch", size: 50_000, text: switch },
+    Shape { name: "cases in an interpreter", size: 50_000, text: interpreter },
+    Shape { name: "states in a lexer", size: 50_000, text: lexer },
+    Shape { name: "temporaries with destructors", size: 40_000, text: temporaries },
+    Shape { name: "values live at once", size: 30_000, text: live_values },
 ];
 
 fn repeat(count: usize, piece: impl Fn(usize, usize) -> String) -> String {
@@ -123,4 +127,63 @@ fn switch(cases: usize) -> String {
            ret i32 %sum
          }}\n"
     )
+}
+
+/// A switch in a loop.
+fn interpreter(cases: usize) -> String {
+    let labels = repeat(cases, |at, _| format!("i32 {at}, label %case{at}\n"));
+    let block = |at, _| {
+        format!("case{at}: %x{at} = xor i32 %sum, {at}\n%r{at} = call i32 @outside(i32 %x{at})\nbr label %next\n")
+    };
+    let (blocks, sums) = (repeat(cases, block), repeat(cases, |at, _| format!(", [ %r{at}, %case{at} ]")));
+    format!(
+        "define i32 @f(ptr %code) {{
+         entry:
+           br label %next
+         next:
+           %sum = phi i32 [ 0, %entry ]{sums}
+           %key = load volatile i32, ptr %code
+           switch i32 %key, label %done [ {labels} ]
+         {blocks}
+         done:
+           ret i32 %sum
+         }}\n"
+    )
+}
+
+/// Blocks that branch to each other all over the function.
+fn lexer(states: usize) -> String {
+    let state = |at: usize, next: usize| {
+        let [next, far] = [next, at * 7919 + 13].map(|target| target % states);
+        format!(
+            "s{at}: %c{at} = load volatile i8, ptr %text
+             switch i8 %c{at}, label %done [ i8 0, label %s{next} i8 1, label %s{far} ]\n"
+        )
+    };
+    let results: Vec<_> = (0..states).map(|at| format!("[ {at}, %s{at} ]")).collect();
+    let (states, results) = (repeat(states, state), results.join(", "));
+    format!("define i32 @f(ptr %text) {{ br label %s0\n{states}done: %r = phi i32 {results}\nret i32 %r }}\n")
+}
+
+/// Calls that each have a landing pad of their own.
+fn temporaries(count: usize) -> String {
+    let call = |at, next| {
+        format!(
+            "b{at}: invoke i32 @outside(i32 {at}) to label %b{next} unwind label %pad{at}
+             pad{at}: %e{at} = landingpad {{ ptr, i32 }} cleanup
+             call i32 @outside(i32 {at})
+             resume {{ ptr, i32 }} %e{at}\n"
+        )
+    };
+    format!(
+        "declare i32 @__gxx_personality_v0(...)
+         define void @f() personality ptr @__gxx_personality_v0 {{ br label %b0\n{}b{count}: ret void }}\n",
+        repeat(count, call)
+    )
+}
+
+fn live_values(count: usize) -> String {
+    let loads = repeat(count, |at, _| format!("%v{at} = load volatile i32, ptr %p\n"));
+    let stores = repeat(count, |at, _| format!("store volatile i32 %v{at}, ptr %p\n"));
+    format!("define void @f(ptr %p) {{\n{loads}{stores}ret void }}\n")
 }
