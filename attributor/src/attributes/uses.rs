@@ -206,8 +206,10 @@ impl<'a, 'm> Walk<'_, 'a, 'm> {
         if leaked.contains(CaptureParts::ADDRESS_IS_NULL) && !leaked.contains(CaptureParts::ADDRESS) {
             leaked = (leaked & CaptureParts::PROVENANCE) | self.betrayed_by_null_test(value, inst);
         }
+        // A result without the pointer's provenance can only show what the call has shown already.
+        let returns_more = captures.ret.intersects(CaptureParts::PROVENANCE) || !captures.other.contains(captures.ret);
         (leaked.is_empty() || (self.accept)(inst, Use::Kept(leaked)))
-            && (captures.ret.is_empty() || !is_traceable || self.merge_into(inst))
+            && (!returns_more || !is_traceable || self.merge_into(inst))
     }
 
     pub(super) fn merge_into(&mut self, inst: InstId) -> bool {
