@@ -6,7 +6,8 @@ use attributor_arm::{Options, compile};
 use attributor_ir::{DataLayout, Module};
 use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target};
 
-const TARGETS: [&str; 3] = ["armv7a-linux-gnueabihf", "thumbv7a-linux-gnueabihf", "thumbv7m-none-eabi"];
+const TARGETS: [&str; 4] =
+    ["armv7a-linux-gnueabihf", "thumbv7a-linux-gnueabihf", "thumbv7m-none-eabi", "thumbv6m-none-eabi"];
 
 fuzz_target!(|text: &[u8]| -> Corpus {
     attributor_fuzz::use_one_thread();
