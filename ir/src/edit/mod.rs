@@ -35,6 +35,7 @@ mod parallel;
 pub(crate) mod provenance;
 mod splice;
 mod tables;
+mod unwinding;
 
 use std::fmt;
 use std::sync::Arc;

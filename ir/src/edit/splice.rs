@@ -31,14 +31,21 @@ impl Copies {
 
 /// Inlining.
 impl Edit<'_> {
-    /// Replaces `inst` of `body`, a direct `call`, by a copy of the callee's [body](Edit::body). Does nothing without one.
+    /// Replaces `inst` of `body`, a direct `call` or `invoke`, by a copy of the callee's [body](Edit::body), if it has one.
     ///
     /// The `alloca`s of the callee's entry block go to the caller's, so they must have constant sizes. The callee must
     /// have no `byval` parameter, no block whose address is taken, and no other personality than the caller.
     pub fn inline(&mut self, body: &mut Draft, inst: InstId) {
-        let Op::Call(call) = body[inst].op else { return };
+        let (Op::Call(call) | Op::Invoke { call, .. }) = body[inst].op else { return };
         let Some(callee) = self.direct_callee(&body[call]).and_then(|callee| self.body(callee)) else { return };
-        let (Some(before), Some(next)) = (body.block_of(inst), body.next(inst)) else { return };
+        let Some(before) = body.block_of(inst) else { return };
+        let mut pad = None;
+        if let Op::Invoke { normal, unwind, .. } = body[inst].op {
+            body.set_op(inst, Op::Call(call));
+            body.append(before, inst, Op::Br(normal), TypeId::VOID);
+            pad = Some(unwind);
+        }
+        let next = body.next(inst).expect("a call is no terminator");
         let after = body.split_before(next);
         let mut copies = self.number_copies(body, inst, callee);
         let mut previous = before;
@@ -68,6 +75,9 @@ impl Edit<'_> {
         }
         // The records before the call describe the state before the callee's code, so they stay behind.
         body.remove(inst);
+        if let Some(pad) = pad {
+            self.unwind_to(body, &Vec::from_iter(copies.insts.values().iter().flatten().copied()), before, pad);
+        }
     }
 
     /// Chooses the ids that the callee's instructions will get, and notes the sites.

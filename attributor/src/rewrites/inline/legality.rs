@@ -56,7 +56,7 @@ impl Mobility {
 
 /// Whether the body of `target`, if it is mobile enough, may take the place of the call `inst` in `body`.
 pub fn allows(edit: &Edit<'_>, body: &Draft, inst: InstId, target: GlobalId) -> bool {
-    let Op::Call(call) = body[inst].op else { return false };
+    let (Op::Call(call) | Op::Invoke { call, .. }) = body[inst].op else { return false };
     let [caller, callee] = [body.function(), target].map(|function| &edit.module()[function]);
     let personality = |global: &Global| global.as_function().and_then(|function| function.personality);
     let (own, list) = (&edit[edit[body[call].attrs].function], &edit[body[call].attrs]);
