@@ -1,5 +1,5 @@
-//! Intrinsics that touch memory or the stack, or trap. Those that only compute are in [`super::lane_intrinsic`], and
-//! ARM's own in [`super::processor`].
+//! Intrinsics that touch memory or the stack, or trap. Those that only compute are in [`super::lane_intrinsic`],
+//! those of masks in [`super::masked`], and ARM's own in [`super::processor`].
 
 use attributor_ir::Intrinsic::{self, *};
 use attributor_ir::{self as ir, Align, BinaryOp, Constant, GlobalId, InstFlags, InstId, IntrinsicKind, TypeId, Value};
@@ -47,6 +47,10 @@ impl Lowerer<'_> {
             )?),
             (IntrinsicKind::Reduction, [start @ .., vector]) => Some(self.reduce(intrinsic, start, *vector)?),
             (IntrinsicKind::Trap, _) => Some(self.trap(intrinsic, call).map(|()| Parts::new())?),
+            _ if matches!(intrinsic, MaskedLoad | MaskedStore | MaskedGather | MaskedScatter) => {
+                self.masked_access(intrinsic, call)?
+            }
+            (IntrinsicKind::Other, _) if let Some(parts) = self.mask_intrinsic(name(), call)? => Some(parts),
             (IntrinsicKind::Other, _) => self.processor_intrinsic(inst, name(), call)?,
             _ => self.query(intrinsic, call, args)?,
         };

@@ -14,6 +14,7 @@ mod exception;
 mod intrinsic;
 mod lane_intrinsic;
 mod lifetimes;
+mod masked;
 mod memory;
 mod processor;
 mod promote;
