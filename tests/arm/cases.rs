@@ -106,7 +106,7 @@ fn cortex_m23() {
 
 #[test]
 fn other_processors() {
-    let cases = ["args-varargs", "args-vfp-backfill", "i64-operations", "narrow-shift-divide"];
+    let cases = ["args-varargs", "args-vfp-backfill", "narrow-shift-divide", "processor-intrinsics"];
     check_all(&[0, 1, 2, 3], |&index| {
         let machine = [BARE_CORTEX_A15, CORTEX_A53, CORTEX_R5, CORTEX_M55][index];
         cases.iter().for_each(|case| run_case(&fixture("cases").join(case), machine, "-Os", ""));

@@ -25,7 +25,8 @@ const FORMS: [(&str, &str, &str); 10] = [
         "=r,r,r",
         "qasx qsax sadd16 sadd8 sasx sel shadd16 shadd8 shasx shsax shsub16 shsub8 smuad smuadx smulbt smultb smultt \
          smulwb smulwt smusd smusdx ssax ssub16 ssub8 sxtab16 uadd16 uadd8 uasx uhadd16 uhadd8 uhasx uhsax uhsub16 \
-         uhsub8 uqasx uqsax usad8 usax usub16 usub8 uxtab16",
+         uhsub8 uqasx uqsax usad8 usax usub16 usub8 uxtab16 \
+         crc32b crc32cb crc32ch crc32cw crc32h crc32w",
     ),
     ("$0, $1, $2, $3", "=r,r,r,r", "smlabb smlabt smlad smladx smlatb smlatt smlawb smlawt smlsd smlsdx usada8"),
     ("${0:Q}, ${0:R}, $1, $2", "=r,r,r,0", "smlald smlaldx smlsld smlsldx"),
@@ -34,8 +35,8 @@ const FORMS: [(&str, &str, &str); 10] = [
     ("p${1:c}, $2, $0, c${3:c}, c${4:c}, $5", "=r,i,i,i,i,i", "mrc"),
     ("p${0:c}, $1, $2, c${3:c}, c${4:c}, $5", "i,i,r,i,i,i", "mcr"),
     // A32 wants an even register and the next.
-    ("$0, $1, [$2]", "={r0},={r1},r", "ldrexd"),
-    ("$0, $1, $2, [$3]", "=&r,{r2},{r3},r", "strexd"),
+    ("$0, $1, [$2]", "={r0},={r1},r", "ldrexd ldaexd"),
+    ("$0, $1, $2, [$3]", "=&r,{r2},{r3},r", "strexd stlexd"),
 ];
 
 impl Lowerer<'_> {
@@ -104,6 +105,8 @@ impl Instruction {
         let (mnemonic, operands, constraints) = match name {
             "ldrex" => (by_width(0, ["ldrexb", "ldrexh", "ldrex"])?, "$0, [$1]", "=r,r"),
             "strex" => (by_width(1, ["strexb", "strexh", "strex"])?, "$0, $1, [$2]", "=&r,r,r"),
+            "ldaex" => (by_width(0, ["ldaexb", "ldaexh", "ldaex"])?, "$0, [$1]", "=r,r"),
+            "stlex" => (by_width(1, ["stlexb", "stlexh", "stlex"])?, "$0, $1, [$2]", "=&r,r,r"),
             "get.fpscr" => ("vmrs", "$0, fpscr", "=r"),
             "set.fpscr" => ("vmsr", "fpscr, $0", "r"),
             name => FORMS.into_iter().find_map(|(operands, constraints, names)| {
