@@ -64,6 +64,8 @@ pub struct Footprint {
     pub code_bytes: u64,
     /// The most stack that it holds itself, realignment included.
     pub frame_bytes: u64,
+    /// The stack that a linker's veneer may use on the way here. It is free again before the function starts.
+    pub veneer_bytes: u64,
     /// Whether an `alloca` adds an amount to that which is known only at run time.
     pub is_dynamic: bool,
     /// Whether it has inline assembly that may use the stack or go to another function.
@@ -103,6 +105,8 @@ impl Footprint {
     fn of(listing: &Listing, frame: &Frame, reader: &AsmReader) -> Footprint {
         // Rounding down a pointer that is aligned to four bytes, at the least.
         let frame_bytes = u64::from(frame.size()) + frame.realignment.map_or(0, |align| u64::from(align.max(8)) - 4);
+        // With no free register to load an address into, GNU ld pushes one and lld two.
+        let veneer_bytes = if listing.isa.is_thumb1() { 8 } else { 0 };
         let is_dynamic = frame.is_dynamic;
         let calling = listing.contracts.iter().filter(|(_, contract)| matches!(contract, Contract::Calls { .. }));
         let mut calls: Vec<_> = calling.map(|&(position, _)| call_made_by(listing.code[position].op)).collect();
@@ -113,7 +117,16 @@ impl Footprint {
         let leaves = assembly.calls_indirectly || !assembly.callees.is_empty();
         let has_opaque_assembly = leaves || assembly.uses_stack || assembly.is_unrecognised;
         let function = listing.function;
-        Footprint { function, code_bytes: 0, frame_bytes, is_dynamic, has_opaque_assembly, assembly, calls }
+        Footprint {
+            function,
+            code_bytes: 0,
+            frame_bytes,
+            veneer_bytes,
+            is_dynamic,
+            has_opaque_assembly,
+            assembly,
+            calls,
+        }
     }
 }
 

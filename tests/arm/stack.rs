@@ -63,6 +63,22 @@ fn the_bound_is_met_on_the_worst_path() {
 }
 
 #[test]
+fn a_cortex_m0_has_its_helpers_and_veneers_counted() {
+    let subject = Subject::new(CORTEX_M0);
+    assert_eq!(subject.bound("exact", ""), subject.high_water("exact"));
+    let source = "__attribute__((noinline, section(\".data\"))) int in_ram(int x) { return x + 1; }
+        int far(int x) { return in_ram(x) - 2; }
+        int zeros(int x) { return __builtin_clz(x); }
+        int product(int x) { return (long long)x * x >> 32; }";
+    let workshop = subject.workshop;
+    let subject = Subject { ir: workshop.clang(&workshop.write("far.c", source), "-O1"), workshop };
+    assert_eq!((subject.bound("far", ""), subject.high_water("far")), (16, 12));
+    for (root, helper) in [("zeros", "__clzsi2"), ("product", "__aeabi_lmul")] {
+        assert_eq!(subject.roots(&format!("--root {root}"), "")[0]["unknowns"][0]["function"], helper);
+    }
+}
+
+#[test]
 fn a_helper_without_a_body_is_a_gap() {
     let subject = Subject::new(CORTEX_M3);
     let roots = subject.roots("--root helper_*", "");

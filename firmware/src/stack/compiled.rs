@@ -119,7 +119,8 @@ impl Builder<'_> {
 
     fn describe(&mut self, footprint: &Footprint, body: &Body, scopes: &[ScopeId]) -> Function {
         let (module, host, direct) = (self.module, footprint.function, self.direct_calls(scopes));
-        let mut function = Function::new(module[host].name.to_string(), footprint.frame_bytes);
+        let own_bytes = footprint.frame_bytes.max(footprint.veneer_bytes);
+        let mut function = Function::new(module[host].name.to_string(), own_bytes);
         let call =
             |callee, is_tail| if is_tail { Call::tail(callee) } else { Call::new(callee, footprint.frame_bytes) };
         let (mut calls_indirectly, mut only_tail_calls) = (false, true);
