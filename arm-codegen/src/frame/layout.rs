@@ -152,6 +152,9 @@ impl Frame {
                 "inline assembly has an operand in {scratch}, which this large frame needs"
             )));
         }
+        if frame.branches_far && thumb1::carries_link(function, cfg) {
+            return Err(Error::new("inline assembly has an operand in lr, which this long function needs"));
+        }
         let must_keep = match needs.kind {
             FrameKind::Exception { .. } => RegSet::of_target(target) - Reg::SP.units(),
             _ if !demands.leaves && !may_unwind && !frame.has_frame_pointer => RegSet::EMPTY,

@@ -35,6 +35,16 @@ pub fn may_branch_far(function: &Function, cfg: &Cfg) -> bool {
         && blocks().flat_map(|block| &block.insts).map(most_bytes).sum::<usize>() > 2000
 }
 
+/// Whether an operand of inline assembly stays in lr from one block to the next, where a far branch would overwrite it.
+pub fn carries_link(function: &Function, cfg: &Cfg) -> bool {
+    let is_named =
+        function.sites.values().iter().any(|site| (site.input_regs() | site.output_regs()).contains(Reg::LR));
+    is_named && {
+        let liveness = Liveness::of(function, cfg);
+        cfg.order.iter().any(|&label| liveness.live_out(function, label).contains(Reg::LR))
+    }
+}
+
 /// Appends instructions for `dst = src + amount`. They change the flags only if neither register is sp and `amount` is
 /// near zero, which is for an epilogue.
 pub fn add_constant(dst: Reg, src: Reg, amount: i32, code: &mut Vec<Inst>) {
