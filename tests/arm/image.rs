@@ -15,14 +15,6 @@ use serde_json::Value;
 
 use crate::support::*;
 
-/// Its code runs on a Cortex-M3's board.
-const CORTEX_M0: Machine = Machine {
-    triple: "thumbv6m-none-eabi",
-    clang: "--target=thumbv6m-none-eabi -fshort-enums -isystem /usr/lib/picolibc/arm-none-eabi/include",
-    gcc: "arm-none-eabi-gcc -mcpu=cortex-m0 --specs=picolibc.specs",
-    ..CORTEX_M3
-};
-
 /// A32 code, without an operating system.
 const ARM926: Machine = Machine {
     triple: "armv5te-none-eabi",
@@ -112,6 +104,7 @@ fn each_compiler_meets_its_bound() {
         (0, Gcc, "-O0"),
         (0, Gcc, "-Os"),
         (0, Clang, "-Oz"),
+        (0, Ours, "-Oz"),
         (1, Gcc, "-O2 -mlong-calls"),
         (1, Clang, "-Oz -g"),
         (1, Ours, "-Oz"),
@@ -122,10 +115,10 @@ fn each_compiler_meets_its_bound() {
     let roots: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("void ")?.split('(').next()).collect();
     check_all(&builds, |&(machine, compiler, flags)| {
         let workshop = Workshop::new(machines[machine]);
-        // For a Cortex-M0, clang adds up a packed pointer's bytes, which is a gap. An ARM926's vectors are pointers,
+        // For a Cortex-M0, clang and we add up a packed pointer's bytes, which is a gap. An ARM926's vectors are pointers,
         // and its `setjmp` has an instruction that is marked as data.
         let left_out = match (machine, compiler) {
-            (0, Clang) => &["path_packed"][..],
+            (0, Clang | Ours) => &["path_packed"][..],
             (2, _) => &["path_packed", "path_longjmp"],
             _ => &[],
         };

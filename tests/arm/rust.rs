@@ -13,11 +13,11 @@ pub fn rustc(workshop: &Workshop, flags: &str) -> PathBuf {
 }
 
 #[test]
-fn a_no_std_program_runs_on_a_cortex_m4f() {
-    let workshop = Workshop::new(CORTEX_M4F);
-    let main = workshop.write("main.c", "void run(int); void may_throw(int value) {} int main(void) { run(1); }");
-    for level in ["0", "s"] {
-        let ir = rustc(&workshop, &format!("--target=thumbv7em-none-eabihf -Copt-level={level}"));
+fn a_no_std_program_runs_on_a_cortex_m() {
+    for (machine, level) in [(CORTEX_M4F, "0"), (CORTEX_M4F, "s"), (CORTEX_M0, "z")] {
+        let workshop = Workshop::new(machine);
+        let main = workshop.write("main.c", "void run(int); void may_throw(int value) {} int main(void) { run(1); }");
+        let ir = rustc(&workshop, &format!("--target={} -Copt-level={level}", machine.triple));
         assert_eq!(workshop.link_and_run(&[workshop.compile(&ir, ""), workshop.gcc(&main, "")]), OUTPUT);
     }
 }

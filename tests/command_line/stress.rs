@@ -6,7 +6,8 @@ use rayon::prelude::*;
 
 use crate::{Outcome, Sandbox};
 
-const TARGETS: [&str; 3] = ["armv7a-linux-gnueabihf", "thumbv7a-linux-gnueabihf", "thumbv7em-none-eabi"];
+const TARGETS: [&str; 4] =
+    ["armv7a-linux-gnueabihf", "thumbv7a-linux-gnueabihf", "thumbv7em-none-eabi", "thumbv6m-none-eabi"];
 
 /// Whether the module of `seed` was compiled, or else what went wrong.
 fn try_seed(seed: usize) -> Result<bool, String> {

@@ -226,4 +226,15 @@ mod tests {
             Runtime::all().filter(|helper| helper.definition_in(&program).is_none()).map(Runtime::name).collect();
         assert_eq!(lost, [""; 0]);
     }
+
+    #[test]
+    fn check_knows_what_thumb1_calls() {
+        use attributor_ir::library::Family;
+        for helper in [Runtime::Lmul, Runtime::Llsl, Runtime::Llsr, Runtime::Lasr, Runtime::Clz] {
+            assert_eq!(Family::of_symbol(helper.name()), Some(Family::Integer));
+        }
+        for name in Runtime::all().map(Runtime::name).filter(|name| name.starts_with("__atomic")) {
+            assert_eq!(Family::of_symbol(name), Some(Family::Atomic));
+        }
+    }
 }

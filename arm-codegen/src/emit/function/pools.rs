@@ -1,10 +1,9 @@
 //! Places literal pools.
 //!
 //! A load reaches 4 KB either way, `vldr` 1 KB, and the 16-bit load, which is all that Thumb-1 has, 1 KB forwards.
-//! One walk collects literals until
-//! they have to be put down. It prefers a *barrier*, a place that control cannot fall into, and takes the last one
-//! before a deadline; only where there is none does it branch around a pool. A literal is shared with the open pool,
-//! or else with an earlier one that is still in range.
+//! One walk collects literals until they have to be put down. It prefers a *barrier*, a place that control cannot fall
+//! into, and takes the last one before a deadline; only where there is none does it branch around a pool. A literal is
+//! shared with the open pool, or else with an earlier one that is still in range.
 //!
 //! Ranges are checked with every piece at its largest, so they hold however the pieces grow afterwards.
 
