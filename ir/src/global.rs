@@ -230,6 +230,8 @@ pub struct Variable {
     pub attrs: AttrSetId,
     /// Whether an edit has given it another type and initialiser than its text has.
     pub(crate) is_replaced: bool,
+    /// The bytes that have lost a store in an edit.
+    pub(crate) stale: Vec<std::ops::Range<u64>>,
 }
 
 /// How a linker treats a global.

@@ -89,6 +89,29 @@ pub struct Node<'m> {
     pub(crate) at: usize,
 }
 
+/// One of the comma-separated parts of a [`Node`].
+#[derive(Clone, Copy)]
+pub struct Field<'m> {
+    /// What precedes the colon; empty in a tuple or a `DIExpression`.
+    pub name: &'m str,
+    /// The value as it is written, which is the only way to read a keyword.
+    pub text: &'m str,
+    value: Node<'m>,
+}
+
+impl<'m> Field<'m> {
+    /// The value.
+    pub fn value(self) -> Metadata<'m> {
+        Metadata::read(self.value.file, self.value.file.cursor(self.value.at)).unwrap_or(Metadata::Other)
+    }
+}
+
+impl fmt::Debug for Field<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "Field({}: {})", self.name, self.text)
+    }
+}
+
 impl<'m> Node<'m> {
     /// The node that is named or written out at `text`.
     pub(crate) fn read(file: &'m SourceFile, mut text: Cursor<'m>) -> Option<Self> {
@@ -119,14 +142,38 @@ impl<'m> Node<'m> {
         Some(Metadata::read(self.file, self.value_of(name)?).unwrap_or(Metadata::Other))
     }
 
+    /// Every part, in one pass over the text.
+    ///
+    /// ```
+    /// let module = attributor_ir::Module::parse("!types = !{!DIBasicType(size: 8, encoding: DW_ATE_boolean)}")?;
+    /// let ty = module.node_at(module.named_metadata("types").next().unwrap().offset());
+    /// let fields: Vec<_> = ty.fields().map(|field| (field.name, field.text, field.value().as_int())).collect();
+    /// assert_eq!(fields, [("size", "8", Some(8)), ("encoding", "DW_ATE_boolean", None)]);
+    /// # Ok::<(), attributor_ir::ParseError>(())
+    /// ```
+    pub fn fields(self) -> impl Iterator<Item = Field<'m>> {
+        let mut next = self.entries().next();
+        std::iter::from_fn(move || {
+            let (mut text, spelled) = (next.take()?, |bytes| str::from_utf8(bytes).unwrap_or_default());
+            let (mut ahead, mut name) = (text, "");
+            if let (word, true) = (ahead.word(), ahead.eat(b':')) {
+                (text, name) = (ahead, spelled(word));
+            }
+            let at = text.at();
+            text.skip_operand().ok()?;
+            let field = Field {
+                name,
+                text: spelled(self.file.text[at..text.at()].trim_ascii_end()),
+                value: Node { at, ..self },
+            };
+            next = text.eat(b',').then_some(text);
+            Some(field)
+        })
+    }
+
     /// A field that holds keywords, as it is written; empty if there is none.
     pub(crate) fn field_text(self, name: &str) -> &'m str {
-        let text = self.value_of(name).and_then(|mut value| {
-            let start = value.at();
-            value.skip_operand().ok()?;
-            str::from_utf8(&self.file.text[start..value.at()]).ok()
-        });
-        text.unwrap_or_default().trim()
+        self.fields().find(|field| field.name == name).map_or("", |field| field.text)
     }
 
     fn value_of(self, name: &str) -> Option<Cursor<'m>> {
@@ -135,11 +182,7 @@ impl<'m> Node<'m> {
 
     /// A cursor at the start of each comma-separated entry.
     pub(crate) fn entries(self) -> impl Iterator<Item = Cursor<'m>> {
-        let mut text = self.file.cursor(self.at);
-        text.skip_token();
-        let is_open = text.eat(b'{') || text.eat(b'(');
-        let first = (is_open && !matches!(text.peek(), b'}' | b')')).then_some(text);
-        std::iter::successors(first, |&(mut text)| (text.skip_operand().is_ok() && text.eat(b',')).then_some(text))
+        self.file.entries_at(self.at)
     }
 }
 
@@ -165,6 +208,15 @@ impl fmt::Debug for Node<'_> {
 }
 
 impl SourceFile {
+    /// A cursor at the start of each comma-separated entry of the node or the debug record at `at`.
+    pub(crate) fn entries_at(&self, at: usize) -> impl Iterator<Item = Cursor<'_>> {
+        let mut text = self.cursor(at);
+        text.skip_token();
+        let is_open = text.eat(b'{') || text.eat(b'(');
+        let first = (is_open && !matches!(text.peek(), b'}' | b')')).then_some(text);
+        std::iter::successors(first, |&(mut text)| (text.skip_operand().is_ok() && text.eat(b',')).then_some(text))
+    }
+
     /// The node attached as `!kind` among the tokens of `start..end` that are not nested.
     pub(crate) fn attachment(&self, start: usize, end: usize, kind: &str) -> Option<Node<'_>> {
         let mut text = self.cursor(start);
@@ -257,6 +309,12 @@ impl Module {
         let spelling = &self[function].as_function()?.body.as_ref()?.spelling;
         let file = self.file_of(self[function].offset);
         file.attachment(spelling.function_attrs.range().end, spelling.braces.range().start, kind)
+    }
+
+    /// The node whose [`Node::offset`] is `offset`. Unlike a node, an offset can be kept without borrowing the module.
+    pub fn node_at(&self, offset: crate::SourceOffset) -> Node<'_> {
+        let file = self.file_of(offset);
+        Node { file, at: file.local(offset) }
     }
 
     /// The nodes that `!name = !{...}` lists.

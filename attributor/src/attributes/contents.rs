@@ -8,7 +8,7 @@ use attributor_ir::{GlobalId, InstId, Operand};
 use super::{Live, Property, Query};
 use crate::engine::Lattice;
 use crate::facts::Facts;
-use crate::program::{Content, Loaded, Object};
+use crate::program::{Content, Loaded, Object, Offset};
 
 impl<V: Property> Query<'_, '_, '_, V> {
     /// The state of the load `inst` just before `at`, if all that it may read is known.
@@ -83,6 +83,15 @@ impl Facts<'_> {
     pub fn is_never_read(&self, function: GlobalId, inst: InstId) -> bool {
         let readers = self.ir.definition(function).and_then(|function| function.readers_of(inst));
         readers.is_some_and(|readers| readers.iter().all(|read| !self.is_live(read.function, read.inst)))
+    }
+
+    /// Where a write that [is never read](Facts::is_never_read) may go, and how many bytes it has.
+    pub(crate) fn places_written_by(&self, function: GlobalId, inst: InstId) -> Vec<(Object, Offset, u64)> {
+        let places = self.ir.definition(function).and_then(|function| {
+            let (pointer, size) = function.bytes_written_by(inst)?;
+            Some(function.places_of(pointer)?.into_iter().map(|(object, offset)| (object, offset, size)).collect())
+        });
+        places.unwrap_or_default()
     }
 
     /// Whether `variable` keeps its initialiser: it is constant, or all its uses are known and no live one writes it.

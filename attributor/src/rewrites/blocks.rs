@@ -85,7 +85,7 @@ fn skip_if_empty(body: &mut Draft, predecessors: &mut Predecessors, block: Block
     }
     let passed: Vec<_> =
         body.phis(target).into_iter().filter_map(|phi| Some((phi, body.incoming(phi, block)?))).collect();
-    let mut has_changed = false;
+    let (mut has_changed, is_only_way) = (false, predecessors[target][..] == [block]);
     for from in std::mem::take(&mut predecessors[block]) {
         let has_edge = predecessors[target].contains(&from);
         let clashes = has_edge && passed.iter().any(|&(phi, value)| body.incoming(phi, from) != Some(value));
@@ -98,6 +98,11 @@ fn skip_if_empty(body: &mut Draft, predecessors: &mut Predecessors, block: Block
         passed.iter().for_each(|&(phi, value)| body.set_incoming(phi, from, value));
         predecessors[target].extend((!has_edge).then_some(from));
         has_changed = true;
+    }
+    match (has_changed, is_only_way) {
+        (true, true) => body.carry_records(block, target),
+        (true, false) => body.bypass_records([(block, target)]),
+        (false, _) => {}
     }
     if has_changed && predecessors[block].is_empty() {
         predecessors[target].retain(|from| *from != block);

@@ -34,7 +34,9 @@ pub fn apply(body: &mut Draft, edit: &mut Edit<'_>, round: &Round<'_, '_>) {
             }
         });
     }
-    for (each, (last, exit)) in idle.into_iter().filter(|(each, _)| !is_needed[each.header]) {
+    idle.retain(|(each, _)| !is_needed[each.header]);
+    body.bypass_records(idle.iter().flat_map(|(each, edge)| loops.members(each.header).iter().map(|&it| (it, edge.1))));
+    for (each, (last, exit)) in idle {
         body.copy_incomings(exit, last, each.header);
         body.set_op(body.terminator(each.header), Op::Br(exit));
         round.note(body.function(), "loop without effect removed", "");

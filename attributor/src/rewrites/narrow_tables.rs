@@ -130,6 +130,9 @@ impl Table {
                 body.set_flags(inst, flags);
             });
         }
+        for own in self.elements.chunk_by(|first, second| first.0 == second.0) {
+            edit.change(own[0].0, |body, _| body.forget_contents(own.iter().map(|element| element.1)));
+        }
         for &(function, inst) in &self.loads {
             edit.change(function, |body, _| {
                 let Op::Load { ptr, .. } = body[inst].op else { return };

@@ -21,6 +21,7 @@ type Fields = u128;
 /// A load or a store at a constant offset into a variable.
 #[derive(Clone, Copy)]
 struct Access {
+    variable: GlobalId,
     function: GlobalId,
     inst: InstId,
     offset: i64,
@@ -69,6 +70,11 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
         }
     }
     let settled = fields.iter().enumerate().filter(|(index, _)| read_too_early >> index & 1 == 0);
+    for (_, (accesses, _)) in settled.clone() {
+        let (Access { variable, offset, ty, .. }, size) = (accesses[0], |ty| edit.layout(ty).map(|it| it.store_size));
+        let bytes = offset.cast_unsigned()..offset.cast_unsigned().saturating_add(size(ty).unwrap_or(0));
+        edit.forget_contents(variable, bytes);
+    }
     replace(
         edit,
         round,
@@ -126,7 +132,7 @@ fn accesses(edit: &Edit<'_>, round: &Round<'_, '_>) -> IdVec<GlobalId, Option<Ve
                     (Operand::Inst(_) | Operand::Arg(_), _) | (_, Some(Constant::Int(_)))
                 ) {
                     match access(edit, body, inst).filter(|_| role == OperandRole::Accessed) {
-                        Some((variable, access)) => all[variable].iter_mut().for_each(|accesses| accesses.push(access)),
+                        Some(access) => all[access.variable].iter_mut().for_each(|accesses| accesses.push(access)),
                         None => others.push(value),
                     }
                 }
@@ -146,7 +152,7 @@ fn accesses(edit: &Edit<'_>, round: &Round<'_, '_>) -> IdVec<GlobalId, Option<Ve
     all
 }
 
-fn access(edit: &Edit<'_>, body: &Draft, inst: InstId) -> Option<(GlobalId, Access)> {
+fn access(edit: &Edit<'_>, body: &Draft, inst: InstId) -> Option<Access> {
     let (ptr, stored) = match body[inst].op {
         Op::Load { ptr, access } if access.is_plain() => (ptr, None),
         Op::Store { ptr, value, access } if access.is_plain() => (ptr, Some(value)),
@@ -156,7 +162,7 @@ fn access(edit: &Edit<'_>, body: &Draft, inst: InstId) -> Option<(GlobalId, Acce
         (Address::near(edit, body, ptr), stored.map_or(body[inst].ty, |value| edit.type_of(body, value)));
     let Operand::Global(variable) = address.base.kind() else { return None };
     edit.layout(ty)?;
-    Some((variable, Access { function: body.function(), inst, offset: address.offset?, ty, stored }))
+    Some(Access { variable, function: body.function(), inst, offset: address.offset?, ty, stored })
 }
 
 /// The fields that are loaded and are given only one constant, each with its accesses, unless some fields overlap.

@@ -165,7 +165,7 @@ impl Edge<'_> {
 fn redirect(edit: &mut Edit<'_>, body: &mut Draft, threads: &[Thread], is_used_elsewhere: &IdVec<InstId, bool>) {
     let (access, count) = (Access::plain(Align::ONE), edit.intern(TypeId::I32, Constant::Int(1)));
     let (mut slots, mut is_slot) = (FxHashMap::default(), FxHashSet::default());
-    let first = body.first(BlockId::ENTRY);
+    let (first, mut bypassed) = (body.first(BlockId::ENTRY), Vec::new());
     for &Thread { from, block, to } in threads {
         let (shortcut, test) = (body.add_block_after(from), body.terminator(block));
         for phi in body.phis(block).into_iter().filter(|&phi| is_used_elsewhere[phi]) {
@@ -185,7 +185,9 @@ fn redirect(edit: &mut Edit<'_>, body: &mut Draft, threads: &[Thread], is_used_e
         body.append(shortcut, test, Op::Br(to), TypeId::VOID);
         body.copy_incomings(to, block, shortcut);
         body.retarget(from, block, shortcut);
+        bypassed.push((block, shortcut));
     }
+    body.bypass_records(bypassed);
     for user in body.insts() {
         let mut uses = Vec::new();
         body.for_each_use(user, |value, _| uses.push(value));

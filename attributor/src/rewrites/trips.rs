@@ -233,11 +233,14 @@ fn use_final_values(
             round.note(body.function(), "value after a loop computed", "");
         }
     }
+    let mut bypassed = Vec::new();
     for (header, ..) in courses {
         if let Some(Course { exit: (from, to), is_idle: true, is_still_used: false }) = by_header[header] {
             body.copy_incomings(to, from, header);
             body.set_op(body.terminator(header), Op::Br(to));
+            bypassed.extend(shape.loops.members(header).iter().map(|&member| (member, to)));
             round.note(body.function(), "loop computed and removed", "");
         }
     }
+    body.bypass_records(bypassed);
 }

@@ -109,6 +109,9 @@ impl Draft {
     pub fn insert_before(&mut self, next: InstId, op: Op, ty: TypeId) -> InstId {
         let inst = self.create(next, op, ty);
         self.link(inst, self.links[next].block.expect("the instruction has been removed"), Some(next));
+        if let Some(records) = self.records.remove(&next) {
+            self.records.insert(inst, records);
+        }
         inst
     }
 

@@ -30,14 +30,16 @@ mod blocks;
 mod draft;
 mod finish;
 mod insts;
-mod open;
+pub(crate) mod open;
 mod parallel;
 pub(crate) mod provenance;
+mod records;
 mod splice;
 mod tables;
 mod unwinding;
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -60,6 +62,8 @@ pub struct Edit<'m> {
     constants: Constants<'m>,
     headers: Arc<IdVec<GlobalId, Header>>,
     drafts: IdVec<GlobalId, Option<Box<Draft>>>,
+    /// The bytes of variables that have lost a store.
+    stale: Vec<(GlobalId, Range<u64>)>,
 }
 
 /// What may change about a global, beside its body.
@@ -87,6 +91,7 @@ pub struct Changes {
     constants: Vec<(TypeId, Constant)>,
     headers: IdVec<GlobalId, Header>,
     bodies: IdVec<GlobalId, Option<Finished>>,
+    stale: Vec<(GlobalId, Range<u64>)>,
 }
 
 /// An edit has left a function malformed.
@@ -121,6 +126,7 @@ impl<'m> Edit<'m> {
             constants: Constants::of(module),
             headers: Arc::new(module.globals().map(header).collect()),
             drafts: open::drafts_of(module),
+            stale: Vec::new(),
         }
     }
 
@@ -240,7 +246,7 @@ impl<'m> Edit<'m> {
     ///
     /// Giving each operand the right type is up to whoever edits.
     pub fn finish(self) -> Result<Changes, EditError> {
-        let Self { module, tables, constants, headers, drafts } = self;
+        let Self { module, tables, constants, headers, drafts, stale } = self;
         let finish = |verifier: &mut _, draft: Option<Box<Draft>>| {
             let changed = draft.filter(|draft| draft.revision() != 0);
             changed.map(|draft| draft.finish(module, &constants, verifier)).transpose()
@@ -248,7 +254,7 @@ impl<'m> Edit<'m> {
         let bodies: Vec<_> = drafts.into_values().into_par_iter().map_init(Default::default, finish).collect();
         let bodies = bodies.into_iter().collect::<Result<_, _>>()?;
         let (tables, headers) = Arc::into_inner(tables).zip(Arc::into_inner(headers)).expect(ONLY_CONSTANTS);
-        Ok(Changes { tables: tables.into_additions(), constants: constants.into_added(), headers, bodies })
+        Ok(Changes { tables: tables.into_additions(), constants: constants.into_added(), headers, bodies, stale })
     }
 }
 
@@ -263,7 +269,7 @@ fn unshared<T>(part: &mut Arc<T>) -> &mut T {
 impl Module {
     /// Makes the `changes` of an [`Edit`] of this very module. Ids from before mean nothing afterwards.
     pub fn apply(&mut self, changes: Changes) {
-        let Changes { tables, constants, headers, mut bodies } = changes;
+        let Changes { tables, constants, headers, mut bodies, stale } = changes;
         (self.types, self.shapes) = (tables.types.values.into(), tables.shapes.into());
         (self.attr_sets, self.attr_lists) = (tables.attr_sets.values.into(), tables.attr_lists.values.into());
         for (ty, constant) in constants {
@@ -295,6 +301,11 @@ impl Module {
                     (function.attrs, function.body) = (header.attrs, Some(finished.body));
                 }
                 _ => {}
+            }
+        }
+        for (id, bytes) in stale {
+            if let GlobalKind::Variable(variable) = &mut self.globals[id].kind {
+                variable.stale.push(bytes);
             }
         }
         self.redirect_merged(&headers);

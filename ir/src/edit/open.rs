@@ -143,7 +143,7 @@ impl Draft {
 }
 
 /// The debug records in the text of `body`, each with the instruction that follows it.
-fn read_records(module: &Module, function: GlobalId, body: &Body) -> Vec<(InstId, Record)> {
+pub(crate) fn read_records(module: &Module, function: GlobalId, body: &Body) -> Vec<(InstId, Record)> {
     let (file, braces) = (module.file_of(module[function].offset), body.spelling.braces.range());
     if memmem::find(&file.text[braces.clone()], b"#dbg_").is_none() {
         return Vec::new();
@@ -164,7 +164,8 @@ fn read_records(module: &Module, function: GlobalId, body: &Body) -> Vec<(InstId
             text.skip_token();
             if is_record && let Ok(end) = text.skip_tree() {
                 let mentions = local_names(&file.text, start..end).iter().map(|name| mention(name.start)).collect();
-                records.push((inst, Record { offset: SourceOffset(file.start + start as u32), site: None, mentions }));
+                let offset = SourceOffset(file.start + start as u32);
+                records.push((inst, Record { offset, site: None, mentions, is_lost: false }));
             }
         }
     }

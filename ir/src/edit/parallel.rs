@@ -27,6 +27,7 @@ impl Edit<'_> {
         let change = |mut body: Box<Draft>| {
             let mut lent = self.lent();
             let result = work(&mut body, &mut lent);
+            assert!(lent.stale.is_empty(), "{}", super::ONLY_CONSTANTS);
             body.settle();
             (body, lent.constants.into_drafted(), result)
         };
@@ -43,8 +44,8 @@ impl Edit<'_> {
     }
 
     fn lent(&self) -> Self {
-        let (tables, headers) = (self.tables.clone(), self.headers.clone());
-        Self { module: self.module, tables, constants: self.constants.lent(), headers, drafts: IdVec::default() }
+        let (tables, headers, stale) = (self.tables.clone(), self.headers.clone(), Vec::new());
+        Self { module: self.module, tables, constants: self.constants.lent(), headers, drafts: IdVec::default(), stale }
     }
 }
 

@@ -145,9 +145,5 @@ fn copy_record(record: &Record, callee: &Draft, copies: &Copies) -> Record {
         Mention::Value(value) => copies.value(callee.resolve(value)).map_or(Mention::Lost, Mention::Value),
         other => other,
     };
-    Record {
-        offset: record.offset,
-        site: copies.site(record.site),
-        mentions: record.mentions.iter().map(copy).collect(),
-    }
+    Record { site: copies.site(record.site), mentions: record.mentions.iter().map(copy).collect(), ..*record }
 }

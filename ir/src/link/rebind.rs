@@ -110,6 +110,7 @@ impl Module {
                 is_externally_initialized: false,
                 attrs: AttrSetId::EMPTY,
                 is_replaced: false,
+                stale: Vec::new(),
             }),
         };
         let declaration = Global {

@@ -110,6 +110,7 @@ impl<'a> Parser<'a> {
             is_externally_initialized,
             attrs: AttrSetId::EMPTY,
             is_replaced: false,
+            stale: Vec::new(),
         })
     }
 

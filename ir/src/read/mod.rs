@@ -21,7 +21,7 @@ mod items;
 mod locals;
 mod memory;
 mod merge;
-mod numbers;
+pub(crate) mod numbers;
 mod outline;
 mod parser;
 mod preamble;

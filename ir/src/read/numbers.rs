@@ -5,7 +5,7 @@ use rustc_apfloat::{Float, Round, Status, ieee, ppc};
 use crate::{Constant, FloatKind};
 
 /// The integer `word`, wrapped to `bits` as LLVM wraps it.
-pub(super) fn integer(word: &[u8], bits: u32) -> Option<Constant> {
+pub(crate) fn integer(word: &[u8], bits: u32) -> Option<Constant> {
     let (radix, digits) = match word {
         [b'u' | b's', b'0', b'x', digits @ ..] => (16, digits),
         [b'-', digits @ ..] | digits => (10, digits),
@@ -53,7 +53,7 @@ fn extend_top_bit(words: &mut [u64]) {
 }
 
 /// The bits of the literal `word` in the format `kind`. A decimal is rounded, but must neither overflow nor vanish.
-pub(super) fn float(word: &[u8], kind: FloatKind) -> Option<u128> {
+pub(crate) fn float(word: &[u8], kind: FloatKind) -> Option<u128> {
     let word = str::from_utf8(word).ok()?;
     if let Some(digits) = word.strip_prefix("f0x") {
         return hexadecimal(digits, kind.bits());

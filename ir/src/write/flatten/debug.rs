@@ -58,19 +58,31 @@ impl<'a> Printer<'a> {
             operands.push(start..text.at());
         }
         let mut location = None;
+        let is_in_memory = operands.get(4).is_some_and(|it| !local_names(&file.source.text, it.clone()).is_empty());
+        // While a variable is in memory, it may change without a record.
+        let is_untold = is_in_memory && (record.site.is_some() || matches!(record.mentions[..], [.., Mention::Lost]));
+        let is_lost = (record.is_lost || is_untold) && kind != b"dbg_declare";
+        // An assignment's id may be used in one function only.
+        if operands.len() == 7 && (is_lost || record.site.is_some()) {
+            kind = b"dbg_value";
+            operands.drain(3..6);
+        }
         if let Some(site) = record.site {
             let own = operands.pop().and_then(|last| Node::read(file.source, file.source.cursor(last.start)));
             let (Some(own), Some(_)) = (own, self.subprogram) else { return };
             location = Some(self.inlined_location(own, site));
-            // An assignment's id may be used in one function only.
-            if kind == b"dbg_assign" {
-                kind = b"dbg_value";
-                operands.truncate(3);
-            }
         }
         out.extend([b"    #", kind, b"("].concat());
         let mut mentions = record.mentions.iter();
         for (position, operand) in operands.into_iter().enumerate() {
+            if position == 0 && is_lost {
+                let count = file.source.entries_at(operand.start).count();
+                _ = match file.source.text[operand].starts_with(b"!DIArgList") {
+                    true => write!(out, "!DIArgList({})", vec!["i1 poison"; count].join(", ")),
+                    false => write!(out, "i1 poison"),
+                };
+                continue;
+            }
             out.extend_from_slice(if position == 0 { b"" } else { b", " });
             let mut copied = operand.start;
             for name in local_names(&file.source.text, operand.clone()) {

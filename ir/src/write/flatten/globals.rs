@@ -44,6 +44,11 @@ pub(super) fn write(names: &Names<'_>, id: GlobalId, mut edited: Option<Printer<
     Ok(out)
 }
 
+/// Whether a debugger would show something wrong for it.
+fn is_misdescribed(global: &Global) -> bool {
+    matches!(&global.kind, GlobalKind::Variable(variable) if variable.is_replaced || !variable.stale.is_empty())
+}
+
 fn is_replaced(global: &Global) -> bool {
     matches!(&global.kind, GlobalKind::Variable(variable) if variable.is_replaced)
 }
@@ -185,7 +190,7 @@ impl Writer<'_> {
         } else if has_comma && ahead.eat_word("align") {
             ahead.skip_token();
             self.alignment(align)?;
-        } else if has_comma && is_replaced(self.global) && ahead.rest().starts_with(b"!dbg ") {
+        } else if has_comma && is_misdescribed(self.global) && ahead.rest().starts_with(b"!dbg ") {
             ahead.skip_token();
             ahead.skip_token();
         } else {
