@@ -97,6 +97,7 @@ impl Flattener<'_> {
         self.push(Op::Label(label), Cond::Always);
         let start = self.code.len();
         for &inst in &block.insts {
+            let first = self.code.len();
             match inst.op {
                 Op::Select { dst, when, if_true, if_false } => {
                     self.select(dst, [(when, if_true), (when.inverse(), if_false)])
@@ -127,7 +128,9 @@ impl Flattener<'_> {
                 Op::Jump | Op::Branch(_) => {}
                 _ => self.code.push(inst),
             }
+            self.code[first..].iter_mut().for_each(|part| part.tag = inst.tag);
         }
+        let exit = self.code.len();
         let onward = match block.terminator() {
             Op::Branch(cond) => {
                 let takes_first = next != Some(target(0))
@@ -142,6 +145,7 @@ impl Flattener<'_> {
         };
         self.free_flags(start, are_flags_live_out);
         self.code.extend(onward.filter(|&onward| Some(onward) != next).map(|onward| Inst::from(Op::Goto(onward))));
+        self.code[exit..].iter_mut().for_each(|branch| branch.tag = block.insts[block.insts.len() - 1].tag);
     }
 
     fn branch(&mut self, when: Cond, target: Label, may_absorb_comparison: bool) {
@@ -150,7 +154,7 @@ impl Flattener<'_> {
             && matches!((self.function.isa, when), (Isa::Thumb | Isa::V8MBase, Cond::Eq | Cond::Ne))
             && reg.is_low()
         {
-            *last = Op::GotoIfZero { reg, when, target }.into();
+            *last = Inst::from(Op::GotoIfZero { reg, when, target }).tagged(last.tag);
         } else {
             self.push(Op::Goto(target), when);
         }

@@ -31,7 +31,7 @@ pub fn measure(module: &Module, options: &Options) -> Result<Vec<Footprint>, Err
         let mut footprints: Vec<_> = code.functions.par_iter().map(describe).collect();
         let fragments = code.outline(plan)?;
         let listings = code.functions.into_iter().map(|function| function.listing).chain(fragments).collect();
-        let weigh = |listing: Listing| Ok((listing.function, emit::assemble(plan, code.route, listing)?.size()));
+        let weigh = |listing: Listing| Ok((listing.function, emit::assemble(plan, code.route, listing, None)?.size()));
         for (function, bytes) in largest_first(listings, |listing| listing.code.len(), weigh)? {
             let position = footprints.partition_point(|footprint| footprint.function < function);
             footprints[position].code_bytes += bytes;

@@ -2,6 +2,7 @@
 
 mod build;
 mod clobbers;
+mod debug;
 mod emit;
 mod encode;
 mod error;

@@ -5,14 +5,15 @@ use std::cmp::Reverse;
 use attributor::Facts;
 use attributor_ir::{GlobalId, Id, IdVec, Module};
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use crate::emit::{self, Route};
 use crate::error::Result;
 use crate::ipra::{self, Draft, Wanted};
-use crate::mir::{FragmentId, Listing, RegSet};
+use crate::mir::{FragmentId, Listing, RegSet, Routine};
 use crate::plan::Plan;
 use crate::stages::{self, Finished};
-use crate::{Error, Format, Options, outline, verify};
+use crate::{Error, Format, Options, debug, outline, verify};
 
 /// Compiles `module` to an ELF object or to assembly, in the caller's rayon pool.
 ///
@@ -50,18 +51,26 @@ pub fn compile_with_facts(facts: &Facts, options: &Options) -> Result<Vec<u8>, E
     with_plan(facts.program().module(), options, Some(facts), write_file)
 }
 
-fn write_file(plan: &Plan) -> Result<Vec<u8>> {
+fn write_file(plan: &mut Plan) -> Result<Vec<u8>> {
+    plan.writes_dwarf = debug::is_wanted(plan.module);
+    let plan = &*plan;
     let has_comments = plan.options.format == Format::Assembly;
     let mut code = generate(plan, if has_comments { Wanted::All } else { Wanted::Used })?;
-    let fragments = code.outline(plan)?;
-    let encode = |mut listing: Listing| {
+    let fragments = IdVec::from(code.outline(plan)?);
+    let mut frames = code.frame_rules(plan, &fragments);
+    let encode = |(mut listing, known): (Listing, _)| {
         if has_comments && listing.fragment.is_none() {
             listing.notes = notes(plan, listing.function, code.masks[listing.function]);
         }
-        emit::assemble(plan, code.route, listing)
+        emit::assemble(plan, code.route, listing, known)
     };
-    let listings = code.functions.into_iter().map(|function| function.listing).chain(fragments).collect();
-    emit::write(plan, code.route, largest_first(listings, |listing| listing.code.len(), encode)?)
+    let functions = code.functions.into_iter().map(|function| (function.listing, function.description));
+    let with_frame = |(listing, description): (Listing, _)| {
+        let frame = frames.remove(&listing.routine());
+        (listing, plan.writes_dwarf.then_some(debug::Pending { description, frame }))
+    };
+    let listings = functions.chain(fragments.into_values().into_iter().map(|it| (it, None))).map(with_frame).collect();
+    emit::write(plan, code.route, largest_first(listings, |(listing, _)| listing.code.len(), encode)?)
 }
 
 /// Every step between the plan and outlining.
@@ -91,6 +100,19 @@ impl Code {
         Ok(fragments.into_values())
     }
 
+    fn frame_rules(
+        &self,
+        plan: &Plan,
+        fragments: &IdVec<FragmentId, Listing>,
+    ) -> FxHashMap<Routine, debug::FrameRules> {
+        let functions: Vec<_> = self.functions.iter().map(|function| (&function.listing, &function.frame)).collect();
+        if plan.writes_dwarf {
+            debug::frame_rules(plan, &functions, &self.masks, fragments)
+        } else {
+            FxHashMap::default()
+        }
+    }
+
     fn verify(&self, plan: &Plan, fragments: &IdVec<FragmentId, Listing>) -> Result<()> {
         let fault = |Finished { listing, frame, .. }: &Finished| {
             let error = verify::check_promises(plan, listing, frame.kind, &self.masks, fragments).err()?;
@@ -111,12 +133,14 @@ pub fn with_plan<T>(
     module: &Module,
     options: &Options,
     facts: Option<&Facts>,
-    work: impl FnOnce(&Plan) -> Result<T>,
+    work: impl FnOnce(&mut Plan) -> Result<T>,
 ) -> Result<T> {
     if let Some(clash) = module.assembly_clash() {
         return Err(Error::new(clash));
     }
-    Plan::new(module, options, facts).and_then(|plan| work(&plan)).map_err(|error| error.with_source_line(module))
+    Plan::new(module, options, facts)
+        .and_then(|mut plan| work(&mut plan))
+        .map_err(|error| error.with_source_line(module))
 }
 
 /// Maps `items` in parallel, so that no thread is left with a large one at the end. The results keep their order, and

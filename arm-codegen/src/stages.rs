@@ -8,7 +8,7 @@ use crate::mir::{CallExit, Function, Listing, Phase, RegSet, SiteKind, Unwind};
 use crate::plan::Plan;
 use crate::regalloc::{self, Registers};
 use crate::verify::{self, Passes};
-use crate::{Error, flatten, lower, ssa, tidy};
+use crate::{Error, debug, flatten, lower, ssa, tidy};
 
 /// The registers that a call of each function may change.
 pub type Masks<'a> = dyn Fn(GlobalId) -> RegSet + 'a;
@@ -33,6 +33,7 @@ pub struct Finished {
     pub frame: Frame,
     /// The registers that have their old values on every return.
     pub restored: RegSet,
+    pub description: Option<debug::Description>,
 }
 
 /// The code of `id` in SSA form, if the object is to have any.
@@ -46,6 +47,7 @@ pub fn select(plan: &Plan, id: GlobalId) -> Result<Option<Selected>, Error> {
         let mut function = lower::lower(plan, id, header, body)?;
         let passes = Passes::after("selection", &mut function, Phase::Selected, plan.options.verify)?;
         let cfg = ssa::optimise(passes, &plan.target)?;
+        function.record_originals(&cfg.order);
         Ok(Some(Selected { function, cfg }))
     };
     select().map_err(|error: Error| error.within(global))
@@ -83,13 +85,15 @@ impl Allocated {
         let Allocated { mut function, cfg, frame, unwind } = self;
         let frame::Outcome { steps, restored, cfg } = frame::insert(&mut function, cfg, &frame);
         let mut passes = Passes::after("inserting the frame", &mut function, Phase::Framed, plan.options.verify)?;
-        let (cfg, order) = tidy::after_frame(&mut passes, cfg, plan.target.arch)?;
+        let cfg = tidy::after_frame(&mut passes, cfg, plan.target.arch)?;
+        let description = debug::describe(plan.module, passes.function, &cfg, &frame);
+        let (cfg, order) = tidy::order_blocks(&mut passes, cfg)?;
         let (mut listing, pads) =
             flatten::flatten(&function, &cfg, &order, &plan.interfaces[function.id].address_taken);
         listing.is_link_free = frame.branches_far;
         let personality = unwind.as_ref().and_then(|unwind| unwind.personality).filter(|_| !pads.is_empty());
         listing.unwind = unwind.map(|_| Unwind { steps, personality, pads, type_infos: function.type_infos });
-        Ok(Finished { listing, frame, restored })
+        Ok(Finished { listing, frame, restored, description })
     }
 }
 

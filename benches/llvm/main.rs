@@ -32,8 +32,9 @@ fn main() {
 
     let mut report = Report { libraries, text: String::new(), panels: Vec::new() };
     report.line(hardware());
-    report.race("Compiling, against llc -O2", Some("Time to compile"), |it| speed::compile(it, "-O2"));
-    report.race("Compiling, against llc -O0", None, |it| speed::compile(it, "-O0"));
+    report.race("Compiling, against llc -O2", Some("Time to compile"), |it| speed::compile(it, "-Os", "-O2"));
+    report.race("Compiling with -g, against llc -O2", None, |it| speed::compile(it, "-Os -g", "-O2"));
+    report.race("Compiling, against llc -O0", None, |it| speed::compile(it, "-Os", "-O0"));
     report.race("Inferring, against function-attrs", Some("Time to infer"), |it| speed::infer(it, "infer"));
     report.race("Inferring on a whole program, against function-attrs", None, |it| {
         speed::infer(it, "infer --whole-program")

@@ -42,10 +42,11 @@ impl fmt::Display for Race {
     }
 }
 
-pub fn compile(library: &Library, level: &str) -> Race {
+/// `flags` are clang's, and `level` is llc's.
+pub fn compile(library: &Library, flags: &str, level: &str) -> Race {
     let workshop = Workshop::new(THUMB);
     let peer = format!("llc-22 {level} -filetype=obj -relocation-model=static");
-    race(&workshop, &library.module(&workshop, "-Os"), "compile", &peer)
+    race(&workshop, &library.module(&workshop, flags), "compile", &peer)
 }
 
 /// `subcommand` is `infer`, with any flags.

@@ -33,6 +33,8 @@ pub struct Target {
     pub file: PathBuf,
     /// Where `build` puts its own version of the file.
     pub destination: PathBuf,
+    /// Whether its profile has an `opt-level` above 0.
+    pub is_optimised: bool,
 }
 
 /// One of cargo's `compiler-artifact` messages.
@@ -48,6 +50,7 @@ struct Artefact {
 #[derive(Deserialize)]
 struct Profile {
     test: bool,
+    opt_level: String,
 }
 
 /// A file that cargo reports, and the record of the run of rustc that made it.
@@ -102,6 +105,7 @@ impl<'s> Plan<'s> {
                 flags: built.flags(),
                 users: users.iter().filter(is_of_package).map(|user| user.record.clone()).collect(),
                 destination: self.packages.folder.join(built.file.strip_prefix(self.folder()).unwrap_or(&built.file)),
+                is_optimised: built.artefact.profile.opt_level != "0",
                 file: built.file,
                 record: built.record,
             }

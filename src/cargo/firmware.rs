@@ -17,7 +17,9 @@ pub fn build(target: &Target, settings: &Settings, output: &Path) -> Result<()> 
     let record = &target.record;
     let Kind::Firmware(link) = &record.kind else { bail!("{} is not an executable", target.flags) };
     ensure!(output != Path::new("-") && (output.is_file() || !output.exists()), "-o must name a regular file");
-    let module = settings.optimize(program::read_alone(record)?, &settings.options())?;
+    let module = program::read_alone(record)?;
+    // Whoever builds without optimising wants to see every variable.
+    let module = if target.is_optimised { settings.optimize(module, &settings.options())? } else { cli::keep(module) };
     cli::stage("compiling");
     // Rustc gives everything a section of its own, and linker scripts count on that.
     let options = settings.options().function_sections(true).data_sections(true).format(Format::Object);

@@ -24,17 +24,12 @@ const VERSION: &str = "ATTRIBUTOR_CARGO_VERSION";
 const FOLDER: &str = "ATTRIBUTOR_CARGO_FOLDER";
 const INSTANCES: &str = "ATTRIBUTOR_CARGO_INSTANCES";
 
-/// Each crate is one module, optimised by itself, with line tables and with the types of instances in their symbols.
-const FOR_EVERY_CRATE: [&str; 6] = [
-    "-Cembed-bitcode=yes",
-    "-Clinker-plugin-lto=no",
-    "-Clto=off",
-    "-Ccodegen-units=1",
-    "-Cdebuginfo=line-tables-only",
-    "-Csymbol-mangling-version=v0",
-];
+/// Each crate is one module, optimised by itself, with the types of instances in their symbols.
+const FOR_EVERY_CRATE: [&str; 5] =
+    ["-Cembed-bitcode=yes", "-Clinker-plugin-lto=no", "-Clto=off", "-Ccodegen-units=1", "-Csymbol-mangling-version=v0"];
 /// Compiles every function that is not generic, and leaves them all public, so that none is fitted to its callers.
 const KEEP_EVERY_FUNCTION: &str = "-Clink-dead-code";
+const LINE_TABLES: &str = "-Cdebuginfo=line-tables-only";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -128,8 +123,11 @@ fn wrap(rustc: &Rustc, purpose: Purpose) -> Result<ExitCode> {
     let record = Record::path(&PathBuf::from(env::var_os(FOLDER).unwrap_or_default()), &krate.file("bc"));
     _ = fs::remove_file(&record);
     let (role, variable) = krate.role(purpose);
-    let status =
-        run(&mut if purpose == Purpose::Image { krate.unchanged_command(role) } else { krate.command(role)? })?;
+    let status = run(&mut if purpose == Purpose::Image {
+        krate.unchanged_command(role)
+    } else {
+        krate.command(role, purpose)?
+    })?;
     _ = fs::remove_dir_all(krate.file("incremental"));
     if status == ExitCode::SUCCESS {
         let mut variables = iter::once(VERSION).chain(variable.as_deref());
@@ -181,22 +179,25 @@ impl<'r> Crate<'r> {
         (if env::var_os(&variable).is_some() { with } else { without }, Some(variable))
     }
 
+    fn asks_for_debug_info(&self) -> bool {
+        self.rustc.codegen_option("debuginfo").is_some_and(|level| !matches!(level, "0" | "none"))
+    }
+
     /// Adds only what has no bearing on the code.
     fn unchanged_command(&self, role: Role) -> Command {
         let mut rustc = self.rustc.command();
         rustc.arg("-Cembed-bitcode=yes");
-        if self.rustc.codegen_option("debuginfo").is_none_or(|level| matches!(level, "0" | "none")) {
-            rustc.arg("-Cdebuginfo=line-tables-only");
-        }
+        rustc.args((!self.asks_for_debug_info()).then_some(LINE_TABLES));
         if role == Role::Firmware {
             rustc.args(["-Csave-temps", "-Cstrip=none"]).arg(with_path("--print=link-args=", self.file("link")));
         }
         rustc
     }
 
-    fn command(&self, role: Role) -> Result<Command> {
+    fn command(&self, role: Role, purpose: Purpose) -> Result<Command> {
         let mut rustc = self.rustc.command();
         rustc.args(FOR_EVERY_CRATE);
+        rustc.args((purpose == Purpose::Analysis || !self.asks_for_debug_info()).then_some(LINE_TABLES));
         match role {
             Role::Dependency => return Ok(rustc),
             // A `cdylib` or a `staticlib` has no metadata, which lists the dependencies.

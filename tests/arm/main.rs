@@ -3,6 +3,7 @@
 mod abi;
 mod cases;
 mod csmith;
+mod debugging;
 mod exceptions;
 mod expressions;
 mod facts;

@@ -8,8 +8,9 @@ use super::chunk::Referent;
 use super::data::{Alias, Data, Item};
 use super::function::Layout;
 use super::text::{Text, directive, quoted};
-use super::{Placed, attributes, hidden, names, unwind};
+use super::{Placed, attributes, debug, hidden, names, unwind};
 use crate::Error;
+use crate::debug::Described;
 use crate::mir::Symbol;
 use crate::plan::sections::{Section, Sections};
 use crate::target::{Os, Target};
@@ -22,6 +23,7 @@ pub fn function(
     layout: &Layout,
     align: u64,
     prefix: &[u8],
+    described: Option<&Described>,
 ) -> Text {
     let (routine, isa) = (layout.listing.routine(), layout.listing.isa);
     let name = names::symbol(module, routine.symbol());
@@ -41,7 +43,11 @@ pub fn function(
     }
     out.label(&name);
     directive!(out, ".fnstart");
-    layout.print(module, target, sections, &mut out);
+    let mut marker = described.map(|described| debug::Marker::start(described, layout, &mut out));
+    layout.print(module, target, sections, &mut out, |position, out| {
+        marker.iter_mut().for_each(|it| it.mark(position, out))
+    });
+    marker.into_iter().for_each(|marker| marker.end(&mut out));
     directive!(out, ".size\t{name}, .-{}", names::start_of(routine));
     unwind::print(module, layout, &mut out);
     directive!(out, ".fnend");
@@ -52,6 +58,7 @@ pub fn write(module: &Module, target: &Target, functions: &[Placed<Text>], data:
     let mut out = Text::default();
     directive!(out, ".syntax\tunified");
     attributes::print(module, target, &mut out);
+    data.dwarf.iter().for_each(|_| directive!(out, ".cfi_sections\t.debug_frame"));
     if !module.asm().is_empty() {
         directive!(out, "{}", names::isa_directive(target.default_isa));
         out.verbatim(module.asm());
@@ -82,6 +89,7 @@ pub fn write(module: &Module, target: &Target, functions: &[Placed<Text>], data:
         print_visibility(module, global, &mut out);
     }
     data.aliases.iter().for_each(|alias| print_alias(module, target, alias, &mut out));
+    data.dwarf.iter().for_each(|sections| debug::print(module, sections, &mut out));
     declare_imports(module, &mut out)?;
     hidden::print(module, &mut out)?;
     if unwind::is_unwinder_optional(target) {

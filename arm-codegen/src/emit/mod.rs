@@ -8,6 +8,7 @@ mod assembly;
 mod attributes;
 mod chunk;
 mod data;
+mod debug;
 mod function;
 mod hidden;
 mod names;
@@ -23,6 +24,7 @@ use self::data::Data;
 use self::function::{Layout, MachineCode};
 use self::text::Text;
 use self::unwind::Entry;
+use crate::debug::{Described, Pending};
 use crate::mir::{Listing, Op, Reach, Routine, Symbol};
 use crate::plan::Plan;
 use crate::plan::sections::SectionId;
@@ -64,6 +66,7 @@ pub struct Assembled {
     goes_last: bool,
     size: u64,
     body: Body,
+    described: Option<Described>,
 }
 
 enum Body {
@@ -94,7 +97,7 @@ impl Assembled {
 }
 
 /// Places the branches and literals of `listing`, and encodes or prints it.
-pub fn assemble(plan: &Plan, route: Route, listing: Listing) -> Result<Assembled, Error> {
+pub fn assemble(plan: &Plan, route: Route, listing: Listing, known: Option<Pending>) -> Result<Assembled, Error> {
     let Plan { module, target, sections, .. } = plan;
     let (function, routine) = (listing.function, listing.routine());
     let global = &module[function];
@@ -110,7 +113,9 @@ pub fn assemble(plan: &Plan, route: Route, listing: Listing) -> Result<Assembled
         _ if target.relocation == Relocation::Static => Some(Reach::Absolute),
         _ => Some(Reach::Got),
     };
+    let known = known.map(|known| (known, listing.code.clone()));
     let layout = Layout::of(listing, target, &long_calls).map_err(located)?;
+    let described = known.map(|(known, code)| known.place(&code, &layout.listing, &layout.extent()));
     let asked = global.align.filter(|_| routine.fragment.is_none());
     let align = asked.map_or(1, |align| align.bytes()).max(layout.alignment().into());
     let prefix = if routine.fragment.is_none() { type_signature(module, function, align) } else { Vec::new() };
@@ -120,11 +125,11 @@ pub fn assemble(plan: &Plan, route: Route, listing: Listing) -> Result<Assembled
     let body = if route == Route::Direct {
         Body::Binary(Binary { align, prefix, code: layout.machine_code(), unwind: Entry::of(&layout) })
     } else {
-        Body::Text(assembly::function(module, target, sections, &layout, align, &prefix))
+        Body::Text(assembly::function(module, target, sections, &layout, align, &prefix, described.as_ref()))
     };
     let is_minimal = global.as_function().is_some_and(|it| module[module[it.attrs].function].has(Attr::MinSize));
     let goes_last = is_minimal && align < 4 && global.section.is_none();
-    Ok(Assembled { routine, goes_last, size: layout.known_size(), body })
+    Ok(Assembled { routine, goes_last, size: layout.known_size(), body, described })
 }
 
 /// The words that `-fsanitize=function` looks for just before the entry of `function`, padded to keep its `align`.
@@ -141,6 +146,10 @@ pub fn write(plan: &Plan, route: Route, mut functions: Vec<Assembled>) -> Result
     functions.sort_unstable_by_key(|assembled| (assembled.goes_last, assembled.routine));
     let mut data = Data::of(module, target, sections)?;
     let (mut binaries, mut texts) = (Vec::new(), Vec::new());
+    if plan.writes_dwarf {
+        let described: Vec<_> = functions.iter_mut().filter_map(|function| function.described.take()).collect();
+        data.dwarf = Some(crate::debug::write(plan, &described, route == Route::Direct)?);
+    }
     for Assembled { routine, body, .. } in functions {
         let section = sections.of_routine(module, routine, &mut data.sections);
         match body {

@@ -49,6 +49,11 @@ pub fn label(routine: Routine, label: Label) -> impl Display {
     fmt::from_fn(move |out| write!(out, ".LBB{}_{}", number(routine), label.index()))
 }
 
+/// A label that only debug information uses.
+pub fn offset_in(routine: Routine, offset: u32) -> impl Display {
+    fmt::from_fn(move |out| write!(out, ".Lat{}_{offset}", number(routine)))
+}
+
 fn number(routine: Routine) -> impl Display {
     fmt::from_fn(move |out| match routine.fragment {
         None => write!(out, "{}", routine.function.index()),

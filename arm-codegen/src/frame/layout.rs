@@ -12,6 +12,8 @@ use crate::target::{Fpu, Isa, Target};
 use crate::tuning::Tuning;
 
 const LARGEST_FRAME: u64 = 0x7000_0000;
+/// The return address, and the registers that a caller may have for its frame pointer.
+const FOR_A_BACKTRACE: RegSet = RegSet::of(&[Reg::LR, Reg::core(7), Reg::core(11)]);
 
 #[derive(Clone, Debug, Default)]
 pub struct Frame {
@@ -44,6 +46,8 @@ pub struct Frame {
     pub(super) has_base_pointer: bool,
     /// From the bottom of the fixed frame.
     offsets: IdVec<SlotId, u32>,
+    /// The locals and spills that have room, in order. The others are never used.
+    pub placed: Vec<SlotId>,
 }
 
 fn realignment(function: &Function) -> Option<u32> {
@@ -119,7 +123,7 @@ impl Demands {
 
 impl Frame {
     /// `scratch` is written by offset legalisation.
-    /// If the function cannot be unwound through and never returns, nothing is saved.
+    /// If the function cannot be unwound through and never returns, it saves only what a backtrace needs.
     pub fn of(
         function: &Function,
         cfg: &Cfg,
@@ -157,7 +161,7 @@ impl Frame {
         }
         let must_keep = match needs.kind {
             FrameKind::Exception { .. } => RegSet::of_target(target) - Reg::SP.units(),
-            _ if !demands.leaves && !may_unwind && !frame.has_frame_pointer => RegSet::EMPTY,
+            _ if !demands.leaves && !may_unwind && !frame.has_frame_pointer => FOR_A_BACKTRACE,
             _ => RegSet::CALLEE_SAVED | Reg::LR.units() | needs.preserved,
         };
         // A callee's mask may yet grow, so a caller saves what it preserves whether or not that is written so far.
@@ -188,9 +192,12 @@ impl Frame {
     /// Returns the slots' total size and their largest alignment.
     fn place_slots(&mut self, function: &Function, heat: &IdVec<SlotId, f32>) -> Result<(u32, u32), Error> {
         let slots = &function.slots;
+        let is_used =
+            |slot: SlotId| heat[slot] > 0.0 || (function.is_unoptimised && slots[slot].kind != SlotKind::Spill);
         let is_placed =
-            |&slot: &SlotId| heat[slot] > 0.0 && !matches!(slots[slot].kind, SlotKind::Incoming | SlotKind::Outgoing);
+            |&slot: &SlotId| is_used(slot) && !matches!(slots[slot].kind, SlotKind::Incoming | SlotKind::Outgoing);
         let mut order: Vec<SlotId> = slots.ids().filter(is_placed).collect();
+        self.placed = order.clone();
         let density = |slot: SlotId| heat[slot] / slots[slot].size as f32;
         let height = |slot: SlotId| match slots[slot].kind {
             SlotKind::Guarded(risk) => (false, Some(risk)),

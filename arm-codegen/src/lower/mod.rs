@@ -30,7 +30,7 @@ use attributor_ir::{self as ir, Attr, AttrList, BlockId, Body, GlobalId, Id, IdV
 use self::survey::Survey;
 use crate::build::{Builder, Parts};
 use crate::error::{Result, unsupported};
-use crate::mir::{self, Function, Label, Tag};
+use crate::mir::{self, Function, Label, Tag, Trail};
 use crate::plan::Plan;
 use crate::plan::goal_of;
 
@@ -82,7 +82,12 @@ pub fn lower(plan: &Plan, id: GlobalId, header: &ir::Function, body: &Body) -> R
         lowerer.block(block)?;
     }
     lowerer.share_slots();
-    Ok(lowerer.code.finish())
+    let Lowerer { code, results, params, .. } = lowerer;
+    // Callers pass nothing for a parameter that is never read.
+    let passed = |(position, parts)| if plan.interfaces[id].ignores(position) { Parts::new() } else { parts };
+    let trail =
+        || Trail { results, arguments: params.into_iter().enumerate().map(passed).collect(), ..Trail::default() };
+    Ok(Function { trail: plan.writes_dwarf.then(|| trail().into()), ..code.finish() })
 }
 
 fn label_of(block: BlockId) -> Label {

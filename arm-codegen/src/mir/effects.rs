@@ -198,6 +198,10 @@ impl Inst {
         Inst { flags: Flags::Set, ..self }
     }
 
+    pub fn tagged(self, tag: super::Tag) -> Inst {
+        Inst { tag, ..self }
+    }
+
     pub fn when(self, cond: Cond) -> Inst {
         Inst { cond, ..self }
     }

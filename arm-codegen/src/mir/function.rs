@@ -19,6 +19,8 @@ pub struct Function {
     pub goal: Goal,
     /// Whether size matters more than speed, and is worth more of our time.
     pub is_minimal: bool,
+    /// Whether each statement is to keep its own code, in its own place.
+    pub is_unoptimised: bool,
     /// Blocks that the entry does not reach mean nothing.
     pub blocks: IdVec<Label, Block>,
     pub values: IdVec<VReg, Origin>,
@@ -32,6 +34,7 @@ pub struct Function {
     pub handlers: Vec<Handlers>,
     pub type_infos: Vec<Option<GlobalId>>,
     pub needs: Needs,
+    pub trail: Option<Box<super::Trail>>,
 }
 
 /// What the body asks of its frame and of the passes.
@@ -277,6 +280,8 @@ impl Function {
             isa,
             goal,
             is_minimal: false,
+            is_unoptimised: false,
+            trail: None,
             blocks: vec![Block::default()].into(),
             values: IdVec::default(),
             sites: IdVec::default(),
@@ -328,6 +333,7 @@ impl Function {
 
     /// Replaces each virtual register that the blocks `labels` read.
     pub fn rename_uses(&mut self, labels: &[Label], rename: impl Fn(Reg) -> Reg) {
+        self.trail.iter_mut().for_each(|trail| trail.rename(&rename));
         for &label in labels {
             let block = &mut self.blocks[label];
             for inst in &mut block.insts {

@@ -31,6 +31,8 @@ pub struct Listing {
     pub is_link_free: bool,
     /// By position in `code`, in order.
     pub contracts: Vec<(usize, Contract)>,
+    /// By position, in order: each call of a fragment, with the tag of the last instruction that it stands for.
+    pub outlined: Vec<(usize, super::Tag)>,
     /// Lines for the assembly's comment above the function.
     pub notes: Vec<String>,
 }
@@ -51,6 +53,7 @@ impl Listing {
             unwind: None,
             is_link_free: false,
             contracts: Vec::new(),
+            outlined: Vec::new(),
             notes: Vec::new(),
         }
     }
@@ -66,7 +69,7 @@ impl Listing {
 }
 
 /// Whose code a listing is: a function's, or that of a fragment that was taken out of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Routine {
     pub fragment: Option<FragmentId>,
     pub function: GlobalId,

@@ -21,13 +21,17 @@ pub fn sort(bodies: &mut [Vec<Line>]) {
             // Ties go by the register, so that equal sets get one order.
             let key = |line: &Line| (counts[&(callee, line.inst)], std::cmp::Reverse(line.inst.op.result()));
             let live = setup.iter().fold(RegSet::EMPTY, |all, line| all | line.live);
+            let (tag, mut has_moved) = (setup.first().map(|first| first.inst.tag).unwrap_or_default(), false);
             for end in (1..setup.len()).rev() {
                 let can_be_last = |&index: &usize| {
                     setup[index + 1..=end].iter().all(|later| commute(&setup[index].inst, &later.inst))
                 };
                 let best = (0..=end).filter(can_be_last).max_by_key(|&index| key(&setup[index])).unwrap_or(end);
                 setup[best..=end].rotate_left(1);
+                has_moved |= best < end;
             }
+            // To a debugger, they are now one instruction.
+            setup.iter_mut().filter(|_| has_moved).for_each(|line| (line.inst.tag, line.last) = (tag, tag));
             setup.iter_mut().for_each(|line| line.live = live);
         });
     });

@@ -4,7 +4,7 @@ use attributor_ir::{GlobalId, Id, IdVec, Linkage};
 use rustc_hash::FxHashMap;
 
 use crate::encode::Weight;
-use crate::mir::{Callee, Cond, Contract, Inst, Label, Listing, Op, Reg, RegSet, Symbol, SystemOp};
+use crate::mir::{Callee, Cond, Contract, Inst, Label, Listing, Op, Reg, RegSet, Symbol, SystemOp, Tag};
 use crate::plan::Plan;
 use crate::target::Isa;
 
@@ -32,6 +32,8 @@ pub struct Line {
     /// Two that encode alike are equal.
     pub inst: Inst,
     pub contract: Option<Contract>,
+    /// The tag of the last instruction that it stands for.
+    pub last: Tag,
     pub role: Role,
     /// Whether it moves sp or has a use for lr, so that lr does not lead back from a fragment that holds it.
     pub needs_frame: bool,
@@ -87,6 +89,7 @@ pub fn of(plan: &Plan, listing: &Listing, masks: &IdVec<GlobalId, RegSet>) -> Ve
         let uses_link = (effects.reads | effects.writes).contains(Reg::LR) && role != Role::Leaves;
         Line {
             inst,
+            last: inst.tag,
             contract,
             role,
             needs_frame: role == Role::Calls || uses_link || effects.writes.contains(Reg::SP),

@@ -107,7 +107,8 @@ fn branch(run: &[Line], linkage: Linkage, fragment: Symbol) -> Line {
         Linkage::Thunk | Linkage::Call => (Op::Call { callee: Callee::Direct(fragment), pad }, Role::Calls),
     };
     let needs_frame = linkage == Linkage::Jump && run.iter().any(|line| line.needs_frame);
-    Line { needs_frame: needs_frame || role == Role::Calls, ..run[0].with(op.into(), role, None, 4) }
+    let branch = run[0].with(Inst::from(op).tagged(run[0].inst.tag), role, None, 4);
+    Line { needs_frame: needs_frame || role == Role::Calls, last: run[run.len() - 1].last, ..branch }
 }
 
 fn fragment(text: &[Line], repeat: &Repeat, isa: crate::target::Isa) -> Vec<Line> {
@@ -140,4 +141,7 @@ fn fragment(text: &[Line], repeat: &Repeat, isa: crate::target::Isa) -> Vec<Line
 fn write_back(body: &[Line], listing: &mut Listing) {
     listing.code = body.iter().map(|line| line.inst).collect();
     listing.contracts = (0..).zip(body).filter_map(|(position, line)| Some((position, line.contract?))).collect();
+    let is_call = |line: &Line| matches!(line.inst.op, Op::Call { callee: Callee::Direct(Symbol::Fragment(_)), .. });
+    listing.outlined =
+        (0..).zip(body).filter(|it| is_call(it.1)).map(|(position, line)| (position, line.last)).collect();
 }

@@ -45,6 +45,7 @@ pub struct Plan<'a> {
     pub shapes: Shapes,
     /// The run-time helpers that the program defines itself.
     pub own_helpers: Vec<Runtime>,
+    pub writes_dwarf: bool,
 }
 
 impl<'a> Plan<'a> {
@@ -67,6 +68,7 @@ impl<'a> Plan<'a> {
             sections,
             shapes: Shapes::new(module),
             own_helpers,
+            writes_dwarf: false,
         })
     }
 }

@@ -33,8 +33,19 @@ pub fn rewrite(function: &Function, cfg: &Cfg, homes: Homes, occupancy: &Occupan
             insert_on_edge(function, cfg, &mut blocks, edge, code);
         }
     }
+    let mut trail = function.trail.clone();
+    if let Some(trail) = &mut trail {
+        for &label in cfg.order.iter().filter(|&&label| cfg.incoming[label].len() > 1) {
+            for &value in &function.blocks[label].params {
+                if let Location::Reg(reg) = homes.at(value, homes.ranges.points_of(label).start) {
+                    trail.params.push((label, crate::mir::Fixed { value, reg }));
+                }
+            }
+        }
+    }
     Function {
         blocks,
+        trail,
         slots: rewriter.shuffler.slots,
         values: IdVec::default(),
         sites: function.sites.clone(),

@@ -27,7 +27,7 @@ pub fn gather(function: &mut Function, cfg: &Cfg) -> bool {
             if let Some((dst, value)) = evaluate(&inst, &known) {
                 known.insert(dst, value);
                 if let Some((load, reversal)) = value.load_into(dst, function) {
-                    code.extend([load].into_iter().chain(reversal).map(Inst::from));
+                    code.extend([load].into_iter().chain(reversal).map(|op| Inst { op, ..inst }));
                     has_changed = true;
                     continue;
                 }

@@ -69,7 +69,7 @@ fn test_by_addition(inst: &mut Inst, free: Option<Reg>) -> bool {
         _ => return false,
     };
     let dst = free.filter(|&free| lhs.is_low() && (amount < 8 || free == lhs));
-    dst.map(|dst| *inst = Inst::from(Op::Alu { op: AluOp::Add, dst, lhs, rhs: Operand::Imm(amount) }).setting_flags())
+    dst.map(|dst| (inst.op, inst.flags) = (Op::Alu { op: AluOp::Add, dst, lhs, rhs: Operand::Imm(amount) }, Flags::Set))
         .is_some()
 }
 
@@ -125,8 +125,8 @@ fn test_by_shift(insts: &mut [Inst], dst: Reg) {
     if !lhs.is_low() || !(is_low_bits || mask.is_power_of_two()) {
         return;
     }
-    insts[0] =
-        Inst::from(Op::Mov { dst, src: Operand::Shifted(lhs, Shift::Lsl, mask.leading_zeros() as u8) }).setting_flags();
+    insts[0].op = Op::Mov { dst, src: Operand::Shifted(lhs, Shift::Lsl, mask.leading_zeros() as u8) };
+    insts[0].flags = Flags::Set;
     for reader in insts[1..].iter_mut().take_while(|inst| !inst.writes_flags()).filter(|_| !is_low_bits) {
         if let Op::Branch(cond) | Op::Select { when: cond, .. } = &mut reader.op {
             *cond = if *cond == Cond::Ne { Cond::Mi } else { Cond::Pl };

@@ -26,6 +26,13 @@ pub fn before_frame(passes: &mut Passes) -> Result<Cfg> {
     passes.run("dropping repeats", |function| values::drop_repeats(function, &cfg))?;
     let mut liveness = Liveness::of(passes.function, &cfg);
     passes.run("removing dead code", |function| dead::remove(function, &cfg, &mut liveness))?;
+    if let Some(trail) = &mut passes.function.trail {
+        trail.params.retain(|&(label, param)| liveness.live_in[label].contains(param.reg));
+    }
+    if passes.function.is_unoptimised {
+        passes.run("simplifying comparisons", |function| flags::simplify(function, &cfg, &liveness))?;
+        return simplify_branches(passes, Some(cfg));
+    }
     if tuning.sinks_past_branches {
         passes.run("sinking past branches", |function| motion::sink(function, &cfg, &mut liveness))?;
     }
@@ -52,14 +59,22 @@ fn merge_tails(passes: &mut Passes, cfg: Cfg) -> Result<Cfg> {
     Ok(cfg)
 }
 
-/// Returns the final graph, and the order of its blocks.
-pub fn after_frame(passes: &mut Passes, cfg: Cfg, arch: Arch) -> Result<(Cfg, Vec<Label>)> {
-    let mut cfg = simplify_branches(passes, Some(cfg))?;
+/// Returns the new graph. From here on, instructions are only copied.
+pub fn after_frame(passes: &mut Passes, cfg: Cfg, arch: Arch) -> Result<Cfg> {
+    let cfg = simplify_branches(passes, Some(cfg))?;
     passes.run("simplifying selections", |function| selects::simplify(function, &cfg))?;
+    if passes.function.is_unoptimised {
+        return Ok(cfg);
+    }
     passes.run("pairing accesses", |function| pairs::merge(function, &cfg, arch))?;
     if !passes.function.isa.is_thumb1() && passes.run("if-conversion", |function| predicate::convert(function, &cfg))? {
-        cfg = simplify_branches(passes, None)?;
+        return simplify_branches(passes, None);
     }
+    Ok(cfg)
+}
+
+/// Returns the final graph, and the order of its blocks.
+pub fn order_blocks(passes: &mut Passes, mut cfg: Cfg) -> Result<(Cfg, Vec<Label>)> {
     let mut order = layout::layout(passes.function, &cfg);
     if passes.run("duplicating blocks", |function| duplicate::duplicate(function, &order))? {
         cfg = Cfg::of(passes.function);

@@ -1,7 +1,7 @@
 //! Moves cheap instructions across a branch: down to the one side that needs them, or up to empty a block.
 
 use crate::flow::{Cfg, Liveness};
-use crate::mir::{Cond, Flags, Function, Goal, Inst, Label, Op, RegSet};
+use crate::mir::{Cond, Flags, Function, Goal, Inst, Label, Op, RegSet, Tag};
 use crate::tuning::Hoisting;
 
 /// How far above a branch instructions are considered.
@@ -91,7 +91,8 @@ fn hoist_side(function: &mut Function, cfg: &Cfg, liveness: &mut Liveness, label
         return false;
     }
     let count = moves.len();
-    let moves: Vec<Inst> = function.blocks[detour].insts.drain(..count).collect();
+    // They now run where their statement does not.
+    let moves: Vec<Inst> = function.blocks[detour].insts.drain(..count).map(|inst| inst.tagged(Tag::NONE)).collect();
     function.blocks[label].insts.splice(position..position, moves);
     liveness.live_in[detour] = liveness.live_out(function, detour);
     true

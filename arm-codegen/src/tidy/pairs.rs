@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::flow::Cfg;
-use crate::mir::{Access, Address, Cond, Function, Goal, Inst, Op, Reg, RegSet, Width};
+use crate::mir::{Access, Address, Cond, Function, Goal, Inst, Op, Reg, RegSet, Tag, Width};
 use crate::target::{Arch, Isa};
 
 /// How many instructions are searched for partners.
@@ -53,7 +53,10 @@ pub fn merge(function: &mut Function, cfg: &Cfg, arch: Arch) {
                 merged.sort_unstable_by_key(|word| word.index);
                 // Loads move up to the first of them, and stores down to the last.
                 let place = if first.is_load { index } else { merged[merged.len() - 1].index };
-                insts[place].op = op;
+                // No later statement may seem to start before the first store has been made.
+                let tag = insts[index].tag;
+                insts[index..place].iter_mut().for_each(|passed| passed.tag = Tag::NONE);
+                (insts[place].op, insts[place].tag) = (op, tag);
                 // What has merged goes to the front, and is passed over, so that a long block is never shifted.
                 for word in merged.iter().filter(|word| word.index != place) {
                     insts[index..=word.index].rotate_right(1);

@@ -1,7 +1,7 @@
 //! If-conversion: short sides of a branch become conditional instructions.
 
 use crate::flow::Cfg;
-use crate::mir::{Edge, Function, Goal, Inst, Label, Op, SiteKind};
+use crate::mir::{Edge, Function, Goal, Inst, Label, Op, Reg, SiteKind};
 use crate::target::Isa;
 
 /// What one `it` covers.
@@ -75,6 +75,11 @@ fn side<'a>(function: &'a Function, cfg: &Cfg, label: Label) -> Option<Side<'a>>
     let block = &function.blocks[label];
     let (last, body) = block.insts.split_last()?;
     if body.len() > LONGEST || !body.iter().all(Inst::is_predicable) {
+        return None;
+    }
+    // No rule for unwinding can depend on the flags, so sp may move only with the return itself.
+    let returns = |inst: &Inst| matches!(inst.op, Op::Pop(regs) if regs.units().contains(Reg::PC));
+    if body.iter().any(|inst| inst.effects().writes.contains(Reg::SP) && !returns(inst)) {
         return None;
     }
     match last.op {

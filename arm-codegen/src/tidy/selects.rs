@@ -31,9 +31,9 @@ pub fn simplify(function: &mut Function, cfg: &Cfg) {
                 Op::Alu { .. } => absorb_truth(function, &mut earlier, inst, live),
                 _ => None,
             };
-            for &inst in better.as_deref().unwrap_or(&[inst]).iter().rev() {
-                live = function.effects(&inst).live_before(live);
-                later.push(inst);
+            for new in better.as_deref().unwrap_or(&[inst]).iter().rev() {
+                live = function.effects(new).live_before(live);
+                later.push(new.tagged(inst.tag));
             }
         }
         later.reverse();

@@ -73,8 +73,15 @@ fn share_end(function: &mut Function, group: &[Label]) -> bool {
     if function.tuning().tail_jump_cost * (jumps - busiest) > (length * (group.len() - 1)) as f32 {
         return false;
     }
-    let insts = model.insts[model.insts.len() - length..].to_vec();
-    let shared = function.blocks.push(Block { params: Vec::new(), insts, edges: model.edges.clone(), frequency });
+    let (mut insts, edges) = (model.insts[model.insts.len() - length..].to_vec(), model.edges.clone());
+    if let Some(trail) = &mut function.trail {
+        for &label in &group[1..] {
+            for (kept, gone) in insts.iter_mut().rev().zip(function.blocks[label].insts.iter().rev()) {
+                kept.tag = trail.merge(kept.tag, gone.tag);
+            }
+        }
+    }
+    let shared = function.blocks.push(Block { params: Vec::new(), insts, edges, frequency });
     for &label in group {
         let block = &mut function.blocks[label];
         block.insts.truncate(block.insts.len() - length);

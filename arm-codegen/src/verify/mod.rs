@@ -10,7 +10,7 @@ mod promises;
 mod tests;
 
 pub use self::audit::audit;
-pub use self::promises::check_promises;
+pub use self::promises::{State, Value, check_promises, trace};
 use crate::Error;
 use crate::error::Result;
 use crate::mir::{Function, Phase};

@@ -24,7 +24,7 @@ use crate::plan::Plan;
 type Verdict = Result<(), String>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Value {
+pub enum Value {
     /// What the unit with this index held on entry.
     Entry(u8),
     /// sp on entry, plus so many bytes.
@@ -38,10 +38,10 @@ enum Value {
 }
 
 #[derive(Clone, PartialEq)]
-struct State {
-    units: [Value; RegSet::UNIT_COUNT],
+pub struct State {
+    pub units: [Value; RegSet::UNIT_COUNT],
     /// The words that have been pushed, by their offsets from sp on entry.
-    pushed: Vec<(i32, Value)>,
+    pub pushed: Vec<(i32, Value)>,
 }
 
 const SP: usize = Reg::SP.number() as usize;
@@ -68,7 +68,7 @@ impl State {
         Some(joined)
     }
 
-    fn core(&self, reg: Reg) -> Value {
+    pub fn core(&self, reg: Reg) -> Value {
         self.units[reg.number() as usize]
     }
 
@@ -162,6 +162,31 @@ pub fn check_promises(
         FrameKind::Exception { .. } => Reg::LR.units(),
     };
     let kept = RegSet::of_target(&plan.target) - may_change - RegSet::of(&[Reg::SP, Reg::PC]);
+    run(plan, listing, masks, fragments, kept, None)
+}
+
+/// Sees a listing, a position in it, and the state just before that.
+type Observer<'a> = dyn FnMut(&Listing, usize, &State) + 'a;
+
+/// Shows `observer` each instruction that `listing` runs or jumps to. The last state shown for one holds on every path.
+pub fn trace(
+    plan: &Plan,
+    listing: &Listing,
+    masks: &IdVec<GlobalId, RegSet>,
+    fragments: &IdVec<FragmentId, Listing>,
+    observer: &mut Observer,
+) -> Result<()> {
+    run(plan, listing, masks, fragments, RegSet::EMPTY, Some(observer))
+}
+
+fn run<'a>(
+    plan: &'a Plan,
+    listing: &'a Listing,
+    masks: &'a IdVec<GlobalId, RegSet>,
+    fragments: &'a IdVec<FragmentId, Listing>,
+    kept: RegSet,
+    observer: Option<&'a mut Observer<'a>>,
+) -> Result<()> {
     let mut positions = IdVec::filled(None, listing.label_count);
     for (position, inst) in listing.code.iter().enumerate() {
         if let Op::Label(label) = inst.op {
@@ -180,6 +205,7 @@ pub fn check_promises(
         pending: BTreeSet::new(),
         pad: None,
         returned: None,
+        observer,
     };
     prover.prove().map_err(|fault| {
         tracing::debug!("the final code: {:#?}", listing.code);
@@ -201,6 +227,7 @@ struct Prover<'a> {
     /// While a fragment is called: where that call unwinds to, and the state in which it returns.
     pad: Option<Label>,
     returned: Option<State>,
+    observer: Option<&'a mut Observer<'a>>,
 }
 
 impl Prover<'_> {
@@ -244,6 +271,7 @@ impl Prover<'_> {
     /// Runs `op`. If control does not go on from there, `path` becomes nothing.
     fn step(&mut self, listing: &Listing, position: usize, op: Op, path: &mut Option<State>) -> Verdict {
         let (contract, Some(state)) = (listing.contract_at(position), &mut *path) else { return Ok(()) };
+        self.observer.iter_mut().for_each(|observer| observer(listing, position, state));
         let lost = Inst::from(op).effects().reads & RegSet::of_units(|unit| state.units[unit] == Value::Lost);
         if !lost.is_empty() {
             return Err(format!("{lost} is read after a branch to a fragment has changed it"));
@@ -252,8 +280,9 @@ impl Prover<'_> {
             (Op::GotoIfZero { target, .. }, _) => return self.reach(target, state),
             (Op::Call { callee: Callee::Direct(Symbol::Fragment(fragment)), pad }, _) => {
                 (state.units[LR], self.pad) = (Value::Link, pad);
+                let observer = self.observer.take();
                 self.enter(fragment, state.clone())?;
-                *path = self.returned.take();
+                (*path, self.observer) = (self.returned.take(), observer);
                 return Ok(());
             }
             (Op::TailCall(Symbol::Fragment(fragment)), _) => self.enter(fragment, state.clone())?,

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 const LAYERS: &str = "error options tuning target mir encode flow build plan verify lower ssa frame regalloc tidy flatten \
-    stages ipra emit outline pipeline footprint clobbers";
+    debug stages ipra emit outline pipeline footprint clobbers";
 
 /// The source files at or under `path`, but for tests, which may use anything.
 fn sources(path: &Path) -> Vec<PathBuf> {

@@ -25,6 +25,7 @@ pub struct Data {
     pub items: Vec<Item>,
     pub commons: Vec<Common>,
     pub aliases: Vec<Alias>,
+    pub dwarf: Option<Vec<crate::debug::Section>>,
 }
 
 /// A variable, or an entry in a list of constructors.
@@ -63,8 +64,13 @@ pub struct Alias {
 
 impl Data {
     pub fn of(module: &Module, target: &Target, plan: &Sections) -> Result<Data, Error> {
-        let mut data =
-            Data { sections: plan.table.clone(), items: Vec::new(), commons: Vec::new(), aliases: Vec::new() };
+        let mut data = Data {
+            sections: plan.table.clone(),
+            items: Vec::new(),
+            commons: Vec::new(),
+            aliases: Vec::new(),
+            dwarf: None,
+        };
         let mut variables = Vec::new();
         for id in module.globals() {
             let global = &module[id];

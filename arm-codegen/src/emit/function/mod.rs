@@ -15,6 +15,7 @@ pub use binary::MachineCode;
 
 use super::chunk::Relocation;
 use crate::Error;
+use crate::debug::Extent;
 use crate::encode::{Code, ItBlock, asm_size};
 use crate::mir::{AsmId, Cond, Inst, Label, Listing, Reach, Reg, Symbol, TableId};
 use crate::target::{Isa, Target};
@@ -72,6 +73,27 @@ impl Layout {
     pub fn known_size(&self) -> u64 {
         let is_unknown = |piece: &&Piece| matches!(piece, Piece::Asm { size: asm_size::UNKNOWN, .. });
         self.size as u64 - self.pieces.iter().filter(is_unknown).count() as u64 * u64::from(asm_size::UNKNOWN)
+    }
+
+    /// Where the listing's instructions lie. A pool counts as part of a neighbour.
+    pub fn extent(&self) -> Extent {
+        let (mut offset, mut ends) = (0, vec![0]);
+        for piece in &self.pieces {
+            offset = match *piece {
+                _ if self.has_inline_asm => offset + 4 * i64::from(piece.size() > 0),
+                Piece::Align if offset % 4 == 0 => offset,
+                _ => offset + piece.size(),
+            };
+            ends.push(offset as u32);
+        }
+        debug_assert!(self.has_inline_asm || offset == self.size);
+        let starts = self.starts.iter().map(|&start| start as usize).chain([self.pieces.len()]);
+        let spans = starts.clone().zip(starts.clone().skip(1));
+        Extent {
+            offsets: starts.map(|start| ends[start]).collect(),
+            is_single: spans.map(|(start, end)| matches!(self.pieces[start..end], [Piece::Plain(..)])).collect(),
+            is_exact: !self.has_inline_asm,
+        }
     }
 
     fn isa(&self) -> Isa {

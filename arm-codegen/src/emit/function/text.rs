@@ -23,12 +23,24 @@ impl Layout {
         names::label(self.listing.routine(), label)
     }
 
-    pub fn print(&self, module: &Module, target: &Target, sections: &Sections, out: &mut Text) {
+    /// Calls `mark` before each instruction of the listing, with its position.
+    pub fn print(
+        &self,
+        module: &Module,
+        target: &Target,
+        sections: &Sections,
+        out: &mut Text,
+        mut mark: impl FnMut(usize, &mut Text),
+    ) {
         for &(block, label) in &self.listing.address_taken {
             let name = names::symbol(module, Symbol::Block(self.function(), block));
             directive!(out, ".set\t{name}, {}", self.label_name(label));
         }
-        for piece in &self.pieces {
+        let mut starts = self.starts.iter().enumerate().peekable();
+        for (index, piece) in (0..).zip(&self.pieces) {
+            while let Some((position, _)) = starts.next_if(|start| *start.1 == index) {
+                mark(position, out);
+            }
             self.print_piece(piece, module, target, sections, out);
         }
         if self.has_inline_asm {

@@ -16,11 +16,11 @@ use super::chunk::{Chunk, Content, Fixup, Referent, Relocation};
 use super::data::Data;
 use super::unwind::{self, CANNOT_UNWIND, Entry};
 use super::{Binary, Placed, attributes, hidden, names};
-use crate::Error;
 use crate::encode::{branch, in_memory_order};
 use crate::mir::{Cond, Routine, Symbol};
 use crate::plan::sections::{Section, SectionId, Sections};
 use crate::target::{Isa, Os, Target};
+use crate::{Error, debug};
 
 pub fn write(
     module: &Module,
@@ -51,6 +51,7 @@ pub fn write(
         let filled = object.fill(item.global, place, &item.chunk);
         filled.map_err(|error| item.global.map_or(error.clone(), |global| error.within(&module[global])))?;
     }
+    data.dwarf.iter().try_for_each(|sections| object.add_dwarf(sections))?;
     object.add_hidden_names();
     object.add_notes();
     file::write(module, target, object.sections, object.symbols)
@@ -237,6 +238,35 @@ impl Object<'_> {
 
     fn put_word(&mut self, place: SectionOffset, word: u32) {
         self.sections[place.section].put(place.offset, &word.to_le_bytes());
+    }
+
+    fn add_dwarf(&mut self, dwarf: &[debug::Section]) -> Result<(), Error> {
+        let mut ids = FxHashMap::default();
+        for section in dwarf {
+            let flags = if section.is_strings() { elf::SHF_MERGE | elf::SHF_STRINGS } else { elf::SectionFlags(0) };
+            let header = Section { name: section.name.into(), group: None, kind: elf::SHT_PROGBITS, flags };
+            let id = self.sections.push(Contents { bytes: section.bytes.clone(), ..Contents::new(header) });
+            ids.insert(section.name, self.reserve(id, 1, section.bytes.len() as u64)?);
+        }
+        for section in dwarf {
+            let start = ids[section.name];
+            for &(offset, target, addend) in &section.links {
+                let (symbol, base) = match target {
+                    debug::Target::Section(name) => (self.symbols.of_section(ids[name].section), 0),
+                    debug::Target::Code(routine) | debug::Target::Label(routine, _) => {
+                        let place = self.place_of(routine.symbol())?;
+                        (self.symbols.of_section(place.section), place.offset)
+                    }
+                    debug::Target::Global(id) | debug::Target::ThreadLocal(id) => {
+                        (self.symbols.refer_to(Symbol::Global(id))?, 0)
+                    }
+                };
+                let is_offset = matches!(target, debug::Target::ThreadLocal(_));
+                let kind = if is_offset { elf::R_ARM_TLS_LDO32 } else { elf::R_ARM_ABS32 };
+                self.relocate(start.plus(offset), symbol, kind, base.wrapping_add(addend));
+            }
+        }
+        Ok(())
     }
 
     fn add_hidden_names(&mut self) {

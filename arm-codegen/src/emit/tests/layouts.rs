@@ -143,7 +143,7 @@ fn link(subject: Listing, relocation: Relocation, format: Format) -> Vec<u8> {
     let route = Route::of(&plan, [&subject].into_iter());
     let routine =
         |index| Listing { code: vec![Op::JumpTo(Reg::LR).into(); 2], ..listing(GlobalId::new(index), isa, 0) };
-    let functions = [subject, routine(3), routine(4)].map(|listing| assemble(&plan, route, listing).unwrap());
+    let functions = [subject, routine(3), routine(4)].map(|listing| assemble(&plan, route, listing, None).unwrap());
     let file = write(&plan, route, functions.into()).unwrap();
     let object = if format == Format::Object { file } else { convert(GNU, &file) };
     convert(

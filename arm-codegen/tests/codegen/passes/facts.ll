@@ -65,7 +65,7 @@ define i32 @a_load_after_a_write(ptr %from) {
 ;;   eors r0, r0, r5
 ;;   pop {r3, r4, r5, pc}
 
-define void @no_saves(ptr %counter) nounwind {
+define void @saves_only_lr(ptr %counter) nounwind {
 entry:
   br label %forever
 forever:
@@ -73,6 +73,7 @@ forever:
   store volatile i32 0, ptr %counter
   br label %forever
 }
+;;   push {r3, lr}
 ;;   mov r4, r0
 ;;   movs r5, #0
 ;; .LBB8_1:
@@ -81,7 +82,7 @@ forever:
 ;;   b.n .LBB8_1
 
 define i32 @nothing_after_it(ptr %counter) nounwind {
-  call void @no_saves(ptr %counter)
+  call void @saves_only_lr(ptr %counter)
   %value = load i32, ptr %counter
   ret i32 %value
 }
