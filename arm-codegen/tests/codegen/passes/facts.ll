@@ -86,4 +86,5 @@ define i32 @nothing_after_it(ptr %counter) nounwind {
   %value = load i32, ptr %counter
   ret i32 %value
 }
-;;   bl .Lstart8 @ no_saves
+;;   push {r3, lr}
+;;   bl .Lstart8 @ saves_only_lr
