@@ -219,7 +219,9 @@ impl SourceFile {
 
     /// The node attached as `!kind` among the tokens of `start..end` that are not nested.
     pub(crate) fn attachment(&self, start: usize, end: usize, kind: &str) -> Option<Node<'_>> {
-        let mut text = self.cursor(start);
+        // Unless a string or a comment precedes it, a first `!` after a comma is where the attachments start.
+        let first = start + memchr::memchr3(b'!', b'"', b';', &self.text[start..end])?;
+        let mut text = self.cursor(if self.text[..=first].ends_with(b", !") { first } else { start });
         while text.at() < end {
             if text.eat(b'!') {
                 if text.eat_word(kind) {
