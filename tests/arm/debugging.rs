@@ -130,7 +130,7 @@ fn a_fault_in_rust_shows_its_frames_and_variables() {
         let at = |mark| place("shown.rs", mark);
         let commands = format!(
             "{}\ncontinue\nprint level\nprint gain\nprint span\nprint sensor\nbreak arm_hardfault_isr\ncontinue\n\
-             set print frame-arguments scalars\nbacktrace",
+             set print frame-arguments scalars\nbacktrace\nframe 4\nprint sensor",
             break_at("shown.rs", "noted")
         );
         let expected = format!(
@@ -146,7 +146,9 @@ fn a_fault_in_rust_shows_its_frames_and_variables() {
             at("check"),
             at("call")
         );
-        assert_shows(&gdb(&workshop, &workshop.link(&objects, ""), &commands), &expected);
+        let printed = gdb(&workshop, &workshop.link(&objects, ""), &commands);
+        assert_shows(&printed, &expected);
+        assert!(*level != "0" || !printed.contains("= <optimized out>"), "{printed}");
     });
 }
 
@@ -164,6 +166,23 @@ fn a_throw_in_cpp_shows_its_frames_and_objects() {
         );
         let expected = format!("{}\n{}\n= 1\n= -4\n= Colour::green\n= 7\n= 15", at("throw"), at("call"));
         assert_shows(&gdb(&workshop, &workshop.link(&[object], "-lstdc++"), &commands), &expected);
+    });
+}
+
+#[test]
+fn unoptimised_code_stops_at_every_statement_with_all_its_variables() {
+    check_all(&[0, 1], |&machine| {
+        let workshop = Workshop::new([CORTEX_M4F, CORTEX_M0][machine]);
+        let program = workshop.link(&[workshop.compile(&workshop.clang(&input("plain.c"), "-O0 -g"), "")], "");
+        let marks = ["continue", "break", "last", "return"];
+        let stops = marks.map(|mark| format!("t{}\ncontinue\nprint round", break_at("plain.c", mark)));
+        let commands = format!("break walk\ncontinue\n{}\nprint squares", stops.join("\n"));
+        let expected = format!(
+            "walk (pair={{first = 1, second = 2}}, wide=-7, length=3, unused=9) at {}\n\
+             // continue\n= 0\n// break\n= 2\n// last\n= 2\n// return\n= 2\n= {{0, 1, 4}}",
+            place("plain.c", "first")
+        );
+        assert_shows(&gdb(&workshop, &program, &commands), &expected);
     });
 }
 

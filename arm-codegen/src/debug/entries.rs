@@ -46,6 +46,13 @@ fn path_of(file: Option<Node<'_>>) -> [Vec<u8>; 2] {
     [directory, if name.is_empty() { b"<unknown>".into() } else { name }]
 }
 
+/// GDB believes where a prologue ends only if this starts with `clang`, so a vendor's name goes after it.
+fn producer(front_end: &[u8]) -> Vec<u8> {
+    let (vendor, rest) = front_end.split_at(front_end.windows(6).position(|word| word == b"clang ").unwrap_or(0));
+    let own = concat!("; attributor ", env!("CARGO_PKG_VERSION")).as_bytes();
+    [rest, if vendor.is_empty() { b"" } else { b" from " }, vendor.trim_ascii_end(), own].concat()
+}
+
 /// Writes one compile unit.
 pub struct Writer<'m> {
     pub plan: &'m Plan<'m>,
@@ -65,7 +72,7 @@ pub struct Writer<'m> {
 impl<'m> Writer<'m> {
     pub fn new(plan: &'m Plan<'m>, globals: &'m Globals<'m>, unit: Node<'m>, encoding: Encoding) -> Self {
         let ([directory, name], mut dwarf) = (path_of(child(unit, "file")), DwarfUnit::new(encoding));
-        let producer = [string(unit, "producer"), concat!("; attributor ", env!("CARGO_PKG_VERSION")).into()].concat();
+        let producer = producer(&string(unit, "producer"));
         let is_cpp = text(unit, "sourceLanguageName").contains("plus_plus");
         let language =
             keyword(text(unit, "language")).map_or(if is_cpp { DW_LANG_C_plus_plus } else { DW_LANG_C }, DwLang);

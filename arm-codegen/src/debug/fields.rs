@@ -2,6 +2,7 @@
 
 use attributor_ir::{Metadata, Node};
 use gimli::constants::*;
+use gimli::leb128::write::Leb128;
 use gimli::write::{AttributeValue as Value, Expression, UnitEntryId};
 
 use super::entries::{Writer, keyword, without_zeros};
@@ -42,7 +43,7 @@ impl<'m> Writer<'m> {
                     (DW_AT_count, int().map(Value::Udata).or(variable.map(|it| Value::UnitRef(it.0))))
                 }
                 "exportSymbols" => (DW_AT_export_symbols, (field.text == "true").then_some(Value::FlagPresent)),
-                "virtualIndex" => (DW_AT_vtable_elem_location, int().map(|index| operations(&[], index, &[]))),
+                "virtualIndex" => (DW_AT_vtable_elem_location, int().map(table_index)),
                 "value" if tag == DW_TAG_enumerator => {
                     let signed = || field.text.parse().ok().map(Value::Sdata);
                     (DW_AT_const_value, int().map(Value::Udata).or_else(signed))
@@ -202,6 +203,12 @@ fn constant(value: Metadata, node: Node<'_>, field: &str) -> Option<Value> {
     let short =
         if is_signed { signed.try_into().ok().map(Value::Sdata) } else { value.try_into().ok().map(Value::Udata) };
     short.or_else(|| Some(Value::Block(value.to_le_bytes().into())))
+}
+
+/// GDB knows no shorter form of this constant.
+fn table_index(index: u64) -> Value {
+    let bytes = [&[DW_OP_constu.0], Leb128::unsigned(index).bytes()].concat();
+    Value::Exprloc(Expression::raw(bytes))
 }
 
 /// An expression with one constant among its operations.

@@ -130,6 +130,9 @@ fn changes(rows: &[Option<Row>]) -> FrameRules {
     use CallFrameInstruction::*;
     let (mut last, mut changes) = (Row::on_entry(), Vec::new());
     for (position, row) in rows.iter().enumerate().filter_map(|(position, row)| Some((position, (*row)?))) {
+        if row == last {
+            continue;
+        }
         match row.base {
             base if base == last.base => {}
             (base, offset) if base == last.base.0 => changes.push((position, CfaOffset(offset))),

@@ -3,7 +3,7 @@
 //! An alloca that has a `llvm.lifetime.start` is dead until then, and again after a `llvm.lifetime.end`. Two conflict
 //! if one may be alive where the other starts. Largest first, each joins the first group with no conflict.
 
-use attributor_ir::{Attr, BlockId, Constant, IdVec, InstId, Intrinsic, Op, Operand};
+use attributor_ir::{BlockId, Constant, IdVec, InstId, Intrinsic, Op, Operand};
 
 use super::Lowerer;
 use crate::mir::{self, SlotId};
@@ -22,7 +22,7 @@ impl Lowerer<'_> {
     pub(super) fn share_slots(&mut self) {
         let function = &self.code.function;
         // After a second return from `setjmp`, an alloca that had ended is alive again.
-        if function.slots.len() < 4 || function.needs.returns_twice || self.has_attr(Attr::OptNone) {
+        if function.slots.len() < 4 || function.needs.returns_twice || function.is_unoptimised {
             return;
         }
         let Some(markers) = self.markers() else { return };

@@ -30,7 +30,11 @@ impl Lowerer<'_> {
             return Ok(smallvec![self.code.slot_address(slot, 0)]);
         }
         let size = self.code.mul_int(count, self.plan.local_size(ty, 1)?);
-        Ok(smallvec![self.code.allocate(size, align)])
+        let pointer = self.code.allocate(size, align);
+        if self.code.function.is_unoptimised {
+            self.keep(inst.into(), pointer);
+        }
+        Ok(smallvec![pointer])
     }
 
     pub(super) fn pointer(&mut self, ptr: Value, align: Align, is_exact: bool) -> Result<Pointer> {

@@ -23,6 +23,7 @@ mod register;
 mod retarget;
 mod signature;
 mod survey;
+mod unoptimised;
 mod value;
 
 use attributor_ir::{self as ir, Attr, AttrList, BlockId, Body, GlobalId, Id, IdVec, InstId, Module};
@@ -45,6 +46,8 @@ struct Lowerer<'a> {
     code: Builder<'a>,
     params: Vec<Parts>,
     results: IdVec<InstId, Parts>,
+    /// Where a debugger finds the pointers that have slots of their own.
+    kept: Vec<(ir::Value, Parts)>,
     is_reached: IdVec<BlockId, bool>,
     pending: Vec<BlockId>,
     protector: Option<protector::Protector>,
@@ -73,21 +76,21 @@ pub fn lower(plan: &Plan, id: GlobalId, header: &ir::Function, body: &Body) -> R
         code: Builder::new(function, &plan.target),
         params: Vec::new(),
         results: IdVec::filled(Parts::new(), body.insts().len()),
+        kept: Vec::new(),
         is_reached: IdVec::filled(false, body.blocks().len()),
         pending: vec![BlockId::ENTRY],
         protector: None,
     };
     lowerer.enter()?;
+    if lowerer.code.function.is_unoptimised && !lowerer.has_attr(Attr::Naked) {
+        lowerer.keep_parameters();
+    }
     while let Some(block) = lowerer.pending.pop() {
         lowerer.block(block)?;
     }
     lowerer.share_slots();
-    let Lowerer { code, results, params, .. } = lowerer;
-    // Callers pass nothing for a parameter that is never read.
-    let passed = |(position, parts)| if plan.interfaces[id].ignores(position) { Parts::new() } else { parts };
-    let trail =
-        || Trail { results, arguments: params.into_iter().enumerate().map(passed).collect(), ..Trail::default() };
-    Ok(Function { trail: plan.writes_dwarf.then(|| trail().into()), ..code.finish() })
+    let trail = plan.writes_dwarf.then(|| lowerer.take_trail().into());
+    Ok(Function { trail, ..lowerer.code.finish() })
 }
 
 fn label_of(block: BlockId) -> Label {
@@ -173,6 +176,21 @@ impl Lowerer<'_> {
             ShuffleVector { first, second, mask } => self.shuffle([first, second], mask)?,
         };
         Ok(Flow::Continues)
+    }
+
+    /// Where a debugger is to look for the IR's values.
+    fn take_trail(&mut self) -> Trail {
+        let (mut results, mut arguments) = (std::mem::take(&mut self.results), std::mem::take(&mut self.params));
+        for (value, parts) in self.kept.drain(..) {
+            match value.kind() {
+                ir::Operand::Arg(position) => arguments[position as usize] = parts,
+                _ => value.as_inst().into_iter().for_each(|inst| results[inst] = parts.clone()),
+            }
+        }
+        // Callers pass nothing for a parameter that is never read.
+        let ignored = arguments.iter_mut().enumerate().filter(|it| self.plan.interfaces[self.id].ignores(it.0));
+        ignored.for_each(|(_, parts)| parts.clear());
+        Trail { results, arguments, ..Trail::default() }
     }
 
     fn has_attr(&self, attr: Attr) -> bool {

@@ -71,7 +71,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn enter(&mut self) -> Result<()> {
         let signature = self.signature();
         self.code.function.is_minimal = self.has_attr(Attr::MinSize);
-        self.code.function.is_unoptimised = self.has_attr(Attr::OptNone);
+        self.code.function.is_unoptimised = self.is_unoptimised();
         self.code.own_helpers = &self.plan.own_helpers;
         // The program's own `__aeabi_memcpy` is likely to call `memcpy`, and must not be made to call itself.
         self.code.uses_aeabi_memory_helpers &= !self.module[self.id].name.as_bytes().starts_with(b"__aeabi_mem");

@@ -30,7 +30,7 @@ pub struct PhiInput {
 
 pub struct Survey {
     /// Counts stop at 255.
-    use_counts: IdVec<InstId, u8>,
+    pub use_counts: IdVec<InstId, u8>,
     has_other_use: IdVec<InstId, bool>,
     pub extensions: PreferredExtensions,
     /// By source block, in the order of the phis.

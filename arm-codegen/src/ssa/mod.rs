@@ -30,7 +30,9 @@ pub fn optimise(mut passes: Passes, target: &Target) -> Result<Cfg> {
     passes.run("recomputing parameters", |function| params::recompute_sums(function, &cfg))?;
     passes.run("reusing loads", |function| loads::reuse(function, &cfg))?;
     passes.run("removing dead values", |function| dead::remove(function, &cfg))?;
-    passes.run("straightening blocks", |function| blocks::straighten(function, &cfg))?;
+    if !passes.function.is_unoptimised {
+        passes.run("straightening blocks", |function| blocks::straighten(function, &cfg))?;
+    }
     passes.run("renumbering blocks", blocks::renumber_if_many)?;
 
     let (mut cfg, mut loops) = (Cfg::of(passes.function), Loops::of(&*passes.function));

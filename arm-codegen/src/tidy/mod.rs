@@ -31,7 +31,7 @@ pub fn before_frame(passes: &mut Passes) -> Result<Cfg> {
     }
     if passes.function.is_unoptimised {
         passes.run("simplifying comparisons", |function| flags::simplify(function, &cfg, &liveness))?;
-        return simplify_branches(passes, Some(cfg));
+        return Ok(cfg);
     }
     if tuning.sinks_past_branches {
         passes.run("sinking past branches", |function| motion::sink(function, &cfg, &mut liveness))?;
@@ -61,11 +61,11 @@ fn merge_tails(passes: &mut Passes, cfg: Cfg) -> Result<Cfg> {
 
 /// Returns the new graph. From here on, instructions are only copied.
 pub fn after_frame(passes: &mut Passes, cfg: Cfg, arch: Arch) -> Result<Cfg> {
-    let cfg = simplify_branches(passes, Some(cfg))?;
-    passes.run("simplifying selections", |function| selects::simplify(function, &cfg))?;
     if passes.function.is_unoptimised {
         return Ok(cfg);
     }
+    let cfg = simplify_branches(passes, Some(cfg))?;
+    passes.run("simplifying selections", |function| selects::simplify(function, &cfg))?;
     passes.run("pairing accesses", |function| pairs::merge(function, &cfg, arch))?;
     if !passes.function.isa.is_thumb1() && passes.run("if-conversion", |function| predicate::convert(function, &cfg))? {
         return simplify_branches(passes, None);
@@ -76,6 +76,9 @@ pub fn after_frame(passes: &mut Passes, cfg: Cfg, arch: Arch) -> Result<Cfg> {
 /// Returns the final graph, and the order of its blocks.
 pub fn order_blocks(passes: &mut Passes, mut cfg: Cfg) -> Result<(Cfg, Vec<Label>)> {
     let mut order = layout::layout(passes.function, &cfg);
+    if passes.function.is_unoptimised {
+        return Ok((cfg, order));
+    }
     if passes.run("duplicating blocks", |function| duplicate::duplicate(function, &order))? {
         cfg = Cfg::of(passes.function);
         order = layout::layout(passes.function, &cfg);
