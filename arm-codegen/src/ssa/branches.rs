@@ -1,10 +1,10 @@
 //! Replaces selections in Thumb-1, which has no conditional instructions.
 //!
-//! A truth value that the carry flag can give becomes arithmetic. The other selections of one comparison become a branch
+//! A truth value that the carry flag or a sign bit can give becomes arithmetic. The other selections of one comparison become a branch
 //! with an empty block on each side, into which later passes can sink what only that side needs.
 
 use crate::flow::Cfg;
-use crate::mir::{AluOp, Block, Class, CompareOp, Cond, Edge, Function, Inst, Label, Op, Operand, Origin};
+use crate::mir::{AluOp, Block, Class, CompareOp, Cond, Edge, Function, Inst, Label, Op, Operand, Origin, Shift};
 
 /// Returns whether there are new blocks.
 pub fn replace_selections(function: &mut Function, cfg: &Cfg) -> bool {
@@ -74,6 +74,8 @@ fn truth(function: &mut Function, comparison: &Inst, selection: &Inst) -> Option
         _ => return None,
     };
     let alu = |op, dst, lhs, rhs| Inst { op: Op::Alu { op, dst, lhs, rhs }, ..*selection };
+    let down = if value == 1 { Shift::Lsr } else { Shift::Asr };
+    let sign = |src| Inst { op: Op::Mov { dst, src: Operand::Shifted(src, down, 31) }, ..*selection };
     let [difference, spare] = [(); 2].map(|()| function.new_value(Class::Core, Origin::Computed));
     let (tested, mut code) =
         if rhs == Imm(0) { (lhs, Vec::new()) } else { (difference, vec![alu(AluOp::Sub, difference, lhs, rhs)]) };
@@ -95,6 +97,10 @@ fn truth(function: &mut Function, comparison: &Inst, selection: &Inst) -> Option
             code = vec![Inst { op: Op::Compare { op: CompareOp::Cmp, lhs, rhs }, ..*comparison }];
             code.push(alu(AluOp::Sbc, borrow, lhs, Operand::Reg(lhs)));
             code.extend((value == 1).then(|| alu(AluOp::Rsb, dst, borrow, Imm(0))));
+        }
+        (Cond::Mi, 1 | u32::MAX, Imm(0)) => code = vec![sign(lhs)],
+        (Cond::Pl, 1 | u32::MAX, Imm(0)) => {
+            code = vec![Inst { op: Op::Mvn { dst: spare, src: Operand::Reg(lhs) }, ..*selection }, sign(spare)];
         }
         _ => return None,
     }

@@ -12,6 +12,10 @@ const FORWARD: f32 = 2.0;
 const UNCONDITIONAL: f32 = 1.0;
 const IN_ORDER: f32 = 0.5;
 
+/// For speed, what is left of an edge's profit if it passes over another way to its target, among the first few.
+const STRANDING_SHARE: f32 = 0.5;
+const FEW_EDGES: usize = 8;
+
 pub fn layout(function: &Function, cfg: &Cfg) -> Vec<Label> {
     let mut candidates = Vec::with_capacity(2 * cfg.order.len());
     for &from in &cfg.order {
@@ -48,12 +52,16 @@ pub fn layout(function: &Function, cfg: &Cfg) -> Vec<Label> {
 fn profit(function: &Function, cfg: &Cfg, from: Label, index: usize) -> f32 {
     let Block { edges, frequency, .. } = &function.blocks[from];
     let (edge, is_branch) = (&edges[index], matches!(function.blocks[from].terminator(), Op::Branch(_)));
+    // The blocks that an edge passes over would end up after all that follows, too far for Thumb-1's branches.
+    let is_passed_over = |other: Label| (cfg.rank[from] + 1..cfg.rank[edge.target]).contains(&cfg.rank[other]);
+    let strands = function.isa.is_thumb1() && cfg.predecessors(edge.target).take(FEW_EDGES).any(is_passed_over);
+    let frequency = if strands { frequency * STRANDING_SHARE } else { *frequency };
     match function.goal {
         // A branch needs a second instruction only if neither edge falls through, and then for the rarer one.
         Goal::Speed if is_branch => {
             frequency * (edges[0].weight.min(edges[1].weight) + function.tuning().likely_fall_through * edge.weight)
         }
-        Goal::Speed => *frequency,
+        Goal::Speed => frequency,
         Goal::Size => {
             let bonus = |condition: bool, amount: f32| if condition { amount } else { 0.0 };
             bonus(cfg.incoming[edge.target].len() == 1, SOLE_ENTRANCE)
