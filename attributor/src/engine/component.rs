@@ -98,8 +98,8 @@ impl Worker {
         self.shared.improved
     }
 
-    /// Solves at most [`BATCH`] components, none of which depends on another.
-    pub fn solve<P: Program>(&mut self, sweep: &Sweep<'_, P>, batch: &[u32]) {
+    /// Solves at most [`BATCH`] components, none of which depends on another, and says of each whether it has improved.
+    pub fn solve<P: Program>(&mut self, sweep: &Sweep<'_, P>, batch: &[u32]) -> impl Iterator<Item = bool> {
         self.seats.resize_with(batch.len().max(self.seats.len()), Seat::default);
         let mut for_each_run = |step: &dyn Fn(&mut Run<'_, P>)| {
             for (number, (seat, &component)) in self.seats.iter_mut().zip(batch).enumerate() {
@@ -114,6 +114,7 @@ impl Worker {
         for (number, column) in sweep.columns() {
             column.table.clear(&mut self.shared.copies[number as usize]);
         }
+        self.seats[..batch.len()].iter().map(|seat| seat.statuses.iter().any(|status| status.copy.is_some()))
     }
 }
 

@@ -13,14 +13,15 @@ struct Lists<T> {
 }
 
 impl<T: Copy> Lists<T> {
-    /// From `(list, item)` pairs that are sorted by list.
-    fn from_sorted(count: usize, pairs: impl Iterator<Item = (u32, T)>) -> Self {
-        let (mut starts, mut items) = (Vec::with_capacity(count + 1), Vec::new());
-        for (list, item) in pairs {
-            starts.resize(list as usize + 1, items.len() as u32);
-            items.push(item);
+    /// From `(list, item)` pairs. Each list keeps their order.
+    fn new(count: usize, pairs: &[(u32, T)]) -> Self {
+        let (mut starts, mut items) = (vec![0; count + 1], Vec::from_iter(pairs.iter().map(|pair| pair.1)));
+        pairs.iter().for_each(|&(list, _)| starts[list as usize] += 1);
+        (1..=count).for_each(|list| starts[list] += starts[list - 1]);
+        for &(list, item) in pairs.iter().rev() {
+            starts[list as usize] -= 1;
+            items[starts[list as usize] as usize] = item;
         }
-        starts.resize(count + 1, items.len() as u32);
         Self { starts, items }
     }
 
@@ -56,9 +57,11 @@ pub struct Components {
     of_unit: Vec<u32>,
     /// Callees first, as far as the cycles allow.
     members: Lists<Unit>,
-    /// Sorted, and without the component itself. So are `callers`.
+    /// Each once, and without the component itself. So are `callers`.
     callees: Lists<u32>,
     callers: Lists<u32>,
+    /// By direction, see [`Components::urgency`].
+    urgencies: [Vec<u32>; 2],
 }
 
 impl Components {
@@ -80,31 +83,44 @@ impl Components {
 
         // Each component comes in depth-first order from one member, so its reverse has most callees first.
         let components = kosaraju_scc(&graph);
-        let numbered = || {
-            let members = components.iter().map(|nodes| nodes.iter().rev().map(|node| Unit::new(node.index())));
-            (0..).zip(members).flat_map(|(component, units)| units.map(move |unit| (component, unit)))
-        };
+        let members = components.iter().map(|nodes| nodes.iter().rev().map(|node| Unit::new(node.index())));
+        let members: Vec<_> =
+            (0..).zip(members).flat_map(|(number, units)| units.map(move |it| (number, it))).collect();
         let mut of_unit = vec![0; count];
-        numbered().for_each(|(component, unit)| of_unit[unit.index()] = component);
+        members.iter().for_each(|&(component, unit)| of_unit[unit.index()] = component);
 
-        let ends =
-            graph.raw_edges().iter().map(|edge| (of_unit[edge.source().index()], of_unit[edge.target().index()]));
-        let mut edges: Vec<_> = ends.filter(|(caller, callee)| caller != callee).collect();
-        edges.sort_unstable();
-        edges.dedup();
-        let callees = Lists::from_sorted(components.len(), edges.iter().copied());
-        edges.sort_unstable_by_key(|&(caller, callee)| (callee, caller));
-        let callers = Lists::from_sorted(components.len(), edges.iter().map(|&(caller, callee)| (callee, caller)));
-        Self { of_unit, members: Lists::from_sorted(components.len(), numbered()), callees, callers }
+        let (mut edges, mut last_caller) = (Vec::with_capacity(graph.edge_count()), vec![u32::MAX; components.len()]);
+        for &(caller, unit) in &members {
+            let callees = graph.neighbors(NodeIndex::new(unit.index())).map(|callee| of_unit[callee.index()]);
+            let is_new = |&callee: &u32| std::mem::replace(&mut last_caller[callee as usize], caller) != caller;
+            edges.extend(callees.filter(|&callee| callee != caller).filter(is_new).map(|callee| (caller, callee)));
+        }
+        let (members, callees) = (Lists::new(components.len(), &members), Lists::new(components.len(), &edges));
+        edges.iter_mut().for_each(|edge| *edge = (edge.1, edge.0));
+        let callers = Lists::new(components.len(), &edges);
+        let mut all = Self { of_unit, members, callees, callers, urgencies: Default::default() };
+        all.urgencies = [Direction::BottomUp, Direction::TopDown].map(|direction| all.find_urgencies(direction));
+        all
+    }
+
+    fn find_urgencies(&self, direction: Direction) -> Vec<u32> {
+        let mut urgencies = vec![0; self.count()];
+        for step in 0..self.count() {
+            let component = if direction == Direction::TopDown { step } else { self.count() - 1 - step } as u32;
+            let later = self.dependents(component, direction).iter().map(|&each| urgencies[each as usize]).max();
+            urgencies[component as usize] = self.members(component).len() as u32 + later.unwrap_or(0);
+        }
+        urgencies
     }
 
     /// The same units in the same order, as a single component.
     pub(super) fn merged(&self) -> Self {
         Self {
             of_unit: vec![0; self.of_unit.len()],
-            members: Lists::from_sorted(1, self.members.items.iter().map(|&unit| (0, unit))),
-            callees: Lists::from_sorted(1, std::iter::empty()),
-            callers: Lists::from_sorted(1, std::iter::empty()),
+            members: Lists { starts: vec![0, self.of_unit.len() as u32], items: self.members.items.clone() },
+            callees: Lists::new(1, &[]),
+            callers: Lists::new(1, &[]),
+            urgencies: [vec![0], vec![0]],
         }
     }
 
@@ -130,6 +146,11 @@ impl Components {
 
     pub(super) fn members(&self, component: u32) -> &[Unit] {
         self.members.get(component)
+    }
+
+    /// The units of `component` and of the heaviest chain of components that waits for it.
+    pub(super) fn urgency(&self, component: u32, direction: Direction) -> u32 {
+        self.urgencies[direction as usize][component as usize]
     }
 
     /// The components that must finish before `component` starts.

@@ -51,18 +51,19 @@ impl<P: Program, A: Attribute<P>> Rule<P> for A {
     fn column(&self, program: &P) -> Column {
         let units = (0..program.unit_count()).map(Unit::new);
         let mut starts = Vec::with_capacity(program.unit_count() + 1);
-        let mut bounds = Vec::with_capacity(units.clone().map(|unit| A::Key::count(program, unit)).sum());
+        let count = units.clone().map(|unit| A::Key::count(program, unit)).sum();
+        let (mut table, mut open) = (Box::new(Table::with_capacity(count)), FixedBitSet::with_capacity(count));
         for unit in units {
-            starts.push(bounds.len() as u32);
-            let keys = (0..A::Key::count(program, unit)).map(|slot| A::Key::from_slot(unit, slot));
-            bounds.extend(keys.map(|key| self.initial(program, key)));
+            starts.push(table.len() as u32);
+            for slot in 0..A::Key::count(program, unit) {
+                let bounds = self.initial(program, A::Key::from_slot(unit, slot));
+                open.set(table.len(), bounds.known != bounds.assumed);
+                table.push(bounds);
+            }
         }
-        starts.push(bounds.len() as u32);
-        let mut open = FixedBitSet::with_capacity(bounds.len());
-        open.extend((0..bounds.len()).filter(|&row| bounds[row].known != bounds[row].assumed));
-        let (table, starts) = (Box::new(Table::new(bounds)), starts.into());
+        starts.push(count as u32);
         let label = |unit, slot| A::label(A::Key::from_slot(unit, slot));
-        let non_monotone = Default::default();
+        let (starts, non_monotone) = (starts.into(), Default::default());
         Column { name: A::NAME, label, direction: A::DIRECTION, table, starts, open, first: 0, non_monotone }
     }
 

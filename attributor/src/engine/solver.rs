@@ -98,15 +98,15 @@ impl<'p, P: Program> Solving<'p, P> {
                 ledgers: &self.ledgers[direction as usize],
             };
             let mut improved = Vec::new();
-            if !sweep.is_needed() {
-                idle_turns += 1;
-            } else if self.solution.sweeps < self.options.sweep_limit() {
-                let _span = tracing::debug_span!("sweep", number = self.solution.sweeps + 1, ?direction).entered();
-                (improved, idle_turns) = (sweep.run(), 0);
-                tracing::debug!(improved = improved.len(), "finished");
-                self.solution.sweeps += 1;
-            } else {
-                self.solution.is_out_of_sweeps = true;
+            match sweep.agenda() {
+                None => idle_turns += 1,
+                Some(agenda) if self.solution.sweeps < self.options.sweep_limit() => {
+                    let _span = tracing::debug_span!("sweep", number = self.solution.sweeps + 1, ?direction).entered();
+                    (improved, idle_turns) = (sweep.run(&agenda), 0);
+                    tracing::debug!(improved = improved.len(), "finished");
+                    self.solution.sweeps += 1;
+                }
+                Some(_) => self.solution.is_out_of_sweeps = true,
             }
             if idle_turns == 2 || self.solution.is_out_of_sweeps {
                 return;

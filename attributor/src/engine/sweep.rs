@@ -1,11 +1,12 @@
 //! One pass over all components in one direction, each as soon as its dependencies have finished.
 //!
 //! Components that are ready wait in one queue, from which each thread takes a batch at a time. Those with nothing to do
-//! never join it, and a chain needs neither tasks nor stack.
+//! never join it, and a chain needs neither tasks nor stack. What a large cycle waits for goes first, so that the other
+//! threads still have work while one solves the cycle.
 
-use std::collections::VecDeque;
+use std::collections::BinaryHeap;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use rayon::prelude::*;
 
@@ -14,7 +15,7 @@ use super::ledger::{Entry, Ledger};
 use super::marks::Marks;
 use super::rule::Rule;
 use super::table::{Column, FactId, Store, lock};
-use super::{Components, Direction, Options, Program};
+use super::{Components, Direction, Options, Program, Unit};
 
 const LEDGERS_PER_TASK: usize = 512;
 
@@ -34,20 +35,26 @@ pub(super) struct Sweep<'a, P> {
 }
 
 impl<P: Program> Sweep<'_, P> {
-    /// Whether running the sweep would update anything.
-    pub fn is_needed(&self) -> bool {
-        if self.is_first {
-            return self.store.columns.iter().any(|column| column.direction == self.direction);
-        }
-        self.ledgers.par_iter().with_min_len(LEDGERS_PER_TASK).any(|ledger| self.marks.has_stale_facts(&lock(ledger)))
+    /// Whether each component has something to solve whatever the others find, unless running the sweep is pointless.
+    pub fn agenda(&self) -> Option<Vec<bool>> {
+        let has_work = |members: &[Unit], ledger: &Mutex<Ledger>| match self.is_first {
+            true => self.columns().any(|(_, column)| members.iter().any(|&it| column.open_rows(it).next().is_some())),
+            false => self.marks.has_stale_facts(&lock(ledger)),
+        };
+        let ledgers = self.ledgers.par_iter().enumerate().with_min_len(LEDGERS_PER_TASK);
+        let agenda: Vec<_> =
+            ledgers.map(|(component, ledger)| has_work(self.components.members(component as u32), ledger)).collect();
+        (self.is_first && self.columns().next().is_some() || agenda.contains(&true)).then_some(agenda)
     }
 
     /// Runs the sweep, and returns the facts that it improved, with their columns.
-    pub fn run(&self) -> Vec<(u16, FactId)> {
+    pub fn run(&self, agenda: &[bool]) -> Vec<(u16, FactId)> {
         let components = 0..self.components.count() as u32;
         let dependencies = |component| self.components.dependencies(component, self.direction).len() as u32;
         let scheduler = Scheduler {
             sweep: self,
+            agenda,
+            has_news: agenda.iter().map(|_| AtomicBool::new(false)).collect(),
             unfinished: components.clone().map(|component| AtomicU32::new(dependencies(component))).collect(),
             queue: Mutex::default(),
         };
@@ -66,15 +73,6 @@ impl<P: Program> Sweep<'_, P> {
                 .entry_of(fact)
                 .filter(|&index| ledger.entries.get(index as usize).is_some_and(|own| own.fact == fact))
         })
-    }
-
-    /// Whether `component`, whose dependencies have finished, has anything to solve.
-    fn has_work(&self, component: u32) -> bool {
-        if !self.is_first {
-            return self.marks.has_stale_facts(&lock(&self.ledgers[component as usize]));
-        }
-        let members = self.components.members(component);
-        self.columns().any(|(_, column)| members.iter().any(|&unit| column.open_rows(unit).next().is_some()))
     }
 
     /// The columns that this sweep solves, with their numbers.
@@ -103,6 +101,9 @@ impl<P: Program> Sweep<'_, P> {
 
 struct Scheduler<'a, P> {
     sweep: &'a Sweep<'a, P>,
+    agenda: &'a [bool],
+    /// For each component, whether one of its dependencies has improved a fact in this sweep.
+    has_news: Vec<AtomicBool>,
     /// For each component, how many of its dependencies have yet to finish.
     unfinished: Vec<AtomicU32>,
     queue: Mutex<Queue>,
@@ -110,8 +111,8 @@ struct Scheduler<'a, P> {
 
 #[derive(Default)]
 struct Queue {
-    /// The components that have work, and whose dependencies have finished.
-    waiting: VecDeque<u32>,
+    /// The components that have work, and whose dependencies have finished, each after its urgency.
+    waiting: BinaryHeap<(u32, u32)>,
     /// How many tasks are taking from it.
     tasks: usize,
     idle: Vec<Worker>,
@@ -124,38 +125,59 @@ impl<P: Program> Scheduler<'_, P> {
         let (mut worker, mut batch) = (spare.unwrap_or_else(|| Worker::new(self.sweep)), Vec::new());
         loop {
             while let Some(component) = ready.pop() {
-                if self.sweep.has_work(component) { batch.push(component) } else { self.finish(component, &mut ready) }
+                if self.has_work(component) { batch.push(component) } else { self.finish(component, false, &mut ready) }
             }
             let mut queue = lock(&self.queue);
-            queue.waiting.extend(batch.drain(..));
-            if queue.waiting.is_empty() {
+            let urgency = |component| self.sweep.components.urgency(component, self.sweep.direction);
+            queue.waiting.extend(batch.drain(..).map(|component| (urgency(component), component)));
+            self.take_batch(&mut queue.waiting, threads, &mut batch);
+            if batch.is_empty() {
                 queue.tasks -= 1;
                 return queue.idle.push(worker);
             }
-            // A large component goes alone, so that nothing waits for it needlessly.
-            let (share, mut units) = (queue.waiting.len().div_ceil(threads), 0);
-            let fits = |&&component: &&u32| {
-                units += self.sweep.components.members(component).len();
-                units <= BATCH
-            };
-            let count = queue.waiting.iter().take(share).take_while(fits).count().max(1);
-            batch.extend(queue.waiting.drain(..count));
             let needs_help = !queue.waiting.is_empty() && queue.tasks < threads;
             queue.tasks += usize::from(needs_help);
             drop(queue);
             if needs_help {
                 scope.spawn(|scope| self.work(scope, Vec::new()));
             }
-            worker.solve(self.sweep, &batch);
-            batch.drain(..).for_each(|component| self.finish(component, &mut ready));
+            for (has_improved, component) in worker.solve(self.sweep, &batch).zip(&batch) {
+                self.finish(*component, has_improved, &mut ready);
+            }
+            batch.clear();
         }
     }
 
-    fn finish(&self, component: u32, ready: &mut Vec<u32>) {
-        // The counters also order each dependency's writes before its dependents' reads.
-        let dependents = self.sweep.components.dependents(component, self.sweep.direction).iter();
-        ready.extend(
-            dependents.filter(|&&waiting| self.unfinished[waiting as usize].fetch_sub(1, Ordering::AcqRel) == 1),
-        );
+    /// Whether `component`, whose dependencies have finished, has anything to solve.
+    fn has_work(&self, component: u32) -> bool {
+        let (sweep, index) = (self.sweep, component as usize);
+        self.agenda[index]
+            || self.has_news[index].load(Ordering::Relaxed) && sweep.marks.has_stale_facts(&lock(&sweep.ledgers[index]))
+    }
+
+    /// So that nothing waits needlessly, a large component goes alone, and an urgent one only with its like.
+    fn take_batch(&self, waiting: &mut BinaryHeap<(u32, u32)>, threads: usize, batch: &mut Vec<u32>) {
+        let (share, mut units) = (waiting.len().div_ceil(threads), 0);
+        let least_urgency = waiting.peek().map_or(0, |first| first.0 / 2);
+        while let Some(&(urgency, component)) = waiting.peek() {
+            units += self.sweep.components.members(component).len();
+            if !batch.is_empty() && (units > BATCH || batch.len() == share || urgency < least_urgency) {
+                return;
+            }
+            batch.push(component);
+            waiting.pop();
+        }
+    }
+
+    fn finish(&self, component: u32, has_improved: bool, ready: &mut Vec<u32>) {
+        for &waiting in self.sweep.components.dependents(component, self.sweep.direction) {
+            if has_improved {
+                self.has_news[waiting as usize].store(true, Ordering::Relaxed);
+            }
+            // The counters also order each dependency's writes before its dependents' reads.
+            if self.unfinished[waiting as usize].fetch_sub(1, Ordering::AcqRel) == 1 {
+                ready.push(waiting);
+            }
+        }
     }
 }

@@ -52,8 +52,17 @@ struct Row<S> {
 }
 
 impl<S: Lattice> Table<S> {
-    pub fn new(bounds: Vec<Bounds<S>>) -> Self {
-        Self(bounds.into_iter().map(|bounds| Row { bounds, improved: OnceLock::new() }).collect())
+    pub fn with_capacity(rows: usize) -> Self {
+        Self(Vec::with_capacity(rows))
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    #[inline]
+    pub fn push(&mut self, bounds: Bounds<S>) {
+        self.0.push(Row { bounds, improved: OnceLock::new() });
     }
 
     #[inline]
