@@ -204,6 +204,16 @@ impl AttrSet {
         self.flags >> attr as u32 & 1 != 0
     }
 
+    /// Those that the set [has](Self::has) and `other` lacks, in order.
+    pub(crate) fn flags_beyond(&self, other: &Self) -> impl Iterator<Item = Attr> {
+        let mut bits = self.flags & !other.flags;
+        std::iter::from_fn(move || {
+            let attr = *Attr::ALL.get(bits.trailing_zeros() as usize)?;
+            bits &= bits - 1;
+            Some(attr)
+        })
+    }
+
     /// Adds `attr`.
     #[inline]
     pub fn insert(&mut self, attr: Attr) {

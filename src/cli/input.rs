@@ -241,10 +241,27 @@ fn read_bytes(path: &Path, is_stdin: bool) -> io::Result<Vec<u8>> {
         if len >= TOO_MANY {
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, "the file is 2 GiB or larger"));
         }
+        #[cfg(unix)]
+        if len as usize > PIECE_BYTES {
+            return read_in_pieces(&file, len as usize);
+        }
         text.try_reserve_exact(len as usize)?;
         file.take(TOO_MANY).read_to_end(&mut text)?;
     }
     Ok(text)
+}
+
+#[cfg(unix)]
+const PIECE_BYTES: usize = 2 << 20;
+
+/// Most of the time goes into clearing and filling new memory, which threads can share.
+#[cfg(unix)]
+fn read_in_pieces(file: &File, len: usize) -> io::Result<Vec<u8>> {
+    use std::os::unix::fs::FileExt;
+    let mut bytes = vec![0; len];
+    let pieces = bytes.par_chunks_mut(PIECE_BYTES).enumerate();
+    pieces.try_for_each(|(index, piece)| file.read_exact_at(piece, (index * PIECE_BYTES) as u64))?;
+    Ok(bytes)
 }
 
 /// What the file is instead, should it not be LLVM's text, and how to get that.

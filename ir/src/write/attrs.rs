@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use smallvec::SmallVec;
+
 use super::{AttrPosition, Dialect};
 use crate::source::SourceFile;
 use crate::text::{Cursor, Span};
@@ -10,6 +12,9 @@ use crate::{Attr, AttrSet, CaptureParts, Captures, MemoryEffects, MemoryLocation
 /// The function attributes that `memory(...)` took the place of.
 const OLD_MEMORY_ATTRS: [&str; 6] =
     ["readnone", "readonly", "writeonly", "argmemonly", "inaccessiblememonly", "inaccessiblemem_or_argmemonly"];
+
+/// The bytes that nearly every list of a parameter fits in.
+const USUAL_LIST: usize = 128;
 
 /// Rewrites the attribute lists of one function.
 pub(super) struct Rewriter<'m> {
@@ -21,7 +26,7 @@ pub(super) struct Rewriter<'m> {
 /// How a list must change.
 #[derive(Default)]
 struct Change {
-    dropped: Vec<&'static str>,
+    dropped: SmallVec<[&'static str; 16]>,
     /// The keys of the string attributes that are replaced.
     dropped_keys: Vec<Box<str>>,
     /// Each with a space before it.
@@ -31,7 +36,12 @@ struct Change {
 impl Change {
     fn replace(&mut self, keyword: &'static str, arguments: std::fmt::Arguments<'_>) {
         self.dropped.push(keyword);
-        _ = write!(self.added, " {keyword}{arguments}");
+        self.add(keyword);
+        _ = self.added.write_fmt(arguments);
+    }
+
+    fn add(&mut self, keyword: &str) {
+        self.added.extend([" ", keyword]);
     }
 }
 
@@ -52,7 +62,7 @@ impl<'m> Rewriter<'m> {
         old: &AttrSet,
         new: Option<&AttrSet>,
     ) -> Option<Vec<u8>> {
-        let mut change = Change::default();
+        let mut change = Change { added: String::with_capacity(USUAL_LIST), ..Change::default() };
         if let Some(new) = new {
             add_flags(&mut change, old, new);
             add_amounts(&mut change, old, new);
@@ -66,7 +76,7 @@ impl<'m> Rewriter<'m> {
         if change.added.is_empty() && change.dropped.is_empty() {
             return None;
         }
-        let mut list = Vec::new();
+        let mut list = Vec::with_capacity(USUAL_LIST);
         self.copy_kept(span, &change, position == AttrPosition::Function, &mut list);
         list.extend_from_slice(change.added.as_bytes());
         Some(list.trim_ascii_start().to_vec())
@@ -137,9 +147,7 @@ fn skip_attr(text: &mut Cursor<'_>) -> usize {
 fn add_flags(change: &mut Change, old: &AttrSet, new: &AttrSet) {
     const ACCESSES: [Attr; 3] = [Attr::ReadNone, Attr::ReadOnly, Attr::WriteOnly];
     let is_plain = |attr: &Attr| !ACCESSES.contains(attr) && !attr.needs_arguments();
-    for attr in Attr::ALL.iter().copied().filter(|&attr| new.has(attr) && !old.has(attr)).filter(is_plain) {
-        _ = write!(change.added, " {}", attr.keyword());
-    }
+    new.flags_beyond(old).filter(is_plain).for_each(|attr| change.add(attr.keyword()));
     let access = match ACCESSES.map(|attr| old.has(attr) || new.has(attr)) {
         [true, _, _] | [_, true, true] => Attr::ReadNone,
         [_, true, _] => Attr::ReadOnly,
