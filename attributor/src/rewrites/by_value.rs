@@ -29,12 +29,13 @@ struct Reading {
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     let census = round.census(edit);
     for function in edit.globals() {
-        let Some(body) = edit.body(function).filter(|_| is_free(edit, &census, function)) else { continue };
+        let Some(body) = edit.body(function) else { continue };
         let choice = |position| {
             let gets_locals = census.passed(edit, function, position).all(|(caller, pointer)| {
                 edit.body(caller).is_some_and(|caller| local_at(edit, caller, pointer).is_some())
             });
-            let reading = gets_locals.then(|| reading_of(edit, round, body, position))??;
+            let may_change = gets_locals && is_free(edit, &census, function);
+            let reading = may_change.then(|| reading_of(edit, round, body, position))??;
             is_safe_to_load(edit, &census, function, position, &reading).then_some((position, reading))
         };
         if let Some((position, reading)) = (0..body.params().len()).find_map(choice) {

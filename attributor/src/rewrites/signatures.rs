@@ -4,9 +4,10 @@
 
 use attributor_ir::edit::{Draft, Edit};
 use attributor_ir::{
-    Attr, AttrListId, AttrSet, AttrSetId, GlobalId, IdVec, InstFlags, InstId, Op, Operand, OperandRole, Type, TypeId,
-    Value,
+    Attr, AttrListId, AttrSet, AttrSetId, GlobalId, Id, IdVec, InstFlags, InstId, Op, Operand, OperandRole, Type,
+    TypeId, Value,
 };
+use rayon::prelude::*;
 
 use super::Round;
 use super::support::calls::{Attrs, callee, function_attrs, is_removable, without};
@@ -14,8 +15,7 @@ use super::support::census::Census;
 
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     let census = round.census(edit);
-    let effects = round.change_each(edit, edit.globals(), |body, edit, round| with_effects(edit, round, body));
-    let needs = Needs::of(edit, &census, effects);
+    let needs = Needs::of(edit, round, &census);
     let shrinks = |function: GlobalId| !needs[function].result || needs[function].params.contains(&false);
     let shrinking: Vec<_> =
         edit.globals().into_iter().filter(|&function| edit.body(function).is_some() && shrinks(function)).collect();
@@ -48,12 +48,6 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
         edit.change(function, |body, edit| shrink_function(edit, body, params, *result));
         retype_calls(edit, &census, function);
     }
-}
-
-fn with_effects(edit: &Edit<'_>, round: &Round<'_, '_>, body: &Draft) -> Vec<InstId> {
-    let mut insts = body.insts();
-    insts.retain(|&inst| !is_removable(edit, round, body, inst));
-    insts
 }
 
 /// Whether the signature of `function` is for it and its callers alone to decide.
@@ -131,6 +125,32 @@ struct Need {
     runs: IdVec<InstId, bool>,
 }
 
+impl Need {
+    /// Before any instruction is known to run.
+    fn at_first(edit: &Edit<'_>, census: &Census, function: GlobalId) -> Self {
+        let Some(body) = edit.body(function) else { return Self { result: true, ..Self::default() } };
+        let is_free = is_free(edit, census, function);
+        let has_result = matches!(&edit[edit.value_type(function)], Type::Function(it) if it.ret != TypeId::VOID);
+        Self { params: vec![!is_free; body.params().len()], result: !is_free || !has_result, ..Self::default() }
+    }
+}
+
+/// Shows `visit` the operands of `inst`, but for those that go to what is not needed so far.
+fn for_each_needed(
+    edit: &Edit<'_>,
+    needs: &IdVec<GlobalId, Need>,
+    (body, inst): (&Draft, InstId),
+    mut visit: impl FnMut(Value),
+) {
+    let callee = callee(edit, body, inst);
+    body.for_each_use(inst, |value, role| match (role, callee) {
+        _ if matches!(value.kind(), Operand::Const(_) | Operand::Global(_)) => {}
+        (OperandRole::Argument(at), Some(callee)) if needs[callee].params.get(at as usize) == Some(&false) => {}
+        (OperandRole::Returned, _) if !needs[body.function()].result => {}
+        _ => visit(value),
+    });
+}
+
 struct Needs<'a> {
     edit: &'a Edit<'a>,
     census: &'a Census,
@@ -139,45 +159,41 @@ struct Needs<'a> {
     pending: Vec<(GlobalId, Value)>,
 }
 
-impl<'a> Needs<'a> {
-    /// `effects` lists, for each body, the instructions that must run whatever is needed.
-    fn of(edit: &'a Edit<'a>, census: &'a Census, effects: Vec<Vec<InstId>>) -> IdVec<GlobalId, Need> {
-        let all = Need { result: true, ..Need::default() };
-        let mut needs = Self { edit, census, of: IdVec::filled(all, census.calls.len()), pending: Vec::new() };
-        let bodies: Vec<_> = edit.globals().into_iter().filter_map(|function| edit.body(function)).collect();
-        for body in &bodies {
-            let (function, is_free) = (body.function(), is_free(edit, census, body.function()));
-            let has_result = matches!(&edit[edit.value_type(function)], Type::Function(it) if it.ret != TypeId::VOID);
-            let params = vec![!is_free; body.params().len()];
-            needs.of[function] = Need { params, result: !is_free || !has_result, runs: body.inst_table(false) };
-        }
-        for (body, effects) in bodies.into_iter().zip(effects) {
-            effects.into_iter().for_each(|inst| needs.run(body, inst));
-            // Now the body is still in the cache.
-            while let Some((function, value)) = needs.pending.pop() {
-                edit.body(function).into_iter().for_each(|body| needs.need(body, value));
+impl Needs<'_> {
+    fn of(edit: &mut Edit<'_>, round: &Round<'_, '_>, census: &Census) -> IdVec<GlobalId, Need> {
+        let at_first = |index| Need::at_first(edit, census, GlobalId::new(index));
+        let of = IdVec::from((0..census.calls.len()).into_par_iter().map(at_first).collect::<Vec<_>>());
+        // Nearly all need stays within its body, where it spreads in parallel.
+        let bodies = round.change_each(edit, edit.globals(), |body, edit, round| {
+            let (mut runs, mut pending, mut from_others) = (body.inst_table(false), body.insts(), Vec::new());
+            pending.retain(|&inst| !is_removable(edit, round, body, inst));
+            while let Some(inst) = pending.pop() {
+                if !std::mem::replace(&mut runs[inst], true) {
+                    for_each_needed(edit, &of, (body, inst), |value| {
+                        pending.extend(value.as_inst());
+                        from_others.extend(body.op_of(value).is_none_or(|op| op.call().is_some()).then_some(value));
+                    });
+                }
             }
+            from_others.sort_unstable();
+            from_others.dedup();
+            (body.function(), runs, from_others)
+        });
+        let mut needs = Needs { edit, census, of, pending: Vec::new() };
+        for (function, runs, from_others) in bodies {
+            needs.of[function].runs = runs;
+            needs.pending.extend(from_others.into_iter().map(|value| (function, value)));
+        }
+        while let Some((function, value)) = needs.pending.pop() {
+            edit.body(function).into_iter().for_each(|body| needs.need(body, value));
         }
         needs.of
     }
 
-    /// Notes that `inst` must run, and so needs its operands, but for those that go to what is not needed so far.
     fn run(&mut self, body: &Draft, inst: InstId) {
-        let (function, callee) = (body.function(), callee(self.edit, body, inst));
-        if std::mem::replace(&mut self.of[function].runs[inst], true) {
-            return;
+        if !std::mem::replace(&mut self.of[body.function()].runs[inst], true) {
+            for_each_needed(self.edit, &self.of, (body, inst), |value| self.pending.push((body.function(), value)));
         }
-        body.for_each_use(inst, |value, role| {
-            let is_needed = match (role, callee) {
-                _ if matches!(value.kind(), Operand::Const(_) | Operand::Global(_)) => false,
-                (OperandRole::Argument(position), Some(callee)) => {
-                    self.of[callee].params.get(position as usize) != Some(&false)
-                }
-                (OperandRole::Returned, _) => self.of[function].result,
-                _ => true,
-            };
-            self.pending.extend(is_needed.then_some((function, value)));
-        });
     }
 
     fn need(&mut self, body: &Draft, value: Value) {

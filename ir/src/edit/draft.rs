@@ -4,6 +4,7 @@
 
 use std::iter::successors;
 use std::ops::Index;
+use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -27,6 +28,8 @@ pub struct Draft {
     pub(super) code: Body,
     pub(super) links: IdVec<InstId, Link>,
     pub(super) blocks: IdVec<BlockId, Block>,
+    /// What [`Draft::insts`] gives, until a link changes. Most rewrites leave most bodies alone.
+    pub(super) order: OnceLock<Vec<InstId>>,
     pub(super) params: Vec<Parameter>,
     pub(super) sites: IdVec<SiteId, Site>,
     /// By the instruction that they precede.
@@ -96,7 +99,9 @@ impl Draft {
     /// The blocks, in the order in which they will be written.
     pub fn blocks(&self) -> Vec<BlockId> {
         let all = successors(Some(BlockId::ENTRY), |&block| self.blocks[block].next);
-        all.filter(|&block| self.has_block(block)).collect()
+        let mut blocks = Vec::with_capacity(self.blocks.len());
+        blocks.extend(all.filter(|&block| self.has_block(block)));
+        blocks
     }
 
     /// Whether `block` has not been removed.
@@ -111,8 +116,9 @@ impl Draft {
 
     /// The blocks that the entry reaches, each before all that it dominates.
     pub fn reverse_postorder(&self) -> Vec<BlockId> {
-        let (mut order, mut is_seen) = (Vec::new(), self.block_table(false));
-        let mut pending = vec![(BlockId::ENTRY, false)];
+        let (mut order, mut is_seen) = (Vec::with_capacity(self.blocks.len()), self.block_table(false));
+        let mut pending = Vec::with_capacity(self.blocks.len());
+        pending.push((BlockId::ENTRY, false));
         while let Some((block, is_done)) = pending.pop() {
             if is_done {
                 order.push(block);
@@ -149,7 +155,7 @@ impl Draft {
 
     /// The instructions, block by block in the order of [`Draft::blocks`].
     pub fn insts(&self) -> Vec<InstId> {
-        self.insts_in(&self.blocks())
+        self.order.get_or_init(|| self.insts_in(&self.blocks())).clone()
     }
 
     /// The instructions of `blocks`, in that order.

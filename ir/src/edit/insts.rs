@@ -34,6 +34,7 @@ impl Draft {
         *previous.map_or(&mut self.blocks[block].first, |previous| &mut self.links[previous].next) = next;
         *next.map_or(&mut self.blocks[block].last, |next| &mut self.links[next].previous) = previous;
         self.links[inst].block = None;
+        self.order.take();
         if !self.records.is_empty()
             && let (Some(mut records), Some(next)) = (self.records.remove(&inst), next)
         {
@@ -153,6 +154,7 @@ impl Draft {
         let previous = next.map_or(&mut self.blocks[block].last, |next| &mut self.links[next].previous).replace(inst);
         *previous.map_or(&mut self.blocks[block].first, |previous| &mut self.links[previous].next) = Some(inst);
         self.links[inst] = Link { previous, next, block: Some(block), ..self.links[inst] };
+        self.order.take();
         self.touch();
     }
 

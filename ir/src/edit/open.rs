@@ -116,6 +116,7 @@ impl Draft {
             code,
             links,
             blocks,
+            order: Default::default(),
             params: types.zip(&body.spelling.params).map(param).collect(),
             sites: body.provenance.as_ref().map(|provenance| provenance.sites.clone()).unwrap_or_default(),
             records: FxHashMap::default(),

@@ -23,7 +23,10 @@ impl Edit<'_> {
         functions: impl IntoIterator<Item = GlobalId>,
         work: impl Fn(&mut Draft, &mut Self) -> T + Sync,
     ) -> Vec<T> {
-        let bodies: Vec<_> = functions.into_iter().filter_map(|function| self.drafts[function].take()).collect();
+        let mut bodies: Vec<_> = functions.into_iter().filter_map(|function| self.drafts[function].take()).collect();
+        // One body, such as an interpreter's, may take as long as all the others, so the largest starts first.
+        let largest = (0..bodies.len()).max_by_key(|&index| bodies[index].links.len()).unwrap_or(0);
+        bodies.rotate_left(largest);
         let change = |mut body: Box<Draft>| {
             let mut lent = self.lent();
             let result = work(&mut body, &mut lent);
@@ -31,7 +34,8 @@ impl Edit<'_> {
             body.settle();
             (body, lent.constants.into_drafted(), result)
         };
-        let changed: Vec<_> = bodies.into_par_iter().with_max_len(BODIES_PER_TASK).map(change).collect();
+        let mut changed: Vec<_> = bodies.into_par_iter().with_max_len(BODIES_PER_TASK).map(change).collect();
+        changed.rotate_right(largest);
         let take_back = |(mut body, drafted, result): (Box<Draft>, Drafted, T)| {
             if !drafted.is_empty() {
                 body.rewrite_values(self.constants.adopt(drafted));

@@ -8,6 +8,8 @@ use rayon::prelude::*;
 use crate::renumber::{IdMap, Renumbering};
 use crate::{ConstId, GlobalId, GlobalKind, Id, IdVec, Module, Operand, Value};
 
+const FEWEST_PER_TASK: usize = 8;
+
 /// What is reachable so far.
 struct Marks {
     globals: IdVec<GlobalId, bool>,
@@ -16,6 +18,15 @@ struct Marks {
 }
 
 impl Marks {
+    #[inline]
+    fn lacks(&self, value: Value) -> bool {
+        match value.kind() {
+            Operand::Global(global) => !self.globals[global],
+            Operand::Const(constant) => !self.constants[constant],
+            Operand::Inst(_) | Operand::Arg(_) => false,
+        }
+    }
+
     #[inline]
     fn mark(&mut self, value: Value) {
         let is_marked = match value.kind() {
@@ -38,13 +49,19 @@ impl Module {
             unvisited: Vec::new(),
         };
         self.globals().filter(|&global| is_root(global)).for_each(|root| marks.mark(Operand::Global(root).into()));
-        while let Some(value) = marks.unvisited.pop() {
-            match value.kind() {
-                Operand::Global(global) => self.for_each_mention(global, |value| marks.mark(value)),
-                _ => {
-                    self.constant(value).into_iter().flat_map(|one| one.operands()).for_each(|value| marks.mark(value))
+        // Wave by wave, so that bodies are searched in parallel.
+        while !marks.unvisited.is_empty() {
+            let wave = take(&mut marks.unvisited).into_par_iter().with_min_len(FEWEST_PER_TASK);
+            let search = |mut found: Vec<Value>, value: Value| {
+                let note = |part| found.extend(marks.lacks(part).then_some(part));
+                match value.kind() {
+                    Operand::Global(global) => self.for_each_mention(global, note),
+                    _ => self.constant(value).into_iter().flat_map(|one| one.operands()).for_each(note),
                 }
-            }
+                found
+            };
+            let found: Vec<_> = wave.fold(Vec::new, search).collect();
+            found.into_iter().flatten().for_each(|value| marks.mark(value));
         }
 
         let map = Renumbering {
