@@ -13,6 +13,9 @@
 mod arguments;
 mod lines;
 mod repeats;
+mod text;
+
+use std::ops::Range;
 
 use attributor_ir::{Attr, GlobalId, Id, IdVec};
 use indexmap::IndexMap;
@@ -21,6 +24,7 @@ use rustc_hash::FxBuildHasher;
 
 use self::lines::{Line, Role};
 use self::repeats::{Linkage, Repeat};
+use self::text::Text;
 use crate::mir::{Callee, Contract, FragmentId, FrameKind, Inst, Listing, Op, Reg, RegSet, Symbol, Unwind};
 use crate::plan::Plan;
 use crate::stages::Finished;
@@ -40,25 +44,26 @@ pub fn outline(plan: &Plan, functions: &mut [Finished], masks: &IdVec<GlobalId, 
     for mut listings in pools.into_values() {
         let mut bodies: Vec<Vec<Line>> = listings.par_iter().map(|listing| lines::of(plan, listing, masks)).collect();
         arguments::sort(&mut bodies);
-        let (isa, first_fragment) = (listings[0].isa, fragments.len());
+        let (isa, mut text) = (listings[0].isa, Text::default());
+        text.extend(bodies);
         for _ in 0..ROUNDS {
-            let text = bodies.concat();
             let repeats = repeats::choose(&text, isa);
             if repeats.is_empty() {
                 break;
             }
-            let first_new = first_fragment + bodies.len() - listings.len();
-            replace(&mut bodies, &text, &repeats, first_new);
-            bodies.extend(repeats.iter().map(|repeat| fragment(&text, repeat, isa)));
+            let first_new = fragments.len() + text.body_count() - listings.len();
+            let new = repeats.par_iter().map(|repeat| fragment(&text.lines, repeat, isa)).collect();
+            text.replace(branches(&text.lines, &repeats, first_new));
+            text.extend(new);
         }
-        for body in bodies.split_off(listings.len()) {
+        for body in (listings.len()..text.body_count()).map(|index| text.body(index)) {
             let mut listing = Listing { fragment: Some(fragments.next_id()), ..Listing::new(body[0].function, isa) };
             // It runs where its function could be unwound through, and lr leads back there.
             listing.unwind = body[0].is_unwound.then(Unwind::default);
-            write_back(&body, &mut listing);
+            write_back(body, &mut listing);
             fragments.push(listing);
         }
-        bodies.par_iter().zip(&mut listings).for_each(|(body, listing)| write_back(body, listing));
+        listings.par_iter_mut().enumerate().for_each(|(index, listing)| write_back(text.body(index), listing));
     }
     fragments
 }
@@ -76,27 +81,15 @@ fn may_outline(plan: &Plan, function: &Finished) -> bool {
         && !(is_placed || is_forbidden || has_feature(attrs, "+long-calls"))
 }
 
-/// Puts a branch in place of each copy. `text` is all of `bodies`, and the repeats' numbers start at `first_fragment`.
-fn replace(bodies: &mut [Vec<Line>], text: &[Line], repeats: &[Repeat], first_fragment: usize) {
-    let mut starting_at = vec![None; text.len()];
-    for (index, repeat) in repeats.iter().enumerate() {
-        repeat.starts.iter().for_each(|&start| starting_at[start as usize] = Some(index));
-    }
-    let mut position = 0;
-    for body in bodies {
-        let end = position + body.len();
-        body.clear();
-        while position < end {
-            let Some(index) = starting_at[position] else {
-                body.push(text[position]);
-                position += 1;
-                continue;
-            };
-            let (run, linkage) = (&text[position..][..repeats[index].length], repeats[index].linkage);
-            body.push(branch(run, linkage, Symbol::Fragment(FragmentId::new(first_fragment + index))));
-            position += run.len();
-        }
-    }
+/// Each copy, with the branch that takes its place. The repeats' numbers start at `first_fragment`.
+fn branches(text: &[Line], repeats: &[Repeat], first_fragment: usize) -> Vec<(Range<usize>, Line)> {
+    let of_repeat = repeats.iter().zip(first_fragment..).flat_map(|(repeat, number)| {
+        let runs = repeat.starts.iter().map(|&start| start as usize..start as usize + repeat.length);
+        runs.map(move |run| {
+            (run.clone(), branch(&text[run], repeat.linkage, Symbol::Fragment(FragmentId::new(number))))
+        })
+    });
+    of_repeat.collect()
 }
 
 /// The line that takes the place of `run`.

@@ -9,10 +9,10 @@ use std::collections::BinaryHeap;
 
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use super::lines::{Line, Role};
-use crate::mir::{Cond, Inst, Op, Reg};
+use super::text::{Text, Token};
+use crate::mir::{Cond, Reg};
 use crate::target::Isa;
 use crate::tuning::BYTES_FOR_HALF_THE_SPEED;
 
@@ -60,23 +60,20 @@ struct Chooser<'a> {
 }
 
 /// No two copies overlap, and none holds a line that stays or goes on past one that leaves.
-pub fn choose(text: &[Line], isa: Isa) -> Vec<Repeat> {
+pub fn choose(Text { lines: text, tokens, .. }: &Text, isa: Isa) -> Vec<Repeat> {
     let mut chooser = Chooser { text, isa, is_taken: FixedBitSet::with_capacity(text.len()) };
-    let tokens = tokens(text);
-    let start = |(position, token): (u32, &Option<u32>)| Some(u64::from((*token)?) << 32 | u64::from(position));
-    let mut starts: Vec<u64> = (0..).zip(&tokens).filter_map(start).collect();
-    starts.sort_unstable();
-    let mut positions: Vec<u32> = starts
-        .into_iter()
-        .map(|start| start as u32)
-        .filter(|&position| chooser.is_boundary(position as usize))
-        .collect();
+    let start = |(position, token): (usize, &Token)| {
+        token.filter(|_| chooser.is_boundary(position)).map(|token| u64::from(token) << 32 | position as u64)
+    };
+    let mut starts: Vec<u64> = tokens.par_iter().enumerate().filter_map(start).collect();
+    starts.par_sort_unstable();
+    let mut positions: Vec<u32> = starts.into_iter().map(|start| start as u32).collect();
     let (mut groups, mut first) = (Vec::new(), 0);
     for group in positions.chunk_by_mut(|&a, &b| tokens[a as usize] == tokens[b as usize]) {
         first += group.len();
         groups.extend((group.len() > 1).then_some((first - group.len(), group)));
     }
-    let candidates = groups.into_par_iter().flat_map_iter(|(first, group)| chooser.candidates(&tokens, group, first));
+    let candidates = groups.into_par_iter().flat_map_iter(|(first, group)| chooser.candidates(tokens, group, first));
     let mut candidates = BinaryHeap::from(candidates.collect::<Vec<_>>());
     let mut repeats = Vec::new();
     while let Some(candidate @ Candidate { group: Reverse((first, end)), length, .. }) = candidates.pop() {
@@ -99,20 +96,9 @@ pub fn choose(text: &[Line], isa: Isa) -> Vec<Repeat> {
     repeats
 }
 
-/// A number for each line that may move, which only equal lines share. A call's landing pad stays with the branch.
-fn tokens(text: &[Line]) -> Vec<Option<u32>> {
-    let mut numbers = FxHashMap::default();
-    let mut token = |line: &Line| {
-        let op = if let Op::Call { callee, .. } = line.inst.op { Op::Call { callee, pad: None } } else { line.inst.op };
-        let next = numbers.len() as u32;
-        *numbers.entry((Inst { op, ..line.inst }, line.contract)).or_insert(next)
-    };
-    text.iter().map(|line| (line.role != Role::Stays).then(|| token(line))).collect()
-}
-
 impl Chooser<'_> {
     /// The runs that start at `positions`, which this sorts into groups. They are those from `offset` on of all positions.
-    fn candidates(&self, tokens: &[Option<u32>], positions: &mut [u32], offset: usize) -> Vec<Candidate> {
+    fn candidates(&self, tokens: &[Token], positions: &mut [u32], offset: usize) -> Vec<Candidate> {
         let (mut candidates, mut pending) = (Vec::new(), vec![(0, positions.len(), 0)]);
         while let Some((mut first, end, length)) = pending.pop() {
             let next_token = |&position: &u32| tokens.get(position as usize + length).copied().flatten();
