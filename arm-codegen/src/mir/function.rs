@@ -334,20 +334,23 @@ impl Function {
     /// Replaces each virtual register that the blocks `labels` read.
     pub fn rename_uses(&mut self, labels: &[Label], rename: impl Fn(Reg) -> Reg) {
         self.trail.iter_mut().for_each(|trail| trail.rename(&rename));
-        for &label in labels {
-            let block = &mut self.blocks[label];
-            for inst in &mut block.insts {
-                if let Op::Site(site) = inst.op {
-                    self.sites[site].inputs.iter_mut().for_each(|input| input.value = rename(input.value));
-                }
-                inst.op.for_each_reg_mut(|reg, role| {
-                    if role != Role::Def && reg.as_virtual().is_some() {
-                        *reg = rename(*reg);
-                    }
-                });
+        labels.iter().for_each(|&label| self.rename_uses_in(label, &rename));
+    }
+
+    /// For values that go on under their old names elsewhere.
+    pub fn rename_uses_in(&mut self, label: Label, rename: impl Fn(Reg) -> Reg) {
+        let block = &mut self.blocks[label];
+        for inst in &mut block.insts {
+            if let Op::Site(site) = inst.op {
+                self.sites[site].inputs.iter_mut().for_each(|input| input.value = rename(input.value));
             }
-            block.edges.iter_mut().flat_map(|edge| &mut edge.args).for_each(|arg| *arg = rename(*arg));
+            inst.op.for_each_reg_mut(|reg, role| {
+                if role != Role::Def && reg.as_virtual().is_some() {
+                    *reg = rename(*reg);
+                }
+            });
         }
+        block.edges.iter_mut().flat_map(|edge| &mut edge.args).for_each(|arg| *arg = rename(*arg));
     }
 
     /// Replaces each slot that an instruction or a constant names.

@@ -7,6 +7,7 @@ mod branches;
 mod bytes;
 mod combine;
 mod constants;
+mod crowds;
 mod dead;
 mod flags;
 mod immediates;
@@ -25,6 +26,7 @@ use crate::verify::Passes;
 
 /// Makes the function ready for allocation, and returns its final graph.
 pub fn optimise(mut passes: Passes, target: &Target) -> Result<Cfg> {
+    passes.run("renumbering blocks", blocks::renumber_if_many)?;
     let cfg = Cfg::of(passes.function);
     passes.run("removing trivial parameters", |function| params::remove_trivial(function, &cfg))?;
     passes.run("recomputing parameters", |function| params::recompute_sums(function, &cfg))?;
@@ -33,7 +35,6 @@ pub fn optimise(mut passes: Passes, target: &Target) -> Result<Cfg> {
     if !passes.function.is_unoptimised {
         passes.run("straightening blocks", |function| blocks::straighten(function, &cfg))?;
     }
-    passes.run("renumbering blocks", blocks::renumber_if_many)?;
 
     let (mut cfg, mut loops) = (Cfg::of(passes.function), Loops::of(&*passes.function));
     let mut dominators = Dominators::of(&*passes.function);
@@ -66,6 +67,7 @@ pub fn optimise(mut passes: Passes, target: &Target) -> Result<Cfg> {
     if is_thumb1 {
         passes.run("protecting the flags", |function| flags::protect(function, &cfg))?;
     }
+    passes.run("thinning out crowds", |function| crowds::thin_out(function, &cfg, &dominators))?;
     passes.phase = Phase::Legalised;
     passes.run("placing constants", |function| constants::place(function, &cfg, &loops, &dominators))?;
     Ok(cfg)

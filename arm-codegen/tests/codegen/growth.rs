@@ -1,5 +1,8 @@
-//! Large inputs compile on a stack that is far too small for any recursion over them. `cargo bench --bench growth`
-//! shows how their time and memory grow.
+//! Large inputs compile in a number of instructions that grows linearly, and on a stack that is far too small for any
+//! recursion over them. `cargo bench --bench growth` shows how their time and memory grow.
+
+#[path = "../../../attributor/tests/scale/instructions.rs"]
+mod instructions;
 
 use attributor_arm::{Options, measure};
 use attributor_ir::Module;
@@ -15,6 +18,37 @@ fn no_shape_needs_a_deep_stack() {
         let bytes: u64 = footprints.unwrap().iter().map(|function| function.code_bytes).sum();
         assert!((size as u64..64 * size as u64).contains(&bytes), "{}: {bytes} bytes", shape.name);
     }
+}
+
+fn assert_linear(name: &str, smallest: usize) {
+    let shape = SHAPES.iter().find(|shape| shape.name.ends_with(name)).unwrap();
+    let work = |size| drop(measure(&Module::parse(shape.module(size)).unwrap(), &Options::default()).unwrap());
+    assert!(instructions::has_linear_instructions(smallest, work));
+}
+
+#[test]
+fn an_interpreter_takes_linear_work() {
+    assert_linear("interpreter", 300);
+}
+
+#[test]
+fn a_lexer_takes_linear_work() {
+    assert_linear("lexer", 300);
+}
+
+#[test]
+fn temporaries_take_linear_work() {
+    assert_linear("destructors", 500);
+}
+
+#[test]
+fn many_live_values_take_linear_work() {
+    assert_linear("live at once", 1000);
+}
+
+#[test]
+fn a_deep_nest_takes_linear_work() {
+    assert_linear("nest", 300);
 }
 
 #[test]

@@ -14,7 +14,7 @@ impl Shape {
     }
 }
 
-pub const SHAPES: [Shape; 12] = [
+pub const SHAPES: [Shape; 13] = [
     Shape { name: "unrelated functions", size: 100_000, text: |count| functions(count, |_| "outside".into()) },
     Shape { name: "functions in a chain", size: 100_000, text: chain },
     Shape {
@@ -31,6 +31,7 @@ pub const SHAPES: [Shape; 12] = [
     Shape { name: "states in a lexer", size: 50_000, text: lexer },
     Shape { name: "temporaries with destructors", size: 40_000, text: temporaries },
     Shape { name: "values live at once", size: 30_000, text: live_values },
+    Shape { name: "loops in a nest", size: 10_000, text: nest },
 ];
 
 fn repeat(count: usize, piece: impl Fn(usize, usize) -> String) -> String {
@@ -186,4 +187,23 @@ fn live_values(count: usize) -> String {
     let loads = repeat(count, |at, _| format!("%v{at} = load volatile i32, ptr %p\n"));
     let stores = repeat(count, |at, _| format!("store volatile i32 %v{at}, ptr %p\n"));
     format!("define void @f(ptr %p) {{\n{loads}{stores}ret void }}\n")
+}
+
+/// Each loop's counter is live in all those inside it.
+fn nest(depth: usize) -> String {
+    let header = |at, next| {
+        format!("h{next}: %i{next} = phi i32 [ 0, %h{at} ], [ %j{next}, %l{next} ]\nbr label %h{}\n", next + 1)
+    };
+    let latch = |at, next| {
+        format!(
+            "l{next}: store volatile i32 %i{next}, ptr %p
+             %j{next} = add i32 %i{next}, 1
+             %c{next} = icmp slt i32 %j{next}, %n
+             br i1 %c{next}, label %h{next}, label %l{at}\n"
+        )
+    };
+    let (headers, latches, inner) = (repeat(depth, header), repeat(depth, latch), depth + 1);
+    format!(
+        "define void @f(ptr %p, i32 %n) {{ h0: br label %h1\n{headers}h{inner}: br label %l{depth}\n{latches}l0: ret void }}\n"
+    )
 }

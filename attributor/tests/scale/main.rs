@@ -3,8 +3,7 @@
 //! Across many functions the work is counted in updates. Within one, a single update can be quadratic, so there it is
 //! counted in machine instructions, under Valgrind.
 
-use std::env;
-use std::process::Command;
+mod instructions;
 
 use attributor::attributes::Cx;
 use attributor::effects::{Check, Effect};
@@ -12,6 +11,8 @@ use attributor::engine::{Attribute, Bounds, Options};
 use attributor::program::Ir;
 use attributor::{Config, Facts, infer, infer_with};
 use attributor_ir::{GlobalId, Module};
+
+use self::instructions::has_linear_instructions;
 
 /// `count` local functions below an exported one. Each reads its argument, then calls the one that `callee` names.
 fn calls(count: usize, callee: impl Fn(usize) -> Option<usize>) -> String {
@@ -113,32 +114,9 @@ fn assert_linear_updates(shape: impl Fn(usize) -> String) {
     assert!(large <= 11 * small, "{small} updates grew to {large}");
 }
 
-/// Whether doubling the size a second time costs `work` twice the instructions that the first did, give or take a tenth.
-///
-/// The calling test is run again under Valgrind for each size, and there this only does the work.
-fn has_linear_instructions(work: impl Fn(usize)) -> bool {
-    const SIZE: &str = "ATTRIBUTOR_SCALE_SIZE";
-    if let Ok(size) = env::var(SIZE) {
-        work(size.parse().unwrap());
-        std::process::exit(0);
-    }
-    let [small, medium, large] = [1_000, 2_000, 4_000].map(|size| {
-        let mut command = Command::new("valgrind");
-        command.args(["--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]);
-        command.arg(env::current_exe().unwrap()).args(["--exact", std::thread::current().name().unwrap()]);
-        let output = command.env(SIZE, size.to_string()).env("RAYON_NUM_THREADS", "1").output().expect("valgrind runs");
-        let log = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.success(), "{}{log}", String::from_utf8_lossy(&output.stdout));
-        let (_, count) = log.trim_end().rsplit_once("refs:").unwrap();
-        count.trim().replace(',', "").parse::<u64>().unwrap()
-    });
-    println!("{small} instructions grew to {medium}, then to {large}");
-    10 * (large - medium) <= 22 * (medium - small)
-}
-
 fn assert_linear_instructions(shape: impl Fn(usize) -> String) {
     let work = |size| assert_solved(&infer(&Module::parse(shape(size)).unwrap(), &Config::default()));
-    assert!(has_linear_instructions(work));
+    assert!(has_linear_instructions(1_000, work));
     // Far larger, for the depth of the stack.
     work(20_000);
 }
@@ -207,7 +185,7 @@ fn handlers_and_dispatchers(count: usize) -> String {
 
 #[test]
 fn many_calls_of_many_targets() {
-    assert!(has_linear_instructions(|size| {
+    assert!(has_linear_instructions(1_000, |size| {
         // These sizes lie between the cheap search's limit and that on the variables for one pointer.
         let module = Module::parse(handlers_and_dispatchers(size / 7)).unwrap();
         assert!(Check::default().deny(Effect::Recurse).root("main").run(&module).unwrap().is_proved());
@@ -233,7 +211,7 @@ impl Attribute<Ir<'_>> for Quadratic {
 
 #[test]
 fn quadratic_work_within_one_update_is_noticed() {
-    assert!(!has_linear_instructions(|size| {
+    assert!(!has_linear_instructions(1_000, |size| {
         let module = Module::parse(long_function(size)).unwrap();
         assert_solved(&infer_with(&module, &Config::default(), |solver| solver.with(Quadratic)));
     }));
