@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use attributor::Facts;
-use attributor_ir::{GlobalId, Id, IdVec, Module};
+use attributor_ir::{GlobalId, IdVec, Module};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -123,9 +123,10 @@ impl Code {
 }
 
 fn select_all(plan: &Plan) -> Result<Vec<Draft>> {
-    let select = |index| Some(stages::select(plan, GlobalId::new(index)).transpose()?.map(|it| Draft::new(plan, it)));
-    let drafts: Vec<Result<Draft>> = (0..plan.module.globals().len()).into_par_iter().filter_map(select).collect();
-    drafts.into_iter().collect()
+    let size = |&id: &GlobalId| plan.module.body(id).map_or(0, |body| body.insts().len());
+    let select = |id| Ok(stages::select(plan, id)?.map(|selected| Draft::new(plan, selected)));
+    let drafts = largest_first(plan.module.globals().filter(|id| size(id) > 0).collect(), size, select)?;
+    Ok(drafts.into_iter().flatten().collect())
 }
 
 /// Does `work` on a new plan, and gives any error its line in the source.
@@ -153,7 +154,7 @@ pub fn largest_first<T: Send, U: Send>(
     let mut items: Vec<_> = items.into_iter().enumerate().collect();
     items.sort_by_cached_key(|(_, item)| Reverse(size(item)));
     let mut results: Vec<_> = items.into_iter().par_bridge().map(|(index, item)| (index, work(item))).collect();
-    results.sort_unstable_by_key(|&(index, _)| index);
+    results.sort_by_cached_key(|&(index, _)| index);
     results.into_iter().map(|(_, result)| result).collect()
 }
 

@@ -29,7 +29,8 @@ impl Cfg {
         let mut is_seen = IdVec::filled(false, blocks.len());
         let mut order = Vec::with_capacity(blocks.len());
         // Edges are followed last to first, so that a first successor comes first in the order.
-        let mut stack = vec![(Label::ENTRY, blocks[Label::ENTRY].edges.len())];
+        let mut stack = Vec::with_capacity(blocks.len());
+        stack.push((Label::ENTRY, blocks[Label::ENTRY].edges.len()));
         is_seen[Label::ENTRY] = true;
         while let Some((label, unvisited)) = stack.last_mut() {
             if *unvisited == 0 {

@@ -38,7 +38,8 @@ bitflags::bitflags! {
 }
 
 impl Op {
-    #[inline]
+    /// Each caller asks for one bit, which inlined is a test or two.
+    #[inline(always)]
     fn traits(&self) -> Traits {
         use Op::*;
         let traits_if = |condition: bool, traits: Traits| if condition { traits } else { Traits::empty() };

@@ -177,7 +177,7 @@ impl<'a> Homes<'a> {
                 let start = self.ranges.points_of(edge.target).start;
                 for (&value, &param) in edge.args.iter().zip(&self.function.blocks[edge.target].params) {
                     let each = Move { from: self.at_exit(value, from), to: self.at(param, start), value };
-                    moves.push((Spot::Edge(EdgeRef { from, index }), each));
+                    moves.extend((each.from != each.to).then_some((Spot::Edge(EdgeRef { from, index }), each)));
                 }
             }
         }

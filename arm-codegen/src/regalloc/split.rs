@@ -63,6 +63,8 @@ pub struct Splitter<'a> {
     junctions: IdVec<Label, [u32; 2]>,
     /// Each junction's node, while a piece that touches it is being split.
     nodes: Vec<Option<Node>>,
+    /// The room that the last piece's spans took.
+    spans: Vec<Span>,
     /// How many more spans may be examined for regions.
     budget: usize,
 }
@@ -74,6 +76,7 @@ impl<'a> Splitter<'a> {
             ranges,
             junctions: IdVec::default(),
             nodes: Vec::new(),
+            spans: Vec::new(),
             budget: SPANS_PER_BLOCK * function.blocks.len(),
         }
     }
@@ -96,13 +99,17 @@ impl<'a> Splitter<'a> {
         if self.budget == 0 {
             return None;
         }
-        let (spans, node_count) = self.spans(piece, occupancy);
+        let node_count = self.find_spans(piece, occupancy);
+        let spans = &self.spans;
         self.budget = self.budget.saturating_sub(spans.len());
-        let mut network = Network::new(&spans, node_count);
         // Only a register that reaches some use from a border can gain anything.
         let borders =
             spans.iter().filter(|span| span.used.is_some()).flat_map(|span| [span.entry, span.exit]).flatten();
         let promising = borders.fold(RegSet::EMPTY, |all, border| all | (candidates - border.obstructed));
+        if promising.is_empty() {
+            return None;
+        }
+        let mut network = Network::new(spans, node_count, promising);
         let mut best: Option<(f32, Reg, IdVec<Node, bool>)> = None;
         for reg in promising.regs(piece.class()) {
             if let Some(profit) =
@@ -113,7 +120,7 @@ impl<'a> Splitter<'a> {
         }
         let (_, reg, is_inside) = best?;
         let mut region = Region { reg, inside: Vec::new(), outside: Vec::new() };
-        for span in &spans {
+        for span in spans {
             let [enters, leaves] = [span.entry, span.exit].map(|border| border.is_some_and(|at| is_inside[at.node]));
             let Range { start, end } = span.points;
             let gap = span.gap(piece, reg, enters, leaves, occupancy);
@@ -124,12 +131,13 @@ impl<'a> Splitter<'a> {
         (!region.inside.is_empty()).then_some(region)
     }
 
-    fn spans(&mut self, piece: &Piece, occupancy: &Occupancy) -> (Vec<Span>, usize) {
+    /// Returns how many nodes they touch.
+    fn find_spans(&mut self, piece: &Piece, occupancy: &Occupancy) -> usize {
         if self.junctions.is_empty() {
             self.find_junctions();
         }
         let mut touched = Vec::new();
-        let mut spans = Vec::new();
+        self.spans.clear();
         let mut later_uses = &piece.uses[..];
         for (label, block, points) in stretches(self.ranges, piece) {
             let uses = take_uses(&mut later_uses, &points);
@@ -157,10 +165,10 @@ impl<'a> Splitter<'a> {
                 border(1, start.max(end - 2)..end, last.map(|last| around(last, last, &points).start..end), last)
             });
             let cost = self.function.cost_at(self.function.blocks[label].frequency);
-            spans.push(Span { points, cost, entry, exit, used, busy });
+            self.spans.push(Span { points, cost, entry, exit, used, busy });
         }
         touched.iter().for_each(|&junction| self.nodes[junction] = None);
-        (spans, touched.len())
+        touched.len()
     }
 
     /// Runs of uses over each of which some one of `candidates` is free. A local piece falls apart into single uses.
@@ -290,7 +298,7 @@ struct Link {
 }
 
 impl Network {
-    fn new(spans: &[Span], node_count: usize) -> Self {
+    fn new(spans: &[Span], node_count: usize, candidates: RegSet) -> Self {
         let mut junctions = IdVec::<Node, _>::filled(Junction::default(), node_count);
         let (mut links, mut obstacles) = (Vec::with_capacity(2 * spans.len()), Vec::with_capacity(2 * spans.len()));
         for span in spans {
@@ -305,7 +313,10 @@ impl Network {
                 junction.blocked |= border.blocked;
                 junction.obstructed |= border.obstructed;
                 junction.gain += gain;
-                obstacles.push((border.node, (border.obstructed, gain + span.cost)));
+                // A register that is blocked at a junction never asks what else it would cost there.
+                if border.obstructed.intersects(candidates - junction.blocked) {
+                    obstacles.push((border.node, (border.obstructed, gain + span.cost)));
+                }
             }
         }
         let zeros = IdVec::filled(0.0, node_count);

@@ -29,14 +29,22 @@ impl Timeline {
     }
 
     /// The registers that are in the set anywhere in `range`.
-    #[inline]
+    #[inline(always)]
     pub fn over(&self, range: Range<Point>) -> RegSet {
+        // Most ranges are one instruction.
+        match self.sets[range.start as usize..range.end as usize] {
+            [first, second] => first | second,
+            _ => self.over_any(range),
+        }
+    }
+
+    fn over_any(&self, range: Range<Point>) -> RegSet {
         let (start, end) = (range.start as usize, range.end as usize);
         match &self.coarser {
             Some(coarser) if range.len() > 2 * STRIDE => {
                 let (first, last) = (start.div_ceil(STRIDE), end / STRIDE);
                 let ends = union(&self.sets[start..first * STRIDE]) | union(&self.sets[last * STRIDE..end]);
-                ends | coarser.over(first as Point..last as Point)
+                ends | coarser.over_any(first as Point..last as Point)
             }
             _ => union(&self.sets[start..end]),
         }

@@ -261,7 +261,9 @@ fn distinct_definitions(module: &Module) -> Vec<(GlobalId, &AttrSet)> {
 }
 
 pub fn has_feature(attrs: &AttrSet, feature: &str) -> bool {
-    features(attrs).any(|each| each == feature)
+    // The list is long and is asked about for every function, and a search is much quicker than splitting it.
+    attrs.string("target-features").is_some_and(|list| list.contains(feature))
+        && features(attrs).any(|each| each == feature)
 }
 
 fn features(attrs: &AttrSet) -> impl Iterator<Item = &str> {

@@ -7,10 +7,11 @@
 use std::ops::Range;
 
 use attributor_ir::IdVec;
+use smallvec::SmallVec;
 
 use crate::encode::Weight;
 use crate::flow::Cfg;
-use crate::mir::{CompareOp, Cond, Function, Label, Op, Operand};
+use crate::mir::{CompareOp, Cond, Edge, Function, Label, Op, Operand};
 use crate::target::Isa;
 
 const MOST_ROUNDS: usize = 2;
@@ -32,6 +33,15 @@ enum Exit {
     Table,
 }
 
+/// What does not depend on the order.
+struct Shape {
+    exit: Exit,
+    /// Without the exit.
+    bytes: i32,
+    /// For each of the first two edges, its target, and what one more instruction along it is worth in bytes.
+    edges: [(Label, f32); 2],
+}
+
 /// The blocks at `first..middle` change places with those at `middle..end`.
 #[derive(Clone, Copy, Default)]
 struct Move {
@@ -44,8 +54,7 @@ struct Arranger<'a> {
     function: &'a Function,
     cfg: &'a Cfg,
     order: Vec<Label>,
-    /// Each block's exit, and its bytes without that.
-    blocks: IdVec<Label, (Exit, i32)>,
+    blocks: IdVec<Label, Shape>,
     positions: IdVec<Label, usize>,
     /// By position, and then the size of all.
     offsets: Vec<i32>,
@@ -87,7 +96,7 @@ pub fn arrange(function: &mut Function, cfg: &Cfg, order: Vec<Label>) -> Vec<Lab
     order
 }
 
-fn measure(function: &Function, label: Label) -> (Exit, i32) {
+fn measure(function: &Function, label: Label) -> Shape {
     let block = &function.blocks[label];
     let exit = match (block.terminator(), block.insts.iter().nth_back(1)) {
         (Op::Branch(Cond::Eq | Cond::Ne), Some(test))
@@ -101,7 +110,9 @@ fn measure(function: &Function, label: Label) -> (Exit, i32) {
         (Op::Jump | Op::Site(_), _) if !block.edges.is_empty() => Exit::Jump,
         _ => Exit::Other,
     };
-    (exit, Weight::of_block(function, block).cast_signed() - if exit == Exit::ZeroTest { 2 } else { 0 })
+    let bytes = Weight::of_block(function, block).cast_signed() - if exit == Exit::ZeroTest { 2 } else { 0 };
+    let with_delay = |edge: &Edge| (edge.target, function.tuning().jump_bytes * (block.frequency * edge.weight).sqrt());
+    Shape { exit, bytes, edges: [0, 1].map(|edge| block.edges.get(edge).map_or((label, 0.0), with_delay)) }
 }
 
 impl Arranger<'_> {
@@ -109,7 +120,7 @@ impl Arranger<'_> {
     fn settle(&mut self) {
         for (position, &label) in self.order.iter().enumerate() {
             self.positions[label] = position;
-            self.offsets[position + 1] = self.offsets[position] + self.blocks[label].1 + self.costs[label].0;
+            self.offsets[position + 1] = self.offsets[position] + self.blocks[label].bytes + self.costs[label].0;
         }
         for &label in &self.order {
             self.costs[label] = self.cost(label, Move::default());
@@ -127,28 +138,27 @@ impl Arranger<'_> {
         }
     }
 
-    /// How far a branch at the end of `label` has to go along an edge; nothing if that falls through.
+    /// How far a branch at the end of `label` has to go to each target; nothing if it falls through.
     #[inline]
-    fn distance(&self, label: Label, edge: usize, change: Move) -> Option<i32> {
-        let (from, to) =
-            (self.place(label, change), self.place(self.function.blocks[label].edges[edge].target, change));
-        (to.0 != from.0 + 1).then_some(to.1 - from.1 - self.blocks[label].1 - 4)
+    fn distances(&self, label: Label, change: Move) -> impl Fn(Label) -> Option<i32> {
+        let (position, offset) = self.place(label, change);
+        let origin = offset + self.blocks[label].bytes + 4;
+        move |target| Some(self.place(target, change)).filter(|to| to.0 != position + 1).map(|to| to.1 - origin)
     }
 
     /// The bytes of the exit of `label` after `change`, and its cost, which adds a little for the jumps that it runs.
     fn cost(&self, label: Label, change: Move) -> (i32, f32) {
-        match self.blocks[label].0 {
+        match self.blocks[label].exit {
             Exit::Other => (0, 0.0),
-            Exit::Jump => self.jump_cost(label, 0, self.distance(label, 0, change)),
+            Exit::Jump => self.jump_cost(label, 0, self.distances(label, change)(self.blocks[label].edges[0].0)),
             Exit::Branch | Exit::ZeroTest => {
                 let [first, second] = self.branch_costs(label, change);
                 if first.1 <= second.1 { first } else { second }
             }
             Exit::Table => {
                 let Op::TableJump { table, .. } = self.function.blocks[label].terminator() else { return (0, 0.0) };
-                let (entries, edges) =
-                    (self.function.tables[table].len() as i32, self.function.blocks[label].edges.len());
-                let distances = (0..edges).map(|edge| self.distance(label, edge, change).unwrap_or(0));
+                let (entries, edges) = (self.function.tables[table].len() as i32, &self.function.blocks[label].edges);
+                let distances = edges.iter().map(|edge| edge.target).filter_map(self.distances(label, change));
                 let (backward, farthest) =
                     distances.fold((0, 0), |(count, most), to| (count + i32::from(to < 0), to.max(most)));
                 let bytes = 3 * backward + if farthest > 500 { 2 * entries } else { entries };
@@ -165,9 +175,9 @@ impl Arranger<'_> {
 
     /// With the conditional branch along each edge.
     fn branch_costs(&self, label: Label, change: Move) -> [(i32, f32); 2] {
-        let distances = [self.distance(label, 0, change), self.distance(label, 1, change)];
+        let distances = self.blocks[label].edges.map(|edge| edge.0).map(self.distances(label, change));
         let taking = |taken: usize| {
-            let (bytes, delay) = match (self.blocks[label].0, distances[taken].unwrap_or(0)) {
+            let (bytes, delay) = match (self.blocks[label].exit, distances[taken].unwrap_or(0)) {
                 (Exit::ZeroTest, 0..=124) | (Exit::Branch, -252..=250) => (2, 0.0),
                 (exit, distance) if exit == Exit::ZeroTest || self.function.isa.is_thumb1() => {
                     (if distance.abs() < 2000 { 4 } else { 6 }, self.delay(label, taken))
@@ -180,10 +190,8 @@ impl Arranger<'_> {
         [taking(0), taking(1)]
     }
 
-    /// What one more instruction along an edge is worth in bytes.
     fn delay(&self, label: Label, edge: usize) -> f32 {
-        let block = &self.function.blocks[label];
-        self.function.tuning().jump_bytes * (block.frequency * block.edges[edge].weight).sqrt()
+        self.blocks[label].edges[edge].1
     }
 
     /// The positions around `position` through which control falls, up to [`LONGEST_ROW`] either way.
@@ -191,7 +199,7 @@ impl Arranger<'_> {
         let falls_into = |position: usize| {
             let above = self.order[position - 1];
             let edges = &self.function.blocks[above].edges;
-            self.blocks[above].0 != Exit::Other && edges.iter().any(|edge| edge.target == self.order[position])
+            self.blocks[above].exit != Exit::Other && edges.iter().any(|edge| edge.target == self.order[position])
         };
         let above = (1..=position).rev().take(LONGEST_ROW).take_while(|&each| falls_into(each)).count();
         let below = (position + 1..self.order.len()).take(LONGEST_ROW).take_while(|&each| falls_into(each)).count();
@@ -200,7 +208,7 @@ impl Arranger<'_> {
 
     /// Makes a move that helps the exit of `label`, if there is one.
     fn improve(&mut self, label: Label) -> bool {
-        let least = match self.blocks[label].0 {
+        let least = match self.blocks[label].exit {
             Exit::Jump => 0.0,
             Exit::Branch | Exit::ZeroTest => 2.0,
             Exit::Other | Exit::Table => return false,
@@ -240,7 +248,8 @@ impl Arranger<'_> {
     /// What `change`, which moves `row`, saves if that can be more than `to_beat`; and how many costs that took.
     fn gain(&self, row: Range<usize>, change: Move, to_beat: f32) -> (f32, usize) {
         let saving = |&label: &Label| self.costs[label].1 - self.cost(label, change).1;
-        let mut nearest: Vec<Label> = [change.first, change.middle, change.end].map(|seam| self.order[seam - 1]).into();
+        let seams = [change.first, change.middle, change.end];
+        let mut nearest = SmallVec::<[Label; 64]>::from_slice(&seams.map(|seam| self.order[seam - 1]));
         for &label in &self.order[row] {
             nearest.extend(self.cfg.predecessors(label).chain([label]));
         }

@@ -3,6 +3,7 @@
 //! Equal values get equal numbers. What all edges into a block agree on carries over, except around a loop. Operands
 //! are also pointed at the original of a copy, which often leaves the copy dead or free to sink.
 
+use attributor_ir::IdVec;
 use rustc_hash::FxHashMap;
 
 use crate::encode::is_available;
@@ -27,6 +28,14 @@ struct State {
     compared: Option<[Number; 2]>,
 }
 
+/// What the edges into a block have brought so far.
+#[derive(Clone)]
+struct Arrival {
+    state: State,
+    /// The units on which they differ.
+    disputed: RegSet,
+}
+
 struct Tracker {
     state: State,
     next: Number,
@@ -35,14 +44,18 @@ struct Tracker {
 
 pub fn drop_repeats(function: &mut Function, cfg: &Cfg) {
     let mut tracker = Tracker { state: State::blank(), next: 0, constants: FxHashMap::default() };
-    // In the order of the graph.
-    let mut exits = Vec::with_capacity(cfg.order.len());
+    // A state is large, so only the blocks that are waiting have one.
+    let mut arrivals = IdVec::<Label, Option<Box<Arrival>>>::filled(None, function.blocks.len());
     for &label in &cfg.order {
-        tracker.enter(function, cfg, label, &exits);
+        tracker.enter(arrivals[label].take());
         let mut insts = std::mem::take(&mut function.blocks[label].insts);
         insts.retain_mut(|inst| tracker.step(function, inst));
         function.blocks[label].insts = insts;
-        exits.push(tracker.state);
+        for (index, target) in (0..).zip(function.blocks[label].edges.iter().map(|edge| edge.target)) {
+            if !cfg.predecessors(target).next_back().is_some_and(|latest| cfg.is_back_edge(latest, target)) {
+                tracker.leave(function, label, index, &mut arrivals[target]);
+            }
+        }
     }
 }
 
@@ -100,25 +113,20 @@ impl Tracker {
         self.constant(Op::Const { dst: Reg::R0, value }, Class::Core)
     }
 
-    fn enter(&mut self, function: &Function, cfg: &Cfg, label: Label, exits: &[State]) {
-        let edges = &cfg.incoming[label];
-        if edges.is_empty() || edges.iter().any(|edge| cfg.is_back_edge(edge.from, label)) {
-            self.state = State::blank();
-            return self.forget(RegSet::ALL);
-        }
-        let mut disputed = RegSet::EMPTY;
-        for (position, edge) in edges.iter().enumerate() {
-            let mut arriving = exits[cfg.rank[edge.from] as usize];
-            self.learn_from_branch(function, edge.from, edge.index, &mut arriving);
-            if position == 0 {
-                self.state = arriving;
-                continue;
-            }
-            disputed |= RegSet::of_units(|unit| self.state.units[unit] != arriving.units[unit]);
-            self.state.slots.iter_mut().for_each(|slot| *slot = slot.filter(|_| arriving.slots.contains(slot)));
-            self.state.compared = self.state.compared.filter(|_| self.state.compared == arriving.compared);
-        }
-        self.forget(disputed);
+    fn enter(&mut self, arrival: Option<Box<Arrival>>) {
+        self.state = arrival.as_ref().map_or_else(State::blank, |arrival| arrival.state);
+        self.forget(arrival.map_or(RegSet::ALL, |arrival| arrival.disputed));
+    }
+
+    fn leave(&mut self, function: &Function, from: Label, edge: u32, arrival: &mut Option<Box<Arrival>>) {
+        let mut own = self.state;
+        self.learn_from_branch(function, from, edge, &mut own);
+        let Some(Arrival { state, disputed }) = arrival.as_deref_mut() else {
+            return *arrival = Some(Box::new(Arrival { state: own, disputed: RegSet::EMPTY }));
+        };
+        *disputed |= RegSet::of_units(|unit| state.units[unit] != own.units[unit]);
+        state.slots.iter_mut().for_each(|slot| *slot = slot.filter(|_| own.slots.contains(slot)));
+        state.compared = state.compared.filter(|_| state.compared == own.compared);
     }
 
     /// Along the edge on which a register equals an immediate, it holds that.

@@ -69,6 +69,7 @@ impl RankLists {
         self.heads.clear();
         self.heads.resize(keys, NONE);
         self.links.clear();
+        self.links.reserve(keys);
     }
 
     #[inline]
@@ -102,6 +103,8 @@ impl Search {
     #[inline]
     fn run<G: Graph>(&mut self, graph: &G, mut edge: impl FnMut(Rank, Rank, bool)) {
         self.nodes.clear();
+        self.nodes.reserve(graph.node_count());
+        self.pending.reserve(graph.node_count());
         self.ranks.clear();
         self.ranks.resize(graph.node_count(), NONE);
         self.enter(graph, 0);
