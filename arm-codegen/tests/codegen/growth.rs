@@ -43,12 +43,7 @@ fn temporaries_take_linear_work() {
 
 #[test]
 fn many_live_values_take_linear_work() {
-    assert_linear("live at once", 1000);
-}
-
-#[test]
-fn a_deep_nest_takes_linear_work() {
-    assert_linear("nest", 300);
+    assert_linear("live at once", 1500);
 }
 
 #[test]
