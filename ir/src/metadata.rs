@@ -8,9 +8,10 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use crate::edit::provenance::Provenance;
+use crate::read::numbers;
 use crate::source::SourceFile;
 use crate::text::{Cursor, Numbered};
-use crate::{Body, GlobalId, InstId, IntRange, Module};
+use crate::{Body, FloatKind, GlobalId, InstId, IntRange, Module};
 
 /// Where the nodes of one file start.
 #[derive(Default)]
@@ -34,6 +35,13 @@ pub enum Metadata<'m> {
         /// The value.
         value: u128,
     },
+    /// A `float` or a `double`.
+    Float {
+        /// 32 or 64.
+        bits: u32,
+        /// Its representation.
+        value: u64,
+    },
     /// `null`, a keyword, or a constant of another kind.
     Other,
 }
@@ -54,6 +62,10 @@ impl<'m> Metadata<'m> {
         if let Self::String(bytes) = self { Some(String::from_utf8_lossy(bytes)) } else { None }
     }
 
+    fn float(text: Cursor<'m>, kind: FloatKind) -> Option<Self> {
+        Some(Self::Float { bits: kind.bits(), value: numbers::float(text.peek_word(), kind)? as u64 })
+    }
+
     fn read(file: &'m SourceFile, mut text: Cursor<'m>) -> Option<Self> {
         let bits = match (text.peek(), text.peek_second()) {
             (b'"', _) | (b'!', b'"') => {
@@ -62,6 +74,8 @@ impl<'m> Metadata<'m> {
             }
             (b'!', _) => return Node::read(file, text).map(Self::Node),
             (b'i', _) => text.eat_digits(1).filter(|bits| (1..=128).contains(bits))? as u32,
+            _ if text.eat_word("float") => return Self::float(text, FloatKind::Single),
+            _ if text.eat_word("double") => return Self::float(text, FloatKind::Double),
             _ => 64,
         };
         let value = match str::from_utf8(text.word()).ok()? {

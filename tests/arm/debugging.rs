@@ -160,11 +160,11 @@ fn a_throw_in_cpp_shows_its_frames_and_objects() {
         verify(&object);
         let at = |mark| place("shown.cpp", mark);
         let commands = format!(
-            "break __cxa_throw\ncontinue\nbacktrace\nframe 2\nprint shape.id\nframe 1\nprint corners\nprint colour\n{}\n\
-             continue\nprint side\nprint before",
+            "break __cxa_throw\ncontinue\nbacktrace\nframe 2\nprint shape.id\nframe 1\nprint corners\nprint slope\n\
+             print colour\n{}\ncontinue\nprint side\nprint before",
             break_at("shown.cpp", "caught")
         );
-        let expected = format!("{}\n{}\n= 1\n= -4\n= Colour::green\n= 7\n= 15", at("throw"), at("call"));
+        let expected = format!("{}\n{}\n= 1\n= -4\n= 1.5\n= Colour::green\n= 7\n= 15", at("throw"), at("call"));
         assert_shows(&gdb(&workshop, &workshop.link(&[object], "-lstdc++"), &commands), &expected);
     });
 }
@@ -233,6 +233,20 @@ fn memory_that_has_lost_its_stores_is_optimised_out() {
         let printed = gdb(&workshop, &workshop.link(&[object], ""), commands);
         assert_shows(&printed, &format!("{globals}\n$3 {gone}\n$4 {gone}"));
     }
+}
+
+#[test]
+fn so_is_a_variable_in_its_callers_memory_but_not_a_pointer_to_it() {
+    let workshop = Workshop::new(CORTEX_M4F);
+    let source = "volatile int port = 7;\n\
+        struct Pair { int read, unread; Pair(int read) : read(read), unread(port) {} Pair(const Pair &); };\n\
+        [[gnu::noinline]] int take(Pair pair, int *other) {\nport = 1;\nreturn pair.read + other[port]; }\n\
+        int main() { int other[] = {port, 8, port}; return take(port, other) + take(port + 1, other + 1); }";
+    let path = workshop.folder().join("pair.cpp");
+    std::fs::write(&path, source).unwrap();
+    let program = workshop.link(&[workshop.compile(&workshop.clang(&path, "-Os -g"), "--whole-program")], "");
+    let printed = gdb(&workshop, &program, "break pair.cpp:4\ncontinue\nprint pair\nprint other[1]");
+    assert_shows(&printed, "$1 = <optimized out>\n$2 = 8");
 }
 
 /// An interrupt has a stack of its own on this processor, so the backtrace ends with its handler.

@@ -195,9 +195,13 @@ impl<'m> Writer<'m> {
     }
 }
 
-/// An integer of the type that `node` has in `field`.
+/// A number of the type that `node` has in `field`.
 fn constant(value: Metadata, node: Node<'_>, field: &str) -> Option<Value> {
-    let Metadata::Int { bits, value } = value else { return None };
+    let (bits, value) = match value {
+        Metadata::Int { bits, value } => (bits, value),
+        Metadata::Float { bits, value } => return Some(Value::Block(value.to_le_bytes()[..bits as usize / 8].into())),
+        _ => return None,
+    };
     let is_signed = types_of(node, field).any(|ty| text(ty, "encoding").starts_with("DW_ATE_signed"));
     let signed = (value << (128 - bits)).cast_signed() >> (128 - bits);
     let short =

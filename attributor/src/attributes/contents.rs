@@ -3,7 +3,7 @@
 //! A write may lie in any function, with no call between it and the load. So it is judged only by what earlier sweeps
 //! have proved, and what is learnt of it reaches the load a sweep later.
 
-use attributor_ir::{GlobalId, InstId, Operand};
+use attributor_ir::{GlobalId, InstId, Operand, Value};
 
 use super::{Live, Property, Query};
 use crate::engine::Lattice;
@@ -92,6 +92,12 @@ impl Facts<'_> {
             Some(function.places_of(pointer)?.into_iter().map(|(object, offset)| (object, offset, size)).collect())
         });
         places.unwrap_or_default()
+    }
+
+    /// The values that may point into such an `object`, but for offsets from them and from its name.
+    pub(crate) fn pointers_into(&self, object: Object) -> impl Iterator<Item = (GlobalId, Value)> {
+        let own = if let Object::Local(owner, alloca) = object { Some((owner, alloca.into())) } else { None };
+        self.ir.accesses(object).into_iter().flat_map(|accesses| &accesses.holders).copied().chain(own)
     }
 
     /// Whether `variable` keeps its initialiser: it is constant, or all its uses are known and no live one writes it.

@@ -111,6 +111,8 @@ pub(crate) struct Accesses {
     pub handovers: Vec<InstId>,
     /// For a local object, the markers at which it loses its contents.
     pub lifetime_starts: Vec<InstId>,
+    /// The parameters, results and phis that may point into it.
+    pub holders: Vec<(GlobalId, Value)>,
 }
 
 /// An object's accesses, which are found on first use.
@@ -231,7 +233,6 @@ struct Walk<'a> {
     found: Accesses,
     pending: SmallVec<[Pointer<'a>; 8]>,
     reached: Reached,
-    joins: usize,
     indirect_uses: usize,
     /// The calls by which a pointer into a local object has come into a function, and so may come back.
     entries: Vec<(GlobalId, Definition<'a>, InstId)>,
@@ -245,7 +246,6 @@ impl<'a> Walk<'a> {
             found: Accesses { size, ..Accesses::default() },
             pending: SmallVec::new(),
             reached: Reached::default(),
-            joins: 0,
             indirect_uses: 0,
             entries: Vec::new(),
             returned: Vec::new(),
@@ -269,9 +269,9 @@ impl<'a> Walk<'a> {
     fn join(&mut self, function: Definition<'a>, value: Value, offset: Offset) -> Option<()> {
         if let Some(offset) = self.reached.admit(function.id, value, offset) {
             self.pending.push(Pointer { function, value, offset, is_direct: false });
-            self.joins += 1;
+            self.found.holders.push((function.id, value));
         }
-        (self.joins <= MAX_JOINS).then_some(())
+        (self.found.holders.len() <= MAX_JOINS).then_some(())
     }
 
     fn visit(&mut self, pointer: Pointer<'a>, inst: InstId) -> Option<()> {

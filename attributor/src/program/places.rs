@@ -19,7 +19,7 @@ use crate::program::pointers::{self, Pointee};
 const BUDGET: usize = 48;
 
 /// A piece of memory that the text names. A local one stands for its instances in all activations.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Object {
     Variable(GlobalId),
     /// A function, and a static `alloca` in it.

@@ -2,6 +2,7 @@
 
 use attributor_ir::edit::Edit;
 use attributor_ir::{GlobalId, Op};
+use rustc_hash::FxHashSet;
 
 use super::Round;
 use crate::program::Object;
@@ -25,16 +26,18 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
         }
         places
     });
-    let mut locals = Vec::new();
+    let (mut objects, mut pointers) = (FxHashSet::default(), Vec::new());
     for (object, offset, size) in places.into_iter().flatten() {
-        match object {
-            Object::Local(owner, alloca) => locals.push((owner, alloca)),
-            Object::Variable(variable) => forget_field(edit, variable, offset.constant, offset.stride, size),
+        if objects.insert(object) {
+            pointers.extend(round.facts().pointers_into(object));
+        }
+        if let Object::Variable(variable) = object {
+            forget_field(edit, variable, offset.constant, offset.stride, size);
         }
     }
-    locals.sort_unstable();
-    for own in locals.chunk_by(|first, second| first.0 == second.0) {
-        edit.change(own[0].0, |body, _| body.forget_contents(own.iter().map(|local| local.1)));
+    pointers.sort_unstable();
+    for own in pointers.chunk_by(|first, second| first.0 == second.0) {
+        edit.change(own[0].0, |body, _| body.forget_contents(own.iter().map(|pointer| pointer.1)));
     }
 }
 

@@ -131,7 +131,7 @@ impl Table {
             });
         }
         for own in self.elements.chunk_by(|first, second| first.0 == second.0) {
-            edit.change(own[0].0, |body, _| body.forget_contents(own.iter().map(|element| element.1)));
+            edit.change(own[0].0, |body, _| body.forget_results(own.iter().map(|element| element.1)));
         }
         for &(function, inst) in &self.loads {
             edit.change(function, |body, _| {

@@ -159,6 +159,7 @@ pub(crate) fn read_records(module: &Module, function: GlobalId, body: &Body) -> 
     };
 
     let (mut records, mut text) = (Vec::new(), file.cursor(braces.start + 1));
+    let deref = memmem::Finder::new(b"DW_OP_deref");
     for inst in body.insts() {
         while text.at() < file.local(body[inst].offset) {
             let (start, is_record) = (text.at(), text.rest().starts_with(b"#dbg_"));
@@ -166,7 +167,9 @@ pub(crate) fn read_records(module: &Module, function: GlobalId, body: &Body) -> 
             if is_record && let Ok(end) = text.skip_tree() {
                 let mentions = local_names(&file.text, start..end).iter().map(|name| mention(name.start)).collect();
                 let offset = SourceOffset(file.start + start as u32);
-                records.push((inst, Record { offset, site: None, mentions, is_lost: false }));
+                let own = &file.text[start..end];
+                let reads_memory = !own.starts_with(b"#dbg_value") || deref.find(own).is_some();
+                records.push((inst, Record { offset, site: None, mentions, reads_memory, is_lost: false }));
             }
         }
     }

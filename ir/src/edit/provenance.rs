@@ -79,6 +79,8 @@ pub(crate) struct Record {
     pub(crate) site: Option<SiteId>,
     /// What has become of each local value that the text mentions.
     pub(crate) mentions: SmallVec<[Mention; 1]>,
+    /// Whether its variable may lie where such a value points.
+    pub(crate) reads_memory: bool,
     /// Whether it only says that its variable has changed.
     pub(crate) is_lost: bool,
 }

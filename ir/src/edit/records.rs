@@ -33,7 +33,7 @@ impl Draft {
             computing.extend(self.insts_of(skipped).nth(1).map(|_| skipped));
         }
         if !computing.is_empty() {
-            self.lose_mentions(|body, before, value| {
+            self.lose_mentions(|body, before, _, value| {
                 let home = value.as_inst().and_then(|inst| body.block_of(inst));
                 home.is_some_and(|home| computing.contains(&home)) && home != body.block_of(before)
             });
@@ -41,16 +41,23 @@ impl Draft {
     }
 
     /// Notes that what `pointers` lead to is no longer what the source says, so that variables there are optimised out.
-    pub fn forget_contents(&mut self, pointers: impl IntoIterator<Item = InstId>) {
-        let pointers: FxHashSet<Value> = pointers.into_iter().map(Value::from).collect();
-        self.lose_mentions(|body, _, value| {
+    pub fn forget_contents(&mut self, pointers: impl IntoIterator<Item = Value>) {
+        let pointers: FxHashSet<Value> = pointers.into_iter().map(|pointer| self.resolve(pointer)).collect();
+        self.lose_mentions(|body, _, is_address, value| {
             let base = |&pointer: &Value| match body.op_of(pointer)? {
                 Op::Gep { base, .. } => Some(body.resolve(base)),
                 _ => None,
             };
             let mut chain = std::iter::successors(Some(value), base).enumerate();
-            chain.any(|(steps, pointer)| steps == LONGEST_CHAIN || pointers.contains(&pointer))
+            is_address && chain.any(|(steps, pointer)| steps == LONGEST_CHAIN || pointers.contains(&pointer))
         });
+        self.touch();
+    }
+
+    /// Notes that `insts` no longer give what the source says, so that variables made of them are optimised out.
+    pub fn forget_results(&mut self, insts: impl IntoIterator<Item = InstId>) {
+        let results: FxHashSet<Value> = insts.into_iter().map(Value::from).collect();
+        self.lose_mentions(|_, _, _, value| results.contains(&value));
         self.touch();
     }
 
@@ -64,14 +71,14 @@ impl Draft {
         }
     }
 
-    /// `is_lost` gets the instruction that a record precedes, and a value that it mentions.
-    fn lose_mentions(&mut self, is_lost: impl Fn(&Self, InstId, Value) -> bool) {
+    /// `is_lost` gets the instruction that a record precedes, whether it reads memory, and a value that it mentions.
+    fn lose_mentions(&mut self, is_lost: impl Fn(&Self, InstId, bool, Value) -> bool) {
         let mut records = std::mem::take(&mut self.records);
         for (&before, records) in &mut records {
-            for mention in records.iter_mut().flat_map(|record| &mut record.mentions) {
-                if matches!(*mention, Mention::Value(value) if is_lost(self, before, self.resolve(value))) {
-                    *mention = Mention::Lost;
-                }
+            for Record { mentions, reads_memory, .. } in records {
+                let is_gone = |value| is_lost(self, before, *reads_memory, self.resolve(value));
+                let gone = mentions.iter_mut().filter(|it| matches!(**it, Mention::Value(value) if is_gone(value)));
+                gone.for_each(|mention| *mention = Mention::Lost);
             }
         }
         self.records = records;

@@ -13,11 +13,12 @@ template <typename Length, int Sides> class Box : public virtual Base {
 
 public:
   static constexpr int corners = -Sides;
+  static constexpr float slope = 1.5f;
   explicit Box(Length side) : side(side) {}
   __attribute__((noinline)) int area() const override {
     if (side > input)
       throw side; // throw
-    return side * side + corners;
+    return side * side + corners * slope;
   }
 };
 } // namespace shapes
