@@ -9,7 +9,7 @@ use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target};
 fuzz_target!(|text: &[u8]| -> Corpus {
     attributor_fuzz::use_one_thread();
     let Ok(mut module) = Module::parse_with_layout("<input>", text, &DataLayout::arm()) else { return Corpus::Reject };
-    if text.len() % 2 == 0 {
+    if text.len().is_multiple_of(2) {
         let last = module.globals().rfind(|&global| module.body(global).is_some());
         let entry_point = last.map(|global| module[global].name.to_string());
         let Ok(program) = module.internalize(entry_point) else { return Corpus::Reject };
