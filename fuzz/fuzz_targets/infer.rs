@@ -45,7 +45,7 @@ fuzz_target!(|bytes: &[u8]| {
     for _ in 0..RUNS {
         let mut choices = [0; 24];
         random.fill(&mut choices);
-        let refuted = interpret::run(&module, &claims, Choices(choices.iter()), false).refuted;
+        let refuted = interpret::run(&module, &claims, Choices(choices.iter())).refuted;
         assert!(refuted.is_empty(), "{refuted:?} in\n{text}");
     }
 });
