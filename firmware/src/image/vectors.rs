@@ -84,8 +84,9 @@ impl Vectors {
         let (elf, top) = (&code.elf, self.initial_sp);
         let is_named_so = |name: &str| name.to_lowercase().contains("stack");
         let array = || elf.objects().find(|it| it.addresses().end == top && is_named_so(&it.name)).map(|it| it.size);
-        let by_limit =
-            || LIMIT_SYMBOLS.iter().find_map(|name| top.checked_sub(elf.value_of(name)?).filter(|&it| it > 0));
+        // The Pico SDK has two of these, and means the heap's end by the lower.
+        let above = |name: &&str| top.checked_sub(elf.value_of(name)?).filter(|&it| it > 0);
+        let by_limit = || LIMIT_SYMBOLS.iter().filter_map(above).min();
         let by_size = || SIZE_SYMBOLS.iter().find_map(|name| elf.value_of(name));
         let section = || {
             let section = elf.section_at(top - 1).filter(|it| it.addresses.end == top && is_named_so(&it.name))?;

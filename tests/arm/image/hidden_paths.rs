@@ -12,7 +12,41 @@ const PRELUDE: &str = "#define APART __attribute__((noipa))
     APART void call_deep(Action volatile *action) { volatile char bytes[500]; bytes[0] = 1; (*action)(); bytes[1] = 1; }";
 
 /// A name, the flags, the bytes that some stack needs at least, and the program.
-const CASES: [(&str, &str, u64, &str); 7] = [
+const CASES: [(&str, &str, u64, &str); 11] = [
+    (
+        "a table that is copied for remapping",
+        "-mcpu=cortex-m0",
+        1000,
+        "extern void *const vectors[]; void *volatile *const ram = (void *)0x20000000;
+        void reset(void) { for (int i = 0; i < 48; i++) ram[i] = vectors[i]; ram[20] = large; for (;;); }
+        VECTORS([47] = 0)",
+    ),
+    (
+        "a table that memcpy copies",
+        "-mcpu=cortex-m0 -fno-builtin",
+        1000,
+        "extern void *const vectors[]; void *ram[48] __attribute__((aligned(256)));
+        APART void memcpy(char *to, const char *from, int count) { while (count--) *to++ = *from++; }
+        void reset(void) { memcpy(ram, vectors, sizeof ram); ram[20] = large; for (;;); }  VECTORS([47] = 0)",
+    ),
+    (
+        "a control block that is passed on",
+        "-mcpu=cortex-m3",
+        1000,
+        "void *ram[48]; APART void set(void *volatile *block, void *table) { block[2] = table; }
+        void reset(void) { ram[20] = large; set((void *)0xe000ed00, ram); for (;;); }  VECTORS()",
+    ),
+    (
+        "a local that a callee shares with a handler",
+        "-mcpu=cortex-m0",
+        1500,
+        "Action volatile *volatile waiting; void handler(void) { *waiting = large; }
+        APART void share(Action volatile *it) { waiting = it; }  APART void idle(void) {}
+        void reset(void) {
+          Action volatile next; volatile char bytes[500]; share(&next);
+          for (;;) { next = idle; while (!input); bytes[0] = 1; next(); }
+        }  VECTORS([15] = handler)",
+    ),
     (
         "a vector that is set at run time",
         "-mcpu=cortex-m3",

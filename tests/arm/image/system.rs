@@ -127,6 +127,16 @@ fn each_kernel_is_described() {
 }
 
 #[test]
+fn of_two_limits_the_nearer_ends_the_main_stack() {
+    let workshop = Workshop::new(CORTEX_M3);
+    let source = "void reset(void) { for (;;); } void *const vectors[] = {(void *)0x20002000, reset};";
+    let limits = "-Wl,--defsym=__StackLimit=0x20000000,--defsym=__StackBottom=0x20001800";
+    let mut gcc = command("arm-none-eabi-gcc -mcpu=cortex-m3 -nostdlib -e reset");
+    let image = workshop.make(&mut gcc, &[workshop.write("limits.c", source)], limits, "elf");
+    assert_eq!(report(&workshop, &[image], "", "")["stacks"][0]["size"], 2048);
+}
+
+#[test]
 fn handlers_are_counted_as_the_processor_allows() {
     let workshop = Workshop::new(CORTEX_M3);
     let main = |cpu, body, handlers, settings| {

@@ -6,9 +6,6 @@ use super::walk::Walk;
 use super::{Callee, Event, Trouble};
 use crate::image::decode::{Alu, Cond, LR, Op, Operand, PC, Place, Reg, Regs, SP, Width};
 
-/// The register of a Cortex-M that holds the address of its vector table.
-const VTOR: u32 = 0xe000_ed08;
-
 /// How an instruction has come by the address that it jumps to.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Via {
@@ -66,6 +63,7 @@ impl Walk<'_> {
             }
             Op::System => {
                 (0..4).for_each(|reg| self.note_handed_on(&state.get(reg), None));
+                state.share_arguments(0..4);
                 state.after_call(Regs::of([0, 1, 2, 3, 12]));
                 true
             }
@@ -196,6 +194,7 @@ impl Walk<'_> {
             // Which register `strex` or `stl` stores is not decoded.
             if !self.inst.is_float {
                 (0..SP).chain([LR]).for_each(|reg| self.note_handed_on(&state.get(reg), None));
+                state.share_arguments(0..SP);
             }
             self.note_store(&address, state);
             state.overwrite(&address, stored);
@@ -232,16 +231,8 @@ impl Walk<'_> {
     }
 
     fn load(&mut self, state: &State, address: &Value, width: Width) -> Value {
-        match (self.flow.vectors, address.number()) {
-            (Some(vectors), Some(VTOR)) => {
-                self.reads_vtor = true;
-                Value::Number(vectors.address)
-            }
-            (Some(vectors), Some(address)) if address == vectors.address && width == Width::Word => {
-                Value::Number(vectors.initial_sp)
-            }
-            _ => state.load(address, width, self.code),
-        }
+        let of_vectors = self.load_of_vectors(address).filter(|_| width == Width::Word);
+        of_vectors.unwrap_or_else(|| state.reload(address, width, self.code))
     }
 
     fn store(&mut self, state: &mut State, address: &Value, reg: Reg, width: Width, is_push: bool) {
@@ -251,26 +242,9 @@ impl Walk<'_> {
         if width != Width::Word {
             return state.overwrite(address, width.bytes());
         }
-        if address.number() == Some(VTOR) && self.flow.vectors.is_some_and(|it| value.number() != Some(it.address)) {
-            self.note(Event::MovesVectors);
-        }
-        if self.may_set_vector(address, &value) {
-            self.note(Event::MovesVectors);
-        }
+        self.watch_store(address, &value);
         self.found.saves_context |= value == Value::Entry(LR) && !matches!(address, Value::Stack(_));
         state.store(address, reg, is_push);
-    }
-
-    /// Whether a store may install a handler in a table that lies in RAM, as `NVIC_SetVector` does.
-    fn may_set_vector(&self, address: &Value, value: &Value) -> bool {
-        match *address {
-            Value::Number(place) => {
-                self.flow.vectors.is_some_and(|vectors| vectors.certain.contains(&place))
-                    && (self.reads_vtor || value.routines(self.code).next().is_some())
-            }
-            Value::Unknown(Source::Arithmetic) | Value::Indexed(_) | Value::Range { .. } => self.reads_vtor,
-            _ => false,
-        }
     }
 
     pub(super) fn note_handed_on(&mut self, value: &Value, as_argument: Option<(Callee, Reg)>) {

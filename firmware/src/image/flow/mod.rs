@@ -5,6 +5,7 @@
 //! picks a `switch`'s case, is walked as a part of each caller. So is outlined code.
 
 mod execute;
+mod relocation;
 mod state;
 mod transfer;
 mod value;

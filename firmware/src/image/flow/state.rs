@@ -3,12 +3,15 @@
 //! A word on the stack is forgotten at any call or store that could reach it, unless it saves a register: correct code
 //! has no pointer to such a word.
 
+use std::ops::Range;
+
 use super::value::{Depth, Precision, Value};
 use crate::image::code::Code;
 use crate::image::decode::{Alu, Cond, LR, Operand, PC, Reg, Regs, SP, Width};
 
 /// The most words of the stack to keep track of, beside the saved registers.
 const MOST_SLOTS: usize = 48;
+const FRAME_POINTERS: [Reg; 2] = [7, 11];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct State {
@@ -16,7 +19,7 @@ pub struct State {
     regs: [Value; 16],
     pub sp: Depth,
     slots: Vec<Slot>,
-    /// Whether an address on the stack has been stored elsewhere, so that a handler or a task may write there.
+    /// Whether an address on the stack has been stored elsewhere or passed on, so that a handler or a task may write there.
     is_shared: bool,
     /// The register and the number that the flags compare.
     pub compared: Option<(Reg, u32)>,
@@ -94,20 +97,33 @@ impl State {
         slot.map_or(Value::UNKNOWN, |slot| slot.value.clone())
     }
 
+    /// What an instruction loads. Once the stack is shared, a handler may have changed a word since it was stored.
+    pub fn reload(&self, address: &Value, width: Width, code: &Code<'_>) -> Value {
+        let is_safe = |slot: &Slot| slot.is_saved_register || matches!(slot.value, Value::Stack(_));
+        let is_exposed = |depth: Depth| self.slots.iter().any(|it| Some(it.depth) == depth.exact() && !is_safe(it));
+        match *address {
+            Value::Stack(depth) if self.is_shared && is_exposed(depth) => Value::UNKNOWN,
+            _ => self.load(address, width, code),
+        }
+    }
+
+    /// Lets other code see `regs` and the arguments on the stack. It may keep an address that it finds there.
+    pub fn share_arguments(&mut self, regs: Range<Reg>) {
+        let in_regs = regs.filter(|reg| !FRAME_POINTERS.contains(reg)).map(|reg| &self.regs[usize::from(reg)]);
+        let on_stack = self.slots.iter().filter(|slot| !slot.is_saved_register).map(|slot| &slot.value);
+        self.is_shared |= in_regs.chain(on_stack).any(|value| matches!(value, Value::Stack(_)));
+    }
+
     /// Stores the word in `reg`.
     pub fn store(&mut self, address: &Value, reg: Reg, is_push: bool) {
         let value = self.get(reg);
         self.overwrite(address, 4);
-        if matches!(value, Value::Stack(_)) && !matches!(address, Value::Stack(_)) {
-            self.is_shared = true;
-            self.overwrite(&Value::UNKNOWN, 0);
-        }
+        self.is_shared |= matches!(value, Value::Stack(_)) && !matches!(address, Value::Stack(_));
         // Pushing r0 to r3 may only be a way to make room.
         let is_saved_register =
             matches!(value, Value::Entry(4..=11 | LR)) || is_push && (reg >= 4 || matches!(value, Value::Stack(_)));
         if let Value::Stack(Depth { bytes: depth, precision: Precision::Exact }) = *address
             && value != Value::UNKNOWN
-            && (is_saved_register || !self.is_shared)
             && self.slots.len() < MOST_SLOTS * if is_saved_register { 2 } else { 1 }
         {
             self.slots.push(Slot { depth, value, is_saved_register });

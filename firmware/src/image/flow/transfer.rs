@@ -140,6 +140,8 @@ impl Walk<'_> {
             _ => None,
         };
         let arguments = if let Callee::Routine(routine) = callee { self.registers_of(routine, 4) } else { 0..4 };
+        self.watch_call(callee, state);
+        state.share_arguments(arguments.clone());
         for reg in arguments.filter(|&reg| Some(reg) != through || !matches!(callee, Callee::Routine(_))) {
             self.note_handed_on(&state.get(reg), Some((callee, reg)));
         }

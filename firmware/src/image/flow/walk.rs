@@ -8,6 +8,7 @@ use std::mem;
 
 use rustc_hash::FxHashMap;
 
+use super::relocation::Relocation;
 use super::state::State;
 use super::value::{Depth, Precision};
 use super::{Behaviour, Event, Flow, Note, Trace, Trouble};
@@ -83,8 +84,7 @@ pub struct Walk<'a> {
     pub found: Found,
     /// Whether the routine uses the floating-point unit on any path.
     pub uses_floats: bool,
-    /// Whether it has asked the processor where the vector table is.
-    pub reads_vtor: bool,
+    pub relocation: Relocation,
 }
 
 impl<'a> Walk<'a> {
@@ -111,7 +111,7 @@ impl<'a> Walk<'a> {
             inst: flow.code.insts[own.start],
             found: Found::default(),
             uses_floats: false,
-            reads_vtor: false,
+            relocation: Relocation::default(),
         }
     }
 
@@ -148,6 +148,7 @@ impl<'a> Walk<'a> {
         let is_blamed = all.notes.iter().any(|note| matches!(note.event, Event::Trouble(_)));
         let unblamed = all.dynamic_from.filter(|_| !is_blamed);
         all.notes.extend(unblamed.map(|address| Note { address, event: Event::Trouble(Trouble::DynamicSize) }));
+        all.notes.extend(self.relocation.found_at().map(|address| Note { address, event: Event::MovesVectors }));
         // `setjmp` may use registers for a while, and load them again from its buffer.
         if all.saves_context {
             all.behaviour.clobbered.0 &= Regs::SCRATCH.0;
@@ -265,10 +266,13 @@ impl<'a> Walk<'a> {
         }
     }
 
+    /// The current instruction, or the routine's call of the code in which that lies.
+    pub fn own_address(&self) -> u32 {
+        self.calls_around(self.block.1).last().map_or(self.inst.address, |outermost| outermost.call)
+    }
+
     pub fn note(&mut self, event: Event) {
-        let calls = self.calls_around(self.block.1);
-        let address = calls.last().map_or(self.inst.address, |outermost| outermost.call);
-        self.found.notes.push(Note { address, event });
+        self.found.notes.push(Note { address: self.own_address(), event });
     }
 
     pub fn note_trouble(&mut self, trouble: Trouble) {
