@@ -82,6 +82,8 @@ pub(super) enum Target {
 pub(super) enum Unresolved {
     Pointer,
     Assembly,
+    /// An atomic operation that the processor lacks, and that no library can supply.
+    Atomic,
 }
 
 impl Target {
@@ -232,6 +234,9 @@ impl Finder<'_, '_> {
             let helpers = Family::of_instruction(module, global, inst).into_iter();
             let helpers = helpers.flat_map(|family| self.outside.replacements.called_by(family));
             calls.extend(helpers.map(|helper| (Some(inst), Target::Callee(helper.into()))));
+            if self.outside.lacks_atomic_helper(function, inst) {
+                calls.push((Some(inst), Target::Unresolved { kind: Unresolved::Atomic, author: global.into() }));
+            }
             self.for_each_target(function, inst, |target| calls.push((Some(inst), target)));
         }
         calls

@@ -133,6 +133,10 @@ impl<'m> Report<'m> {
             Reason::Unresolved(Unresolved::Assembly, _) => {
                 (CauseKind::Assembly, format!("inline assembly in {}", all_names()))
             }
+            Reason::Unresolved(Unresolved::Atomic, _) => (
+                CauseKind::HiddenBody,
+                format!("an atomic operation in {}, whose __atomic_* helper is in none of the files", all_names()),
+            ),
             Reason::Doubt(description) => (CauseKind::Inlining, description.into()),
             Reason::PerhapsSource(_) => (
                 CauseKind::Inlining,
