@@ -1,7 +1,7 @@
 //! Whether a function's code means the same in its caller. What is not known to be harmless forbids it.
 
 use attributor_ir::edit::{Draft, Edit};
-use attributor_ir::{Attr, AttrSet, Constant, Global, GlobalId, InstId, Op};
+use attributor_ir::{Attr, AttrSet, Constant, Global, GlobalId, InlineAsm, InstId, Op, TypeId};
 
 use crate::rewrites::support::address::local_size;
 use crate::rewrites::support::calls::{callee, function_attrs, is_tied_to_frame};
@@ -11,6 +11,7 @@ use crate::rewrites::support::census::is_transparent;
 const FREE_KEYWORDS: &str = "allockind allocsize alwaysinline cold hot inlinehint minsize mustprogress nocallback \
     nocreateundeforpoison nofree noinline norecurse noreturn nosync nounwind optsize speculatable uwtable willreturn";
 const FREE_STRINGS: [&str; 4] = ["alloc-family", "alloc-variant-zeroed", "frame-pointer", "tune-cpu"];
+const FRAME_REGISTERS: [&str; 6] = ["{r6}", "{r7}", "{r11}", "{fp}", "{r14}", "{lr}"];
 
 /// What may be done with a body.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,15 +26,24 @@ impl Mobility {
     pub fn of(edit: &Edit<'_>, body: &Draft) -> Self {
         let of_inst = |inst: InstId| match body[inst].op {
             Op::Alloca { .. } if local_size(edit, body, inst).is_none() => Self::Fixed,
+            // Realigning the stack takes registers that the caller's assembly may use.
+            Op::Alloca { align, .. } if edit.layout(TypeId::PTR).is_some_and(|it| align.bytes() > 2 * it.size) => {
+                Self::Fixed
+            }
             Op::Call(call) | Op::Invoke { call, .. } => {
                 let target = callee(edit, body, inst);
                 let has = |attr| {
                     edit[edit[body[call].attrs].function].has(attr)
                         || target.is_some_and(|it| function_attrs(edit, it).has(attr))
                 };
+                let asm = match edit.constant(body[call].callee) {
+                    Some(Constant::Asm(asm)) => Some(asm),
+                    _ => None,
+                };
                 // Assembly with a label or a directive may define a symbol.
-                let may_define = matches!(edit.constant(body[call].callee), Some(Constant::Asm(asm)) if asm.template.iter().any(|byte| b":.=".contains(byte)));
+                let may_define = asm.is_some_and(|asm| asm.template.iter().any(|byte| b":.".contains(byte)));
                 match target {
+                    _ if asm.is_some_and(needs_a_small_function) => Self::Fixed,
                     _ if is_tied_to_frame(edit, body, inst) => Self::Fixed,
                     Some(target) if target == body.function() => Self::Fixed,
                     _ if may_define || has(Attr::NoDuplicate) => Self::Movable,
@@ -52,6 +62,11 @@ impl Mobility {
         }
         body.insts().into_iter().map(of_inst).min().unwrap_or(Self::Fixed)
     }
+}
+
+/// Whether `asm` takes a register that a caller's frame may need, or a literal that must be in reach of the function's end.
+fn needs_a_small_function(asm: &InlineAsm) -> bool {
+    asm.template.contains(&b'=') || FRAME_REGISTERS.iter().any(|register| asm.constraints.contains(register))
 }
 
 /// Whether the body of `target`, if it is mobile enough, may take the place of the call `inst` in `body`.
