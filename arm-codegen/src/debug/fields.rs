@@ -39,7 +39,10 @@ impl<'m> Writer<'m> {
                 "encoding" => (DW_AT_encoding, keyword(field.text).map(|it| Value::Encoding(DwAte(it as u8)))),
                 "lowerBound" => (DW_AT_lower_bound, field.text.parse().ok().map(Value::Sdata)),
                 "count" => {
-                    let variable = field.value().as_node().and_then(|it| self.locals.get(&it)).filter(|it| it.1);
+                    // GDB takes a length without a location for 1.
+                    let is_located = |entry| self.dwarf.unit.get(entry).get(DW_AT_location).is_some();
+                    let variable = field.value().as_node().and_then(|it| self.locals.get(&it));
+                    let variable = variable.filter(|it| it.1 && is_located(it.0));
                     (DW_AT_count, int().map(Value::Udata).or(variable.map(|it| Value::UnitRef(it.0))))
                 }
                 "exportSymbols" => (DW_AT_export_symbols, (field.text == "true").then_some(Value::FlagPresent)),

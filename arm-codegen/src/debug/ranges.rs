@@ -87,6 +87,7 @@ fn body(description: Description, code: &[Inst], listing: &Listing, extent: &Ext
         ranges: IdVec::filled(Vec::new(), description.scopes.len()),
         stays: description.variables.iter().map(|it| vec![Vec::new(); it.tracks.len()]).collect(),
         last_line: None,
+        last_scope: None,
         is_in_prologue: true,
     };
     let seen_at = |moment: &Moment| &description.sightings[moment.sightings.clone()];
@@ -172,6 +173,7 @@ struct Walk<'a> {
     stays: Vec<Vec<Vec<Stay>>>,
     /// That of the latest statement.
     last_line: Option<Line>,
+    last_scope: Option<ScopeId>,
     is_in_prologue: bool,
 }
 
@@ -186,7 +188,9 @@ impl Walk<'_> {
         let ends_prologue = may_stop && !is_prologue && std::mem::take(&mut self.is_in_prologue);
         let is_new = self.last_line != Some(Line { column: 0, ..line }) || ends_prologue;
         let is_statement = may_stop && line.number != 0 && is_new;
-        if is_statement || self.rows.last().is_none_or(|last| last.line != line) {
+        let stands_in_anew = line.number == 0 && self.last_scope != Some(scope);
+        self.last_scope = Some(scope);
+        if is_statement || stands_in_anew || self.rows.last().is_none_or(|last| last.line != line) {
             let row = Row { offset: range.start, line, is_statement, ends_prologue };
             // GDB passes over a row without a line, and would go on with whichever came before.
             if line.number == 0 {
