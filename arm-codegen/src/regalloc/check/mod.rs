@@ -18,6 +18,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use self::state::{Cell, Content, State};
+use crate::flow::Cfg;
 use crate::mir::{Address, Edge, Function, Inst, Label, Op, Origin, Reg, RegSet, Role, SlotKind, Width};
 
 /// Checks that `allocated` computes what `ssa` does, and writes only `allowed` registers of its own accord.
@@ -29,9 +30,13 @@ pub fn check(ssa: &Function, allocated: &Function, allowed: RegSet) -> Result<()
     let checker = Checker { ssa, allocated, allowed, constants: constants.collect() };
     let mut states: IdVec<Label, Option<State>> = IdVec::filled(None, ssa.blocks.len());
     states[Label::ENTRY] = Some(State::default());
-    let mut pending = BTreeSet::from([Label::ENTRY]);
+    // Whole sweeps: going back at once for each loop would cost the square of their nesting.
+    let (cfg, mut pending, mut rank) = (Cfg::of(ssa), BTreeSet::from([0]), 0);
     // States only shrink, so a fault that shows before the fixpoint is still there after it.
-    while let Some(label) = pending.pop_first() {
+    while let Some(&next) = pending.range(rank..).next().or(pending.first()) {
+        pending.remove(&next);
+        rank = next + 1;
+        let label = cfg.order[next as usize];
         let in_block = |fault| format!("block {}: {fault}", label.index());
         let mut state = states[label].clone().unwrap_or_default();
         checker.run_block(label, &mut state).map_err(in_block)?;
@@ -44,7 +49,7 @@ pub fn check(ssa: &Function, allocated: &Function, allowed: RegSet) -> Result<()
             let met = states[edge.target].as_ref().map_or_else(|| arriving.clone(), |old| old.meet(&arriving));
             if states[edge.target].as_ref() != Some(&met) {
                 states[edge.target] = Some(met);
-                pending.insert(edge.target);
+                pending.insert(cfg.rank[edge.target]);
             }
         }
     }
