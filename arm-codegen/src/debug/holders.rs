@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
 use super::expression::Cell;
-use crate::flow::{Cfg, Groups, Liveness};
+use crate::flow::{Cfg, Groups, Liveness, Worklist};
 use crate::frame::Frame;
 use crate::mir::{
     Address, Class, Cond, Fixed, Function, Inst, Label, Op, Reg, RegSet, Role, SiteKind, SlotKind, Trail, VReg,
@@ -92,8 +92,8 @@ impl<'a> Tracker<'a> {
             on_entry: IdVec::filled(None, function.blocks.len()),
             wanted,
         };
-        let mut pending = std::collections::BTreeSet::from_iter((!tracker.wanted.is_clear()).then_some(0));
-        while let Some(rank) = pending.pop_first() {
+        let mut pending = Worklist::of((!tracker.wanted.is_clear()).then_some(0));
+        while let Some(rank) = pending.pop() {
             let label = cfg.order[rank as usize];
             let exit = tracker.run(label, |_, _| {});
             for edge in &function.blocks[label].edges {
@@ -101,7 +101,9 @@ impl<'a> Tracker<'a> {
                 let count = known.as_ref().map(|known| known.0.len());
                 let known = known.get_or_insert_with(|| exit.clone());
                 known.0.retain(|fact| exit.0.binary_search(fact).is_ok());
-                pending.extend((count != Some(known.0.len())).then_some(cfg.rank[edge.target]));
+                if count != Some(known.0.len()) {
+                    pending.insert(cfg.rank[edge.target]);
+                }
             }
         }
         tracker

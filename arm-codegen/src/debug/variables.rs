@@ -7,13 +7,13 @@ use attributor_ir::{
     BlockId, Body, DebugLocation, DebugOperand, DebugRecord, DebugRole, IdVec, InstId, Node, SourceOffset,
 };
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::expression::{Cell, Formula, Fragment};
 use super::source::{ScopeId, Source};
 use super::terms::{Term, Terms};
-use super::{bits_of, children, number};
+use super::{bits_of, child, children, number};
 use crate::flow::Groups;
 
 /// Further fragments of one variable are not followed, which keeps the work linear.
@@ -152,9 +152,11 @@ impl<'m> Reader<'_, 'm> {
                 all.entry((record.variable, module.inlined_at(body, record.location))).or_default().push(record);
             }
         }
+        let mut sizes = FxHashMap::default();
         let variable = |((node, call), records): ((Node<'m>, _), Vec<_>)| {
             let scope = self.source.scope_of(node, call)?;
-            let bits = if records.is_empty() { 0 } else { bits_of(node).unwrap_or(0) };
+            let size = || *sizes.entry(child(node, "type")).or_insert_with(|| bits_of(node));
+            let bits = (!records.is_empty()).then(size).flatten().unwrap_or(0);
             let tracks = self.tracks(&records, bits);
             Some(Variable { node: node.offset(), scope, position: number(node, "arg"), bits, tracks })
         };

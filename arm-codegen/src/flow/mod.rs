@@ -4,12 +4,14 @@ mod cfg;
 mod frequency;
 mod groups;
 mod liveness;
+mod worklist;
 
 use attributor_ir::graph;
 pub use cfg::{Cfg, EdgeRef};
 pub use frequency::estimate_frequencies;
 pub use groups::Groups;
 pub use liveness::Liveness;
+pub use worklist::Worklist;
 
 use crate::mir::{Function, Label};
 

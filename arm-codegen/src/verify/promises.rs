@@ -9,12 +9,11 @@
 //!
 //! A store is trusted not to hit a saved register: a program that overruns a local may do just that.
 
-use std::collections::BTreeSet;
-
 use attributor_ir::{GlobalId, Id, IdVec};
 
 use crate::Error;
 use crate::error::Result;
+use crate::flow::Worklist;
 use crate::mir::{
     Address, AluOp, Callee, Cond, Contract, DoubleRun, FragmentId, FrameKind, Inst, Label, Listing, Op, Operand, Phase,
     Reg, RegSet, Runtime, Symbol, SystemOp, Width,
@@ -56,7 +55,10 @@ impl State {
 
     /// What holds after either of two paths, each of which may not exist.
     fn join(first: Option<State>, second: Option<State>) -> Option<State> {
-        let (Some(mut joined), Some(other)) = (first.clone(), &second) else { return first.or(second) };
+        let (mut joined, other) = match (first, second) {
+            (Some(first), Some(second)) => (first, second),
+            (first, second) => return first.or(second),
+        };
         for (own, other) in joined.units.iter_mut().zip(other.units) {
             *own = match (*own, other) {
                 (Value::Lost, _) | (_, Value::Lost) => Value::Lost,
@@ -202,7 +204,7 @@ fn run<'a>(
         kept,
         positions,
         states,
-        pending: BTreeSet::new(),
+        pending: Worklist::of([]),
         pad: None,
         returned: None,
         observer,
@@ -223,7 +225,7 @@ struct Prover<'a> {
     positions: IdVec<Label, Option<usize>>,
     states: IdVec<Label, Option<Box<State>>>,
     /// The labels whose states have changed, by position.
-    pending: BTreeSet<(usize, Label)>,
+    pending: Worklist<(usize, Label)>,
     /// While a fragment is called: where that call unwinds to, and the state in which it returns.
     pad: Option<Label>,
     returned: Option<State>,
@@ -238,7 +240,7 @@ impl Prover<'_> {
         }
         self.follow(self.listing, 0, Some(State::on_entry()))?;
         // States only lose knowledge, so a fault that shows before the fixpoint is still there after it.
-        while let Some((position, label)) = self.pending.pop_first() {
+        while let Some((position, label)) = self.pending.pop() {
             self.follow(self.listing, position + 1, self.states[label].as_deref().cloned())?;
         }
         Ok(())

@@ -42,10 +42,14 @@ impl Cursor<'_> {
 
     /// Skips to the next comma or closing bracket that is not nested.
     pub(crate) fn skip_operand(&mut self) -> Result<()> {
-        while !matches!(self.peek(), b',' | b')' | b'}' | b']') && !self.is_at_end() {
+        let matters = byte_set!(b',' | b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'<' | b'"' | b';' | b'/');
+        loop {
+            self.advance(find_in(self.rest(), matters).unwrap_or(self.rest().len()));
+            if matches!(self.peek(), b',' | b')' | b'}' | b']') || self.is_at_end() {
+                return Ok(());
+            }
             self.skip_tree()?;
         }
-        Ok(())
     }
 
     fn skip_brackets(&mut self, open: u8, close: u8) -> Result<usize> {

@@ -11,14 +11,12 @@ mod state;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
-
 use attributor_ir::{Id, IdVec};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use self::state::{Cell, Content, State};
-use crate::flow::Cfg;
+use crate::flow::{Cfg, Worklist};
 use crate::mir::{Address, Edge, Function, Inst, Label, Op, Origin, Reg, RegSet, Role, SlotKind, Width};
 
 /// Checks that `allocated` computes what `ssa` does, and writes only `allowed` registers of its own accord.
@@ -30,13 +28,10 @@ pub fn check(ssa: &Function, allocated: &Function, allowed: RegSet) -> Result<()
     let checker = Checker { ssa, allocated, allowed, constants: constants.collect() };
     let mut states: IdVec<Label, Option<State>> = IdVec::filled(None, ssa.blocks.len());
     states[Label::ENTRY] = Some(State::default());
-    // Whole sweeps: going back at once for each loop would cost the square of their nesting.
-    let (cfg, mut pending, mut rank) = (Cfg::of(ssa), BTreeSet::from([0]), 0);
+    let (cfg, mut pending) = (Cfg::of(ssa), Worklist::of([0]));
     // States only shrink, so a fault that shows before the fixpoint is still there after it.
-    while let Some(&next) = pending.range(rank..).next().or(pending.first()) {
-        pending.remove(&next);
-        rank = next + 1;
-        let label = cfg.order[next as usize];
+    while let Some(rank) = pending.pop() {
+        let label = cfg.order[rank as usize];
         let in_block = |fault| format!("block {}: {fault}", label.index());
         let mut state = states[label].clone().unwrap_or_default();
         checker.run_block(label, &mut state).map_err(in_block)?;
