@@ -66,12 +66,15 @@ pub fn infer_against_attributor(library: &Library) -> Race {
 }
 
 /// The round in which each was fastest, which is the one that other work disturbed least.
+///
+/// Each side's rounds follow each other: after a pause of seconds, a virtual machine has to win its free memory back.
 fn race(workshop: &Workshop, input: &Path, subcommand: &str, peer: &str) -> Race {
     let commands =
         [[ATTRIBUTOR].into_iter().chain(subcommand.split(' ')).collect::<Vec<_>>(), peer.split(' ').collect()];
-    let rounds: Vec<_> = (0..ROUNDS).map(|_| commands.each_ref().map(|words| cost(workshop, words, input))).collect();
-    let best = |side: usize| rounds.iter().map(|round| round[side]).min_by(|a, b| a.seconds.total_cmp(&b.seconds));
-    Race { ours: best(0).unwrap(), theirs: best(1).unwrap() }
+    let [ours, theirs] = commands.map(|words| {
+        (0..ROUNDS).map(|_| cost(workshop, &words, input)).min_by(|a, b| a.seconds.total_cmp(&b.seconds)).unwrap()
+    });
+    Race { ours, theirs }
 }
 
 fn cost(workshop: &Workshop, words: &[&str], input: &Path) -> Cost {
