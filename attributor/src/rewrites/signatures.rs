@@ -107,6 +107,8 @@ pub(super) fn shrink_function(edit: &mut Edit<'_>, body: &mut Draft, params: &[b
 pub(super) fn retype_calls(edit: &mut Edit<'_>, census: &Census, function: GlobalId) {
     for (caller, calls) in census.callers(function) {
         edit.change(caller, |body, edit| {
+            // A call that has been removed may name parameters that are gone.
+            let calls = calls.filter(|&inst| body.block_of(inst).is_some());
             for id in calls.filter_map(|inst| body[inst].op.call()).collect::<Vec<_>>() {
                 let mut call = body[id];
                 call.signature = edit.value_type(function);
