@@ -234,7 +234,7 @@ impl Finder<'_, '_> {
             let helpers = Family::of_instruction(module, global, inst).into_iter();
             let helpers = helpers.flat_map(|family| self.outside.replacements.called_by(family));
             calls.extend(helpers.map(|helper| (Some(inst), Target::Callee(helper.into()))));
-            if self.outside.lacks_atomic_helper(function, inst) {
+            if self.outside.lacks_atomic_helper(global, inst) {
                 calls.push((Some(inst), Target::Unresolved { kind: Unresolved::Atomic, author: global.into() }));
             }
             self.for_each_target(function, inst, |target| calls.push((Some(inst), target)));

@@ -2,10 +2,9 @@
 
 use std::sync::LazyLock;
 
-use attributor_ir::library::{Family, Replacements};
+use attributor_ir::library::{Family, Replacements, atomic_helper};
 use attributor_ir::{
-    Attr, AttrPosition, AttrSet, FloatKind, GlobalId, GlobalUses, InstId, Intrinsic, MemoryLocation, ModRef, Module,
-    Op, Ordering, Type, TypeId,
+    Attr, AttrPosition, AttrSet, GlobalId, GlobalUses, InstId, Intrinsic, MemoryLocation, ModRef, Module, Type, TypeId,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -13,7 +12,6 @@ use super::Effect;
 use super::subjects::SubjectId;
 use crate::Facts;
 use crate::names::Names;
-use crate::program::Definition;
 use crate::program::linkage::has_operating_system;
 
 /// The starts of the intrinsics that are a barrier, a hint, a computation or an access, but whose attributes fail to
@@ -38,10 +36,6 @@ const PROMPT_CALLS: &str = "getpid getppid gettid getuid geteuid getgid getegid 
 /// A program that defines the first, or uses the second, has streams that call its own functions.
 const STANDARD_STREAMS: [&str; 4] = ["stdin", "stdout", "stderr", "__iob"];
 const STREAM_MAKERS: [&str; 3] = ["fopencookie", "funopen", "fdevopen"];
-
-/// Parts of the names of architectures.
-const WITHOUT_ATOMIC_UPDATES: [&str; 5] = ["v4t", "v5", "v6m", "avr", "msp430"];
-const WITHOUT_WIDE_ATOMICS: [&str; 6] = ["v7m", "v7em", "v8m", "v8.1m", "riscv32", "xtensa"];
 
 /// The functions of the C library, to tell whether one of them is a source.
 static MEMBERS: LazyLock<(Names<SubjectId>, Vec<Family>)> = LazyLock::new(|| {
@@ -107,27 +101,10 @@ impl<'f, 'm> Outside<'f, 'm> {
     }
 
     /// Whether `inst` becomes a call of an atomic helper that the program must supply, and that is not in view.
-    pub fn lacks_atomic_helper(&self, function: Definition<'_>, inst: InstId) -> bool {
-        let (module, id) = (self.module, function.id());
-        let (ty, is_update) = match function.body()[inst].op {
-            Op::AtomicRmw { value, .. } | Op::CmpXchg { new: value, .. } => (module.type_of(id, value), true),
-            Op::Load { access, .. } if access.ordering >= Ordering::Unordered => (function.body()[inst].ty, false),
-            Op::Store { access, value, .. } if access.ordering >= Ordering::Unordered => {
-                (module.type_of(id, value), false)
-            }
-            _ => return false,
-        };
-        let arch = module.triple().unwrap_or_default().split('-').next().unwrap_or_default();
-        let is_any_of = |words: &[&str]| words.iter().any(|word| arch.contains(word));
-        let features = self.facts.program().written(id, AttrPosition::Function).string("target-features");
-        let has_feature = |name| features.is_some_and(|all| all.split(',').any(|it| it == name));
-        let lacks_updates = is_any_of(&WITHOUT_ATOMIC_UPDATES)
-            || arch == "riscv32" && features.is_some() && !has_feature("+a") && !has_feature("+forced-atomics");
-        let is_wide = matches!(module[ty], Type::Int(33..) | Type::Float(FloatKind::Double));
-        let is_supplied = |helper: GlobalId| module[helper].name.as_bytes().starts_with(b"__atomic_");
-        (is_update && lacks_updates || is_wide && (lacks_updates || is_any_of(&WITHOUT_WIDE_ATOMICS)))
-            && !self.has_operating_system
-            && !self.replacements.called_by(Family::Atomic).any(is_supplied)
+    pub fn lacks_atomic_helper(&self, function: GlobalId, inst: InstId) -> bool {
+        let is_supplied =
+            |name: String| self.module.global_named(&name).is_some_and(|it| self.replacements.contains(it));
+        !self.has_operating_system && atomic_helper(self.module, function, inst).is_some_and(|name| !is_supplied(name))
     }
 
     fn family_of(&self, function: GlobalId) -> Option<Family> {

@@ -15,6 +15,7 @@
 //! # Ok::<(), attributor_ir::ParseError>(())
 //! ```
 
+mod atomics;
 mod helpers;
 mod names;
 
@@ -22,6 +23,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
+pub use self::atomics::atomic_helper;
 use crate::{Global, GlobalId, Linkage, Module, Type};
 
 /// Library functions that have the same needs.
