@@ -134,7 +134,7 @@ impl<'a> Builder<'a> {
     }
 
     fn system(&mut self, vectors: &Vectors, tasks: &Tasks<'_>) -> System {
-        let Image { code, traces, dwarf, .. } = self.image;
+        let Image { code, flow, traces, dwarf, .. } = self.image;
         let notes = || traces.iter().flat_map(|(routine, trace)| trace.notes.iter().map(move |note| (routine, note)));
         let place = |routine, address: Option<u32>| (code.name_of(routine), address.and_then(|it| dwarf.location(it)));
 
@@ -165,7 +165,8 @@ impl<'a> Builder<'a> {
             Task { entry: function_of(entry), start, size, context_bytes: context_of(kernel) }
         };
         let found = tasks.found.iter().map(task).collect();
-        let moves = notes().filter(|(_, note)| matches!(note.event, Event::MovesVectors));
+        let taken: Vec<_> = self.references.iter().map(|&(_, routine)| routine).collect();
+        let movers = flow.movers(traces, &taken).into_iter();
         // The non-secure state may call a gateway at any time, from any of its own handlers.
         let gateways = notes().filter(|(_, note)| matches!(note.event, Event::Gateway));
         let gateways: IndexSet<_> = gateways.map(|(routine, _)| function_of(routine)).collect();
@@ -183,7 +184,7 @@ impl<'a> Builder<'a> {
             handlers,
             priority_levels: if code.elf.processor.is_v6m { 4 } else { usize::MAX },
             is_secure: !gateways.is_empty() || code.insts.iter().any(leaves_secure_state),
-            movers: moves.map(|(routine, note)| place(routine, Some(note.address))).collect(),
+            movers: movers.map(|(routine, address)| place(routine, Some(address))).collect(),
             tasks: found,
             creators,
             context_bytes: tasks.kernels.first().map_or(context_for(USUAL_CONTEXT, 0), |kernel| context_of(kernel)),

@@ -12,7 +12,7 @@ const PRELUDE: &str = "#define APART __attribute__((noipa))
     APART void call_deep(Action volatile *action) { volatile char bytes[500]; bytes[0] = 1; (*action)(); bytes[1] = 1; }";
 
 /// A name, the flags, the bytes that some stack needs at least, and the program.
-const CASES: [(&str, &str, u64, &str); 11] = [
+const CASES: [(&str, &str, u64, &str); 17] = [
     (
         "a table that is copied for remapping",
         "-mcpu=cortex-m0",
@@ -35,6 +35,51 @@ const CASES: [(&str, &str, u64, &str); 11] = [
         1000,
         "void *ram[48]; APART void set(void *volatile *block, void *table) { block[2] = table; }
         void reset(void) { ram[20] = large; set((void *)0xe000ed00, ram); for (;;); }  VECTORS()",
+    ),
+    (
+        "a control block that is used, and passed on twice",
+        "-mcpu=cortex-m3",
+        3000,
+        "void *ram[48]; APART void set(void *volatile *block) { block[2] = ram; }
+        void (*volatile hook)(void *volatile *) = set;  APART void pass(void *volatile *block) { hook(block); }
+        void reset(void) { void *volatile *block = (void *)0xe000ed00; ram[20] = block[1] ? large : 0; pass(block); for (;;); }
+        VECTORS([15] = large)",
+    ),
+    (
+        "a control block that is used and stored",
+        "-mcpu=cortex-m3",
+        1000,
+        "void *ram[48], *volatile *volatile kept; APART void set(void) { kept[2] = ram; }
+        void reset(void) { void *volatile *block = (void *)0xe000ed00; block[1] = 0; kept = block; ram[20] = large; set(); for (;;); }
+        VECTORS()",
+    ),
+    (
+        "a control block that is returned",
+        "-mcpu=cortex-m3",
+        1000,
+        "void *ram[48]; APART void *volatile *block(void) { return (void *)0xe000ed00; }
+        void reset(void) { ram[20] = large; block()[2] = ram; for (;;); }  VECTORS()",
+    ),
+    (
+        "a table that any function copies",
+        "-mcpu=cortex-m0 -fno-builtin -Wl,-Ttext=0x8000000",
+        1000,
+        "extern void *const vectors[]; void *ram[48] __attribute__((aligned(256)));
+        APART void copy(const char *from, char *to, int count) { while (count--) *to++ = *from++; }
+        void reset(void) { copy(vectors, ram, sizeof ram); ram[20] = large; for (;;); }  VECTORS([47] = 0)",
+    ),
+    (
+        "a table for remapping that is never copied",
+        "-mcpu=cortex-m0",
+        1000,
+        "void reset(void) { ((Action volatile *)0x20000000)[20] = large; for (;;); }  VECTORS()",
+    ),
+    (
+        "such a table with a name",
+        "-mcpu=cortex-m0 -Wl,--section-start=.ram=0x20000000",
+        1000,
+        "__attribute__((section(\".ram\"))) Action volatile ram[48];
+        void reset(void) { ram[20] = large; for (;;); }  VECTORS()",
     ),
     (
         "a local that a callee shares with a handler",
@@ -116,4 +161,15 @@ fn no_complete_bound_leaves_one_out() {
         let covers = |stack: &serde_json::Value| stack["complete"] == false || stack["bytes"].as_u64() >= Some(least);
         assert!(report["stacks"].as_array().unwrap().iter().any(covers), "{name}: {report}");
     });
+}
+
+#[test]
+fn a_control_block_that_is_left_in_a_register_is_no_gap() {
+    let program = "Action volatile hook = large; APART void start(void) { hook(); }
+        void reset(void) { ((volatile unsigned *)0xe000ed00)[34] |= 0xf << 20; start(); for (;;); }  VECTORS()";
+    let workshop = Workshop::new(CORTEX_M3);
+    let source = workshop.write("case.c", &format!("{PRELUDE}\n{program}"));
+    let mut compiler = command("arm-none-eabi-gcc -Os -w -nostdlib -e reset");
+    let report = report(&workshop, &[workshop.make(&mut compiler, &[source], "-mcpu=cortex-m4", "elf")], "", "");
+    assert_eq!(report["stacks"][0]["complete"], true, "{report}");
 }

@@ -242,7 +242,7 @@ impl Walk<'_> {
         if width != Width::Word {
             return state.overwrite(address, width.bytes());
         }
-        self.watch_store(address, &value);
+        self.watch_store(address, &value, is_push);
         self.found.saves_context |= value == Value::Entry(LR) && !matches!(address, Value::Stack(_));
         state.store(address, reg, is_push);
     }

@@ -16,6 +16,7 @@ use attributor_ir::{Id, IdVec};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use self::relocation::Loan;
 pub use self::state::State;
 pub use self::value::Value;
 use self::walk::Walk;
@@ -103,6 +104,8 @@ pub enum Event {
     SavesContext(u32),
     /// It gives the processor another table of vectors.
     MovesVectors,
+    /// It may let a callee do so.
+    Lends(Loan),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,19 +1,79 @@
 //! Notices that a routine may give the processor other handlers than those in the image's vector table.
 //!
-//! It may write VTOR, write into the table, or copy the table to RAM that a chip without VTOR then maps to address 0.
+//! It may write VTOR, write into the table, or fill a table in RAM that a chip without VTOR then maps to address 0.
 
 use std::ops::Range;
 
-use super::Callee;
+use attributor_ir::IdVec;
+use rustc_hash::FxHashSet;
+
 use super::state::State;
 use super::value::{Source, Value};
 use super::walk::Walk;
+use super::{Callee, Event, Flow, Trace};
+use crate::image::code::RoutineId;
+use crate::image::decode::Reg;
 
 /// The system control block, and its register that holds the address of the vector table.
 const CONTROL_BLOCK: Range<u32> = 0xe000_ed00..0xe000_ee00;
 const VTOR: u32 = 0xe000_ed08;
 /// No table is less aligned.
 const TABLE_ALIGNMENT: u32 = 128;
+/// Where chips have the RAM that they can map to address 0, and the bytes of ARMv6-M's longest table.
+const REMAPPABLE: [u32; 2] = [0x1000_0000, 0x2000_0000];
+const LONGEST_REMAPPED: u32 = 192;
+
+/// The address of the control block or of VTOR is in a register at a call. It may only be left over there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Loan {
+    callee: Callee,
+    reg: Reg,
+    address: u32,
+}
+
+impl Flow<'_> {
+    /// The instructions that may move the vectors, themselves or through callees. Pointers lead to the routines `taken`.
+    pub fn movers(&self, traces: &IdVec<RoutineId, Trace>, taken: &[RoutineId]) -> Vec<(RoutineId, u32)> {
+        let mut followed = FxHashSet::default();
+        let mut moves = |event: &Event| {
+            let mut pending = vec![event.clone()];
+            while let Some(event) = pending.pop() {
+                match event {
+                    Event::MovesVectors => return true,
+                    Event::Lends(loan) if followed.insert(loan) => pending.extend(self.events_of(loan, traces, taken)),
+                    _ => {}
+                }
+            }
+            false
+        };
+        let first = |(routine, trace): (_, &Trace)| {
+            trace.notes.iter().find(|note| moves(&note.event)).map(|note| (routine, note.address))
+        };
+        traces.iter().filter_map(first).collect()
+    }
+
+    /// What the callee does, given the address.
+    fn events_of(&self, loan: Loan, traces: &IdVec<RoutineId, Trace>, taken: &[RoutineId]) -> Vec<Event> {
+        match loan.callee {
+            Callee::Routine(routine) => {
+                let behaviour_of = |callee| traces[callee].behaviour;
+                let (mut walk, mut state) = (Walk::new(self, routine, &behaviour_of), State::on_entry());
+                walk.relocation.uses_control_block = true;
+                state.set(loan.reg, Value::Number(loan.address));
+                walk.finish_from(state).notes.into_iter().map(|note| note.event).collect()
+            }
+            Callee::Pointer => {
+                taken.iter().map(|&it| Event::Lends(Loan { callee: Callee::Routine(it), ..loan })).collect()
+            }
+            // These are gaps of their own.
+            Callee::Unknown | Callee::Outside(_) => Vec::new(),
+        }
+    }
+}
+
+fn as_control_block(value: &Value) -> Option<u32> {
+    value.number().filter(|&it| it == CONTROL_BLOCK.start || it == VTOR)
+}
 
 /// What any run of any block has shown. A loop's first turn, which alone has known addresses, counts too.
 #[derive(Default)]
@@ -27,7 +87,7 @@ pub struct Relocation {
 impl Relocation {
     /// The instruction to blame, if any.
     pub fn found_at(&self) -> Option<u32> {
-        // After an access, the address is only left over in its register.
+        // After an access, the address may only be left over in its register. `Flow::movers` asks the callees.
         self.moves_at.or(self.hands_on_control_block_at.filter(|_| !self.uses_control_block))
     }
 }
@@ -44,7 +104,7 @@ impl Walk<'_> {
         }
     }
 
-    pub(super) fn watch_store(&mut self, address: &Value, value: &Value) {
+    pub(super) fn watch_store(&mut self, address: &Value, value: &Value, is_push: bool) {
         let Some(vectors) = self.flow.vectors else { return };
         self.relocation.uses_control_block |= address.number().is_some_and(|it| CONTROL_BLOCK.contains(&it));
         let reads_vtor = self.relocation.reads_vtor;
@@ -54,28 +114,56 @@ impl Walk<'_> {
             Value::Number(place) if vectors.certain.contains(&place) => {
                 reads_vtor || value.routines(self.code).next().is_some()
             }
+            Value::Number(place) if self.may_be_remapped(place) && value.routines(self.code).next().is_some() => true,
             Value::Number(place) => value.number() == Some(vectors.initial_sp) && self.has_room_for_table(place),
             Value::Unknown(Source::Arithmetic) | Value::Indexed(_) | Value::Range { .. } => reads_vtor,
             _ => false,
         };
-        self.blame_if(moves);
+        self.blame_if(moves || !is_push && as_control_block(value).is_some());
         self.watch_handing_on(value);
     }
 
     pub(super) fn watch_call(&mut self, callee: Callee, state: &State) {
         let Some(vectors) = self.flow.vectors else { return };
         let is_copy = |routine| self.code.symbols_of(routine).any(|it| it.name.contains("memcpy"));
-        let copies_table = state.get(1).number() == Some(vectors.address)
-            && state.get(0).number().is_some_and(|place| self.has_room_for_table(place))
-            && matches!(callee, Callee::Routine(routine) if is_copy(routine));
+        let numbers = || (0..4).filter_map(|reg| state.get(reg).number());
+        let copies_table = if vectors.address == 0 {
+            // Any other function is more likely to be given a zero.
+            state.get(1).number() == Some(0)
+                && state.get(0).number().is_some_and(|place| self.has_room_for_table(place))
+                && matches!(callee, Callee::Routine(routine) if is_copy(routine))
+        } else {
+            let is_room = |place| place != vectors.address && self.is_in_ram(place) && self.has_room_for_table(place);
+            numbers().any(|it| it == vectors.address) && numbers().any(is_room)
+        };
         self.blame_if(copies_table);
-        (0..4).for_each(|reg| self.watch_handing_on(&state.get(reg)));
+        for reg in 0..4 {
+            if let Some(address) = as_control_block(&state.get(reg)) {
+                self.watch_handing_on(&state.get(reg));
+                self.note(Event::Lends(Loan { callee, reg, address }));
+            }
+        }
     }
 
-    fn watch_handing_on(&mut self, value: &Value) {
-        if value.number().is_some_and(|it| it == CONTROL_BLOCK.start || it == VTOR) {
+    pub(super) fn watch_handing_on(&mut self, value: &Value) {
+        if self.flow.vectors.is_some() && as_control_block(value).is_some() {
             self.relocation.hands_on_control_block_at = Some(self.own_address());
         }
+    }
+
+    fn is_in_ram(&self, place: u32) -> bool {
+        REMAPPABLE.contains(&place) || self.code.elf.section_at(place).is_some_and(|section| section.is_writable)
+    }
+
+    /// Whether `place` is among the first words of RAM, and these are not ordinary variables.
+    fn may_be_remapped(&self, place: u32) -> bool {
+        let elf = &self.code.elf;
+        let is_a_table = |start: u32| match elf.symbols_at(start).iter().map(|it| it.size).max() {
+            Some(size @ 1..) => place - start < size && (TABLE_ALIGNMENT / 2..=2 * TABLE_ALIGNMENT).contains(&size),
+            _ => !elf.objects().any(|object| object.addresses().contains(&place)),
+        };
+        let is_near = |start: &u32| (*start..start + LONGEST_REMAPPED).contains(&place);
+        elf.processor.is_v6m && REMAPPABLE.into_iter().find(is_near).is_some_and(is_a_table)
     }
 
     fn has_room_for_table(&self, place: u32) -> bool {

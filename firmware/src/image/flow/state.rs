@@ -93,18 +93,18 @@ impl State {
 
     pub fn load(&self, address: &Value, width: Width, code: &Code<'_>) -> Value {
         let Value::Stack(depth) = address else { return address.loaded(width, code) };
-        let slot = self.slots.iter().find(|slot| Some(slot.depth) == depth.exact() && width == Width::Word);
-        slot.map_or(Value::UNKNOWN, |slot| slot.value.clone())
+        self.slot_at(*depth, width).map_or(Value::UNKNOWN, |slot| slot.value.clone())
+    }
+
+    fn slot_at(&self, depth: Depth, width: Width) -> Option<&Slot> {
+        self.slots.iter().find(|slot| Some(slot.depth) == depth.exact() && width == Width::Word)
     }
 
     /// What an instruction loads. Once the stack is shared, a handler may have changed a word since it was stored.
     pub fn reload(&self, address: &Value, width: Width, code: &Code<'_>) -> Value {
-        let is_safe = |slot: &Slot| slot.is_saved_register || matches!(slot.value, Value::Stack(_));
-        let is_exposed = |depth: Depth| self.slots.iter().any(|it| Some(it.depth) == depth.exact() && !is_safe(it));
-        match *address {
-            Value::Stack(depth) if self.is_shared && is_exposed(depth) => Value::UNKNOWN,
-            _ => self.load(address, width, code),
-        }
+        let Value::Stack(depth) = address else { return address.loaded(width, code) };
+        let is_safe = |slot: &&Slot| !self.is_shared || slot.is_saved_register || matches!(slot.value, Value::Stack(_));
+        self.slot_at(*depth, width).filter(is_safe).map_or(Value::UNKNOWN, |slot| slot.value.clone())
     }
 
     /// Lets other code see `regs` and the arguments on the stack. It may keep an address that it finds there.

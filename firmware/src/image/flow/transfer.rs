@@ -347,6 +347,7 @@ impl Walk<'_> {
     fn leave(&mut self, state: &State, clobbered: Regs) {
         self.reach(state.sp);
         self.registers_of(self.routine, 2).for_each(|reg| self.note_handed_on(&state.get(reg), None));
+        self.watch_handing_on(&state.get(0));
         let mut changed = state.changed();
         match state.sp.precision {
             Precision::Exact if state.sp.bytes != 0 => return self.leave_irregularly(),

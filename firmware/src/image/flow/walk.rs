@@ -119,8 +119,12 @@ impl<'a> Walk<'a> {
         Self { keeps_arguments: true, ..self }
     }
 
-    pub fn finish(mut self) -> Trace {
-        self.enter(self.block.0, 0, State::on_entry());
+    pub fn finish(self) -> Trace {
+        self.finish_from(State::on_entry())
+    }
+
+    pub fn finish_from(mut self, on_entry: State) -> Trace {
+        self.enter(self.block.0, 0, on_entry);
         self.settle();
         if self.has_landing_pads {
             self.enter_landing_pads();
