@@ -122,6 +122,8 @@ impl Parser<'_> {
         if self.text.peek() == b'(' {
             let (start, rest) = (self.text.at(), self.text.rest());
             let arguments = &rest[..self.text.skip_tree()? - start];
+            // They are written out as they are, perhaps between the braces of a group.
+            ensure!(are_braces_paired(arguments), start, "the braces in these arguments are not paired");
             // With a size, it is not kept at all.
             if keyword != b"dead_on_return" {
                 set.set_arguments(&String::from_utf8_lossy(keyword), &String::from_utf8_lossy(arguments));
@@ -251,6 +253,16 @@ impl Parser<'_> {
         })?;
         Ok(effects.union(folded))
     }
+}
+
+fn are_braces_paired(text: &[u8]) -> bool {
+    let mut outside_strings = text.split(|&byte| byte == b'"').step_by(2).flatten();
+    let depth = outside_strings.try_fold(0usize, |depth, byte| match byte {
+        b'{' => Some(depth + 1),
+        b'}' => depth.checked_sub(1),
+        _ => Some(depth),
+    });
+    depth == Some(0)
 }
 
 /// What a function attribute from before `memory(...)` allows.
