@@ -118,6 +118,17 @@ fn inline_assembly_and_discarded_sections_do_not_disturb_it() {
 }
 
 #[test]
+fn what_the_optimiser_has_lost_does_not_mislead() {
+    let workshop = Workshop::new(CORTEX_M4F);
+    let object = workshop.compile(&input("lost.ll"), "");
+    let dump = |part| stdout(command("llvm-dwarfdump-22").arg(part).arg(&object));
+    let (lines, entries) = (dump("--debug-line"), dump("--debug-info"));
+    let starts_the_inlined_function = |row: &str| row.starts_with("0x") && row.split_whitespace().nth(1) == Some("20");
+    assert!(lines.lines().any(starts_the_inlined_function), "{lines}");
+    assert!(entries.contains("DW_TAG_subrange_type") && !entries.contains("DW_AT_count"), "{entries}");
+}
+
+#[test]
 fn a_fault_in_rust_shows_its_frames_and_variables() {
     check_all(&["0", "s"], |level| {
         let workshop = Workshop::new(CORTEX_M4F);

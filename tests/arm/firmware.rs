@@ -81,6 +81,16 @@ fn registers_can_be_read_and_written_by_name() {
 }
 
 #[test]
+fn assembly_may_clobber_registers_that_the_processor_lacks() {
+    let workshop = Workshop::new(CORTEX_M3);
+    for triple in ["thumbv6m-none-eabi", "thumbv7m-none-eabi"] {
+        let body = r#"define void @f() { call void asm sideeffect "", "~{d12}"()  ret void }"#;
+        let ir = workshop.write("a.ll", &format!("target triple = \"{triple}\"\n{body}"));
+        assert!(!read(workshop.compile_to_assembly(&ir, "")).contains("vpush"));
+    }
+}
+
+#[test]
 fn assembly_may_use_all_that_its_processor_or_function_has() {
     let workshop = Workshop::new(A32);
     let compiles = |source, clang_flags, flags| {

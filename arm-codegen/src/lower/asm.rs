@@ -48,7 +48,8 @@ impl<'a> Lowerer<'a> {
     ) -> Result<Parts> {
         self.code.function.needs.changes_fpu_state |= constraint::clobbers_fpu_state(constraints);
         let (constraints, clobbers) = constraint::parse(constraints);
-        let clobbers = clobbers - RegSet::of(&[Reg::SP, Reg::PC]);
+        let absent = if self.plan.target.fpu == Fpu::None { RegSet::VFP } else { RegSet::EMPTY };
+        let clobbers = clobbers - RegSet::of(&[Reg::SP, Reg::PC]) - absent;
         let mut operands = self.asm_operands(constraints, call, result)?;
         self.assign_operands(&mut operands, clobbers)?;
 
