@@ -145,7 +145,7 @@ impl Flattener<'_> {
         };
         self.free_flags(start, are_flags_live_out);
         // A `break` or a `return` needs an instruction to stop at.
-        let next = next.filter(|_| !(self.function.is_unoptimised && block.terminator() == Op::Jump));
+        let next = next.filter(|_| !(self.function.is_unoptimised && block.ends_in_jump()));
         self.code.extend(onward.filter(|&onward| Some(onward) != next).map(|onward| Inst::from(Op::Goto(onward))));
         self.code[exit..].iter_mut().for_each(|branch| branch.tag = block.insts[block.insts.len() - 1].tag);
     }

@@ -34,7 +34,7 @@ pub struct AttrList {
     pub function: AttrSetId,
     /// Those of the result.
     pub ret: AttrSetId,
-    pub(crate) params: Box<[AttrSetId]>,
+    pub(crate) params: smallvec::SmallVec<[AttrSetId; 4]>,
 }
 
 impl AttrList {

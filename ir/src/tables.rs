@@ -140,7 +140,7 @@ impl<'root> Tables<'root> {
         let mut noundef = AttrSet::default();
         noundef.insert(Attr::NoUndef);
         tables.attr_sets.insert(noundef);
-        tables.attr_lists.insert(AttrList { function: empty, ret: empty, params: Box::default() });
+        tables.attr_lists.insert(AttrList { function: empty, ret: empty, params: Default::default() });
         tables
     }
 

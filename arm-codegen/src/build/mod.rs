@@ -99,6 +99,7 @@ pub struct Builder<'a> {
 impl<'a> Builder<'a> {
     /// A builder at the start of `function`.
     pub fn new(function: Function, target: &'a Target) -> Self {
+        let size = function.blocks.len();
         Builder {
             function,
             target,
@@ -109,10 +110,10 @@ impl<'a> Builder<'a> {
             overwrites_arguments: false,
             tag: Tag::NONE,
             block: Label::ENTRY,
-            notes: IdVec::default(),
-            tests: Vec::new(),
+            notes: Vec::with_capacity(8 * size).into(),
+            tests: Vec::with_capacity(size),
             first_local_test: 0,
-            constants: FxHashMap::default(),
+            constants: FxHashMap::with_capacity_and_hasher(size.clamp(14, 112), Default::default()),
             divisions: Vec::new(),
             elements: Vec::new(),
             entry: entry::Entry::default(),

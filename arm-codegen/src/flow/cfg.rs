@@ -26,12 +26,12 @@ pub struct Cfg {
 impl Cfg {
     pub fn of(function: &Function) -> Cfg {
         let blocks = &function.blocks;
-        let mut is_seen = IdVec::filled(false, blocks.len());
+        let mut rank = IdVec::filled(UNREACHED, blocks.len());
         let mut order = Vec::with_capacity(blocks.len());
         // Edges are followed last to first, so that a first successor comes first in the order.
         let mut stack = Vec::with_capacity(blocks.len());
         stack.push((Label::ENTRY, blocks[Label::ENTRY].edges.len()));
-        is_seen[Label::ENTRY] = true;
+        rank[Label::ENTRY] = 0;
         while let Some((label, unvisited)) = stack.last_mut() {
             if *unvisited == 0 {
                 order.push(*label);
@@ -40,13 +40,12 @@ impl Cfg {
             }
             *unvisited -= 1;
             let target = blocks[*label].edges[*unvisited].target;
-            if !std::mem::replace(&mut is_seen[target], true) {
+            if std::mem::replace(&mut rank[target], 0) == UNREACHED {
                 stack.push((target, blocks[target].edges.len()));
             }
         }
         order.reverse();
 
-        let mut rank = IdVec::filled(UNREACHED, blocks.len());
         let mut edges = Vec::with_capacity(2 * order.len());
         for (position, &from) in (0..).zip(&order) {
             rank[from] = position;

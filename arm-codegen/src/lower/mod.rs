@@ -65,6 +65,7 @@ pub fn lower(plan: &Plan, id: GlobalId, header: &ir::Function, body: &Body) -> R
     let attrs = &module[header.attrs];
     let mut function = Function::new(id, plan.target.isa_of(id), goal_of(&module[attrs.function]));
     function.blocks = IdVec::filled(Default::default(), body.blocks().len());
+    function.sites = Vec::with_capacity(body.insts().len() / 8 + 2).into();
     function.values = Vec::with_capacity(body.insts().len()).into();
     let mut lowerer = Lowerer {
         plan,

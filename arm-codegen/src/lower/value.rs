@@ -48,7 +48,10 @@ impl<'a> Lowerer<'a> {
 
     /// A pointer, or the low word of an integer.
     pub(super) fn word(&mut self, value: Value) -> Result<Reg> {
-        Ok(self.value(value)?[0])
+        match value.kind() {
+            Operand::Inst(inst) => Ok(self.results[inst][0]),
+            _ => Ok(self.value(value)?[0]),
+        }
     }
 
     /// An integer, extended or truncated to a word.

@@ -120,6 +120,10 @@ impl Block {
         self.insts.last().map_or(Op::Unreachable, |last| last.op)
     }
 
+    pub fn ends_in_jump(&self) -> bool {
+        matches!(self.terminator(), Op::Jump)
+    }
+
     /// A block that only jumps along `edge`, after `insts`.
     pub fn leading_to(edge: Edge, mut insts: Vec<Inst>, frequency: f32) -> Block {
         insts.push(Op::Jump.into());

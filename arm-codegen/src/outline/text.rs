@@ -34,12 +34,17 @@ impl Numbers {
 
 impl Text {
     pub fn extend(&mut self, bodies: Vec<Vec<Line>>) {
-        self.lines.reserve(bodies.iter().map(Vec::len).sum());
-        for body in bodies {
-            self.tokens.extend(body.iter().map(|line| self.numbers.token(line)));
-            self.lines.extend(body);
-            self.ends.push(self.lines.len());
-        }
+        let count = bodies.iter().map(Vec::len).sum();
+        self.lines.reserve(count);
+        self.numbers.0.reserve(count / 4);
+        let number = || self.tokens.extend(bodies.iter().flatten().map(|line| self.numbers.token(line)));
+        let copy = || {
+            for body in &bodies {
+                self.lines.extend_from_slice(body);
+                self.ends.push(self.lines.len());
+            }
+        };
+        rayon::join(number, copy);
     }
 
     pub fn body_count(&self) -> usize {

@@ -8,14 +8,16 @@ use smallvec::SmallVec;
 
 use super::piece::{Hint, Piece, PieceId, Point};
 use super::ranges::Ranges;
-use super::timeline::Timeline;
+use super::timeline::{Timeline, union};
 use crate::mir::{Reg, RegSet};
 
 pub struct Occupancy {
     /// What pieces take.
-    taken: Timeline,
+    taken: Vec<RegSet>,
     /// What sites take: their operands and clobbers.
     reserved: Timeline,
+    /// Both together, which is what is asked most.
+    busy: Timeline,
     /// For each register unit that has been used, the piece in it at each point where it is taken.
     holders: [Vec<PieceId>; RegSet::UNIT_COUNT],
 }
@@ -26,8 +28,8 @@ impl Occupancy {
         for &(point, site) in &ranges.sites {
             reserved[point as usize] = site.clobbers | site.input_regs() | site.output_regs();
         }
-        let taken = Timeline::new(vec![RegSet::EMPTY; reserved.len()]);
-        Occupancy { taken, reserved: Timeline::new(reserved), holders: std::array::from_fn(|_| Vec::new()) }
+        let (taken, reserved) = (vec![RegSet::EMPTY; reserved.len()], Timeline::new(reserved));
+        Occupancy { taken, busy: reserved.clone(), reserved, holders: std::array::from_fn(|_| Vec::new()) }
     }
 
     /// Runs `query` as `piece` sees things: a register that a call keeps is open to the value passed in it.
@@ -37,22 +39,28 @@ impl Occupancy {
             if let Hint::Kept(reg) = each.hint {
                 let point = each.point as usize + 1;
                 lifted.push((point, self.reserved.at(point)));
-                self.reserved.remove(point..point + 1, reg.units());
+                self.reserve(point, self.reserved.at(point) - reg.units());
             }
         }
         let answer = query(self);
-        lifted.into_iter().rev().for_each(|(point, regs)| self.reserved.insert(point..point + 1, regs));
+        lifted.into_iter().rev().for_each(|(point, regs)| self.reserve(point, regs));
         answer
     }
 
+    fn reserve(&mut self, point: usize, regs: RegSet) {
+        self.reserved.replace(point..point + 1, |_| regs);
+        self.busy.replace(point..point + 1, |_| regs | self.taken[point]);
+    }
+
     /// The registers that pieces or sites take anywhere in `range`.
+    #[inline]
     pub fn busy(&self, range: Range<Point>) -> RegSet {
-        self.taken(range.clone()) | self.reserved(range)
+        self.busy.over(range)
     }
 
     /// The registers that pieces take anywhere in `range`.
     pub fn taken(&self, range: Range<Point>) -> RegSet {
-        self.taken.over(range)
+        union(&self.taken[range.start as usize..range.end as usize])
     }
 
     /// The registers that sites take anywhere in `range`.
@@ -62,7 +70,8 @@ impl Occupancy {
 
     pub fn occupy(&mut self, id: PieceId, piece: &Piece, reg: Reg) {
         for segment in &piece.segments {
-            self.taken.insert(segment.points(), reg.units());
+            self.taken[segment.points()].iter_mut().for_each(|set| *set |= reg.units());
+            self.busy.insert(segment.points(), reg.units());
             for unit in reg.units().unit_indices() {
                 self.holders[unit].resize(self.taken.len(), id);
                 self.holders[unit][segment.points()].fill(id);
@@ -72,7 +81,8 @@ impl Occupancy {
 
     pub fn vacate(&mut self, piece: &Piece, reg: Reg) {
         for segment in &piece.segments {
-            self.taken.remove(segment.points(), reg.units());
+            self.taken[segment.points()].iter_mut().for_each(|set| *set -= reg.units());
+            self.busy.replace(segment.points(), |point| self.taken[point] | self.reserved.at(point));
         }
     }
 
@@ -80,7 +90,7 @@ impl Occupancy {
     pub fn holders(&self, piece: &Piece, reg: Reg) -> impl Iterator<Item = PieceId> {
         let points = piece.segments.iter().flat_map(|segment| segment.points());
         points.flat_map(move |point| {
-            (self.taken.at(point) & reg.units()).unit_indices().map(move |unit| self.holders[unit][point])
+            (self.taken[point] & reg.units()).unit_indices().map(move |unit| self.holders[unit][point])
         })
     }
 }

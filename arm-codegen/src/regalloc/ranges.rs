@@ -51,10 +51,11 @@ impl<'a> Ranges<'a> {
             cost: 0.0,
             definitions: IdVec::filled(None, function.values.len()),
             uses: Vec::with_capacity(3 * function.values.len()),
-            affinities: Vec::new(),
-            sites: Vec::new(),
+            affinities: Vec::with_capacity(function.blocks.len()),
+            sites: Vec::with_capacity(function.sites.len()),
         };
-        let mut starts = vec![0];
+        let mut starts = Vec::with_capacity(cfg.order.len() + 1);
+        starts.push(0);
         for &label in &cfg.order {
             starts.push(scan.block(label, starts[starts.len() - 1]));
         }
@@ -80,7 +81,9 @@ impl<'a> Ranges<'a> {
 
     /// The whole range of each value; empty for one that no block defines.
     pub fn pieces(&self) -> IdVec<VReg, Piece> {
-        let mut walk = Walk { ends: vec![0; self.cfg.order.len()], ranks: Vec::new(), pending: Vec::new() };
+        let count = self.cfg.order.len();
+        let mut walk =
+            Walk { ends: vec![0; count], ranks: Vec::with_capacity(count), pending: Vec::with_capacity(count) };
         let mut piece_of = |definition: &Option<Definition>| match definition {
             Some(definition) => self.piece(definition, &mut walk),
             None => Piece::empty(Stage::Whole),
@@ -92,6 +95,25 @@ impl<'a> Ranges<'a> {
         let Definition { value, block: home, .. } = *definition;
         let birth = definition.point + u32::from(definition.fixed.is_some());
         let uses = &self.uses[value.id()];
+        let mut piece = Piece::empty(Stage::Whole);
+        if uses.iter().all(|&(_, block)| block == home) {
+            let end = uses.iter().fold(birth, |end, (each, _)| end.max(each.end()));
+            piece.segments.extend((birth < end).then_some(Segment { start: birth, end, value }));
+        } else {
+            self.find_segments(definition, birth, walk, &mut piece);
+        }
+        piece.uses.reserve_exact(uses.len());
+        piece.uses.extend(uses.iter().map(|&(each, _)| each).filter(|each| each.point >= birth));
+        // A site's record of its output comes first, and moves to where the range starts.
+        if let (Some(reg), Some(first)) = (definition.fixed, piece.segments.first()) {
+            piece.uses.insert(0, Use { point: first.start, hint: Hint::Fixed(reg), ..uses[0].0 });
+        }
+        piece
+    }
+
+    /// Walks back from the uses to the definition.
+    fn find_segments(&self, definition: &Definition, birth: Point, walk: &mut Walk, piece: &mut Piece) {
+        let Definition { value, block: home, .. } = *definition;
         let mut home_end = birth;
         let mut reach = |walk: &mut Walk, block: Label, end: Point| {
             if block == home {
@@ -105,7 +127,7 @@ impl<'a> Ranges<'a> {
                 walk.pending.extend(self.cfg.predecessors(block));
             }
         };
-        uses.iter().for_each(|&(each, block)| reach(walk, block, each.end()));
+        self.uses[value.id()].iter().for_each(|&(each, block)| reach(walk, block, each.end()));
         while let Some(block) = walk.pending.pop() {
             reach(walk, block, self.points_of(block).end);
         }
@@ -114,7 +136,6 @@ impl<'a> Ranges<'a> {
         walk.ranks.push(home_rank);
         walk.sort_ranks();
 
-        let mut piece = Piece::empty(Stage::Whole);
         for rank in walk.ranks.drain(..) {
             let start = if rank == home_rank { birth } else { self.starts[rank as usize] };
             let end = std::mem::take(&mut walk.ends[rank as usize]);
@@ -124,12 +145,6 @@ impl<'a> Ranges<'a> {
                 _ => piece.segments.push(Segment { start, end, value }),
             }
         }
-        piece.uses.extend(uses.iter().map(|&(each, _)| each).filter(|each| each.point >= birth));
-        // A site's record of its output comes first, and moves to where the range starts.
-        if let (Some(reg), Some(first)) = (definition.fixed, piece.segments.first()) {
-            piece.uses.insert(0, Use { point: first.start, hint: Hint::Fixed(reg), ..uses[0].0 });
-        }
-        piece
     }
 }
 

@@ -3,6 +3,8 @@
 //! A value that is spilled somewhere is stored either once, where it is defined, or wherever it leaves a register,
 //! whichever costs less.
 
+use std::ops::Range;
+
 use attributor_ir::IdVec;
 
 use super::assign::Assignment;
@@ -68,7 +70,15 @@ impl<'a> Homes<'a> {
     }
 
     /// Where `value` is at `point`, at which it is live.
+    #[inline]
     pub fn at(&self, value: Reg, point: Point) -> Location {
+        match self.stays[value.id()] {
+            [(segment, reg)] if (segment.start..segment.end).contains(&point) => Location::Reg(reg),
+            _ => self.search(value, point),
+        }
+    }
+
+    fn search(&self, value: Reg, point: Point) -> Location {
         let stays = &self.stays[value.id()];
         match stays.get(stays.partition_point(|(segment, _)| segment.end <= point)) {
             Some(&(segment, reg)) if segment.start <= point => Location::Reg(reg),
@@ -89,7 +99,7 @@ impl<'a> Homes<'a> {
 
     /// All moves but those that set up a site's inputs, sorted by spot.
     pub fn moves(&self) -> Vec<(Spot, Move)> {
-        let mut moves = Vec::new();
+        let mut moves = Vec::with_capacity(2 * self.ranges.sites.len());
         let mut is_divided = IdVec::<VReg, bool>::filled(false, self.web_of.len());
         self.divided.iter().for_each(|range| is_divided[range[0].value.id()] = true);
         for definition in self.ranges.definitions.values().iter().flatten() {
@@ -143,14 +153,18 @@ impl<'a> Homes<'a> {
         if definition.fixed.is_some() && range[0].start != self.ranges.points_of(definition.block).end {
             self.leave_site(&definition, &range[..1], moves);
         }
+        // Most edges lie within one run, and so need no move.
+        let mut run = 0..0;
         for segment in range {
             for (label, block) in self.ranges.blocks_in(segment.start..segment.end) {
                 let (start, end) = (segment.start.max(block.start), segment.end.min(block.end));
                 if start == block.start && label != definition.block {
-                    let to = self.at(value, start);
-                    for &edge in &self.ranges.cfg.incoming[label] {
-                        let from = self.at_exit(value, edge.from);
-                        // Nearly all do nothing, and there is one for each value on each edge.
+                    if !run.contains(&start) {
+                        run = self.run_around(value, start);
+                    }
+                    let is_outside = |edge: &&EdgeRef| !run.contains(&(self.ranges.points_of(edge.from).end - 1));
+                    for &edge in self.ranges.cfg.incoming[label].iter().filter(is_outside) {
+                        let (from, to) = (self.at_exit(value, edge.from), self.at(value, start));
                         moves.extend((from != to).then_some((Spot::Edge(edge), Move { from, to, value })));
                     }
                 }
@@ -163,6 +177,20 @@ impl<'a> Homes<'a> {
                         moves.push((Spot::Gap(gap), Move { from, to: self.at(value, point), value }));
                     }
                 }
+            }
+        }
+    }
+
+    /// The points around `point`, which is after the definition of `value`, over which that stays where it is.
+    fn run_around(&self, value: Reg, point: Point) -> Range<Point> {
+        let stays = &self.stays[value.id()];
+        let (earlier, later) = stays.split_at(stays.partition_point(|(segment, _)| segment.end <= point));
+        match later.first() {
+            Some((segment, _)) if segment.start <= point => segment.start..segment.end,
+            next => {
+                let born = self.ranges.definitions[value.id()].map_or(0, |definition| definition.point + 1);
+                let start = earlier.last().map_or(0, |(segment, _)| segment.end).max(born);
+                start..next.map_or(Point::MAX, |(segment, _)| segment.start)
             }
         }
     }

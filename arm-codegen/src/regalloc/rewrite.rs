@@ -142,7 +142,7 @@ fn insert_on_edge(ssa: &Function, cfg: &Cfg, blocks: &mut IdVec<Label, Block>, e
     let source = &mut blocks[edge.from];
     let Edge { target, weight, .. } = source.edges[edge.index as usize];
     let last = source.insts.len() - 1;
-    if source.insts[last].op == Op::Jump {
+    if source.ends_in_jump() {
         source.insts.splice(last..last, code);
     } else if cfg.sole_predecessor(target).is_some() && ssa.blocks[target].params.is_empty() {
         blocks[target].insts.splice(..0, code);

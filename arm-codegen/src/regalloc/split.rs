@@ -136,7 +136,7 @@ impl<'a> Splitter<'a> {
         if self.junctions.is_empty() {
             self.find_junctions();
         }
-        let mut touched = Vec::new();
+        let mut touched = Vec::with_capacity(64);
         self.spans.clear();
         let mut later_uses = &piece.uses[..];
         for (label, block, points) in stretches(self.ranges, piece) {
@@ -271,6 +271,8 @@ impl Span {
 /// The junctions of one piece, voting on whether to be in a register.
 struct Network {
     junctions: IdVec<Node, Junction>,
+    /// The nodes at which some register gains anything.
+    attractive: Vec<Node>,
     /// The borders of each node that some register cannot get past, with what that costs it.
     obstacles: Groups<Node, (RegSet, f32)>,
     /// The spans without uses that lead from each node to another.
@@ -321,12 +323,13 @@ impl Network {
         }
         let zeros = IdVec::filled(0.0, node_count);
         Network {
+            attractive: junctions.ids().filter(|&node| junctions[node].gain > 0.0).collect(),
             junctions,
             obstacles: Groups::new(node_count, &obstacles),
             links: Groups::new(node_count, &links),
             biases: zeros.clone(),
             votes: zeros,
-            pending: Vec::new(),
+            pending: Vec::with_capacity(4 * node_count),
         }
     }
 
@@ -345,8 +348,7 @@ impl Network {
     /// Decides each node for `reg`, and returns what the region gains over leaving everything spilled, if that is more
     /// than `to_beat`.
     fn settle(&mut self, reg: Reg, to_beat: f32) -> Option<f32> {
-        let attractive = self.junctions.iter().filter(|(_, junction)| junction.gain > 0.0);
-        if attractive.map(|(node, _)| self.bias(node, reg).max(0.0)).sum::<f32>() <= to_beat {
+        if self.attractive.iter().map(|&node| self.bias(node, reg).max(0.0)).sum::<f32>() <= to_beat {
             return None;
         }
         for node in self.junctions.ids() {

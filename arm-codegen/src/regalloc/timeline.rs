@@ -6,8 +6,9 @@ use super::piece::Point;
 use crate::mir::RegSet;
 
 /// How many sets each set of the coarser timeline unites.
-const STRIDE: usize = 32;
+const STRIDE: usize = 16;
 
+#[derive(Clone)]
 pub struct Timeline {
     sets: Vec<RegSet>,
     /// A short timeline has none.
@@ -17,15 +18,11 @@ pub struct Timeline {
 impl Timeline {
     pub fn new(sets: Vec<RegSet>) -> Timeline {
         let coarser = || Box::new(Timeline::new(sets.chunks(STRIDE).map(union).collect()));
-        Timeline { coarser: (sets.len() > 16 * STRIDE).then(coarser), sets }
+        Timeline { coarser: (sets.len() > 8 * STRIDE).then(coarser), sets }
     }
 
     pub fn at(&self, point: usize) -> RegSet {
         self.sets[point]
-    }
-
-    pub fn len(&self) -> usize {
-        self.sets.len()
     }
 
     /// The registers that are in the set anywhere in `range`.
@@ -52,11 +49,14 @@ impl Timeline {
 
     pub fn insert(&mut self, points: Range<usize>, regs: RegSet) {
         self.sets[points.clone()].iter_mut().for_each(|set| *set |= regs);
-        self.refresh(points);
+        if let Some(coarser) = self.coarser.as_mut().filter(|_| !points.is_empty()) {
+            coarser.insert(points.start / STRIDE..points.end.div_ceil(STRIDE), regs);
+        }
     }
 
-    pub fn remove(&mut self, points: Range<usize>, regs: RegSet) {
-        self.sets[points.clone()].iter_mut().for_each(|set| *set -= regs);
+    /// Gives each of `points` the set that `set_at` returns for it.
+    pub fn replace(&mut self, points: Range<usize>, set_at: impl Fn(usize) -> RegSet) {
+        self.sets[points.clone()].iter_mut().zip(points.clone()).for_each(|(set, point)| *set = set_at(point));
         self.refresh(points);
     }
 
@@ -90,7 +90,8 @@ mod tests {
             };
             let (inserted, removed, asked) = (range(40), range(LEN), range(LEN));
             timeline.insert(inserted, regs[random.usize(..regs.len())].units());
-            timeline.remove(removed, regs[random.usize(..regs.len())].units());
+            let (before, gone) = (timeline.sets.clone(), regs[random.usize(..regs.len())].units());
+            timeline.replace(removed, |point| before[point] - gone);
             assert!(timeline.over(asked.start as Point..asked.end as Point) == union(&timeline.sets[asked]));
         }
     }

@@ -30,7 +30,7 @@ pub fn straighten(function: &mut Function, cfg: &Cfg) {
         for index in 0..function.blocks[label].edges.len() {
             let edge = &function.blocks[label].edges[index];
             let skipped = &function.blocks[edge.target];
-            if skipped.insts.len() == 1 && skipped.terminator() == Op::Jump && skipped.params.is_empty() {
+            if skipped.insts.len() == 1 && skipped.ends_in_jump() && skipped.params.is_empty() {
                 function.blocks[label].edges[index] = Edge { weight: edge.weight, ..skipped.edges[0].clone() };
             }
         }

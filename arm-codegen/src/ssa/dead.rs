@@ -1,7 +1,6 @@
 //! Removes the instructions and block parameters that nothing with an effect depends on.
 
 use attributor_ir::IdVec;
-use smallvec::SmallVec;
 
 use crate::flow::Cfg;
 use crate::mir::{Function, Inst, Label, Reg, Role, VReg};
@@ -23,18 +22,16 @@ struct Marker<'a> {
 pub fn remove(function: &mut Function, cfg: &Cfg) {
     let is_live = mark(function, cfg);
     for &label in &cfg.order {
-        for index in 0..function.blocks[label].edges.len() {
-            let target = function.blocks[label].edges[index].target;
-            let is_kept: SmallVec<[bool; 16]> =
-                function.blocks[target].params.iter().map(|param| is_live[param.id()]).collect();
-            let mut is_kept = is_kept.into_iter();
-            function.blocks[label].edges[index].args.retain(|_| is_kept.next() == Some(true));
+        let mut params = std::mem::take(&mut function.blocks[label].params);
+        if params.iter().any(|param| !is_live[param.id()]) {
+            for edge in &cfg.incoming[label] {
+                let mut is_kept = params.iter().map(|param| is_live[param.id()]);
+                function.blocks[edge.from].edges[edge.index as usize].args.retain(|_| is_kept.next() == Some(true));
+            }
+            params.retain(|param| is_live[param.id()]);
         }
-    }
-    for &label in &cfg.order {
-        let block = &mut function.blocks[label];
-        block.params.retain(|param| is_live[param.id()]);
-        sweep(&mut block.insts, |reg| is_live[reg.id()]);
+        function.blocks[label].params = params;
+        sweep(&mut function.blocks[label].insts, |reg| is_live[reg.id()]);
     }
 }
 
@@ -44,7 +41,9 @@ pub fn sweep(insts: &mut Vec<Inst>, is_live: impl Fn(Reg) -> bool) {
     for index in (0..insts.len()).rev() {
         let inst = insts[index];
         let mut is_needed = !inst.op.is_removable() || (are_flags_live && inst.writes_flags());
-        inst.op.for_each_reg(|reg, role| is_needed = is_needed || (role == Role::Def && is_live(reg)));
+        if !is_needed {
+            inst.op.for_each_reg(|reg, role| is_needed |= role == Role::Def && is_live(reg));
+        }
         if is_needed {
             are_flags_live = inst.reads_flags() || (are_flags_live && !inst.writes_flags());
             first_kept -= 1;
@@ -60,7 +59,7 @@ fn mark(function: &Function, cfg: &Cfg) -> IdVec<VReg, bool> {
         function,
         sources: IdVec::filled(Source::Other, count),
         is_live: IdVec::filled(false, count),
-        pending: Vec::new(),
+        pending: Vec::with_capacity(count),
     };
     for &label in &cfg.order {
         let block = &function.blocks[label];

@@ -28,7 +28,7 @@ struct Sinker {
 pub fn sink(function: &mut Function, cfg: &Cfg) {
     let mut users = find_users(function, cfg);
     sink_sums(function, cfg, &mut users);
-    let mut sinker = Sinker { waiting: IdVec::filled(None, function.values.len()), code: Vec::new() };
+    let mut sinker = Sinker { waiting: IdVec::filled(None, function.values.len()), code: Vec::with_capacity(32) };
     let mut due_here = Vec::new();
     for &label in &cfg.order {
         let block = &function.blocks[label];
@@ -134,7 +134,11 @@ fn find_users(function: &Function, cfg: &Cfg) -> IdVec<VReg, Users> {
 
 impl Sinker {
     /// Emits the instruction that makes `value` if it is waiting, after any that it waits for.
+    #[inline]
     fn put_back(&mut self, mut value: Reg) {
+        if self.waiting[value.id()].is_none() {
+            return;
+        }
         let start = self.code.len();
         while let Some(inst) = self.waiting[value.id()].take() {
             self.code.push(inst);

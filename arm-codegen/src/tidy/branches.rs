@@ -23,7 +23,7 @@ pub fn simplify(function: &mut Function, cfg: Option<Cfg>) -> Cfg {
     let cfg = cfg.filter(|_| !has_rerouted).unwrap_or_else(|| Cfg::of(function));
     let mut has_joined = false;
     for &label in &cfg.order {
-        while function.blocks[label].terminator() == Op::Jump
+        while function.blocks[label].ends_in_jump()
             && let target = function.blocks[label].edges[0].target
             && cfg.incoming[target].len() == 1
         {
@@ -41,7 +41,7 @@ pub fn simplify(function: &mut Function, cfg: Option<Cfg>) -> Cfg {
 fn destination(function: &Function, start: Label) -> Label {
     let onward = |&label: &Label| {
         let block = &function.blocks[label];
-        (block.insts.len() == 1 && block.terminator() == Op::Jump).then(|| block.edges[0].target)
+        (block.insts.len() == 1 && block.ends_in_jump()).then(|| block.edges[0].target)
     };
     std::iter::successors(Some(start), onward).take(LONGEST_DETOUR).last().unwrap_or(start)
 }

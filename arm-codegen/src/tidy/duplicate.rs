@@ -11,7 +11,7 @@ pub fn duplicate(function: &mut Function, order: &[Label]) -> bool {
     let (mut has_changed, mut edge_count) = (false, 0);
     for (position, &label) in order.iter().enumerate() {
         let block = &function.blocks[label];
-        let Some(target) = (block.terminator() == Op::Jump).then(|| block.edges[0].target) else { continue };
+        let Some(target) = (block.ends_in_jump()).then(|| block.edges[0].target) else { continue };
         let copied = &function.blocks[target];
         if target == label || order.get(position + 1) == Some(&target) || !is_worth_copying(function, block, copied) {
             continue;

@@ -12,6 +12,8 @@ pub fn simplify(function: &mut Function, cfg: &Cfg, liveness: &Liveness) {
     let insts = cfg.order.iter().flat_map(|&label| &function.blocks[label].insts).skip(1);
     let scratch = insts.take(256).fold(RegSet::EMPTY, |all, inst| all | function.effects(inst).writes);
     for &label in &cfg.order {
+        let is_comparison = |inst: &Inst| matches!(inst.op, Op::Compare { .. });
+        let Some(first) = function.blocks[label].insts.iter().position(is_comparison) else { continue };
         let mut live = liveness.live_out(function, label);
         let mut insts = std::mem::take(&mut function.blocks[label].insts);
         if function.isa.is_thumb() {
@@ -19,7 +21,7 @@ pub fn simplify(function: &mut Function, cfg: &Cfg, liveness: &Liveness) {
         }
         // The conditions that are asked of the flags from here on, a bit for each.
         let mut asked = if live.intersects(RegSet::FLAGS) { u16::MAX } else { 0 };
-        for index in (0..insts.len()).rev() {
+        for index in (first..insts.len()).rev() {
             let inst = insts[index];
             if inst.cond == Cond::Always && matches!(inst.op, Op::Compare { .. }) {
                 if reuse_earlier(function, &mut insts[..index], inst.op, asked) {

@@ -114,16 +114,20 @@ impl Tracker {
     }
 
     fn enter(&mut self, arrival: Option<Box<Arrival>>) {
-        self.state = arrival.as_ref().map_or_else(State::blank, |arrival| arrival.state);
+        match &arrival {
+            Some(arrival) => self.state = arrival.state,
+            None => self.state = State::blank(),
+        }
         self.forget(arrival.map_or(RegSet::ALL, |arrival| arrival.disputed));
     }
 
     fn leave(&mut self, function: &Function, from: Label, edge: u32, arrival: &mut Option<Box<Arrival>>) {
+        let Some(Arrival { state, disputed }) = arrival.as_deref_mut() else {
+            let first = arrival.insert(Box::new(Arrival { state: self.state, disputed: RegSet::EMPTY }));
+            return self.learn_from_branch(function, from, edge, &mut first.state);
+        };
         let mut own = self.state;
         self.learn_from_branch(function, from, edge, &mut own);
-        let Some(Arrival { state, disputed }) = arrival.as_deref_mut() else {
-            return *arrival = Some(Box::new(Arrival { state: own, disputed: RegSet::EMPTY }));
-        };
         *disputed |= RegSet::of_units(|unit| state.units[unit] != own.units[unit]);
         state.slots.iter_mut().for_each(|slot| *slot = slot.filter(|_| own.slots.contains(slot)));
         state.compared = state.compared.filter(|_| state.compared == own.compared);
@@ -131,13 +135,13 @@ impl Tracker {
 
     /// Along the edge on which a register equals an immediate, it holds that.
     fn learn_from_branch(&mut self, function: &Function, from: Label, edge: u32, state: &mut State) {
-        if let [.., test, last] = function.blocks[from].insts[..]
+        if let [.., test, last] = &function.blocks[from].insts[..]
             && let (Op::Compare { op: CompareOp::Cmp, lhs, rhs: Operand::Imm(value) }, Cond::Always) =
                 (test.op, test.cond)
-            && last.op == Op::Branch(if edge == 0 { Cond::Eq } else { Cond::Ne })
+            && matches!((last.op, edge), (Op::Branch(Cond::Eq), 0) | (Op::Branch(Cond::Ne), 1..))
         {
             let (old, new) = (state.value(lhs), self.integer(value));
-            state.units.iter_mut().filter(|unit| **unit == old).for_each(|unit| *unit = new);
+            state.units.iter_mut().for_each(|unit| *unit = if *unit == old { new } else { *unit });
             state.slots.iter_mut().flatten().filter(|slot| slot.1 == old).for_each(|slot| slot.1 = new);
             state.compared = Some([new; 2]);
         }
@@ -146,8 +150,7 @@ impl Tracker {
     /// Runs `inst`, which may be improved, and returns whether it is needed.
     fn step(&mut self, function: &Function, inst: &mut Inst) -> bool {
         let original = *inst;
-        self.use_originals(inst);
-        if *inst != original && !is_available(*inst, function.isa) {
+        if self.use_originals(inst) && !is_available(*inst, function.isa) {
             *inst = original;
         }
         // In Thumb-1, comparing again is no dearer than a constant that keeps the flags.
@@ -177,7 +180,7 @@ impl Tracker {
                 let value = self.constant(inst.op, dst.class());
                 let is_as_short =
                     matches!(inst.op, Op::Const { value: ..256, .. } | Op::SlotAddress { .. }) && dst.is_low();
-                if let Some(src) = self.state.holder(dst.class(), value).filter(|_| !is_as_short) {
+                if !is_as_short && let Some(src) = self.state.holder(dst.class(), value) {
                     inst.op = Op::copy(dst, src);
                 }
                 (dst, value)
@@ -233,7 +236,9 @@ impl Tracker {
         slots[0] = value.map(|value| (slot, value));
     }
 
-    fn use_originals(&self, inst: &mut Inst) {
+    /// Returns whether an operand has changed.
+    fn use_originals(&self, inst: &mut Inst) -> bool {
+        let mut has_changed = false;
         inst.op.for_each_reg_mut(|reg, role| {
             if role == Role::Use
                 && reg.class() == Class::Core
@@ -241,8 +246,9 @@ impl Tracker {
                 && self.state.value(original) == self.state.value(*reg)
                 && (original.is_low() || !reg.is_low())
             {
-                *reg = original;
+                has_changed |= std::mem::replace(reg, original) != original;
             }
         });
+        has_changed
     }
 }

@@ -88,6 +88,7 @@ impl DominatorSearch {
         self.predecessors.reset(graph.node_count());
         self.waiting.reset(graph.node_count());
         self.vertices.clear();
+        self.vertices.reserve(graph.node_count());
         self.vertices.push(Vertex::new(0, 0));
         self.search.run(graph, |from, to, is_new| match is_new {
             true => self.vertices.push(Vertex::new(to, from)),

@@ -102,7 +102,9 @@ impl SortedEdges {
         let mut edges = Self::default();
         edges.latches.reset(graph.node_count());
         edges.others.reset(graph.node_count());
-        let mut path: Vec<Rank> = vec![0];
+        edges.others.links.reserve(4 * graph.node_count());
+        let mut path: Vec<Rank> = Vec::with_capacity(graph.node_count());
+        path.push(0);
         search.run(graph, |from, to, is_new| {
             while path.pop_if(|last| *last > from).is_some() {}
             let ancestor = path[path.partition_point(|&above| above <= to) - 1];
