@@ -29,7 +29,7 @@ pub(super) fn for_each_comparison(
     if !is_compared {
         return;
     }
-    for block in function.body.dominators().chain(function.body.block_of(at)).take(MAX_DOMINATORS) {
+    for block in function.body.dominators().chain(function.block_of(at)).take(MAX_DOMINATORS) {
         if let &[before] = function.flow().predecessors(block) {
             for_each_comparison_on_edge(function, value, (before, block), &mut visit);
         }

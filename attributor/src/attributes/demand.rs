@@ -265,7 +265,7 @@ impl Live<'_, '_> {
     ) -> V::State {
         const MAX_USES: usize = 64;
         let function = self.function;
-        let (block, dominators) = (function.body.block_of(at), function.body.dominators());
+        let (block, dominators) = (function.block_of(at), function.body.dominators());
         let mut is_demanded = false;
         for demander in self.demanders(value, |other| dominators.dominates(other, block)).into_iter().take(MAX_USES) {
             let User { inst, block: other } = demander.user;

@@ -121,7 +121,7 @@ impl Property for Dereferenceable {
         };
         // The use that proves an object to exist may be the call that frees it. A result exists when its call ends.
         let start = from.map_or(InstId::new(0), |from| if value == from.into() { next(from) } else { from });
-        let first = || from.map_or(BlockId::ENTRY, |from| function.body.block_of(from));
+        let first = || from.map_or(BlockId::ENTRY, |from| function.block_of(from));
         stays_until_return
             || match (from, function.body[to].op) {
                 (Some(from), Op::Phi(_)) => frees_nothing(live, start..next(from)),
@@ -258,7 +258,7 @@ fn next(inst: InstId) -> InstId {
 
 /// Whether nothing can be freed on any path from `start`, which is in `first`, to just before `to`.
 fn frees_nothing_on_the_way(live: &Live<'_, '_>, first: BlockId, start: InstId, to: InstId) -> bool {
-    let (function, last) = (live.function, live.function.body.block_of(to));
+    let (function, last) = (live.function, live.function.block_of(to));
     if first == last && start <= to {
         return frees_nothing(live, start..to);
     }

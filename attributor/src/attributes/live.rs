@@ -185,15 +185,13 @@ impl<'a, 'm> Live<'a, 'm> {
     /// The calls among `insts`, whether live or not.
     #[inline]
     pub(super) fn calls_in(&self, insts: Range<InstId>) -> impl Iterator<Item = Call<'a, 'm>> {
-        let sites = self.function.calls();
-        let sites = &sites[sites.partition_point(|site| site.inst() < insts.start)..];
-        let sites = sites.iter().take_while(move |site| site.inst() < insts.end);
+        let sites = self.function.calls_from(insts.start).iter().take_while(move |site| site.inst() < insts.end);
         sites.map(|site| Call { cx: self.cx, caller: self.function, site })
     }
 
     /// Whether `accept` accepts every live call that may run after `inst`. A long search answers no.
     pub(super) fn all_calls_after(&self, inst: InstId, accept: impl Fn(Call<'a, 'm>) -> bool) -> bool {
-        let (function, block) = (self.function, self.function.body.block_of(inst));
+        let (function, block) = (self.function, self.function.block_of(inst));
         let accepts_all = |insts| {
             function.horizon(&insts).is_none()
                 && self.calls_in(insts).all(|call| !self.contains(call.inst()) || accept(call))
@@ -280,7 +278,7 @@ impl<'a, 'm> Live<'a, 'm> {
     pub(super) fn copied_by(&self, value: Value) -> Option<impl Iterator<Item = (Option<Value>, InstId)>> {
         let (Operand::Inst(inst), body) = (value.kind(), self.function.body) else { return None };
         let (incomings, stores, block) = match body[inst].op {
-            Op::Phi(incomings) => (&body[incomings], &[][..], body.block_of(inst)),
+            Op::Phi(incomings) => (&body[incomings], &[][..], self.function.block_of(inst)),
             _ => (&[][..], self.function.stores_read_by(inst)?, BlockId::ENTRY),
         };
         let incomings = incomings.iter().filter(move |incoming| self.has_edge(incoming.block, block));

@@ -193,13 +193,13 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
     /// Where control has gone from the block of `phi` to get to `at`, if that may tell how it came in.
     fn exit_after(&self, phi: InstId, at: InstId) -> Option<BlockId> {
         let (function, body) = (self.live.function, self.live.function.body);
-        let block = Some(body.block_of(phi)).filter(|_| self.uses_context)?;
+        let block = Some(function.block_of(phi)).filter(|_| self.uses_context)?;
         let exits = Some(function.flow().successors(block)).filter(|exits| (2..=4).contains(&exits.len()))?;
         let exit = match self.edge {
             Some((terminator, exit)) if terminator == at && at == body.terminator(block) => exit,
             _ => {
                 let leads_there = |&&exit: &&BlockId| {
-                    function.predecessors(exit) == [block] && body.dominators().dominates(exit, body.block_of(at))
+                    function.predecessors(exit) == [block] && body.dominators().dominates(exit, function.block_of(at))
                 };
                 *exits.iter().find(leads_there)?
             }
@@ -215,10 +215,10 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
             Some(index) => return self.merges[index].1,
             None => {}
         }
-        let (index, block, outer_edge) = (self.merges.len(), function.body.block_of(inst), self.edge);
+        let (index, block, outer_edge) = (self.merges.len(), function.block_of(inst), self.edge);
         self.merges.push(((inst, exit), V::BEST));
         let sources = live.copied_by(inst.into()).into_iter().flatten().filter(|&(_, taken_at)| {
-            exit.is_none_or(|exit| may_pass_through(function, function.body.block_of(taken_at), block, exit))
+            exit.is_none_or(|exit| may_pass_through(function, function.block_of(taken_at), block, exit))
         });
         let states = sources.map(|(source, taken_at)| {
             let Some(source) = source else { return live.give_up_at(inst, "may read an uninitialised variable") };
@@ -226,7 +226,7 @@ impl<'q, 'a, 'm, V: Property> Query<'q, 'a, 'm, V> {
             self.edge = Some((taken_at, block));
             let mut state = self.of(source, taken_at);
             if self.uses_context && state != V::BEST && matches!(function.body[taken_at].op, Op::CondBr { .. }) {
-                let edge = (function.body.block_of(taken_at), block);
+                let edge = (function.block_of(taken_at), block);
                 for_each_comparison_on_edge(function, function.resolve(source), edge, &mut |predicate, other| {
                     state = state.meet(&V::compared(function, predicate, other));
                 });

@@ -14,7 +14,7 @@ const MAX_BLOCKS: usize = 24;
 /// What holds of `value` at the start of `block`. The property must be one that is never lost.
 pub(super) fn on_every_way_to<V: Property>(live: &Live<'_, '_>, value: Value, block: BlockId) -> V::State {
     let function = live.function;
-    let first = if let Operand::Inst(inst) = value.kind() { function.body.block_of(inst) } else { BlockId::ENTRY };
+    let first = if let Operand::Inst(inst) = value.kind() { function.block_of(inst) } else { BlockId::ENTRY };
     // One user is the point itself, and a single other one is on every way or of no help.
     if first == block || function.users(value).len() < 3 {
         return V::State::worst();

@@ -80,6 +80,16 @@ impl<'a> Definition<'a> {
         self.summary.call_at(inst)
     }
 
+    #[inline]
+    pub(crate) fn calls_from(self, inst: InstId) -> &'a [CallSite] {
+        self.summary.calls_from(inst)
+    }
+
+    #[inline]
+    pub(crate) fn block_of(self, inst: InstId) -> BlockId {
+        BlockId::new(self.summary.terminator_ranks.before(inst))
+    }
+
     /// The arguments of one of its calls.
     #[inline]
     pub fn args(self, call: &CallSite) -> &'a [Value] {
@@ -138,7 +148,7 @@ impl<'a> Definition<'a> {
         if insts.end.index() <= insts.start.index() + MAX_EVENTS {
             return None;
         }
-        let call = self.calls().get(self.calls().partition_point(|call| call.inst < insts.start) + MAX_EVENTS);
+        let call = self.calls_from(insts.start).get(MAX_EVENTS);
         let access = self.special_accesses_in(insts.clone()).get(MAX_EVENTS);
         call.map(|call| call.inst).into_iter().chain(access.copied()).filter(|&inst| inst < insts.end).min()
     }
@@ -170,7 +180,7 @@ impl<'a> Definition<'a> {
 
     /// Whether `first` has always run when `second` does.
     pub(crate) fn dominates(self, first: InstId, second: InstId) -> bool {
-        let (from, to) = (self.body.block_of(first), self.body.block_of(second));
+        let (from, to) = (self.block_of(first), self.block_of(second));
         if from == to { first < second } else { self.body.dominators().dominates(from, to) }
     }
 
@@ -185,7 +195,7 @@ impl<'a> Definition<'a> {
 
     /// Whether `first` may run, and then `second`, in one activation.
     pub(crate) fn may_precede(self, first: InstId, second: InstId) -> bool {
-        let (from, to) = (self.body.block_of(first), self.body.block_of(second));
+        let (from, to) = (self.block_of(first), self.block_of(second));
         self.returns_twice() || from == to && first < second || !self.flow().all_after(from, |later| later != to)
     }
 
@@ -223,7 +233,7 @@ impl<'a> Definition<'a> {
     }
 
     pub(crate) fn loops(self) -> &'a Loops {
-        self.summary.loops.get_or_init(|| Loops::new(self))
+        self.summary.loops.get_or_init(|| Box::new(Loops::new(self)))
     }
 
     /// The blocks with an edge to `block`, each once, without those that the entry does not reach.

@@ -16,6 +16,7 @@ pub(crate) mod linkage;
 mod loops;
 mod places;
 pub mod pointers;
+mod ranks;
 mod slots;
 mod summary;
 mod targets;

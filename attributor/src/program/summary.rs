@@ -3,11 +3,13 @@
 use std::sync::OnceLock;
 
 use attributor_ir::{Body, GlobalId, InstId, MemoryUse, Module, Op, Ordering};
+use smallvec::SmallVec;
 
 use super::accesses::{LazyAccesses, Mention};
 use super::flow::Flow;
 use super::loops::Loops;
 use super::places::KnownOrigins;
+use super::ranks::Ranks;
 use super::slots::Slots;
 use super::users::{self, Users};
 use super::{CallSite, Distrust, Settings};
@@ -18,6 +20,8 @@ pub(super) struct Summary {
     pub param_count: usize,
     /// In the order of the text, like the other lists.
     pub calls: Vec<CallSite>,
+    pub call_ranks: Ranks,
+    pub terminator_ranks: Ranks,
     pub returns: Vec<InstId>,
     /// The instructions other than calls that unwind to the caller.
     pub rethrows: Vec<InstId>,
@@ -33,16 +37,20 @@ pub(super) struct Summary {
     pub flow: Flow,
     pub slots: Slots,
     pub users: OnceLock<Users>,
-    pub loops: OnceLock<Loops>,
+    pub loops: OnceLock<Box<Loops>>,
 }
 
 impl Summary {
     pub fn new(module: &Module, id: GlobalId, settings: &Settings) -> Option<Self> {
         let body = module[id].as_function()?.body.as_deref()?;
+        let is_call = |&inst: &InstId| matches!(body[inst].op.memory_use(), MemoryUse::Call(_));
+        let (count, calls) = (body.insts().len(), SmallVec::<[_; 64]>::from_iter(body.insts().filter(is_call)));
         let mut summary = Self {
             distrust: Distrust::of(module, id, settings.reads_source),
             param_count: module.signature(module[id].value_type).params.len(),
-            calls: Vec::new(),
+            calls: Vec::with_capacity(calls.len()),
+            call_ranks: Ranks::new(count, calls.into_iter()),
+            terminator_ranks: Ranks::new(count, body.blocks().map(|block| body.terminator(block))),
             returns: Vec::new(),
             rethrows: Vec::new(),
             special_accesses: Vec::new(),
@@ -102,7 +110,14 @@ impl Summary {
         }
     }
 
+    #[inline]
     pub fn call_at(&self, inst: InstId) -> Option<&CallSite> {
-        self.calls.binary_search_by_key(&inst, |call| call.inst).ok().map(|index| &self.calls[index])
+        self.calls_from(inst).first().filter(|call| call.inst == inst)
+    }
+
+    /// The calls that do not come before `inst`.
+    #[inline]
+    pub fn calls_from(&self, inst: InstId) -> &[CallSite] {
+        &self.calls[self.call_ranks.before(inst)..]
     }
 }
