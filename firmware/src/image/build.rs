@@ -82,6 +82,9 @@ impl<'a> Builder<'a> {
                     *known = if held_bytes > known.0 { (held_bytes, note.address) } else { *known };
                 }
                 Event::Trouble(trouble) => _ = troubles.insert((note.address, trouble)),
+                Event::CallsSupervisor if self.lacks_supervisor() => {
+                    _ = troubles.insert((note.address, Trouble::Unserved))
+                }
                 _ => {}
             }
         }
@@ -118,6 +121,19 @@ impl<'a> Builder<'a> {
             gap(kind, address, describe(trouble))
         }));
         function
+    }
+
+    /// Whether some other program's handler must serve `svc`, as a radio's firmware does.
+    fn lacks_supervisor(&self) -> bool {
+        const SUPERVISOR_CALL: usize = 11;
+        let is_a_stub = |address| {
+            let is_call = |note: &Note| matches!(note.event, Event::Call { .. });
+            let trace = self.image.code.routine_at(address).map(|routine| &self.image.traces[routine]);
+            trace.is_some_and(|trace| !trace.behaviour.returns && !trace.notes.iter().any(is_call))
+                && self.does_nothing(address)
+        };
+        let handler = |vectors: &Vectors| vectors.handlers.iter().find(|it| it.0 == SUPERVISOR_CALL).map(|it| it.1);
+        self.image.vectors.is_some_and(|vectors| handler(vectors).is_none_or(is_a_stub))
     }
 
     /// A linker script may have a name for a function in ROM.
@@ -159,6 +175,9 @@ impl<'a> Builder<'a> {
         if tasks.found.is_empty() && creators.is_empty() {
             let switching = switch.map(|(_, routine, address)| place(routine, Some(address)));
             creators.extend(switching.or_else(|| Some((tasks.kernels.first()?.name.clone(), None))));
+        }
+        if creators.is_empty() {
+            creators.extend(tasks.inlined.map(|kernel| (kernel.name.clone(), None)));
         }
         let task = |(&(entry, size), &kernel): (_, &&Kernel)| {
             let start = self.start_of(kernel, entry);
@@ -248,5 +267,6 @@ fn describe(trouble: Trouble) -> &'static str {
         Trouble::UnknownInstruction => "an instruction is not understood",
         Trouble::RunsIntoData => "control runs into data",
         Trouble::TooIntricate => "the control flow is too intricate to follow",
+        Trouble::Unserved => "no handler in the image serves the `svc`",
     }
 }

@@ -127,12 +127,12 @@ impl Program {
     pub fn linked(file: &[u8], options: Options) -> Result<Self, Error> {
         let code = &Code::new(Elf::parse(file)?);
         let vectors = Vectors::find(code);
-        let flow = &Flow::new(code, vectors.as_ref());
+        let mut flow = Flow::new(code, vectors.as_ref());
         let traces = &flow.trace_all();
         let dwarf = Dwarf::new(code);
         tracing::debug!(instructions = code.insts.len(), routines = traces.len(), "walked");
         let references = References::new(code, traces, vectors.as_ref(), &dwarf);
-        let image = Image { code, flow, vectors: vectors.as_ref(), traces, references, dwarf };
+        let image = Image { code, flow: &flow, vectors: vectors.as_ref(), traces, references, dwarf };
         let kernels = Kernel::with_built_in(options.kernels);
         let mut tasks = tasks::find(&image, &kernels);
         let mut builder = Builder::new(&image, &tasks);

@@ -25,6 +25,8 @@ pub struct Tasks<'k> {
     /// The routines that create a task whose entry is unknown, each with the address of the call; and the creators
     /// that pointers may lead to.
     pub doubts: Vec<(RoutineId, Option<u32>)>,
+    /// A kernel whose creators may have been inlined somewhere, so that tasks have been missed.
+    pub inlined: Option<&'k Kernel>,
     /// The kernels that are in the image.
     pub kernels: Vec<&'k Kernel>,
     /// The references to entries that go nowhere but to a kernel.
@@ -56,12 +58,13 @@ pub fn find<'a, 'k>(image: &'a Image<'a>, kernels: &'k [Kernel]) -> Tasks<'k> {
     search.taken.extend(image.references.to_routines(code).map(|(_, routine)| routine));
     let mut described = IndexSet::new();
     for kernel in kernels {
-        let before = described.len();
+        let (before, mut are_all_public) = (described.len(), true);
         for creator in &kernel.creators {
             for routine in routines_named(image, &creator.function).filter(|&routine| described.insert(routine)) {
                 // An optimiser may have dropped some of a local function's arguments. An entry is known when seen.
                 let is_public =
                     code.symbols_of(routine).any(|it| it.name == creator.function && it.binding != Binding::Local);
+                are_all_public &= is_public;
                 let datum = |source: Option<Source>| source.map_or(Datum::Unknown, Datum::From);
                 let (entry, size) = (datum(creator.entry), datum(creator.size.filter(|_| is_public)));
                 search.pending.push(Creation { routine, entry, size, unit: creator.unit, kernel, wrappers: 0 });
@@ -70,6 +73,8 @@ pub fn find<'a, 'k>(image: &'a Image<'a>, kernels: &'k [Kernel]) -> Tasks<'k> {
         if described.len() > before || kernel.marks.iter().any(|mark| code.elf.value_of(mark).is_some()) {
             search.tasks.kernels.push(kernel);
             search.read_tables(kernel);
+            // Only link-time optimisation makes them local.
+            search.tasks.inlined = search.tasks.inlined.or((!are_all_public).then_some(kernel));
         }
     }
 

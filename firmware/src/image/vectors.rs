@@ -65,7 +65,8 @@ impl Vectors {
 
             let is_handler = value & 1 == 1 && code.index_of(value).is_some();
             let is_reserved = matches!(number, 0 | 7..=10 | 13) || matches!(value, 0 | u32::MAX);
-            let is_something_else = objects().next().is_some() || !is_handler && !is_reserved;
+            let is_something_else =
+                objects().any(|object| !may_be_more_vectors(code, object)) || !is_handler && !is_reserved;
             if place >= first_code || place >= certain_end && is_something_else && number > 1 {
                 break;
             } else if number < SYSTEM_VECTORS {
@@ -94,6 +95,13 @@ impl Vectors {
         };
         array().or_else(by_limit).or_else(by_size).or_else(section)
     }
+}
+
+/// Whether `object`, which follows a part of the table, holds nothing but handlers.
+fn may_be_more_vectors(code: &Code<'_>, object: &Symbol) -> bool {
+    let is_vector = |word: u32| word == 0 || word & 1 == 1 && code.routine_at(word).is_some();
+    !object.name.contains("sw_isr")
+        && object.addresses().step_by(4).all(|it| code.elf.read(it, 4).is_some_and(is_vector))
 }
 
 fn is_table_name(name: &str) -> bool {

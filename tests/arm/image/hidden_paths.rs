@@ -12,7 +12,7 @@ const PRELUDE: &str = "#define APART __attribute__((noipa))
     APART void call_deep(Action volatile *action) { volatile char bytes[500]; bytes[0] = 1; (*action)(); bytes[1] = 1; }";
 
 /// A name, the flags, the bytes that some stack needs at least, and the program.
-const CASES: [(&str, &str, u64, &str); 17] = [
+const CASES: &[(&str, &str, u64, &str)] = &[
     (
         "a table that is copied for remapping",
         "-mcpu=cortex-m0",
@@ -64,9 +64,9 @@ const CASES: [(&str, &str, u64, &str); 17] = [
         "a table that any function copies",
         "-mcpu=cortex-m0 -fno-builtin -Wl,-Ttext=0x8000000",
         1000,
-        "extern void *const vectors[]; void *ram[48] __attribute__((aligned(256)));
+        "extern void *const vectors[]; void **const ram = (void *)0x20000000;
         APART void copy(const char *from, char *to, int count) { while (count--) *to++ = *from++; }
-        void reset(void) { copy(vectors, ram, sizeof ram); ram[20] = large; for (;;); }  VECTORS([47] = 0)",
+        void reset(void) { copy(vectors, ram, 192); ram[input] = large; for (;;); }  VECTORS([47] = 0)",
     ),
     (
         "a table for remapping that is never copied",
@@ -80,6 +80,81 @@ const CASES: [(&str, &str, u64, &str); 17] = [
         1000,
         "__attribute__((section(\".ram\"))) Action volatile ram[48];
         void reset(void) { ram[20] = large; for (;;); }  VECTORS()",
+    ),
+    (
+        "a second part of the table",
+        "-mcpu=cortex-m3 -Wl,--section-start=.vectors=0x4000,--section-start=.more=0x4040",
+        1000,
+        "void reset(void) { for (;;); }  VECTORS([15] = 0)
+        __attribute__((section(\".more\"), used)) const Action more[] = {0, large};",
+    ),
+    (
+        "a table in RAM that is indexed",
+        "-mcpu=cortex-m3",
+        1000,
+        "unsigned stack[256]; void reset(void); __attribute__((section(\".vectors\"))) void *table[20] = {stack + 256, reset};
+        APART void attach(int irq, Action it) { table[16 + irq] = it; }  void reset(void) { attach(1, large); for (;;); }",
+    ),
+    (
+        "a control block that starts a word later",
+        "-mcpu=cortex-m3",
+        1000,
+        "void *ram[48]; APART void set(void *volatile *block) { block[1] = ram; }
+        void reset(void) { ram[20] = large; set((void *)0xe000ed04); for (;;); }  VECTORS()",
+    ),
+    (
+        "a control block in a variable",
+        "-mcpu=cortex-m3",
+        1000,
+        "void *ram[48], *volatile *block = (void *)0xe000ed00;
+        void reset(void) { ram[20] = large; block[2] = ram; for (;;); }  VECTORS()",
+    ),
+    (
+        "a base and an offset",
+        "-mcpu=cortex-m3",
+        1000,
+        "void *ram[48]; APART void write(char *base, int offset, void *it) { *(void *volatile *)(base + offset) = it; }
+        void reset(void) { ram[20] = large; write((char *)0xe000e000, 0xd08, ram); for (;;); }  VECTORS()",
+    ),
+    (
+        "a table that is returned and passed on",
+        "-mcpu=cortex-m3",
+        1000,
+        "APART Action *table(void) { return *(Action *volatile *)0xe000ed08; }  APART void set(Action *it) { it[input] = large; }
+        void reset(void) { set(table()); for (;;); }  VECTORS()",
+    ),
+    (
+        "a variable that starts in a ROM",
+        "-mcpu=cortex-m3",
+        9000,
+        "Action entry = (Action)0x1fff1ff1; void reset(void) { entry(); for (;;); }  VECTORS()",
+    ),
+    (
+        "a ROM's table in a variable",
+        "-mcpu=cortex-m3",
+        9000,
+        "Action *rom; APART void find(void) { rom = *(Action **)0x1fff001c; }  APART void erase(void) { rom[1](); }
+        void reset(void) { find(); erase(); for (;;); }  VECTORS()",
+    ),
+    (
+        "a ROM's table that is returned",
+        "-mcpu=cortex-m3",
+        9000,
+        "APART Action *rom(void) { return *(Action **)0x1fff001c; }  void reset(void) { rom()[1](); for (;;); }  VECTORS()",
+    ),
+    (
+        "a service of another program",
+        "-mcpu=cortex-m3",
+        9000,
+        "void idle(void) { for (;;); }  void reset(void) { __asm__(\"svc 0x60\"); for (;;); }  VECTORS([11] = idle)",
+    ),
+    (
+        "a creator that is inlined once",
+        "-mcpu=cortex-m3",
+        1000,
+        "Action volatile started; void small(void) { for (;;); } APART static void xTaskCreateStatic(Action it) { started = it; }
+        static void xTaskCreate(Action it) { started = it; }
+        void reset(void) { xTaskCreateStatic(small); xTaskCreate(large); for (;;); }  VECTORS()",
     ),
     (
         "a local that a callee shares with a handler",
@@ -153,7 +228,7 @@ const CASES: [(&str, &str, u64, &str); 17] = [
 
 #[test]
 fn no_complete_bound_leaves_one_out() {
-    check_all(&CASES, |&(name, flags, least, program)| {
+    check_all(CASES, |&(name, flags, least, program)| {
         let workshop = Workshop::new(CORTEX_M3);
         let source = workshop.write("case.c", &format!("{PRELUDE}\n{program}"));
         let image = workshop.make(&mut command("arm-none-eabi-gcc -Os -w -nostdlib -e reset"), &[source], flags, "elf");
@@ -164,12 +239,24 @@ fn no_complete_bound_leaves_one_out() {
 }
 
 #[test]
-fn a_control_block_that_is_left_in_a_register_is_no_gap() {
-    let program = "Action volatile hook = large; APART void start(void) { hook(); }
-        void reset(void) { ((volatile unsigned *)0xe000ed00)[34] |= 0xf << 20; start(); for (;;); }  VECTORS()";
-    let workshop = Workshop::new(CORTEX_M3);
-    let source = workshop.write("case.c", &format!("{PRELUDE}\n{program}"));
-    let mut compiler = command("arm-none-eabi-gcc -Os -w -nostdlib -e reset");
-    let report = report(&workshop, &[workshop.make(&mut compiler, &[source], "-mcpu=cortex-m4", "elf")], "", "");
-    assert_eq!(report["stacks"][0]["complete"], true, "{report}");
+fn code_that_leaves_the_vectors_alone_has_no_gap() {
+    let programs = [
+        ("-Os", "((volatile unsigned *)0xe000ed00)[34] |= 0xf << 20; start();"),
+        ("-O0", "volatile unsigned *block = (void *)0xe000ed00; block[4] |= 4;"),
+        (
+            "-Os",
+            "int *top = **(int **volatile *)0xe000ed08; for (volatile int *it = top - input; it < top; it++) *it = 1;",
+        ),
+    ];
+    check_all(&programs, |(level, statements)| {
+        let workshop = Workshop::new(CORTEX_M3);
+        let program = format!(
+            "{PRELUDE}\nAction volatile hook = large; APART void start(void) {{ hook(); }}
+            void reset(void) {{ {statements} for (;;); }}  VECTORS()"
+        );
+        let mut compiler = command("arm-none-eabi-gcc -mcpu=cortex-m4 -w -nostdlib -e reset");
+        let image = workshop.make(&mut compiler, &[workshop.write("case.c", &program)], level, "elf");
+        let report = report(&workshop, &[image], "", "");
+        assert_eq!(report["stacks"][0]["complete"], true, "{statements}: {report}");
+    });
 }

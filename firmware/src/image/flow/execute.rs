@@ -6,6 +6,9 @@ use super::walk::Walk;
 use super::{Callee, Event, Trouble};
 use crate::image::decode::{Alu, Cond, LR, Op, Operand, PC, Place, Reg, Regs, SP, Width};
 
+/// The upper byte of Thumb's `svc`.
+const SVC: u32 = 0xdf;
+
 /// How an instruction has come by the address that it jumps to.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Via {
@@ -62,6 +65,9 @@ impl Walk<'_> {
                 false
             }
             Op::System => {
+                if inst.size == 2 && self.code.elf.read(inst.address & !1, 2).is_some_and(|bits| bits >> 8 == SVC) {
+                    self.note(Event::CallsSupervisor);
+                }
                 (0..4).for_each(|reg| self.note_handed_on(&state.get(reg), None));
                 state.share_arguments(0..4);
                 state.after_call(Regs::of([0, 1, 2, 3, 12]));
@@ -83,7 +89,7 @@ impl Walk<'_> {
     }
 
     fn compute(&mut self, state: &mut State, op: Alu, to: Reg, left: Operand, right: Operand) -> bool {
-        let value = state.compute(op, left, right, self.code);
+        let value = self.calculate(state, op, left, right);
         // No linker puts a whole address into one immediate.
         if matches!(op, Alu::Add | Alu::Subtract | Alu::Or | Alu::MoveTop) && to != PC {
             self.note_addresses(&value, None);
@@ -166,7 +172,16 @@ impl Walk<'_> {
     }
 
     fn address_of(&self, at: Place, state: &State) -> Value {
-        state.compute(Alu::Add, at.base, at.offset, self.code)
+        self.calculate(state, Alu::Add, at.base, at.offset)
+    }
+
+    fn calculate(&self, state: &State, op: Alu, left: Operand, right: Operand) -> Value {
+        let value = state.compute(op, left, right, self.code);
+        let is_indexed = op == Alu::Add && matches!(value, Value::COMPUTED | Value::Indexed(_) | Value::Range { .. });
+        if is_indexed && [left, right].into_iter().any(|it| self.is_in_writable_table(state, it)) {
+            return Value::Vector(None);
+        }
+        value
     }
 
     /// Whether control goes on.
@@ -232,7 +247,9 @@ impl Walk<'_> {
 
     fn load(&mut self, state: &State, address: &Value, width: Width) -> Value {
         let of_vectors = self.load_of_vectors(address).filter(|_| width == Width::Word);
-        of_vectors.unwrap_or_else(|| state.reload(address, width, self.code))
+        let is_outside = address.number().is_some_and(|it| self.flow.outside_variables.contains(&it));
+        let outside = is_outside.then_some(Value::Unknown(Source::Outside));
+        of_vectors.or(outside).unwrap_or_else(|| state.reload(address, width, self.code))
     }
 
     fn store(&mut self, state: &mut State, address: &Value, reg: Reg, width: Width, is_push: bool) {
@@ -242,7 +259,11 @@ impl Walk<'_> {
         if width != Width::Word {
             return state.overwrite(address, width.bytes());
         }
-        self.watch_store(address, &value, is_push);
+        self.watch_store(address, &value);
+        let variable = address.number().filter(|&it| self.code.elf.section_at(it).is_some_and(|it| it.is_writable));
+        if let Some(variable) = variable.filter(|_| value.may_lead_outside(self.code)) {
+            self.note(Event::KeepsOutside(variable));
+        }
         self.found.saves_context |= value == Value::Entry(LR) && !matches!(address, Value::Stack(_));
         state.store(address, reg, is_push);
     }

@@ -24,6 +24,9 @@ use super::code::{Code, RoutineId};
 use super::decode::{Op, Reg, Regs};
 use super::vectors::Vectors;
 
+/// Through how many variables in a row an address outside the image is followed.
+const MOST_HANDOVERS: usize = 2;
+
 /// What a walk has found in one routine.
 pub struct Trace {
     /// The most stack that it holds.
@@ -68,6 +71,24 @@ pub struct Behaviour {
     /// Whether it may return with another stack pointer, or to another place.
     pub is_irregular: bool,
     pub clobbered: Regs,
+    /// Whether its result may lead out of the image, or into the vector table.
+    pub gives_outside: bool,
+    pub gives_vectors: bool,
+}
+
+impl Behaviour {
+    /// What the procedure call standard says of code that is not known.
+    const STANDARD: Self = Self {
+        returns: true,
+        is_irregular: false,
+        clobbered: Regs::SCRATCH,
+        gives_outside: false,
+        gives_vectors: false,
+    };
+
+    fn or(self, other: Self) -> Self {
+        MaySet(MaySet::from(self).0 | MaySet::from(other).0).into()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -98,6 +119,10 @@ pub enum Event {
         /// To whom, and in which register.
         as_argument: Option<(Callee, Reg)>,
     },
+    /// It stores what may lead out of the image in the variable at this address.
+    KeepsOutside(u32),
+    /// It asks a handler for a service, with `svc`.
+    CallsSupervisor,
     /// It is entered from the non-secure state.
     Gateway,
     /// It stores down to these many bytes below the process stack pointer.
@@ -128,6 +153,7 @@ pub enum Trouble {
     UnknownInstruction,
     RunsIntoData,
     TooIntricate,
+    Unserved,
 }
 
 pub struct Flow<'a> {
@@ -137,6 +163,8 @@ pub struct Flow<'a> {
     labels: Vec<u32>,
     /// The functions in which an unwinder may enter code that nothing branches to, if they are known.
     with_handlers: Option<FxHashSet<u32>>,
+    /// The addresses of the variables that may lead out of the image.
+    outside_variables: FxHashSet<u32>,
 }
 
 impl<'a> Flow<'a> {
@@ -146,10 +174,33 @@ impl<'a> Flow<'a> {
         let mut labels: Vec<_> = aligned.map(|(_, word)| word).filter(is_code).collect();
         labels.sort_unstable();
         labels.dedup();
-        Self { code, vectors, labels, with_handlers: code.elf.functions_with_handlers() }
+        Self {
+            code,
+            vectors,
+            labels,
+            with_handlers: code.elf.functions_with_handlers(),
+            outside_variables: FxHashSet::default(),
+        }
     }
 
-    pub fn trace_all(&self) -> IdVec<RoutineId, Trace> {
+    pub fn trace_all(&mut self) -> IdVec<RoutineId, Trace> {
+        let mut traces = self.trace_once();
+        for _ in 0..MOST_HANDOVERS {
+            let known = self.outside_variables.len();
+            for note in traces.values().iter().flat_map(|trace| &trace.notes) {
+                if let Event::KeepsOutside(variable) = note.event {
+                    self.outside_variables.insert(variable);
+                }
+            }
+            if self.outside_variables.len() == known {
+                break;
+            }
+            traces = self.trace_once();
+        }
+        traces
+    }
+
+    fn trace_once(&self) -> IdVec<RoutineId, Trace> {
         let solution = Solver::new(self, Options::default()).with(Behaves).solve();
         let behaviour_of = |callee: RoutineId| Behaviour::from(solution.get::<Behaves>(Unit::new(callee.index())));
         let trace = |index| Walk::new(self, RoutineId::new(index), &behaviour_of).finish();
@@ -206,12 +257,14 @@ impl<'a> Attribute<Flow<'a>> for Behaves {
 
 impl From<Behaviour> for MaySet {
     fn from(it: Behaviour) -> Self {
-        Self(u64::from(it.clobbered.0) | u64::from(it.returns) << 16 | u64::from(it.is_irregular) << 17)
+        let flags = [it.returns, it.is_irregular, it.gives_outside, it.gives_vectors].into_iter().zip(16..);
+        Self(flags.fold(it.clobbered.0.into(), |bits, (flag, bit)| bits | u64::from(flag) << bit))
     }
 }
 
 impl From<MaySet> for Behaviour {
     fn from(MaySet(bits): MaySet) -> Self {
-        Self { clobbered: Regs(bits as u16 & 0x1fff), returns: bits >> 16 & 1 != 0, is_irregular: bits >> 17 & 1 != 0 }
+        let [returns, is_irregular, gives_outside, gives_vectors] = [16, 17, 18, 19].map(|bit| bits >> bit & 1 != 0);
+        Self { clobbered: Regs(bits as u16 & 0x1fff), returns, is_irregular, gives_outside, gives_vectors }
     }
 }

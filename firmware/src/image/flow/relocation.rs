@@ -8,27 +8,29 @@ use attributor_ir::IdVec;
 use rustc_hash::FxHashSet;
 
 use super::state::State;
-use super::value::{Source, Value};
+use super::value::Value;
 use super::walk::Walk;
 use super::{Callee, Event, Flow, Trace};
 use crate::image::code::RoutineId;
-use crate::image::decode::Reg;
+use crate::image::decode::{Operand, Reg};
 
 /// The system control block, and its register that holds the address of the vector table.
 const CONTROL_BLOCK: Range<u32> = 0xe000_ed00..0xe000_ee00;
 const VTOR: u32 = 0xe000_ed08;
+/// The other addresses from which structures reach VTOR: the start of all the system's registers, and the one before it.
+const OTHER_BASES: [u32; 2] = [0xe000_e000, 0xe000_ed04];
 /// No table is less aligned.
 const TABLE_ALIGNMENT: u32 = 128;
 /// Where chips have the RAM that they can map to address 0, and the bytes of ARMv6-M's longest table.
 const REMAPPABLE: [u32; 2] = [0x1000_0000, 0x2000_0000];
 const LONGEST_REMAPPED: u32 = 192;
 
-/// The address of the control block or of VTOR is in a register at a call. It may only be left over there.
+/// An address from which VTOR can be reached, or else one in the table, is in a register at a call. It may only be left over there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Loan {
     callee: Callee,
     reg: Reg,
-    address: u32,
+    address: Option<u32>,
 }
 
 impl Flow<'_> {
@@ -59,7 +61,7 @@ impl Flow<'_> {
                 let behaviour_of = |callee| traces[callee].behaviour;
                 let (mut walk, mut state) = (Walk::new(self, routine, &behaviour_of), State::on_entry());
                 walk.relocation.uses_control_block = true;
-                state.set(loan.reg, Value::Number(loan.address));
+                state.set(loan.reg, loan.address.map_or(Value::Vector(None), Value::Number));
                 walk.finish_from(state).notes.into_iter().map(|note| note.event).collect()
             }
             Callee::Pointer => {
@@ -81,7 +83,6 @@ pub struct Relocation {
     moves_at: Option<u32>,
     hands_on_control_block_at: Option<u32>,
     uses_control_block: bool,
-    reads_vtor: bool,
 }
 
 impl Relocation {
@@ -95,51 +96,69 @@ impl Relocation {
 impl Walk<'_> {
     /// The word at `address`, if that is VTOR or the table's first.
     pub(super) fn load_of_vectors(&mut self, address: &Value) -> Option<Value> {
-        let (vectors, address) = self.flow.vectors.zip(address.number())?;
-        self.relocation.uses_control_block |= CONTROL_BLOCK.contains(&address);
-        self.relocation.reads_vtor |= address == VTOR;
-        match address {
-            VTOR => Some(Value::Number(vectors.address)),
-            _ => (address == vectors.address).then_some(Value::Number(vectors.initial_sp)),
+        let (vectors, elf) = (self.flow.vectors?, &self.code.elf);
+        self.relocation.uses_control_block |= address.number().is_some_and(|it| CONTROL_BLOCK.contains(&it));
+        match *address {
+            Value::Number(VTOR) => Some(Value::Vector(Some(0))),
+            Value::Vector(Some(0)) => Some(Value::Number(vectors.initial_sp)),
+            Value::Number(place) if place == vectors.address => Some(Value::Number(vectors.initial_sp)),
+            Value::Number(place) => {
+                let first_value = elf.read(place, 4).filter(|_| self.is_writable(place)).map(Value::Number);
+                self.blame_if(first_value.is_some_and(|it| as_control_block(&it).is_some()));
+                None
+            }
+            _ => None,
         }
     }
 
-    pub(super) fn watch_store(&mut self, address: &Value, value: &Value, is_push: bool) {
+    /// Whether `operand` is a register that holds an address in a vector table which lies in RAM.
+    pub(super) fn is_in_writable_table(&self, state: &State, operand: Operand) -> bool {
+        let address = matches!(operand, Operand::Reg(_, 0)).then(|| state.operand(operand).number()).flatten();
+        self.flow
+            .vectors
+            .zip(address)
+            .is_some_and(|(vectors, it)| vectors.certain.contains(&it) && self.is_writable(it))
+    }
+
+    pub(super) fn watch_store(&mut self, address: &Value, value: &Value) {
         let Some(vectors) = self.flow.vectors else { return };
         self.relocation.uses_control_block |= address.number().is_some_and(|it| CONTROL_BLOCK.contains(&it));
-        let reads_vtor = self.relocation.reads_vtor;
+        let is_a_handler = || value.routines(self.code).next().is_some();
         let moves = match *address {
-            Value::Number(VTOR) => value.number() != Some(vectors.address),
+            Value::Number(VTOR) => value.number() != Some(vectors.address) && *value != Value::Vector(Some(0)),
             // As `NVIC_SetVector` does, where the table lies in RAM.
+            Value::Vector(_) => true,
             Value::Number(place) if vectors.certain.contains(&place) => {
-                reads_vtor || value.routines(self.code).next().is_some()
+                is_a_handler() || place > vectors.address && self.is_writable(place) && value.number().is_none()
             }
-            Value::Number(place) if self.may_be_remapped(place) && value.routines(self.code).next().is_some() => true,
+            Value::Number(place) if self.may_be_remapped(place) && is_a_handler() => true,
             Value::Number(place) => value.number() == Some(vectors.initial_sp) && self.has_room_for_table(place),
-            Value::Unknown(Source::Arithmetic) | Value::Indexed(_) | Value::Range { .. } => reads_vtor,
             _ => false,
         };
-        self.blame_if(moves || !is_push && as_control_block(value).is_some());
+        // What is kept on the stack is still followed.
+        let escapes = as_control_block(value).is_some() || matches!(value, Value::Vector(_));
+        self.blame_if(moves || escapes && !matches!(address, Value::Stack(_) | Value::Number(VTOR)));
         self.watch_handing_on(value);
     }
 
     pub(super) fn watch_call(&mut self, callee: Callee, state: &State) {
         let Some(vectors) = self.flow.vectors else { return };
-        let is_copy = |routine| self.code.symbols_of(routine).any(|it| it.name.contains("memcpy"));
         let numbers = || (0..4).filter_map(|reg| state.get(reg).number());
-        let copies_table = if vectors.address == 0 {
-            // Any other function is more likely to be given a zero.
-            state.get(1).number() == Some(0)
-                && state.get(0).number().is_some_and(|place| self.has_room_for_table(place))
-                && matches!(callee, Callee::Routine(routine) if is_copy(routine))
-        } else {
-            let is_room = |place| place != vectors.address && self.is_in_ram(place) && self.has_room_for_table(place);
-            numbers().any(|it| it == vectors.address) && numbers().any(is_room)
+        let is_copy = |routine| self.code.symbols_of(routine).any(|it| it.name.contains("memcpy"));
+        let copies_table = match callee {
+            Callee::Routine(routine) if is_copy(routine) => {
+                (state.get(1).number() == Some(vectors.address) || state.get(1) == Value::Vector(Some(0)))
+                    && state.get(0).number().is_some_and(|place| self.has_room_for_table(place))
+            }
+            // Any other function is more likely to be given a zero than a table at address 0.
+            _ => numbers().any(|it| it == vectors.address && it != 0) && numbers().any(|it| self.may_be_remapped(it)),
         };
-        self.blame_if(copies_table);
-        for reg in 0..4 {
-            if let Some(address) = as_control_block(&state.get(reg)) {
-                self.watch_handing_on(&state.get(reg));
+        let names_vtor = numbers().any(|base| OTHER_BASES.contains(&base) && numbers().any(|it| it == VTOR - base));
+        self.blame_if(copies_table || names_vtor);
+        for (reg, value) in (0..4).map(|reg| (reg, state.get(reg))) {
+            self.watch_handing_on(&value);
+            let address = as_control_block(&value).or(value.number().filter(|it| OTHER_BASES.contains(it)));
+            if address.is_some() || matches!(value, Value::Vector(_)) {
                 self.note(Event::Lends(Loan { callee, reg, address }));
             }
         }
@@ -151,8 +170,8 @@ impl Walk<'_> {
         }
     }
 
-    fn is_in_ram(&self, place: u32) -> bool {
-        REMAPPABLE.contains(&place) || self.code.elf.section_at(place).is_some_and(|section| section.is_writable)
+    fn is_writable(&self, place: u32) -> bool {
+        self.code.elf.section_at(place).is_some_and(|section| section.is_writable)
     }
 
     /// Whether `place` is among the first words of RAM, and these are not ordinary variables.

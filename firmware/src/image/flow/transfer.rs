@@ -17,8 +17,6 @@ const DEEPEST_INLINING: usize = 6;
 const LONGEST_INLINED: usize = 512;
 /// A jump to this address or above ends an exception on a Cortex-M.
 const EXCEPTION_RETURN: u32 = 0xffff_ff00;
-/// What the procedure call standard says of code that is not known.
-const STANDARD: Behaviour = Behaviour { returns: true, is_irregular: false, clobbered: Regs::SCRATCH };
 
 impl Walk<'_> {
     /// Goes on after the current instruction, where a block, a routine or the code ends.
@@ -34,7 +32,7 @@ impl Walk<'_> {
                 let is_over = rest.is_some_and(|rest| rest.is_empty()) || code.has_literal_near(next);
                 if !is_over && (has_more_code || !self.follows_call()) {
                     self.note_trouble(Trouble::RunsIntoData);
-                    self.leave(&state, STANDARD.clobbered);
+                    self.leave(&state, Behaviour::STANDARD.clobbered);
                 }
                 true
             }
@@ -145,8 +143,14 @@ impl Walk<'_> {
         for reg in arguments.filter(|&reg| Some(reg) != through || !matches!(callee, Callee::Routine(_))) {
             self.note_handed_on(&state.get(reg), Some((callee, reg)));
         }
-        let behaviour = if let Callee::Routine(routine) = callee { (self.behaviour_of)(routine) } else { STANDARD };
+        let behaviour =
+            if let Callee::Routine(routine) = callee { (self.behaviour_of)(routine) } else { Behaviour::STANDARD };
         state.after_call(Regs(behaviour.clobbered.0 | 1 << LR));
+        if behaviour.gives_outside {
+            state.set(0, Value::Unknown(Source::Outside));
+        } else if behaviour.gives_vectors {
+            state.set(0, Value::Vector(None));
+        }
         if self.has_landing_pads && self.block.1 == 0 && held_bytes.is_some() {
             let mut unwound = state.clone();
             unwound.after_call(Regs::SCRATCH);
@@ -348,6 +352,8 @@ impl Walk<'_> {
         self.reach(state.sp);
         self.registers_of(self.routine, 2).for_each(|reg| self.note_handed_on(&state.get(reg), None));
         self.watch_handing_on(&state.get(0));
+        self.found.behaviour.gives_outside |= state.get(0).may_lead_outside(self.code);
+        self.found.behaviour.gives_vectors |= matches!(state.get(0), Value::Vector(_));
         let mut changed = state.changed();
         match state.sp.precision {
             Precision::Exact if state.sp.bytes != 0 => return self.leave_irregularly(),
@@ -367,6 +373,6 @@ impl Walk<'_> {
     /// Only a walk from each caller can tell what happens next.
     pub(super) fn leave_irregularly(&mut self) {
         self.note_trouble(Trouble::Unbalanced);
-        self.found.behaviour = Behaviour { is_irregular: true, ..STANDARD };
+        self.found.behaviour = Behaviour { is_irregular: true, ..Behaviour::STANDARD };
     }
 }

@@ -33,6 +33,8 @@ pub enum Value {
     ShiftedStack(Depth, u32),
     /// At most these many bytes below the process stack pointer, as a handler has read it.
     Process(u32),
+    /// An address in the vector table that is in use, and its offset if that is known.
+    Vector(Option<u32>),
 }
 
 /// Where an unknown value has come from, from the most harmless to the least.
@@ -168,7 +170,7 @@ impl Value {
     /// What is left of it, once it is known to be at most `high`.
     pub fn limited_to(&self, high: u32) -> Self {
         match *self {
-            Self::Unknown(_) | Self::Entry(_) | Self::Indexed(_) => Self::up_to(high),
+            Self::Unknown(_) | Self::Entry(_) | Self::Indexed(_) | Self::Vector(None) => Self::up_to(high),
             Self::Range { low, high: old, step } if low <= high => Self::range(low, old.min(high), step),
             _ => self.clone(),
         }
@@ -199,6 +201,7 @@ impl Value {
             (Alu::Move, ..) => right.clone(),
             (Alu::Subtract, _, &Self::Number(number)) => left.plus(number.wrapping_neg()),
             (Alu::Add, other, &Self::Number(number)) | (Alu::Add, &Self::Number(number), other) => other.plus(number),
+            (Alu::Add, Self::Vector(_), _) | (Alu::Add, _, Self::Vector(_)) => Self::Vector(None),
             (Alu::And, other, &Self::Number(mask)) | (Alu::And, &Self::Number(mask), other) => other.masked(mask),
             (Alu::Subtract, &Self::Stack(depth), size) => Self::Stack(match size.bounds() {
                 Some((_, high)) => depth.lowered(high.into()).at_best(Precision::AtMost),
@@ -233,6 +236,7 @@ impl Value {
             _ if amount == 0 => self.clone(),
             Self::Stack(depth) => Self::Stack(depth.lowered(-i64::from(signed))),
             Self::Process(below) => Self::Process(below.saturating_add_signed(signed.saturating_neg())),
+            Self::Vector(offset) => Self::Vector(offset.map(|offset| offset.wrapping_add(amount))),
             Self::Indexed(base) => Self::Indexed(base.wrapping_add(amount)),
             Self::Range { low, high, step } if low.wrapping_add(amount) <= high.wrapping_add(amount) => {
                 Self::range(low.wrapping_add(amount), high.wrapping_add(amount), step)
@@ -245,6 +249,7 @@ impl Value {
     fn masked(&self, mask: u32) -> Self {
         let is_rounding = mask.leading_ones() >= 16;
         match *self {
+            Self::Vector(_) if is_rounding => self.clone(),
             Self::Stack(depth) if is_rounding => Self::Stack(depth.aligned(!mask)),
             Self::Entry(LR) if mask.leading_ones() >= 24 => self.clone(),
             Self::Process(below) if is_rounding => Self::Process(below.saturating_add(!mask & !3)),
@@ -284,6 +289,9 @@ impl Value {
         };
         known.unwrap_or(match *self {
             Self::Number(address) if code.elf.section_at(address).is_none() => Self::Unknown(Source::Outside),
+            Self::Number(address) if code.elf.read(address, 4).is_some_and(|first| is_outside(first, code)) => {
+                Self::Unknown(Source::Outside)
+            }
             Self::Unknown(Source::Outside | Source::Anything) => Self::Unknown(Source::Outside),
             _ => Self::UNKNOWN,
         })
@@ -317,19 +325,25 @@ impl Value {
         })
     }
 
+    /// Whether it may be the address of code that is no part of the image, or of a table of such.
+    pub fn may_lead_outside(&self, code: &Code<'_>) -> bool {
+        self.source(code) == Source::Outside
+    }
+
     /// What must be remembered of it, should it be jumped to.
     fn source(&self, code: &Code<'_>) -> Source {
-        let is_outside = |&number: &u32| {
-            let is_likely_code = number & 1 == 1 && (0x1000..0xe000_0000).contains(&number);
-            is_likely_code && code.elf.section_at(number).is_none()
-        };
         match self {
             Self::Unknown(source) => *source,
-            Self::Number(number) if is_outside(number) => Source::Outside,
-            Self::OneOf(numbers) if numbers.iter().any(is_outside) => Source::Outside,
+            Self::Number(number) if is_outside(*number, code) => Source::Outside,
+            Self::OneOf(numbers) if numbers.iter().any(|&number| is_outside(number, code)) => Source::Outside,
             Self::Number(_) | Self::OneOf(_) if self.routines(code).next().is_some() => Source::Mixed,
             Self::Entry(_) | Self::Number(_) | Self::OneOf(_) => Source::Program,
             _ => Source::Arithmetic,
         }
     }
+}
+
+/// Whether `number` looks like the address of a function that is no part of the image.
+fn is_outside(number: u32, code: &Code<'_>) -> bool {
+    number & 1 == 1 && (0x1000..0xe000_0000).contains(&number) && code.elf.section_at(number).is_none()
 }

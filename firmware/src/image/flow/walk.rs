@@ -134,7 +134,7 @@ impl<'a> Walk<'a> {
         if self.steps_left == 0 {
             tracing::debug!(function = self.code.name_of(self.routine), "too intricate to follow");
             all.notes.push(Note { address: entry, event: Event::Trouble(Trouble::TooIntricate) });
-            all.behaviour = Behaviour { returns: true, is_irregular: false, clobbered: Regs::SCRATCH };
+            all.behaviour = Behaviour::STANDARD;
         }
         let mut blocks: Vec<_> = self.blocks.into_iter().collect();
         blocks.sort_unstable_by_key(|&(key, _)| key);
@@ -142,9 +142,7 @@ impl<'a> Walk<'a> {
             all.notes.extend(found.notes);
             all.dynamic_from = all.dynamic_from.or(found.dynamic_from);
             all.deepest = all.deepest.max(found.deepest);
-            all.behaviour.returns |= found.behaviour.returns;
-            all.behaviour.is_irregular |= found.behaviour.is_irregular;
-            all.behaviour.clobbered.0 |= found.behaviour.clobbered.0;
+            all.behaviour = all.behaviour.or(found.behaviour);
             all.saves_context |= found.saves_context;
             all.resumes_context |= found.resumes_context;
         }

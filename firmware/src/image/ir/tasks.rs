@@ -43,10 +43,15 @@ pub fn add<'k>(
     }
     if are_all_understood && !found.is_empty() {
         tasks.doubts.retain(|&(routine, call)| call.is_none() || evidence.owners[routine] != Owner::Ir);
+        // The kernel creates tasks of its own.
+        tasks.inlined.take_if(|_| creators.iter().any(|creator| module.body(creator.0).is_some()));
     }
     // The machine code's own figure for a size is the surer one.
     let with_size: FxHashSet<_> = tasks.found.keys().filter(|task| task.1.is_some()).map(|task| task.0).collect();
     found.retain(|((entry, _), _)| !with_size.contains(entry));
+    // A creator's inner parts may have been inlined, and do not tell the size.
+    let with_size: FxHashSet<_> = found.iter().filter(|(task, _)| task.1.is_some()).map(|(task, _)| task.0).collect();
+    found.retain(|((entry, size), _)| size.is_some() || !with_size.contains(entry));
     let entries: FxHashSet<_> = found.iter().map(|((entry, _), _)| *entry).collect();
     tasks.found.retain(|(entry, _), _| !entries.contains(entry));
     tasks.found.extend(found);
