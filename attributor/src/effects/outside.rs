@@ -100,11 +100,14 @@ impl<'f, 'm> Outside<'f, 'm> {
         self.wrappers.get(&function).copied()
     }
 
-    /// Whether `inst` becomes a call of an atomic helper that the program must supply, and that is not in view.
+    /// Whether `inst` becomes a call of an atomic helper that is not in view, and may do more than compute.
     pub fn lacks_atomic_helper(&self, function: GlobalId, inst: InstId) -> bool {
         let is_supplied =
             |name: String| self.module.global_named(&name).is_some_and(|it| self.replacements.contains(it));
-        !self.has_operating_system && atomic_helper(self.module, function, inst).is_some_and(|name| !is_supplied(name))
+        // For wider values, or those that are not aligned, a system's library takes a lock.
+        let is_the_system_s =
+            |name: &str| self.has_operating_system && ["_1", "_2", "_4"].iter().any(|it| name.ends_with(it));
+        atomic_helper(self.module, function, inst).is_some_and(|name| !is_the_system_s(&name) && !is_supplied(name))
     }
 
     fn family_of(&self, function: GlobalId) -> Option<Family> {
@@ -170,8 +173,10 @@ impl<'f, 'm> Outside<'f, 'm> {
     fn is_the_library_s(&self, function: GlobalId, family: Family) -> bool {
         let by_name = format!("no-builtin-{}", self.module[function].name);
         let refuses = |attrs: &&AttrSet| attrs.string("no-builtins").or(attrs.string(&by_name)).is_some();
-        // On bare metal, system calls are some other file's, and so is all that lies below standard I/O.
-        let needs_a_system = family.is_of_the_system() || matches!(family, Family::Console | Family::Stream);
+        // On bare metal, system calls and atomic helpers are some other file's, and so is all that lies below standard I/O.
+        let is_atomic = self.module[function].name.as_bytes().starts_with(b"__atomic_");
+        let needs_a_system =
+            family.is_of_the_system() || is_atomic || matches!(family, Family::Console | Family::Stream);
         (self.has_operating_system || !needs_a_system)
             && !self.function_attrs.iter().any(refuses)
             && !self.module.is_named_by_native_code(&self.module[function])
