@@ -74,6 +74,8 @@ pub struct Global {
     pub align: Option<Align>,
     /// Whether it has `!absolute_symbol`: its address is then just a number, which may be zero, and no object is there.
     pub is_absolute: bool,
+    /// Whether a linker script picks the section that is named after it.
+    pub(crate) is_picked: bool,
     /// Where the global's text starts.
     pub offset: SourceOffset,
 }
@@ -96,6 +98,7 @@ impl Global {
             comdat: None,
             align: None,
             is_absolute: false,
+            is_picked: false,
             offset,
         }
     }

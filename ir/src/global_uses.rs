@@ -42,6 +42,17 @@ impl GlobalUses {
 
 /// Uses of globals.
 impl Module {
+    /// Whether the program chooses where `global` lies: by a `section`, a pragma or a [linker script](Module::pick).
+    pub fn is_placed(&self, global: &Global) -> bool {
+        // A pragma's choice of sections comes as attributes.
+        let has_pragma = match &global.kind {
+            GlobalKind::Variable(variable) => variable.attrs != AttrSetId::EMPTY,
+            GlobalKind::Function(it) => self[self[it.attrs].function].string("implicit-section-name").is_some(),
+            GlobalKind::Alias { .. } | GlobalKind::IFunc { .. } => false,
+        };
+        global.section.is_some() || global.is_picked || has_pragma
+    }
+
     /// How each global is used. Every call scans the whole module, in the caller's rayon pool.
     ///
     /// ```
@@ -93,11 +104,9 @@ impl Scan<'_> {
 
     fn global(&self, id: GlobalId, assembly: &AssemblyNames<'_>) {
         let global = &self.module[id];
-        // A pragma's choice of sections comes as attributes.
-        let has_pragma = matches!(&global.kind, GlobalKind::Variable(variable) if variable.attrs != AttrSetId::EMPTY);
         let mut uses = GlobalUses::empty();
         uses.set(GlobalUses::PUBLIC, !global.linkage.is_local());
-        uses.set(GlobalUses::IN_SECTION, global.section.is_some() || has_pragma);
+        uses.set(GlobalUses::IN_SECTION, self.module.is_placed(global));
         uses.set(GlobalUses::IN_ASSEMBLY, assembly.may_name(global));
         self.add(id, uses);
         global.operands().for_each(|value| self.take_address(value));
@@ -145,12 +154,8 @@ impl<'m> AssemblyNames<'m> {
     const MOST_FRAGMENTS: usize = 64;
 
     pub(crate) fn of(module: &'m Module) -> Self {
-        let inline = module.constants.values().iter().filter_map(|constant| match constant {
-            Constant::Asm(asm) => Some(&*asm.template),
-            _ => None,
-        });
         let mut names = Self { words: FxHashSet::default(), fragments: FxHashSet::default() };
-        for text in inline.chain([module.asm()]) {
+        for text in assembly_texts(module) {
             names.words.extend(words(text));
             for at in memchr::memchr_iter(b'\\', text) {
                 let before = text[..at].rsplit(is_separator).next();
@@ -181,6 +186,29 @@ impl<'m> AssemblyNames<'m> {
             || self.fragments.len() > Self::MOST_FRAGMENTS
             || self.fragments.iter().any(|fragment| name.starts_with(fragment) || name.ends_with(fragment))
     }
+}
+
+fn assembly_texts(module: &Module) -> impl Iterator<Item = &[u8]> {
+    let inline = module.constants.values().iter().filter_map(|constant| match constant {
+        Constant::Asm(asm) => Some(&*asm.template),
+        _ => None,
+    });
+    inline.chain([module.asm()])
+}
+
+/// Those words of a module's assembly that stand where a symbol could. Functions are often named after an instruction.
+pub(crate) fn assembly_operands(module: &Module) -> FxHashSet<&[u8]> {
+    const WITHOUT_SYMBOLS: [&[u8]; 7] = [b"mrs", b"msr", b"cpsid", b"cpsie", b"dmb", b"dsb", b"isb"];
+    let lines = assembly_texts(module).flat_map(|text| text.split(|&byte| byte == b'\n'));
+    let code =
+        lines.flat_map(|line| line.split(|&byte| byte == b'@').next()).flat_map(|it| it.split(|&byte| byte == b';'));
+    let operands = |statement| {
+        let mut words = words(statement);
+        let has_symbols =
+            words.next().is_some_and(|first| !WITHOUT_SYMBOLS.iter().any(|it| it.eq_ignore_ascii_case(first)));
+        words.filter(move |_| has_symbols)
+    };
+    code.flat_map(operands).collect()
 }
 
 fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {

@@ -1,4 +1,4 @@
-//! A module's own assembly: the names that it defines, and the state that it starts in.
+//! The names that a module's own assembly defines.
 
 use std::collections::HashSet;
 
@@ -9,16 +9,6 @@ use object::{Object, ObjectSymbol};
 
 use super::symbols::{self, Name, Role, Symbol};
 use crate::compile::located;
-
-/// Undoes the choice of section and instruction set that the assembly of an earlier file may have left.
-pub fn starting_afresh(module: Module) -> Module {
-    match module.triple() {
-        _ if module.asm().trim_ascii().is_empty() => module,
-        Some(triple) if triple.starts_with("thumb") => module.starting_asm_with(".text\n.syntax unified\n.thumb\n"),
-        Some(triple) if triple.starts_with("arm") => module.starting_asm_with(".text\n.syntax unified\n.arm\n"),
-        _ => module.starting_asm_with(".text\n"),
-    }
-}
 
 #[derive(Default)]
 pub struct AssemblyDefinitions {

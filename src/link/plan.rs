@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use attributor_arm::Options;
 use attributor_ir::{Global, Module, Visibility};
 
-use super::assembly::{self, AssemblyDefinitions};
+use super::assembly::AssemblyDefinitions;
 use super::rehearsal::{Rehearsal, Taken};
 use super::request::{Exports, Request};
 use super::scratch::Scratch;
@@ -18,7 +18,7 @@ const CODE_SECTIONS: [&str; 1] = [".text"];
 const DATA_SECTIONS: [&str; 6] = [".rodata", ".data", ".data.rel.ro", ".bss", ".tdata", ".tbss"];
 const WITHOUT_LTO: &str = "compile it without -flto";
 
-/// All that the object depends on. Its names are among those that the units define.
+/// All that the object depends on.
 #[derive(PartialEq, Eq)]
 pub struct Plan {
     /// In the order in which the linker took them, which decides between weak definitions.
@@ -29,6 +29,8 @@ pub struct Plan {
     replaced: BTreeSet<Name>,
     /// What a script or a flag may give another value.
     assigned: BTreeSet<Name>,
+    /// The definitions that a script places by name, and the other names that it or a flag may give a value.
+    picked: BTreeSet<Name>,
     function_sections: bool,
     data_sections: bool,
     /// lld wraps the uses in the file that defines a symbol too, and GNU ld does not.
@@ -64,10 +66,13 @@ impl Plan {
         // Sections that a script does not expect would lie outside the ranges that the start-up code copies and clears.
         let may_split =
             |stems: &[&str]| request.collects_sections && stems.iter().all(|stem| scripts.places_parts_of(stem));
+        let any_defined: BTreeSet<_> = taken.iter().flat_map(|&id| &units[id].definitions).collect();
+        let valued = request.assigned.iter().chain(&scripts.names).filter(|name| !any_defined.contains(name));
         Ok(Self {
             kept: own(&mut symbols.chain(&request.names).chain(&scripts.names).chain(&code).chain(&data)),
             replaced: replaced_by_native_code(units, rehearsal, scratch)?,
             assigned,
+            picked: valued.chain(&code).chain(&data).cloned().collect(),
             function_sections: !code.is_empty() || may_split(&CODE_SECTIONS),
             data_sections: !data.is_empty() || may_split(&DATA_SECTIONS),
             wraps_definitions: rehearsal.is_lld,
@@ -89,10 +94,11 @@ impl Plan {
                 request.wrapped.contains(name_of(global)) && (self.wraps_definitions || !global.is_defined_here());
             is_wrapped.then(|| [b"__wrap_", name_of(global)].concat())
         };
-        let modules = modules.into_iter().map(|module| assembly::starting_afresh(module).redirect_uses(wrapper));
+        let modules = modules.into_iter().map(|module| module.redirect_uses(wrapper));
         let program = Module::link(modules.collect::<Result<Vec<_>, _>>()?)?
             .withdraw(|global| self.replaced.contains(name_of(global)))?
-            .weaken(|global| self.assigned.contains(name_of(global)));
+            .weaken(|global| self.assigned.contains(name_of(global)))
+            .pick(|global| self.picked.contains(name_of(global)));
 
         let is_kept = |global: &&Global| match request.exports {
             Exports::All => true,

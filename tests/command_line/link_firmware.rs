@@ -126,3 +126,71 @@ fn a_pattern_that_tells_files_with_ir_apart_is_refused() {
         assert!(message.starts_with(&format!("board.ld: `{pattern}` tells start.o from other files")), "{message}");
     }
 }
+
+/// Links the `sources` in place of `main.c`, and runs the image. A name that starts with `native` is compiled so.
+fn run_with(script: &str, flags: &str, sources: &[(&str, &str)]) -> (Sandbox, String) {
+    let sandbox = project(script);
+    let mut commands = format!("{TOOLS}\n");
+    let mut objects = String::new();
+    for (name, source) in sources {
+        sandbox.write(&format!("{name}.c"), &format!("void host(int, const void *);\n{source}"));
+        commands += &format!("{} {flags} {name}.c\n", if name.starts_with("native") { "native" } else { "ir" });
+        objects += &format!("{name}.o ");
+    }
+    let link = format!("attributor link ld.lld --defsym=fallback=0 -T board.ld vectors.o start.o {objects} -o app");
+    let printed = sandbox.run(&format!("{commands}{link}; run"));
+    (sandbox, printed)
+}
+
+#[test]
+fn what_a_script_places_stays_there() {
+    let places = "  .fast 0x8000 : { KEEP(*(.text.quick)) } > FLASH\n  .shared 0x20008000 (NOLOAD) : { KEEP(*(.bss.reason)) } > RAM\n  /DISCARD/";
+    let other = "static int reason; void set(int it) { reason = it; } int get(void) { return reason; }
+        void quick(volatile int *it) { *it = 1; }";
+    let main = r#"void set(int), quick(volatile int *);
+        int main(void) { set('7'); quick((int *)0x20009000); host(4, (char *)0x20008000); }"#;
+    let (sandbox, printed) = run_with(&SCRIPT.replace("  /DISCARD/", places), "", &[("a", main), ("b", other)]);
+    assert_eq!(printed.trim(), "7");
+    assert!(sandbox.run(&format!("{TOOLS}\nllvm-objdump -d -j .text app")).contains("<quick>"));
+}
+
+#[test]
+fn a_table_that_the_linker_gathers_is_whole() {
+    let main = r#"typedef void (*Step)(void);
+        static void first(void) { host(4, "first "); }  static void second(void) { host(4, "second "); }
+        __attribute__((used, section(".rodata.step1"))) const Step one = first;
+        __attribute__((used, section(".rodata.step2"))) const Step two = second;
+        __attribute__((used, section(".rodata.step3"))) const Step end = 0;
+        extern const char __start_words[];
+        int main(void) { for (const Step *step = &one; step < &end; step++) (*step)(); host(4, __start_words); }"#;
+    let other = r#"static const char head[3] __attribute__((section("words"))) = "and";
+        const char *unused(void) { return head; }"#;
+    let last = "#pragma clang section rodata=\"words\"\nconst char tail[] = \" last\";";
+    let script = SCRIPT.replace("*(.rodata*)", "*(SORT(.rodata*))");
+    assert_eq!(run_with(&script, "", &[("a", main), ("b", other), ("c", last)]).1.trim(), "first second and last");
+}
+
+#[test]
+fn assembly_means_the_names_of_its_own_file() {
+    let main = r#"static volatile char word[] = "mine "; void enter(void), touch(void); const char *theirs(void);
+        __attribute__((noinline)) static void fault(void) { host(4, (char *)word); }
+        int main(void) { fault(); touch(); host(4, theirs()); enter(); }"#;
+    let other = r#"static volatile char word[] = "theirs "; void touch(void) { word[0] = 'T'; }
+        __attribute__((naked)) const char *theirs(void) { __asm__("ldr r0, =word\n bx lr\n .ltorg"); }
+        __attribute__((naked)) void enter(void) { __asm__("b fault"); }"#;
+    let native = r#"void fault(void) { host(4, "public"); }"#;
+    assert_eq!(run_with(SCRIPT, "", &[("a", main), ("b", other), ("native", native)]).1.trim(), "mine Theirs public");
+}
+
+#[test]
+fn zero_can_be_an_address() {
+    let main = r#"static const char other[] = {0, 0, 0, 1};
+        const char *flash; volatile int is_damaged; void nothing(void) {} void (*volatile hook)(void) = nothing;
+        __attribute__((noinline)) int top(void) { return flash[3]; }
+        int main(void) { flash = is_damaged ? other : flash; hook(); host(4, top() == 0x20 ? "flash" : "other"); }"#;
+    let script = SCRIPT.replace("*(.data)", "*(.data .bss)");
+    assert_eq!(run_with(&script, "-fno-delete-null-pointer-checks", &[("a", main)]).1.trim(), "flash");
+    let main = r#"extern char size[]; void *end = size; int is_set(void); int main(void) { host(4, is_set() ? "set" : "zero"); }"#;
+    let other = "extern void *end; int is_set(void) { return end != 0; }";
+    assert_eq!(run_with(&format!("size = 0;\n{SCRIPT}"), "", &[("a", main), ("b", other)]).1.trim(), "zero");
+}

@@ -72,13 +72,12 @@ pub fn outline(plan: &Plan, functions: &mut [Finished], masks: &IdVec<GlobalId, 
 fn may_outline(plan: &Plan, function: &Finished) -> bool {
     let (module, global) = (plan.module, &plan.module[function.listing.function]);
     let Some(attrs) = global.as_function().map(|header| &module[module[header.attrs].function]) else { return false };
-    let is_placed = global.section.is_some() || attrs.string("implicit-section-name").is_some();
     let is_forbidden = attrs.keywords().any(|keyword| keyword == "nooutline") || attrs.string("nooutline").is_some();
     plan.options.outline
         && attrs.has(Attr::MinSize)
         && function.frame.kind == FrameKind::Ordinary
         && global.comdat.is_none()
-        && !(is_placed || is_forbidden || has_feature(attrs, "+long-calls"))
+        && !(module.is_placed(global) || is_forbidden || has_feature(attrs, "+long-calls"))
 }
 
 /// Each copy, with the branch that takes its place. The repeats' numbers start at `first_fragment`.

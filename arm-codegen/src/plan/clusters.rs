@@ -54,7 +54,7 @@ fn as_candidate(module: &Module, target: &Target, id: GlobalId) -> Option<(Kind,
         return None;
     };
     let is_final = target.binds_exactly(module, id);
-    let is_plain = global.section.is_none() && global.comdat.is_none() && global.thread_local.is_none();
+    let is_plain = !module.is_placed(global) && global.comdat.is_none() && global.thread_local.is_none();
     let layout = module.layout(global.value_type)?;
     let align = global.align.unwrap_or(layout.preferred_align).bytes();
     let kind = match module.constant(value) {

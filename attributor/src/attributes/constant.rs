@@ -198,7 +198,7 @@ pub(super) fn are_equal(ir: &Ir<'_>, first: Literal, second: Literal) -> Option<
         Literal::Value(value) if let Operand::Global(global) = value.kind() => {
             let is_empty = ir.as_variable(global).is_some()
                 && module.certain_layout(module[global].value_type).is_none_or(|layout| layout.size == 0);
-            let is_own = module.binding(global) == attributor_ir::Binding::Exact && module[global].section.is_none();
+            let is_own = module.binding(global) == attributor_ir::Binding::Exact && !module.is_placed(&module[global]);
             ir.is_object(global) && is_own && module[global].unnamed_addr == UnnamedAddr::None && !is_empty
         }
         _ => false,

@@ -215,6 +215,7 @@ impl Ir<'_> {
         let last = module.certain_layout(whole.1)?.size.checked_sub(module.certain_layout(ty)?.store_size)?;
         let (first, count) = match offset.stride {
             0 => (u64::try_from(offset.constant).ok().filter(|&first| first <= last)?, 1),
+            _ if self.may_be_a_table_entry(global) => return None,
             stride => {
                 let first = offset.constant.rem_euclid(i64::try_from(stride).ok()?) as u64;
                 let is_uniform = module.constant(whole.0) == Some(&Constant::Zero);

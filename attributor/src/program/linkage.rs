@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use attributor_ir::{Attr, AttrPosition, Binding, GlobalId, GlobalKind, GlobalUses, IdVec, Linkage, Module, Variable};
+use attributor_ir::{
+    Attr, AttrPosition, Binding, GlobalId, GlobalKind, GlobalUses, IdVec, Linkage, Module, Type, Variable,
+};
 
 use super::{Ir, attrs_at, library};
 
@@ -161,6 +163,12 @@ impl Ir<'_> {
             GlobalKind::Variable(variable) if self.is_object(global) => Some(variable),
             _ => None,
         }
+    }
+
+    /// Whether `global` may be one entry of a table that the linker gathers, so that programs step from it to the others.
+    pub(crate) fn may_be_a_table_entry(&self, global: GlobalId) -> bool {
+        let is_a_table = matches!(self.module[self.module[global].value_type], Type::Array { len: 2.., .. });
+        self.uses[global].contains(GlobalUses::IN_SECTION) && !is_a_table
     }
 
     /// Whether the variable's type gives the size of the object that the symbol will be bound to.

@@ -69,7 +69,9 @@ impl Definition<'_> {
 
     /// Where `pointer` may point according to the analysis of pointers, if that has run and knows.
     pub(crate) fn pointees_of(self, pointer: Value) -> Option<Vec<Pointee>> {
-        let pointers = self.ir.has_solved_pointers.then(|| self.ir.pointers())?;
+        // They leave out null.
+        let pointers =
+            (self.ir.has_solved_pointers && self.null_is_invalid(TypeId::PTR)).then(|| self.ir.pointers())?;
         pointers.pointees(self.id, pointer).filter(|pointees| !pointees.is_empty())
     }
 

@@ -32,7 +32,7 @@ pub(super) fn resolve_indirect_calls(ir: &mut Ir<'_>) {
             if call.builtin == Builtin::None && caller.is_indirect(call) {
                 let through_memory = || {
                     let targets = pointers.targets_up_to(caller.id, call.inst, MOST_TARGETS)?;
-                    targets.is_complete.then(|| targets.functions.into())
+                    (targets.is_complete && caller.null_is_invalid(TypeId::PTR)).then(|| targets.functions.into())
                 };
                 let targets = search.targets(caller, call).or_else(through_memory);
                 resolved

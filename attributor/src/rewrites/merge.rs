@@ -48,7 +48,11 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
 fn fingerprint(edit: &Edit<'_>, id: GlobalId) -> Option<u64> {
     let (global, mut hash) = (&edit.module()[id], FxHasher::default());
     let is_shared = global.comdat.is_some() && (global.linkage.is_local() || !edit.is_local(id));
-    if global.section.is_some() || is_shared || global.thread_local.is_some() || edit.binding(id) != Binding::Exact {
+    if edit.module().is_placed(global)
+        || is_shared
+        || global.thread_local.is_some()
+        || edit.binding(id) != Binding::Exact
+    {
         return None;
     }
     if let GlobalKind::Variable(variable) = &global.kind {

@@ -31,7 +31,7 @@ impl Module {
     /// Makes every definition but the `entry_points` local, and drops what they cannot reach.
     ///
     /// These stay too, because code that is not IR may know them: members of `llvm.used` and `llvm.compiler.used`,
-    /// names that occur in assembly, globals with a `section`, unmangled names that start with `_`, and replacements
+    /// names that occur in assembly, globals that are [placed](Module::is_placed), unmangled names that start with `_`, and replacements
     /// for [library functions](crate::library), which the rest of the library or generated code may call.
     ///
     /// ```
@@ -89,18 +89,19 @@ impl Module {
             let name = global.name.as_bytes();
             let is_reserved = name.starts_with(b"_") && !name.starts_with(b"_Z") && !name.starts_with(b"_R");
             let is_public_and_known = is_reserved
-                || global.section.is_some()
                 || global.linkage == Linkage::Appending
                 || REPLACEABLE_IN_CPP.iter().any(|start| name.starts_with(start))
                 || name.windows(RUST_RUNTIME.len()).any(|part| part == RUST_RUNTIME)
                 || library::replaced_family(self, global).is_some();
             let is_discardable = matches!(global.linkage, Linkage::LinkOnce | Linkage::LinkOnceOdr);
-            global.is_defined_here()
-                && !global.linkage.is_local()
-                && (names.contains(name)
+            let is_named = || {
+                names.contains(name)
                     || assembly.may_name(global)
                     || self.is_named_by_native_code(global)
-                    || is_public_and_known && !is_discardable)
+                    || is_public_and_known && !is_discardable
+            };
+            global.is_defined_here()
+                && (self.is_placed(global) && !is_discardable || !global.linkage.is_local() && is_named())
         };
         let mut is_kept: IdVec<_, _> = self.globals.values().iter().map(is_known).collect();
         self.used_globals().for_each(|global| is_kept[global] = true);

@@ -66,9 +66,9 @@ impl Module {
             return Err(LinkError::TooLarge);
         }
         check_triples(&modules)?;
-        let modules = with_one_layout(modules)?;
+        let mut modules = with_one_layout(modules)?;
         let resolution = Resolution::of(&modules)?;
-        let assembly_clash = crate::assembly::find_clash(&modules);
+        let assembly_clash = crate::assembly::find_clash(&modules).or(symbols::part_from_assembly(&mut modules));
         let mut program = Self { assembly_clash, ..join::join(modules, &resolution, unchosen)? };
         program.retain_reachable(|global| resolution.is_chosen(global));
         symbols::rename_locals(&mut program)?;

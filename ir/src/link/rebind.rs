@@ -6,7 +6,7 @@ use super::{LinkError, symbols};
 use crate::renumber::Renumbering;
 use crate::{AttrSetId, Function, Global, GlobalId, GlobalKind, Id, Linkage, Module, Name, Type, Variable, Visibility};
 
-/// Rebinding. Only public globals are asked about.
+/// Rebinding. Unless a method says otherwise, only public globals are asked about.
 impl Module {
     /// Makes the uses of each global go to the name that `target` gives for it, if any, as a linker's `--wrap` does.
     ///
@@ -80,16 +80,20 @@ impl Module {
         Self { hidden_names: Vec::new(), ..self }
     }
 
-    /// Puts `lines` before the module's assembly, which once linked follows that of other files.
+    /// Takes note of the names that a linker script has. It may place a definition, local or not, by the section that is
+    /// named after it, and it may give a declaration any number.
     ///
     /// ```
-    /// let module = attributor_ir::Module::parse(r#"module asm "nop""#)?;
-    /// assert_eq!(module.starting_asm_with(".text\n").asm(), b".text\nnop\n");
+    /// let module = attributor_ir::Module::parse("@shared = internal global i8 0")?.pick(|_| true);
+    /// assert!(module.is_placed(&module[module.global_named("shared").unwrap()]));
     /// # Ok::<(), attributor_ir::ParseError>(())
     /// ```
     #[must_use]
-    pub fn starting_asm_with(self, lines: &str) -> Self {
-        Self { asm: [lines.as_bytes(), &self.asm].concat(), is_as_written: false, ..self }
+    pub fn pick(mut self, is_in_script: impl Fn(&Global) -> bool) -> Self {
+        for global in self.globals.values_mut().iter_mut().filter(|global| is_in_script(global)) {
+            *if global.is_declaration() { &mut global.is_absolute } else { &mut global.is_picked } = true;
+        }
+        self
     }
 
     fn public_globals(&self) -> impl Iterator<Item = GlobalId> {

@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::LinkError;
-use crate::global_uses::AssemblyNames;
+use crate::global_uses::{AssemblyNames, assembly_operands};
 use crate::{Comdat, ComdatId, ComdatKind, Global, GlobalId, GlobalKind, Id, IdVec, Linkage, Module, Name, Type};
 
 /// How firmly a global claims its name.
@@ -162,6 +162,37 @@ fn choose_comdats(modules: &[Module]) -> IdVec<ComdatId, ComdatId> {
         ComdatId::new(if comdat.kind == ComdatKind::NoDeduplicate { index } else { chosen[&comdat.name].1 })
     };
     all.enumerate().map(choose).collect()
+}
+
+/// Renames the locals that only another file's assembly names. Says why that is not enough, if it is not.
+pub(super) fn part_from_assembly(modules: &mut [Module]) -> Option<String> {
+    let mut users = FxHashMap::<Name, Vec<usize>>::default();
+    for (index, module) in modules.iter().enumerate() {
+        assembly_operands(module).into_iter().for_each(|word| users.entry(Name(word.into())).or_default().push(index));
+    }
+    let mut clash = None;
+    for index in (0..modules.len()).filter(|_| !users.is_empty()) {
+        for id in modules[index].globals() {
+            let global = &modules[index][id];
+            let Some(users) = users.get(&global.name).filter(|_| global.linkage.is_local()) else { continue };
+            if !users.contains(&index) {
+                modules[index].globals[id].name = Name([global.name.as_bytes(), b".1"].concat().into());
+                continue;
+            }
+            let is_public_in =
+                |other: &Module| other.global_named(&global.name.0).is_some_and(|it| !other[it].linkage.is_local());
+            let other = (0..modules.len())
+                .find(|&other| other != index && (users.contains(&other) || is_public_in(&modules[other])));
+            clash = clash.or_else(|| {
+                let [home, other] = [index, other?].map(|it| &modules[it].files[0].name);
+                Some(format!(
+                    "the `{}` of {other} clashes with the one that the assembly in {home} uses; rename one",
+                    global.name
+                ))
+            });
+        }
+    }
+    clash
 }
 
 /// Gives a new name to each local whose name a public global or an earlier local has.

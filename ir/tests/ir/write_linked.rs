@@ -177,9 +177,6 @@ fn each_files_assembly_starts_afresh() {
 #[test]
 fn later_changes_are_written_or_refused() {
     let module = || parse("module asm \"nop\" define void @f() { ret void }");
-    check_has(
-        &checked(&module().weaken(|_| true).starting_asm_with("a\n")),
-        &["asm \"a\"\nmodule asm \"nop\"", "define weak"],
-    );
+    check_has(&checked(&module().weaken(|_| true)), &["module asm \"nop\"", "define weak"]);
     assert!(module().withdraw(|_| true).unwrap().write(&AttrEdits::new(), Vec::new()).is_err());
 }

@@ -182,8 +182,10 @@ impl<'m> Declared<'m> {
                     repeats |= offsets.stride().is_multiple_of(size);
                     Part { ty: element, offset: member.offset.checked_rem(size)?, leads: true, trails: false }
                 }
-                // Rust's constants are packed literals, which do not show where a nested structure starts.
-                Type::Struct(record) if record.name.is_some() || !record.packed => {
+                // A union shows only one member. A literal may be one, and Rust's do not show where a nested structure starts.
+                Type::Struct(record)
+                    if record.name.as_ref().is_some_and(|name| !name.as_bytes().starts_with(b"union")) =>
+                {
                     let starts = &self.module.layout(member.ty)?.field_offsets;
                     let field = starts.partition_point(|&start| start <= member.offset).checked_sub(1)?;
                     let trails = member.trails && !record.fields[field + 1..].iter().any(|&it| self.holds_pointers(it));

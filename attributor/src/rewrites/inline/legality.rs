@@ -77,6 +77,7 @@ pub fn allows(edit: &Edit<'_>, body: &Draft, inst: InstId, target: GlobalId) -> 
     let (own, list) = (&edit[edit[body[call].attrs].function], &edit[body[call].attrs]);
     is_transparent(edit, target)
         && caller.section == callee.section
+        && (caller.section.is_some() || !edit.module().is_placed(caller) && !edit.module().is_placed(callee))
         && personality(callee).is_none_or(|routine| personality(caller) == Some(routine))
         && !own.has(Attr::NoInline)
         && own.strings().all(|(key, _)| key.starts_with("no-builtin"))

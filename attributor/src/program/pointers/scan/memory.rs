@@ -1,8 +1,8 @@
 //! Loads, stores and copies.
 
-use attributor_ir::{self as ir, AtomicOp, InstId, Op, Operand, Type, TypeId, Value};
+use attributor_ir::{self as ir, AtomicOp, Constant, InstId, Op, Operand, Type, TypeId, Value};
 
-use super::addresses::{base_and_step, without_casts};
+use super::addresses::{base_and_step, step_of_indices, without_casts};
 use super::tags::{path_of, structure_around};
 use super::{Builder, Scanner};
 use crate::program::pointers::Offsets;
@@ -52,6 +52,10 @@ impl Builder<'_> {
 
     /// Copies `size` bytes, or any number.
     pub(super) fn copy_memory(&mut self, to: Pointer, from: Pointer, size: Option<u32>) {
+        // A copy between the same members of two structures may be of all the members from there on.
+        if size.is_none() && matches!(to.step.total().exact(), Some(1..)) && to.step.total() == from.step.total() {
+            self.copy_memory(to.base.into(), from.base.into(), None);
+        }
         let buffer = self.template.locals.push(Local::InTransit(self.at));
         self.rule(from.base, Rule::CopyFrom { buffer, access: Access { size, ..self.bytes_at(from.step) } });
         self.rule(to.base, Rule::CopyTo { buffer, access: Access { size, ..self.bytes_at(to.step) } });
@@ -62,6 +66,14 @@ impl Scanner<'_> {
     pub(super) fn pointer(&mut self, value: Value) -> Pointer {
         match base_and_step(self.function, value) {
             (base, _) if self.function.is_null(base) => self.var(value).into(),
+            (base, step)
+                if let Some(&Constant::Gep { source, base, ref indices, .. }) = self.function.module.constant(base)
+                    && let Operand::Global(_) = base.kind() =>
+            {
+                let offsets = |index| self.function.integer(index).map_or(Offsets::ANY, Offsets::exactly);
+                let first = step_of_indices(self.function.module, source, indices, offsets);
+                Pointer { base: self.var(base), step: first.then(step) }
+            }
             (base, step) => Pointer { base: self.var(base), step },
         }
     }

@@ -11,7 +11,7 @@ use super::memory::Shape;
 use super::{Edge, NodeId, Origin, Passage, Solver, Use};
 use crate::program::pointers::Offsets;
 use crate::program::pointers::declared::TypeName;
-use crate::program::pointers::sets::{Address, ObjectId, Region, Set};
+use crate::program::pointers::sets::{Address, Flags, ObjectId, Region, Set};
 use crate::program::pointers::template::{Access, Local, LocalId, Step, Tag};
 
 /// A `memmove` within one object would shift its cells for ever. After this many, they span all of it.
@@ -59,7 +59,10 @@ fn first_bytes(size: Option<u32>) -> Shape {
 impl Solver<'_> {
     pub(super) fn copy_from(&mut self, used: Use, pointers: Set, access: Access, buffer: LocalId) {
         let buffer = self.graph.instances[used.instance].object_of(buffer);
-        let foreign = access.value_without_an_object(pointers.flags);
+        let mut foreign = access.value_without_an_object(pointers.flags);
+        if self.any_may_reach_neighbours(pointers, access) {
+            foreign |= Flags::FOREIGN;
+        }
         if !foreign.is_empty() {
             let cell = self.writer(buffer, first_bytes(access.size));
             self.send(cell, Set::of_flags(foreign), used.cause());
@@ -79,7 +82,7 @@ impl Solver<'_> {
 
     pub(super) fn copy_to(&mut self, used: Use, pointers: Set, access: Access, buffer: LocalId) {
         let buffer = self.graph.instances[used.instance].object_of(buffer);
-        if self.may_be_foreign(pointers, access) {
+        if self.may_be_foreign(pointers, access) || self.any_may_reach_neighbours(pointers, access) {
             let contents = self.reader(buffer, Shape::WHOLE);
             self.leak(contents, used.cause());
         }
@@ -98,6 +101,10 @@ impl Solver<'_> {
                 );
             }
         }
+    }
+
+    fn any_may_reach_neighbours(&self, pointers: Set, access: Access) -> bool {
+        self.graph.lists[pointers.list].iter().any(|&address| self.may_reach_neighbours(address, access))
     }
 
     fn start_of_copy(&self, address: Address, access: Access) -> Option<Region> {

@@ -110,6 +110,9 @@ impl Solver<'_> {
         }
         for index in 0..count {
             let address = self.graph.lists[pointers.list][index];
+            if self.may_reach_neighbours(address, access) {
+                self.send(sink, Set::FOREIGN, used.cause());
+            }
             if let Some(shape) = self.shape(address, access) {
                 let cell = self.reader(address.object, shape);
                 self.connect(cell, sink);
@@ -133,6 +136,9 @@ impl Solver<'_> {
         }
         for index in 0..count {
             let address = self.graph.lists[pointers.list][index];
+            if self.may_reach_neighbours(address, access) {
+                self.leak(source, used.cause());
+            }
             if let Some(shape) = self.shape(address, access).filter(|_| self.graph.objects[address.object].is_writable)
             {
                 let cell = self.writer(address.object, shape);
@@ -152,6 +158,18 @@ impl Solver<'_> {
             .entry(pointers.list)
             .or_insert_with(|| self.graph.lists[pointers.list].iter().any(is_a_symbol));
         pointers.flags.intersects(access.foreign_if) || *has_a_symbol
+    }
+
+    /// Whether an access may be to another entry of a table that the linker gathers.
+    pub(super) fn may_reach_neighbours(&self, address: Address, access: Access) -> bool {
+        let (object, ir) = (&self.graph.objects[address.object], self.subject.ir);
+        let is_within = || {
+            let offsets = address.region.offsets().plus(access.step.total());
+            let end = offsets.highest()? + i64::from(access.size?);
+            Some(offsets.lowest()? >= 0 && end <= self.subject.declared.size(&object.typing)? as i64)
+        };
+        matches!(object.origin, Origin::Variable(global) if ir.may_be_a_table_entry(global))
+            && is_within() != Some(true)
     }
 
     fn note_store(&mut self, used: Use, value: NodeId, cell: NodeId) {
