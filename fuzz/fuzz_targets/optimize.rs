@@ -17,7 +17,11 @@ fuzz_target!(|text: &[u8]| -> Corpus {
     }
     Optimizer::default().run(&mut module).unwrap();
     let mut written = Vec::new();
-    module.write(&AttrEdits::new(), &mut written).unwrap();
+    match module.write(&AttrEdits::new(), &mut written) {
+        // Flags are not looked at before they are written.
+        Err(error) if error.to_string().contains("differ in the module flag") => return Corpus::Reject,
+        outcome => outcome.unwrap(),
+    }
     Module::parse(written)
         .unwrap_or_else(|error| panic!("what was written is not valid: {error}\n{}", error.excerpt()));
     Corpus::Keep
