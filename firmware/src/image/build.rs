@@ -9,7 +9,7 @@ use super::Image;
 use super::code::RoutineId;
 use super::decode::{Inst, Op, Operand, SP};
 use super::elf::{Binding, Symbol};
-use super::flow::{Callee, Event, Note, Trouble};
+use super::flow::{Callee, Consequences, Event, Note, Trouble};
 use super::kernel::Kernel;
 use super::references::Holder;
 use super::tasks::{Tasks, routines_named};
@@ -33,6 +33,7 @@ pub struct Builder<'a> {
     pub any_taken: FunctionId,
     pub any_outside: FunctionId,
     outside: FxHashMap<u32, FunctionId>,
+    consequences: Consequences,
 }
 
 impl<'a> Builder<'a> {
@@ -44,7 +45,9 @@ impl<'a> Builder<'a> {
         let functions = code.routines.ids().map(|routine| Function::new(code.name_of(routine), 0)).collect();
         let mut program = Program { functions, ..Program::default() };
         let [any_taken, any_outside] = [(); 2].map(|()| program.functions.push(Function::junction("", [])));
-        let mut builder = Self { image, program, references, any_taken, any_outside, outside: FxHashMap::default() };
+        let consequences = image.flow.consequences(image.traces, &Vec::from_iter(references.iter().map(|it| it.1)));
+        let outside = FxHashMap::default();
+        let mut builder = Self { image, program, references, any_taken, any_outside, outside, consequences };
 
         let addresses = image.references.all.iter().map(|reference| reference.address);
         let elsewhere = addresses.filter(|&it| code.elf.has_function_at(it) && code.routine_at(it).is_none());
@@ -89,6 +92,9 @@ impl<'a> Builder<'a> {
             }
         }
 
+        // A callee jumps to what it is given here.
+        let lent = self.consequences.call_outside.get(&routine);
+        pointer_calls.extend(lent.map(|&address| (address, false, Some(trace.frame_bytes))));
         for (callee, (held_bytes, address)) in deepest {
             let callee = match callee {
                 Callee::Routine(routine) => function_of(routine),
@@ -150,7 +156,7 @@ impl<'a> Builder<'a> {
     }
 
     fn system(&mut self, vectors: &Vectors, tasks: &Tasks<'_>) -> System {
-        let Image { code, flow, traces, dwarf, .. } = self.image;
+        let Image { code, traces, dwarf, .. } = self.image;
         let notes = || traces.iter().flat_map(|(routine, trace)| trace.notes.iter().map(move |note| (routine, note)));
         let place = |routine, address: Option<u32>| (code.name_of(routine), address.and_then(|it| dwarf.location(it)));
 
@@ -184,8 +190,6 @@ impl<'a> Builder<'a> {
             Task { entry: function_of(entry), start, size, context_bytes: context_of(kernel) }
         };
         let found = tasks.found.iter().map(task).collect();
-        let taken: Vec<_> = self.references.iter().map(|&(_, routine)| routine).collect();
-        let movers = flow.movers(traces, &taken).into_iter();
         // The non-secure state may call a gateway at any time, from any of its own handlers.
         let gateways = notes().filter(|(_, note)| matches!(note.event, Event::Gateway));
         let gateways: IndexSet<_> = gateways.map(|(routine, _)| function_of(routine)).collect();
@@ -203,7 +207,12 @@ impl<'a> Builder<'a> {
             handlers,
             priority_levels: if code.elf.processor.is_v6m { 4 } else { usize::MAX },
             is_secure: !gateways.is_empty() || code.insts.iter().any(leaves_secure_state),
-            movers: movers.map(|(routine, address)| place(routine, Some(address))).collect(),
+            movers: self
+                .consequences
+                .move_vectors
+                .iter()
+                .map(|&(routine, address)| place(routine, Some(address)))
+                .collect(),
             tasks: found,
             creators,
             context_bytes: tasks.kernels.first().map_or(context_for(USUAL_CONTEXT, 0), |kernel| context_of(kernel)),

@@ -265,9 +265,9 @@ fn read_symbols(
             Some("$d") => Content::Data,
             _ => {
                 let weak_or_global = if entry.is_weak() { Binding::Weak } else { Binding::Global };
-                let binding = if entry.is_local() { Binding::Local } else { weak_or_global };
                 // lld lists hidden symbols among the locals of their file, though other files can name them.
-                let file = source.clone().filter(|_| entry.is_local() && entry.st_visibility() == elf::STV_DEFAULT);
+                let is_local = entry.is_local() && entry.st_visibility() == elf::STV_DEFAULT;
+                let (binding, file) = if is_local { (Binding::Local, source.clone()) } else { (weak_or_global, None) };
                 symbols.push(Symbol { name: name.into(), address, size: entry.st_size(LE), kind, binding, file });
                 continue;
             }

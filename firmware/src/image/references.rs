@@ -94,6 +94,10 @@ impl References {
                 all.push(Reference { holder, address });
             }
         }
+        // The unwinder's tables have these as offsets.
+        let personalities =
+            symbols.iter().filter(|it| it.name.ends_with("personality_v0") || it.name == "rust_eh_personality");
+        all.extend(personalities.map(|it| Reference { holder: Holder::Unnamed, address: it.address }));
         Self { all, callers }
     }
 

@@ -56,15 +56,15 @@ pub fn find<'a, 'k>(image: &'a Image<'a>, kernels: &'k [Kernel]) -> Tasks<'k> {
     let code = image.code;
     let mut search = Search { image, tasks: Tasks::default(), pending: Vec::new(), taken: FxHashSet::default() };
     search.taken.extend(image.references.to_routines(code).map(|(_, routine)| routine));
+    let is_public =
+        |routine, name: &str| code.symbols_of(routine).any(|it| it.name == name && it.binding != Binding::Local);
     let mut described = IndexSet::new();
     for kernel in kernels {
-        let (before, mut are_all_public) = (described.len(), true);
+        let before = described.len();
         for creator in &kernel.creators {
             for routine in routines_named(image, &creator.function).filter(|&routine| described.insert(routine)) {
                 // An optimiser may have dropped some of a local function's arguments. An entry is known when seen.
-                let is_public =
-                    code.symbols_of(routine).any(|it| it.name == creator.function && it.binding != Binding::Local);
-                are_all_public &= is_public;
+                let is_public = is_public(routine, &creator.function);
                 let datum = |source: Option<Source>| source.map_or(Datum::Unknown, Datum::From);
                 let (entry, size) = (datum(creator.entry), datum(creator.size.filter(|_| is_public)));
                 search.pending.push(Creation { routine, entry, size, unit: creator.unit, kernel, wrappers: 0 });
@@ -74,13 +74,15 @@ pub fn find<'a, 'k>(image: &'a Image<'a>, kernels: &'k [Kernel]) -> Tasks<'k> {
             search.tasks.kernels.push(kernel);
             search.read_tables(kernel);
             // Only link-time optimisation makes them local.
-            search.tasks.inlined = search.tasks.inlined.or((!are_all_public).then_some(kernel));
+            let is_local = |name: &str| routines_named(image, name).map(|it| is_public(it, name)).max() == Some(false);
+            let is_optimised = kernel.creators.iter().any(|creator| is_local(&creator.function));
+            search.tasks.inlined = search.tasks.inlined.or(is_optimised.then_some(kernel));
         }
     }
 
     let readers = search.tasks.kernels.iter().flat_map(|kernel| &kernel.tables).flat_map(|table| &table.read_by);
-    let mut inner = search.called_only_by(described);
-    inner.extend(readers.flat_map(|name| routines_named(image, name)));
+    let readers: FxHashSet<_> = readers.flat_map(|name| routines_named(image, name)).collect();
+    let inner = search.called_only_by(described);
     let mut seen = FxHashSet::default();
     while let Some(creation) = search.pending.pop() {
         if seen.insert((creation.routine, creation.entry.clone(), creation.size.clone())) {
@@ -88,6 +90,7 @@ pub fn find<'a, 'k>(image: &'a Image<'a>, kernels: &'k [Kernel]) -> Tasks<'k> {
         }
     }
     let mut tasks = search.tasks;
+    tasks.doubts.retain(|(routine, _)| !readers.contains(routine));
     // An entry that goes to nothing but creators cannot be what some pointer holds.
     let entries: FxHashSet<_> = seen.into_iter().map(|(creator, entry, _)| (Callee::Routine(creator), entry)).collect();
     let is_entry = |(callee, reg): (_, u8)| entries.contains(&(callee, Datum::From(Source::Argument(reg.into()))));

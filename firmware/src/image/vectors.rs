@@ -97,11 +97,14 @@ impl Vectors {
     }
 }
 
-/// Whether `object`, which follows a part of the table, holds nothing but handlers.
+/// Whether `object`, which follows a part of the table, holds nothing but handlers, and no literal leads to it.
 fn may_be_more_vectors(code: &Code<'_>, object: &Symbol) -> bool {
     let is_vector = |word: u32| word == 0 || word & 1 == 1 && code.routine_at(word).is_some();
-    !object.name.contains("sw_isr")
+    let is_of_the_runtime = code.elf.section_at(object.address).is_some_and(|it| it.name.ends_with("_array"));
+    !is_of_the_runtime
+        && !object.name.contains("sw_isr")
         && object.addresses().step_by(4).all(|it| code.elf.read(it, 4).is_some_and(is_vector))
+        && code.words().all(|(_, word)| word != object.address)
 }
 
 fn is_table_name(name: &str) -> bool {

@@ -157,6 +157,58 @@ const CASES: &[(&str, &str, u64, &str)] = &[
         void reset(void) { xTaskCreateStatic(small); xTaskCreate(large); for (;;); }  VECTORS()",
     ),
     (
+        "a handler that is called through VTOR",
+        "-mcpu=cortex-m3",
+        2500,
+        "APART void poll(void) { volatile char bytes[500]; bytes[0] = 1; (*(Action *volatile *)0xe000ed08)[16](); bytes[1] = 1; }
+        void reset(void) { for (;;) poll(); }  VECTORS([16] = large)",
+    ),
+    (
+        "any handler that is called through VTOR",
+        "-mcpu=cortex-m3",
+        2500,
+        "APART void poll(void) { volatile char bytes[500]; bytes[0] = 1; (*(Action *volatile *)0xe000ed08)[input](); bytes[1] = 1; }
+        void reset(void) { for (;;) poll(); }  VECTORS([16] = large)",
+    ),
+    (
+        "any handler that is called through the table",
+        "-mcpu=cortex-m3",
+        2500,
+        "extern void *const vectors[];
+        APART void poll(void) { volatile char bytes[500]; bytes[0] = 1; ((Action)vectors[input])(); bytes[1] = 1; }
+        void reset(void) { for (;;) poll(); }  VECTORS([16] = large)",
+    ),
+    (
+        "the table's address in a variable",
+        "-mcpu=cortex-m3",
+        1000,
+        "Action *table; APART void set(void) { table[input] = large; }
+        void reset(void) { table = *(Action *volatile *)0xe000ed08; set(); for (;;); }  VECTORS()",
+    ),
+    (
+        "a boot loader's address as an argument",
+        "-mcpu=cortex-m3",
+        9000,
+        "APART void go(Action *table) { table[1](); }  APART void pass(Action *table) { go(table); }
+        void reset(void) { pass((Action *)0x1fff0000); for (;;); }  VECTORS()",
+    ),
+    (
+        "a ROM's table from a constant",
+        "-mcpu=cortex-m3",
+        9000,
+        "Action *rom; APART void erase(void) { rom[1](); }  void reset(void) { rom = (Action *)0x1fff1000; erase(); for (;;); }
+        VECTORS()",
+    ),
+    (
+        "a task that the reader of a table creates",
+        "-mcpu=cortex-m3",
+        1000,
+        "APART void z_thread_entry(Action entry) { entry(); for (;;); }
+        APART void z_impl_k_thread_create(void *a, void *b, unsigned size, Action it) { input = (unsigned)z_thread_entry; }
+        APART void bg_thread_main(void) { z_impl_k_thread_create(0, 0, 512, large); }  void small(void) {}
+        void reset(void) { z_impl_k_thread_create(0, 0, 512, small); bg_thread_main(); for (;;); }  VECTORS()",
+    ),
+    (
         "a local that a callee shares with a handler",
         "-mcpu=cortex-m0",
         1500,
@@ -242,6 +294,7 @@ fn no_complete_bound_leaves_one_out() {
 fn code_that_leaves_the_vectors_alone_has_no_gap() {
     let programs = [
         ("-Os", "((volatile unsigned *)0xe000ed00)[34] |= 0xf << 20; start();"),
+        ("-Os", "input = *(volatile unsigned *)0xe000ed08;"),
         ("-O0", "volatile unsigned *block = (void *)0xe000ed00; block[4] |= 4;"),
         (
             "-Os",

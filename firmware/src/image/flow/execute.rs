@@ -233,6 +233,7 @@ impl Walk<'_> {
             words.for_each(|(reg, address)| self.store(state, &address, reg, width, is_on_stack && stepped.is_some()));
             return self.write_back(state, at, stepped);
         }
+        self.watch_indexed_load(state, at, width);
         let mut loaded = Vec::new();
         for (reg, address) in words {
             let value = self.load(state, &address, width);
@@ -247,9 +248,8 @@ impl Walk<'_> {
 
     fn load(&mut self, state: &State, address: &Value, width: Width) -> Value {
         let of_vectors = self.load_of_vectors(address).filter(|_| width == Width::Word);
-        let is_outside = address.number().is_some_and(|it| self.flow.outside_variables.contains(&it));
-        let outside = is_outside.then_some(Value::Unknown(Source::Outside));
-        of_vectors.or(outside).unwrap_or_else(|| state.reload(address, width, self.code))
+        let kept = || self.flow.variables.get(&address.number()?).cloned();
+        of_vectors.or_else(kept).unwrap_or_else(|| state.reload(address, width, self.code))
     }
 
     fn store(&mut self, state: &mut State, address: &Value, reg: Reg, width: Width, is_push: bool) {
@@ -261,8 +261,12 @@ impl Walk<'_> {
         }
         self.watch_store(address, &value);
         let variable = address.number().filter(|&it| self.code.elf.section_at(it).is_some_and(|it| it.is_writable));
-        if let Some(variable) = variable.filter(|_| value.may_lead_outside(self.code)) {
-            self.note(Event::KeepsOutside(variable));
+        let kept = match value {
+            Value::Vector(_) => Some(Value::Vector(None)),
+            _ => value.may_lead_outside(self.code).then_some(Value::Unknown(Source::Outside)),
+        };
+        if let Some((variable, kept)) = variable.zip(kept) {
+            self.note(Event::Keeps(variable, kept));
         }
         self.found.saves_context |= value == Value::Entry(LR) && !matches!(address, Value::Stack(_));
         state.store(address, reg, is_push);

@@ -5,6 +5,7 @@
 //! picks a `switch`'s case, is walked as a part of each caller. So is outlined code.
 
 mod execute;
+mod loans;
 mod relocation;
 mod state;
 mod transfer;
@@ -14,9 +15,10 @@ mod walk;
 use attributor::engine::{self, Attribute, Bounds, Context, MaySet, Options, Solver, Unit};
 use attributor_ir::{Id, IdVec};
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::relocation::Loan;
+pub use self::loans::Consequences;
+use self::loans::Loan;
 pub use self::state::State;
 pub use self::value::Value;
 use self::walk::Walk;
@@ -119,8 +121,8 @@ pub enum Event {
         /// To whom, and in which register.
         as_argument: Option<(Callee, Reg)>,
     },
-    /// It stores what may lead out of the image in the variable at this address.
-    KeepsOutside(u32),
+    /// It stores what may lead out of the image, or into the vector table, in the variable at this address.
+    Keeps(u32, Value),
     /// It asks a handler for a service, with `svc`.
     CallsSupervisor,
     /// It is entered from the non-secure state.
@@ -129,7 +131,6 @@ pub enum Event {
     SavesContext(u32),
     /// It gives the processor another table of vectors.
     MovesVectors,
-    /// It may let a callee do so.
     Lends(Loan),
 }
 
@@ -163,8 +164,8 @@ pub struct Flow<'a> {
     labels: Vec<u32>,
     /// The functions in which an unwinder may enter code that nothing branches to, if they are known.
     with_handlers: Option<FxHashSet<u32>>,
-    /// The addresses of the variables that may lead out of the image.
-    outside_variables: FxHashSet<u32>,
+    /// By address, the variables that may lead out of the image or into the vector table.
+    variables: FxHashMap<u32, Value>,
 }
 
 impl<'a> Flow<'a> {
@@ -179,20 +180,20 @@ impl<'a> Flow<'a> {
             vectors,
             labels,
             with_handlers: code.elf.functions_with_handlers(),
-            outside_variables: FxHashSet::default(),
+            variables: FxHashMap::default(),
         }
     }
 
     pub fn trace_all(&mut self) -> IdVec<RoutineId, Trace> {
         let mut traces = self.trace_once();
         for _ in 0..MOST_HANDOVERS {
-            let known = self.outside_variables.len();
+            let known = self.variables.len();
             for note in traces.values().iter().flat_map(|trace| &trace.notes) {
-                if let Event::KeepsOutside(variable) = note.event {
-                    self.outside_variables.insert(variable);
+                if let Event::Keeps(variable, value) = &note.event {
+                    self.variables.entry(*variable).or_insert(value.clone());
                 }
             }
-            if self.outside_variables.len() == known {
+            if self.variables.len() == known {
                 break;
             }
             traces = self.trace_once();

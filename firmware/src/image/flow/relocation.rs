@@ -2,17 +2,15 @@
 //!
 //! It may write VTOR, write into the table, or fill a table in RAM that a chip without VTOR then maps to address 0.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use attributor_ir::IdVec;
-use rustc_hash::FxHashSet;
-
+use super::loans::{Lent, Loan};
 use super::state::State;
 use super::value::Value;
 use super::walk::Walk;
-use super::{Callee, Event, Flow, Trace};
-use crate::image::code::RoutineId;
-use crate::image::decode::{Operand, Reg};
+use super::{Callee, Event};
+use crate::image::decode::{Operand, Place, Width};
 
 /// The system control block, and its register that holds the address of the vector table.
 const CONTROL_BLOCK: Range<u32> = 0xe000_ed00..0xe000_ee00;
@@ -25,54 +23,6 @@ const TABLE_ALIGNMENT: u32 = 128;
 const REMAPPABLE: [u32; 2] = [0x1000_0000, 0x2000_0000];
 const LONGEST_REMAPPED: u32 = 192;
 
-/// An address from which VTOR can be reached, or else one in the table, is in a register at a call. It may only be left over there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Loan {
-    callee: Callee,
-    reg: Reg,
-    address: Option<u32>,
-}
-
-impl Flow<'_> {
-    /// The instructions that may move the vectors, themselves or through callees. Pointers lead to the routines `taken`.
-    pub fn movers(&self, traces: &IdVec<RoutineId, Trace>, taken: &[RoutineId]) -> Vec<(RoutineId, u32)> {
-        let mut followed = FxHashSet::default();
-        let mut moves = |event: &Event| {
-            let mut pending = vec![event.clone()];
-            while let Some(event) = pending.pop() {
-                match event {
-                    Event::MovesVectors => return true,
-                    Event::Lends(loan) if followed.insert(loan) => pending.extend(self.events_of(loan, traces, taken)),
-                    _ => {}
-                }
-            }
-            false
-        };
-        let first = |(routine, trace): (_, &Trace)| {
-            trace.notes.iter().find(|note| moves(&note.event)).map(|note| (routine, note.address))
-        };
-        traces.iter().filter_map(first).collect()
-    }
-
-    /// What the callee does, given the address.
-    fn events_of(&self, loan: Loan, traces: &IdVec<RoutineId, Trace>, taken: &[RoutineId]) -> Vec<Event> {
-        match loan.callee {
-            Callee::Routine(routine) => {
-                let behaviour_of = |callee| traces[callee].behaviour;
-                let (mut walk, mut state) = (Walk::new(self, routine, &behaviour_of), State::on_entry());
-                walk.relocation.uses_control_block = true;
-                state.set(loan.reg, loan.address.map_or(Value::Vector(None), Value::Number));
-                walk.finish_from(state).notes.into_iter().map(|note| note.event).collect()
-            }
-            Callee::Pointer => {
-                taken.iter().map(|&it| Event::Lends(Loan { callee: Callee::Routine(it), ..loan })).collect()
-            }
-            // These are gaps of their own.
-            Callee::Unknown | Callee::Outside(_) => Vec::new(),
-        }
-    }
-}
-
 fn as_control_block(value: &Value) -> Option<u32> {
     value.number().filter(|&it| it == CONTROL_BLOCK.start || it == VTOR)
 }
@@ -82,13 +32,13 @@ fn as_control_block(value: &Value) -> Option<u32> {
 pub struct Relocation {
     moves_at: Option<u32>,
     hands_on_control_block_at: Option<u32>,
-    uses_control_block: bool,
+    pub(super) uses_control_block: bool,
 }
 
 impl Relocation {
     /// The instruction to blame, if any.
     pub fn found_at(&self) -> Option<u32> {
-        // After an access, the address may only be left over in its register. `Flow::movers` asks the callees.
+        // After an access, the address may only be left over in its register. `Flow::consequences` asks the callees.
         self.moves_at.or(self.hands_on_control_block_at.filter(|_| !self.uses_control_block))
     }
 }
@@ -101,6 +51,11 @@ impl Walk<'_> {
         match *address {
             Value::Number(VTOR) => Some(Value::Vector(Some(0))),
             Value::Vector(Some(0)) => Some(Value::Number(vectors.initial_sp)),
+            Value::Vector(offset) => {
+                let known = offset.and_then(|it| self.code.constant(vectors.address.checked_add(it)?, 4));
+                self.take_handlers(|handler| known.is_none_or(|known| known == handler));
+                known.map(Value::Number)
+            }
             Value::Number(place) if place == vectors.address => Some(Value::Number(vectors.initial_sp)),
             Value::Number(place) => {
                 let first_value = elf.read(place, 4).filter(|_| self.is_writable(place)).map(Value::Number);
@@ -109,6 +64,22 @@ impl Walk<'_> {
             }
             _ => None,
         }
+    }
+
+    /// A table in flash may be indexed by its name. At address 0, that cannot be told from other arithmetic.
+    pub(super) fn watch_indexed_load(&mut self, state: &State, at: Place, width: Width) {
+        let is_table = |base| self.flow.vectors.is_some_and(|it| it.address != 0 && it.certain.contains(&base));
+        let [base, offset] = [at.base, at.offset].map(|operand| state.operand(operand).number());
+        if width == Width::Word && base.xor(offset).is_some_and(is_table) {
+            self.take_handlers(|_| true);
+        }
+    }
+
+    /// Lets pointers reach the handlers that may have been read from the table.
+    fn take_handlers(&mut self, is_read: impl Fn(u32) -> bool) {
+        let handlers = self.flow.vectors.iter().flat_map(|it| &it.handlers).map(|it| it.1);
+        let read: BTreeSet<_> = handlers.filter(|&handler| is_read(handler)).collect();
+        read.into_iter().for_each(|value| self.note(Event::Address { value, literal: None }));
     }
 
     /// Whether `operand` is a register that holds an address in a vector table which lies in RAM.
@@ -135,9 +106,13 @@ impl Walk<'_> {
             Value::Number(place) => value.number() == Some(vectors.initial_sp) && self.has_room_for_table(place),
             _ => false,
         };
-        // What is kept on the stack is still followed.
-        let escapes = as_control_block(value).is_some() || matches!(value, Value::Vector(_));
-        self.blame_if(moves || escapes && !matches!(address, Value::Stack(_) | Value::Number(VTOR)));
+        // What is kept on the stack is still followed, and so is the table's address in a variable.
+        let escapes = match address {
+            Value::Stack(_) => false,
+            Value::Number(_) => as_control_block(value).is_some(),
+            _ => as_control_block(value).is_some() || matches!(value, Value::Vector(_)),
+        };
+        self.blame_if(moves || escapes);
         self.watch_handing_on(value);
     }
 
@@ -153,13 +128,13 @@ impl Walk<'_> {
             // Any other function is more likely to be given a zero than a table at address 0.
             _ => numbers().any(|it| it == vectors.address && it != 0) && numbers().any(|it| self.may_be_remapped(it)),
         };
-        let names_vtor = numbers().any(|base| OTHER_BASES.contains(&base) && numbers().any(|it| it == VTOR - base));
+        let names_vtor = [OTHER_BASES[0], VTOR - OTHER_BASES[0]].into_iter().all(|part| numbers().any(|it| it == part));
         self.blame_if(copies_table || names_vtor);
         for (reg, value) in (0..4).map(|reg| (reg, state.get(reg))) {
             self.watch_handing_on(&value);
-            let address = as_control_block(&value).or(value.number().filter(|it| OTHER_BASES.contains(it)));
-            if address.is_some() || matches!(value, Value::Vector(_)) {
-                self.note(Event::Lends(Loan { callee, reg, address }));
+            let base = as_control_block(&value).or(value.number().filter(|it| OTHER_BASES.contains(it)));
+            if let Some(lent) = base.map(Lent::Base).or(matches!(value, Value::Vector(_)).then_some(Lent::Vector)) {
+                self.note(Event::Lends(Loan { callee, reg, lent }));
             }
         }
     }

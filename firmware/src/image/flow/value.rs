@@ -289,7 +289,9 @@ impl Value {
         };
         known.unwrap_or(match *self {
             Self::Number(address) if code.elf.section_at(address).is_none() => Self::Unknown(Source::Outside),
-            Self::Number(address) if code.elf.read(address, 4).is_some_and(|first| is_outside(first, code)) => {
+            Self::Number(address)
+                if code.elf.read(address, 4).is_some_and(|first| Self::Number(first).may_lead_outside(code)) =>
+            {
                 Self::Unknown(Source::Outside)
             }
             Self::Unknown(Source::Outside | Source::Anything) => Self::Unknown(Source::Outside),
@@ -327,7 +329,7 @@ impl Value {
 
     /// Whether it may be the address of code that is no part of the image, or of a table of such.
     pub fn may_lead_outside(&self, code: &Code<'_>) -> bool {
-        self.source(code) == Source::Outside
+        self.source(code) == Source::Outside || self.number().is_some_and(|it| is_in_a_rom(it, code))
     }
 
     /// What must be remembered of it, should it be jumped to.
@@ -346,4 +348,9 @@ impl Value {
 /// Whether `number` looks like the address of a function that is no part of the image.
 fn is_outside(number: u32, code: &Code<'_>) -> bool {
     number & 1 == 1 && (0x1000..0xe000_0000).contains(&number) && code.elf.section_at(number).is_none()
+}
+
+/// Whether `number` could be the address of a table in the region for code, but not in the image.
+fn is_in_a_rom(number: u32, code: &Code<'_>) -> bool {
+    number.is_multiple_of(4) && (0x1000..0x2000_0000).contains(&number) && code.elf.section_at(number).is_none()
 }
