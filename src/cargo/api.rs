@@ -27,7 +27,9 @@ pub struct Api {
     pub handed_out: HashSet<String>,
     /// The names of the items whose closures they may be given.
     pub with_closures_handed_out: HashSet<String>,
-    /// What is exported from other crates.
+    /// The paths of the constants and statics that users can reach.
+    pub values: Vec<Path>,
+    /// What is exported or handed out from other crates.
     pub foreign: Vec<Unjudged>,
 }
 
@@ -80,13 +82,23 @@ pub fn read(file: &FilePath, mir: &FilePath) -> Result<Api> {
     functions.sort_by_cached_key(|function| (function.file.clone(), function.line, function.display()));
     let exports = description.own_items().filter(|item| reach.includes(&item["id"]));
     let mut foreign: Vec<_> = exports.filter_map(|item| description.foreign_export(item)).collect();
+    let givers = functions.iter().filter(|it| it.is_public && reach.with_foreign_functions.contains(&*it.name));
+    foreign.extend(givers.map(|function| Unjudged {
+        name: format!("the adapter that {} returns", function.display()),
+        file: function.file.clone(),
+        line: function.line,
+        reason: Reason::Generic { instances: 0 },
+    }));
     foreign.sort_by_cached_key(|export| (export.file.clone(), export.line, export.name.clone()));
+    let is_a_value = |item: &&Value| item["inner"].get("constant").or(item["inner"].get("static")).is_some();
+    let values = description.own_items().filter(is_a_value).filter(|item| reach.includes(&item["id"]));
     let owned = |names: &HashSet<&str>| names.iter().map(|&name| name.into()).collect::<HashSet<String>>();
     Ok(Api {
         functions,
         bodies: &description.paths_of(&["function", "constant", "static"]) - &description.paths_of(&["module"]),
         handed_out: &owned(&reach.hidden) | &mir.pointed_to,
         with_closures_handed_out: &owned(&reach.with_hidden_closures) | &mir.with_pointed_to_closures,
+        values: values.filter_map(|item| description.path(&item["id"])).collect(),
         foreign,
     })
 }

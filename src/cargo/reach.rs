@@ -31,6 +31,8 @@ pub struct Reach<'j> {
     pub hidden: HashSet<&'j str>,
     /// The names of the functions whose closures are behind one.
     pub with_hidden_closures: HashSet<&'j str>,
+    /// The names of the functions behind whose `impl Trait` another crate's function may lie.
+    pub with_foreign_functions: HashSet<&'j str>,
 }
 
 impl<'j> Reach<'j> {
@@ -45,6 +47,7 @@ impl<'j> Reach<'j> {
             shows_debug: false,
             hidden: HashSet::new(),
             with_hidden_closures: HashSet::new(),
+            with_foreign_functions: HashSet::new(),
         };
         let mut impls = Vec::new();
         for item in description.own_items() {
@@ -136,13 +139,14 @@ impl<'j> Reach<'j> {
         }
     }
 
-    /// Gives access to what is behind the result of `function`.
-    fn reveal(&mut self, function: &'j str) {
-        let (mut functions, mut seen) = (vec![function], HashSet::new());
+    /// Gives access to what is behind the result of `outermost`.
+    fn reveal(&mut self, outermost: &'j str) {
+        let (mut functions, mut seen) = (vec![outermost], HashSet::new());
         while let Some(function) = functions.pop() {
             if !seen.insert(function) {
                 continue;
             }
+            self.with_foreign_functions.extend(self.mir.with_foreign_functions.contains(function).then_some(outermost));
             for hidden in self.mir.behind_result_of(function) {
                 match hidden {
                     Hidden::ClosureOf(owner) => {

@@ -131,6 +131,8 @@ impl<'c> Candidates<'c> {
             match &path.owner {
                 _ if path.depth > 0 && api.with_closures_handed_out.contains(&path.name) => true,
                 _ if path.name.starts_with('{') || listed.contains(symbol) => false,
+                // As the initialiser of a `thread_local!` is.
+                Owner::Module(module) if api.values.iter().any(|value| module.starts_with(value)) => true,
                 Owner::Module(module) if is_in_a_body(module) => is_given(&path.name),
                 Owner::Impl { of: SelfType::Named(of), .. } if is_in_a_body(of) => of.last().is_some_and(is_given),
                 Owner::Impl { of: SelfType::Local(name), .. } => is_given(name),
@@ -150,8 +152,8 @@ impl<'c> Candidates<'c> {
         symbols
     }
 
-    /// The crate's code whose address is in a static, or is taken by code that the `roots` lead to.
-    fn pointed_to(&self, roots: &IndexSet<String>) -> Vec<String> {
+    /// The code that the crate has or names, and whose address is in a static, or is taken by code that the `roots` lead to.
+    fn pointed_to(&self, api: &Api, roots: &IndexSet<String>) -> Vec<String> {
         let (module, prefix) = (self.module, format!("{}::", self.crate_name));
         let is_static = |it: GlobalId| module[it].initializer().is_some() && !module[it].linkage.is_local();
         let is_start = |&it: &GlobalId| is_static(it) || roots.contains(&module[it].name.to_string());
@@ -167,7 +169,10 @@ impl<'c> Candidates<'c> {
             // Each argument of a format has a `fmt`, which most often leads from the standard library to a root.
             let path = FunctionPath::of(&module[it].name.to_string());
             let forwards = path.is_some_and(|path| path.name == "fmt" && !self.is_written_here(&path));
-            is_function(module, it) && !forwards && names::display(module, it).contains(&prefix)
+            let shown = names::display(module, it);
+            let mut parts = shown.rsplit("::").skip_while(|part| part.starts_with(['{', '<']) || part.ends_with('>'));
+            let is_given = parts.next().is_some_and(|name| api.handed_out.contains(name));
+            is_function(module, it) && !forwards && (is_given || shown.contains(&prefix))
         };
         taken.into_iter().filter(is_ours).map(|function| module[function].name.to_string()).collect()
     }
@@ -219,7 +224,7 @@ pub fn of_library(api: &Api, library: &Candidates<'_>, users: &[Candidates<'_>])
     }
     roots.extend(library.unmangled.iter().cloned());
     roots.extend(library.unlisted(api, &own.iter().flat_map(|found| &found.bodies).collect()));
-    roots.extend(library.pointed_to(&roots));
+    roots.extend(library.pointed_to(api, &roots));
     (roots, unjudged)
 }
 

@@ -272,3 +272,14 @@ fn every_flag_is_in_the_manual() {
         }
     }
 }
+
+#[test]
+fn what_a_library_hands_out_of_other_crates_is_judged_or_listed() {
+    let library = "thread_local! { pub static SEED: u8 = 7 / std::process::id() as u8; }
+        pub fn values(all: &[Option<u8>]) -> impl Iterator<Item = u8> { all.iter().copied().map(Option::unwrap) }
+        pub fn divide() -> fn(u8, u8) -> u8 { <u8 as core::ops::Div>::div }";
+    let report = check(&Sandbox::with(&[("Cargo.toml", &manifest("kit", "")), ("src/lib.rs", library)]), "");
+    let violated = roots(&report, "violated");
+    assert!(["SEED", "Div>::div"].iter().all(|part| violated.iter().any(|root| root.contains(part))), "{violated:?}");
+    assert_eq!(unjudged(&report), ["the adapter that kit::values returns generic 0"]);
+}
