@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use attributor_ir::library::{Family, Replacements, atomic_helper};
 use attributor_ir::{
-    Attr, AttrPosition, AttrSet, GlobalId, GlobalUses, InstId, Intrinsic, MemoryLocation, ModRef, Module, Type, TypeId,
+    Attr, AttrPosition, AttrSet, GlobalId, GlobalUses, InstId, Intrinsic, MemoryLocation, ModRef, Module, TlsModel,
+    Type, TypeId,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -32,6 +33,11 @@ const PROMPT_CALLS: &str = "getpid getppid gettid getuid geteuid getgid getegid 
     sigaddset sigdelset pthread_mutex_trylock pthread_mutex_unlock pthread_rwlock_tryrdlock pthread_rwlock_trywrlock \
     pthread_rwlock_unlock pthread_spin_trylock pthread_spin_unlock sem_trywait sem_post sem_getvalue mtx_trylock \
     mtx_unlock";
+
+/// The library functions that call themselves in some implementation.
+const RECURSIVE: &str = "qsort";
+/// Those that abort if the stated length is too large, however little they write.
+const STRICT_ABOUT_LENGTHS: &str = "__snprintf_chk __vsnprintf_chk __strlcpy_chk __strlcat_chk";
 
 /// A program that defines the first, or uses the second, has streams that call its own functions.
 const STANDARD_STREAMS: [&str; 4] = ["stdin", "stdout", "stderr", "__iob"];
@@ -143,11 +149,13 @@ impl<'f, 'm> Outside<'f, 'm> {
             (_, Some(family)) if calls_a_source(family) => false,
             (Some(intrinsic), _) => self.is_harmless(function, intrinsic, effect),
             (None, Some(family)) if self.is_the_library_s(function, family) => {
-                let is_prompt = || PROMPT_CALLS.split(' ').any(|name| name.as_bytes() == global.name.as_bytes());
+                let is_among = |names: &str| names.split(' ').any(|name| name.as_bytes() == global.name.as_bytes());
                 match (effect, family) {
+                    (Effect::Recurse, _) => !is_among(RECURSIVE),
+                    (Effect::Panic, _) if is_among(STRICT_ABOUT_LENGTHS) => false,
                     // Newlib asserts that it gets the memory for a conversion.
                     (Effect::Panic, Family::Conversion) => self.has_operating_system,
-                    (Effect::Block, _) => !family.is_of_the_system() || is_prompt(),
+                    (Effect::Block, _) => !family.is_of_the_system() || is_among(PROMPT_CALLS),
                     _ => true,
                 }
             }
@@ -159,6 +167,7 @@ impl<'f, 'm> Outside<'f, 'm> {
         let promised = self.facts.program().promised(function, AttrPosition::Function);
         let name = self.module[function].intrinsic_name().unwrap_or_default();
         match intrinsic {
+            Intrinsic::ThreadlocalAddress if *effect == Effect::Alloc => !self.may_allocate_thread_locals(),
             // The known ones call nothing, and their traps are sources.
             _ if !matches!(intrinsic, Intrinsic::Target | Intrinsic::Unknown) => true,
             _ if promised.has(Attr::NoReturn) => *effect != Effect::Panic && promised.has(Attr::NoCallback),
@@ -167,6 +176,16 @@ impl<'f, 'm> Outside<'f, 'm> {
                     || HARMLESS_INTRINSICS.split(' ').any(|start| name.starts_with(start))
             }
         }
+    }
+
+    /// A library that is loaded at run time gets its variables from the heap, at each thread's first use.
+    fn may_allocate_thread_locals(&self) -> bool {
+        let module = self.module;
+        let is_dynamic =
+            |global: GlobalId| module[global].thread_local.is_some_and(|model| model < TlsModel::InitialExec);
+        module.module_flag("PIC Level").is_some()
+            && module.module_flag("PIE Level").is_none()
+            && module.globals().any(is_dynamic)
     }
 
     /// Whether the name of `function` has its standard meaning here.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use attributor_ir::{
-    Attr, AttrPosition, Binding, GlobalId, GlobalKind, GlobalUses, IdVec, Linkage, Module, Type, Variable,
+    Attr, AttrPosition, Binding, GlobalId, GlobalKind, GlobalUses, IdVec, Linkage, Module, Type, TypeId, Variable,
 };
 
 use super::{Ir, attrs_at, library};
@@ -167,13 +167,23 @@ impl Ir<'_> {
 
     /// Whether `global` may be one entry of a table that the linker gathers, so that programs step from it to the others.
     pub(crate) fn may_be_a_table_entry(&self, global: GlobalId) -> bool {
-        let is_a_table = matches!(self.module[self.module[global].value_type], Type::Array { len: 2.., .. });
-        self.uses[global].contains(GlobalUses::IN_SECTION) && !is_a_table
+        self.uses[global].contains(GlobalUses::IN_SECTION) && !is_a_table(self.module, self.module[global].value_type)
     }
 
     /// Whether the variable's type gives the size of the object that the symbol will be bound to.
     pub(crate) fn has_fixed_size(&self, global: GlobalId) -> bool {
         let is_firm = self.module.binding(global) != Binding::Interposable;
         self.as_variable(global).is_some() && is_firm && self.module[global].linkage != Linkage::ExternWeak
+    }
+}
+
+/// Clang writes an array whose tail is zero as a packed literal.
+fn is_a_table(module: &Module, ty: TypeId) -> bool {
+    match &module[ty] {
+        &Type::Array { len, element } => len > 1 || is_a_table(module, element),
+        Type::Struct(record) if record.packed && record.name.is_none() => {
+            matches!(record.fields[..], [first, .., last] if matches!(module[last], Type::Array { element, .. } if element == first))
+        }
+        _ => false,
     }
 }

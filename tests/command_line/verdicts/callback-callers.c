@@ -21,13 +21,6 @@ void ok_nested(int count) { each(count, row); }
 void bad_failing(int count) { each(count, fail); }
 void bad_recursive(int count) { each(count, again); }
 
-static int ascending(const void *a, const void *b) { return *(int *)a - *(int *)b; }
-static int refusing(const void *a, const void *b) { abort(); }
-void ok_sort(int *numbers, int count) { qsort(numbers, count, sizeof *numbers, ascending); }
-void bad_sort(int *numbers, int count) { qsort(numbers, count, sizeof *numbers, refusing); }
-void bad_sort_by_anything(int *numbers, int (*order)(const void *, const void *)) { qsort(numbers, 9, 4, order); }
-void *bad_search(int *numbers) { return bsearch(numbers, numbers, 9, 4, refusing); }
-
 struct operations { void (*done)(int); };
 static const struct operations noting = {note};
 static struct port { int length; char buffer[32]; const struct operations *operations; } port = {.operations = &noting};

@@ -12,4 +12,6 @@ STEP(fail, "1");
 STEP(last, "2");
 void bad_volatile(void) { for (volatile const Step *step = &step_first; step < &step_last; step++) (*step)(); }
 void bad_plain(void) { for (const Step *step = &step_first; step < &step_last; step++) (*step)(); }
+__attribute__((section(".own"))) static const Step table[32] = {first, last};
+void ok_index(unsigned at) { table[at](); }
 void ok_one(void) { (*(volatile const Step *)&step_first)(); }
