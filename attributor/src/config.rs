@@ -27,6 +27,7 @@ pub struct Config {
     skipped: u64,
     entry_points: Vec<GlobalId>,
     reads_source: bool,
+    is_for_rewriting: bool,
     pointer_limit: Option<usize>,
     own: Vec<OwnInference>,
 }
@@ -109,7 +110,7 @@ impl Config {
 
     /// For facts that hold of the code that runs, in one module after another, whose ids differ.
     pub(crate) fn for_rewriting(self) -> Self {
-        Self { reads_source: false, entry_points: Vec::new(), ..self }
+        Self { reads_source: false, is_for_rewriting: true, entry_points: Vec::new(), ..self }
     }
 
     /// Whether `kind` is switched on.
@@ -122,6 +123,7 @@ impl Config {
         Settings {
             entry_points: self.entry_points.clone(),
             reads_source: self.reads_source,
+            is_for_rewriting: self.is_for_rewriting,
             pointer_limit: self.pointer_limit,
             needs_users,
         }

@@ -188,27 +188,12 @@ impl<'m> AssemblyNames<'m> {
     }
 }
 
-fn assembly_texts(module: &Module) -> impl Iterator<Item = &[u8]> {
+pub(crate) fn assembly_texts(module: &Module) -> impl Iterator<Item = &[u8]> {
     let inline = module.constants.values().iter().filter_map(|constant| match constant {
         Constant::Asm(asm) => Some(&*asm.template),
         _ => None,
     });
     inline.chain([module.asm()])
-}
-
-/// Those words of a module's assembly that stand where a symbol could. Functions are often named after an instruction.
-pub(crate) fn assembly_operands(module: &Module) -> FxHashSet<&[u8]> {
-    const WITHOUT_SYMBOLS: [&[u8]; 7] = [b"mrs", b"msr", b"cpsid", b"cpsie", b"dmb", b"dsb", b"isb"];
-    let lines = assembly_texts(module).flat_map(|text| text.split(|&byte| byte == b'\n'));
-    let code =
-        lines.flat_map(|line| line.split(|&byte| byte == b'@').next()).flat_map(|it| it.split(|&byte| byte == b';'));
-    let operands = |statement| {
-        let mut words = words(statement);
-        let has_symbols =
-            words.next().is_some_and(|first| !WITHOUT_SYMBOLS.iter().any(|it| it.eq_ignore_ascii_case(first)));
-        words.filter(move |_| has_symbols)
-    };
-    code.flat_map(operands).collect()
 }
 
 fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {

@@ -187,10 +187,12 @@ fn picked_by_scripts(scripts: &Scripts, stems: &[&str], units: &Units, taken: &[
             // One of two definitions that share a name gets a suffix, unless both are public and only one stays.
             let is_local = || !public.contains(name) || unit.symbols.iter().all(|symbol| symbol.name != *name);
             let is_placed_anyway = || picks.iter().any(|picks| picks(&[name, &b".1"[..]].concat()));
-            let is_shared = || taken.iter().filter(|&&id| units[id].definitions.contains(name)).count() > 1;
+            let has_it =
+                |unit: &units::Unit| unit.definitions.contains(name) || unit.symbols.iter().any(|it| it.name == *name);
+            let is_shared = || taken.iter().filter(|&&id| has_it(&units[id])).count() > 1;
             ensure!(
                 !is_local() || is_placed_anyway() || !is_shared(),
-                "a script places the section of `{}`, which {} and another file both define; rename one",
+                "a script places the section of `{}`, which {} and another file both have; rename one",
                 String::from_utf8_lossy(name),
                 unit.place
             );

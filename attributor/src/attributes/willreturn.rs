@@ -33,7 +33,11 @@ impl Attribute<Ir<'_>> for WillReturn {
         let Some(live) = cx.live(function) else { return false };
         let is_silent =
             || !cx.get::<Memory>(function).anywhere().contains(ModRef::WRITE) && !live.calls().any(Call::is_convergent);
-        if live.function.has(Attr::MustProgress) && is_silent() {
+        let may_wait = || {
+            let mut loops = live.function.loops().iter();
+            loops.any(|each| live.function.may_wait_at(each.header))
+        };
+        if live.function.has(Attr::MustProgress) && is_silent() && !may_wait() {
             return live.calls().all(|call| call.ends(|target| cx.get::<Self>(target)));
         }
         let flow = live.function.flow();

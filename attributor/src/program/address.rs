@@ -208,7 +208,9 @@ impl Ir<'_> {
     ) -> Option<SmallVec<[Loaded; 4]>> {
         const MAX_ENTRIES: u64 = 128;
         let (module, variable) = (self.module, self.as_variable(global)?);
-        if variable.is_externally_initialized || module.binding(global) < Binding::Equivalent {
+        // Settings in flash are changed after the link.
+        let may_be_patched = self.is_for_rewriting && module.is_placed(&module[global]);
+        if variable.is_externally_initialized || may_be_patched || module.binding(global) < Binding::Equivalent {
             return None;
         }
         let whole = (variable.initializer?, module[global].value_type);

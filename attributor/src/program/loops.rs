@@ -44,7 +44,8 @@ impl Loops {
                 let nest = loops.nest.get_or_insert_with(|| graph::Loops::of(body));
                 budget = budget.saturating_sub(nest.members(header).len());
                 let is_marked = |&latch: &BlockId| function.module.loop_must_progress(body, body.terminator(latch));
-                found.must_progress = function.has(Attr::MustProgress) || latches.iter().all(is_marked);
+                found.must_progress = !function.may_wait_at(header)
+                    && (function.has(Attr::MustProgress) || latches.iter().all(is_marked));
                 let natural = NaturalLoop { header, nest };
                 found.is_counted = nest.members(header).iter().any(|&block| {
                     natural.is_bounded_at(function, latches, block) || natural.advances_at(function, latches, block)

@@ -55,6 +55,8 @@ pub(crate) struct Settings {
     pub entry_points: Vec<GlobalId>,
     /// Whether every body that behaves as its source does is trusted.
     pub reads_source: bool,
+    /// Whether to spare what works between separately compiled files, although the language leaves it undefined.
+    pub is_for_rewriting: bool,
     /// The instructions beyond which inference does not follow pointers through memory.
     pub pointer_limit: Option<usize>,
     /// Whether nearly every body's use lists will be asked for.
@@ -84,6 +86,7 @@ pub(crate) struct Settings {
 pub struct Ir<'m> {
     module: &'m Module,
     reads_source: bool,
+    pub(crate) is_for_rewriting: bool,
     is_all_rust: bool,
     pub(crate) pointer_limit: Option<usize>,
     headers: IdVec<GlobalId, Header<'m>>,
@@ -131,6 +134,7 @@ impl<'m> Ir<'m> {
         let mut ir = Self {
             module,
             reads_source: settings.reads_source,
+            is_for_rewriting: settings.is_for_rewriting,
             is_all_rust: language::is_all_rust(module),
             pointer_limit: settings.pointer_limit,
             headers: module.globals().map(|global| Header::of(module, global)).collect(),

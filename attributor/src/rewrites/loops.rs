@@ -95,8 +95,9 @@ impl Loop<'_> {
             names.any(|name| name.as_str().is_some_and(|name| name == "llvm.loop.mustprogress"))
         };
         let attrs = function_attrs(edit, body.function());
-        attrs.has(Attr::MustProgress)
-            || attrs.has(Attr::WillReturn)
-            || self.predecessors[self.header].iter().filter(|&&from| self.contains(from)).all(is_marked)
+        let latches = || self.predecessors[self.header].iter().filter(|&&from| self.contains(from));
+        // One that carries nothing from trip to trip is meant to wait for an interrupt.
+        let advances = !body.phis(self.header).is_empty();
+        attrs.has(Attr::WillReturn) || advances && (attrs.has(Attr::MustProgress) || latches().all(is_marked))
     }
 }

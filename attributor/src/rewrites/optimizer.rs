@@ -49,7 +49,7 @@ impl Optimizer {
     fn config_for(&self, module: &Module, insts: usize) -> Config {
         use Kind::*;
         let needed = || {
-            let config = Config::default().pointers_up_to(POINTER_LIMIT);
+            let config = Config::default().for_rewriting().pointers_up_to(POINTER_LIMIT);
             let config =
                 config.skip([NoRecurse, NoSync, NoAlias, NoUndef, Align, Dereferenceable, NoFpClass, Initializes]);
             // But for allocations, these only sharpen `memory` a little.

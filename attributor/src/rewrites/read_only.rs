@@ -4,16 +4,21 @@
 
 use attributor_ir::edit::Edit;
 use attributor_ir::{Constant, GlobalId, Module, Op, Value};
+use rustc_hash::FxHashSet;
 
 use super::Round;
 use crate::program::{Ir, Object};
 
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
-    let module = edit.module();
+    let (module, census) = (edit.module(), round.census(edit));
+    // Code that is put in RAM may run while the flash cannot be read.
+    let placed = module.globals().filter(|&it| module.body(it).is_some() && module.is_placed(&module[it]));
+    let used_from_ram: FxHashSet<_> = placed.flat_map(|function| census.uses(function)).collect();
     for variable in edit.globals() {
         if let Some(initializer) = module[variable].initializer()
             && !edit.is_constant(variable)
             && !round.is_pinned(variable)
+            && !used_from_ram.contains(&variable)
             && module[variable].thread_local.is_none()
             && round.facts().is_never_written(variable)
             && !is_blank(module, initializer)

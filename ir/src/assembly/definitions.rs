@@ -33,11 +33,7 @@ impl Module {
     pub fn assembly_definitions(&self) -> Vec<AsmDefinition> {
         let text = String::from_utf8_lossy(self.asm());
         let (mut public, mut weak, mut values) = (BTreeSet::new(), BTreeSet::new(), BTreeMap::new());
-        let mut pieces = text.split("/*");
-        let start = pieces.next();
-        let code = start.into_iter().chain(pieces.map(|piece| piece.split_once("*/").map_or(piece, |(_, code)| code)));
-        let lines = code.flat_map(str::lines).filter_map(|line| line.split('@').next()?.split("//").next());
-        for mut statement in lines.flat_map(|line| line.split(';')).map(str::trim) {
+        for mut statement in statements(&text) {
             let is_label = |(label, _): &(&str, &str)| !label.trim_end().contains([' ', '\t']);
             while let Some((label, rest)) = statement.split_once(':').filter(is_label) {
                 values.insert(label.trim_end().trim_matches('"'), None);
@@ -73,6 +69,15 @@ impl Module {
     pub fn assembly_clash(&self) -> Option<&str> {
         self.assembly_clash.as_deref()
     }
+}
+
+/// Without comments.
+pub(super) fn statements(text: &str) -> impl Iterator<Item = &str> {
+    let mut pieces = text.split("/*");
+    let start = pieces.next();
+    let code = start.into_iter().chain(pieces.map(|piece| piece.split_once("*/").map_or(piece, |(_, code)| code)));
+    let lines = code.flat_map(str::lines).filter_map(|line| line.split('@').next()?.split("//").next());
+    lines.flat_map(|line| line.split(';')).map(str::trim)
 }
 
 /// In one text, a name has one definition, and no file can keep it to itself.

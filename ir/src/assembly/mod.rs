@@ -7,6 +7,7 @@ mod arm;
 mod definitions;
 mod other;
 mod statements;
+pub(crate) mod symbols;
 
 use rustc_hash::FxHashSet;
 

@@ -9,7 +9,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::LinkError;
-use crate::global_uses::{AssemblyNames, assembly_operands};
+use crate::assembly::symbols::symbols_in_assembly;
+use crate::global_uses::AssemblyNames;
 use crate::{Comdat, ComdatId, ComdatKind, Global, GlobalId, GlobalKind, Id, IdVec, Linkage, Module, Name, Type};
 
 /// How firmly a global claims its name.
@@ -168,13 +169,18 @@ fn choose_comdats(modules: &[Module]) -> IdVec<ComdatId, ComdatId> {
 pub(super) fn part_from_assembly(modules: &mut [Module]) -> Option<String> {
     let mut users = FxHashMap::<Name, Vec<usize>>::default();
     for (index, module) in modules.iter().enumerate() {
-        assembly_operands(module).into_iter().for_each(|word| users.entry(Name(word.into())).or_default().push(index));
+        symbols_in_assembly(module)
+            .into_iter()
+            .for_each(|word| users.entry(Name(word.as_bytes().into())).or_default().push(index));
     }
     let mut clash = None;
     for index in (0..modules.len()).filter(|_| !users.is_empty()) {
         for id in modules[index].globals() {
             let global = &modules[index][id];
-            let Some(users) = users.get(&global.name).filter(|_| global.linkage.is_local()) else { continue };
+            let Some(users) = users.get(&global.name).filter(|_| global.linkage.is_local() && !global.is_unnamed)
+            else {
+                continue;
+            };
             if !users.contains(&index) {
                 modules[index].globals[id].name = Name([global.name.as_bytes(), b".1"].concat().into());
                 continue;

@@ -1,8 +1,9 @@
 //! Whether a function's code means the same in its caller. What is not known to be harmless forbids it.
 
 use attributor_ir::edit::{Draft, Edit};
-use attributor_ir::{Attr, AttrSet, Constant, Global, GlobalId, InlineAsm, InstId, Op, TypeId};
+use attributor_ir::{Attr, AttrSet, Constant, Global, GlobalId, InlineAsm, InstId, Op, Type, TypeId};
 
+use crate::program::linkage::has_operating_system;
 use crate::rewrites::support::address::local_size;
 use crate::rewrites::support::calls::{callee, function_attrs, is_tied_to_frame};
 use crate::rewrites::support::census::is_transparent;
@@ -62,6 +63,15 @@ impl Mobility {
         }
         body.insts().into_iter().map(of_inst).min().unwrap_or(Self::Fixed)
     }
+}
+
+/// Whether `body` has floats or vectors, on a processor whose unit for them the program must enable.
+pub fn uses_fpu(edit: &Edit<'_>, body: &Draft) -> bool {
+    let (triple, features) =
+        (edit.module().triple().unwrap_or_default(), function_attrs(edit, body.function()).string("target-features"));
+    let has_fpu = triple.ends_with("hf") || features.is_some_and(|all| all.contains("+vfp") || all.contains("+mve"));
+    let is_float = |inst: InstId| matches!(edit[body[inst].ty], Type::Float(_) | Type::Vector { .. });
+    has_fpu && !has_operating_system(edit.module()) && body.insts().into_iter().any(is_float)
 }
 
 /// Whether `asm` takes a register that a caller's frame may need, or a literal that must be in reach of the function's end.

@@ -13,7 +13,9 @@ use rayon::prelude::*;
 
 use self::legality::Mobility;
 use super::Round;
-use super::support::calls::{callee, drop_function_attr, function_attrs, intrinsic, returns_twice, wants_size};
+use super::support::calls::{
+    callee, drop_function_attr, function_attrs, intrinsic, may_switch_stacks, returns_twice, wants_size,
+};
 use super::support::census::Census;
 use super::support::cost;
 use super::support::order::{self, Component};
@@ -40,11 +42,21 @@ struct Survey {
     calls: Vec<InstId>,
     cost: u32,
     frame: u64,
+    /// Whether no other function's code may join its own.
+    is_sealed: bool,
+    uses_fpu: bool,
 }
 
 impl Survey {
     fn of(edit: &Edit<'_>, body: &Draft) -> Self {
-        Self { calls: real_calls(edit, body), cost: cost::of_body(edit, body), frame: frame_size(edit, body) }
+        let seals = |inst| returns_twice(edit, body, inst) || may_switch_stacks(edit, body, inst);
+        Self {
+            calls: real_calls(edit, body),
+            cost: cost::of_body(edit, body),
+            frame: frame_size(edit, body),
+            is_sealed: body.insts().into_iter().any(seals),
+            uses_fpu: legality::uses_fpu(edit, body),
+        }
     }
 }
 
@@ -56,6 +68,7 @@ struct Summary {
     /// Of its calls, without its own frame.
     below: Depth,
     nesting: u32,
+    uses_fpu: bool,
 }
 
 struct Inliner<'a, 'f, 'm> {
@@ -115,14 +128,17 @@ impl Inliner<'_, '_, '_> {
         let limit = first_depth.unwrap_or_default().plus(ALLOWANCE);
         let (mut own_cost, mut frame, mut nesting) = (survey.cost, survey.frame, 0);
         let frame_limit = if is_in_cycle { frame + ALLOWANCE_IN_CYCLE } else { u64::MAX };
-        let has_setjmp = calls.iter().any(|&inst| returns_twice(edit, body, inst));
 
         // From the end, so that each split moves few instructions.
-        for (index, &inst) in calls.iter().enumerate().rev().filter(|_| !has_setjmp) {
+        for (index, &inst) in calls.iter().enumerate().rev().filter(|_| !survey.is_sealed) {
             let Some(target) = callee(edit, body, inst) else { continue };
             let Some(summary) = self.summaries[target].filter(|it| it.nesting < DEEPEST_NESTING) else { continue };
             let Some(change) = self.reason(edit, body, inst, target, summary, own_cost) else { continue };
-            if !legality::allows(edit, body, inst, target) || !self.is_mobile(edit, target) {
+            // The caller may be the one that enables the FPU, and its prologue comes before that.
+            if summary.uses_fpu && !survey.uses_fpu
+                || !legality::allows(edit, body, inst, target)
+                || !self.is_mobile(edit, target)
+            {
                 continue;
             }
             let old = std::mem::replace(&mut depths[index], summary.below);
@@ -142,7 +158,7 @@ impl Inliner<'_, '_, '_> {
         }
         body.prune();
         let below = depths.into_iter().fold(Depth::default(), Depth::max);
-        self.summaries[function] = Some(Summary { cost: own_cost, frame, below, nesting });
+        self.summaries[function] = Some(Summary { cost: own_cost, frame, below, nesting, uses_fpu: survey.uses_fpu });
     }
 
     fn is_only_called_once(&self, edit: &Edit<'_>, function: GlobalId) -> bool {

@@ -100,7 +100,10 @@ pub fn is_distinct_object(edit: &Edit<'_>, body: &Draft, base: Value) -> bool {
     match base.kind() {
         Operand::Inst(inst) => matches!(body[inst].op, Op::Alloca { .. }),
         Operand::Global(global) => {
-            matches!(edit.module()[global].kind, GlobalKind::Variable(_)) && edit.binding(global) == Binding::Exact
+            // Programs step from one variable in a section to the next.
+            matches!(edit.module()[global].kind, GlobalKind::Variable(_))
+                && edit.binding(global) == Binding::Exact
+                && !edit.module().is_placed(&edit.module()[global])
         }
         Operand::Arg(_) | Operand::Const(_) => false,
     }

@@ -10,7 +10,8 @@ pub fn constant_variable(edit: &Edit<'_>, address: Address) -> Option<GlobalId> 
     let Operand::Global(global) = address.base.kind() else { return None };
     let GlobalKind::Variable(variable) = &edit.module()[global].kind else { return None };
     let is_fixed = edit.is_constant(global) && !variable.is_externally_initialized;
-    (is_fixed && edit.binding(global) >= Binding::Equivalent).then_some(global)
+    (is_fixed && !edit.module().is_placed(&edit.module()[global]) && edit.binding(global) >= Binding::Equivalent)
+        .then_some(global)
 }
 
 /// The value of type `ty` at `address`, if that is in constant memory.
