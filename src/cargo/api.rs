@@ -82,7 +82,7 @@ pub fn read(file: &FilePath, mir: &FilePath) -> Result<Api> {
     functions.sort_by_cached_key(|function| (function.file.clone(), function.line, function.display()));
     let exports = description.own_items().filter(|item| reach.includes(&item["id"]));
     let mut foreign: Vec<_> = exports.filter_map(|item| description.foreign_export(item)).collect();
-    let givers = functions.iter().filter(|it| it.is_public && reach.with_foreign_functions.contains(&*it.name));
+    let givers = functions.iter().filter(|it| it.is_public && reach.with_foreign_adapters.contains(&*it.name));
     foreign.extend(givers.map(|function| Unjudged {
         name: format!("the adapter that {} returns", function.display()),
         file: function.file.clone(),

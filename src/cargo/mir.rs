@@ -11,8 +11,8 @@ use super::path::split_outside_brackets;
 pub struct Mir {
     /// For each function, the names in the types that it and its closures return.
     results: HashMap<String, HashSet<String>>,
-    /// The functions whose result holds a function with a qualified name, which may be another crate's.
-    pub with_foreign_functions: HashSet<String>,
+    /// For each function, the names of the generic types in its result.
+    pub generic_results: HashMap<String, HashSet<String>>,
     /// The functions that become pointers.
     pub pointed_to: HashSet<String>,
     /// The constants and statics, and the functions that make a pointer of a closure.
@@ -32,10 +32,9 @@ impl Mir {
                 let own = positions(signature).next().filter(|_| path.ends_with('}'));
                 mir.closure_owners.extend(own.map(|position| (position.into(), item.clone())));
                 let result = split_outside_brackets(header, " -> ").into_iter().skip(1);
-                let mut held =
-                    result.clone().flat_map(|part| part.split(" {").skip(1)).filter_map(|it| it.split_once('}'));
-                let is_foreign = |path: &str| path.contains("::") && !path.contains('@') && !path.starts_with("async ");
-                mir.with_foreign_functions.extend(held.any(|(path, _)| is_foreign(path)).then(|| item.clone()));
+                let before_arguments = result.clone().flat_map(|part| part.split('<').rev().skip(1));
+                let generic = before_arguments.filter_map(|it| names(it).last()).map(String::from);
+                mir.generic_results.entry(item.clone()).or_default().extend(generic);
                 let mentioned = result.flat_map(|part| names(part).chain(positions(part)));
                 mir.results.entry(item.clone()).or_default().extend(mentioned.map(String::from));
             } else if let Some(header) =

@@ -7,6 +7,9 @@ use serde_json::Value;
 use super::api::{Description, fields};
 use super::mir::{Hidden, Mir};
 
+/// Generic types of the standard library that run none of their argument's code.
+const PLAIN_DATA: [&str; 3] = ["Option", "Result", "Poll"];
+
 /// What users can do with an item. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Access {
@@ -31,8 +34,8 @@ pub struct Reach<'j> {
     pub hidden: HashSet<&'j str>,
     /// The names of the functions whose closures are behind one.
     pub with_hidden_closures: HashSet<&'j str>,
-    /// The names of the functions behind whose `impl Trait` another crate's function may lie.
-    pub with_foreign_functions: HashSet<&'j str>,
+    /// The names of the functions behind whose `impl Trait` another crate's generic type lies.
+    pub with_foreign_adapters: HashSet<&'j str>,
 }
 
 impl<'j> Reach<'j> {
@@ -47,7 +50,7 @@ impl<'j> Reach<'j> {
             shows_debug: false,
             hidden: HashSet::new(),
             with_hidden_closures: HashSet::new(),
-            with_foreign_functions: HashSet::new(),
+            with_foreign_adapters: HashSet::new(),
         };
         let mut impls = Vec::new();
         for item in description.own_items() {
@@ -146,7 +149,10 @@ impl<'j> Reach<'j> {
             if !seen.insert(function) {
                 continue;
             }
-            self.with_foreign_functions.extend(self.mir.with_foreign_functions.contains(function).then_some(outermost));
+            let is_foreign = |name: &String| !self.by_name.contains_key(&**name) && !PLAIN_DATA.contains(&&**name);
+            if self.mir.generic_results.get(function).is_some_and(|names| names.iter().any(is_foreign)) {
+                self.with_foreign_adapters.insert(outermost);
+            }
             for hidden in self.mir.behind_result_of(function) {
                 match hidden {
                     Hidden::ClosureOf(owner) => {

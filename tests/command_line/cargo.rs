@@ -109,6 +109,7 @@ fn every_public_function_is_judged_for_any_caller_or_listed() {
         "kit::Buffer::at generic 0",
         "kit::Pair::twin not-compiled null",
         "kit::only_documented not-compiled null",
+        "the adapter that kit::mapped returns generic 0",
         "the re-exported helper::* not-compiled null",
         "the re-exported helper::fifth not-compiled null",
         "any generic or re-exported function under this `cfg` undocumented null",
