@@ -209,6 +209,26 @@ const CASES: &[(&str, &str, u64, &str)] = &[
         void reset(void) { z_impl_k_thread_create(0, 0, 512, small); bg_thread_main(); for (;;); }  VECTORS()",
     ),
     (
+        "the table's address in a field",
+        "-mcpu=cortex-m3",
+        1000,
+        "struct Driver { int state; Action *table; } driver; APART void set(struct Driver *it) { it->table[input] = large; }
+        void reset(void) { driver.table = *(Action *volatile *)0xe000ed08; set(&driver); for (;;); }  VECTORS()",
+    ),
+    (
+        "the table's address in a setter",
+        "-mcpu=cortex-m3",
+        1000,
+        "Action *table; APART void keep(Action *it) { table = it; }  APART void set(void) { table[input] = large; }
+        void reset(void) { keep(*(Action *volatile *)0xe000ed08); set(); for (;;); }  VECTORS()",
+    ),
+    (
+        "a handler that a callee reads from the table",
+        "-mcpu=cortex-m3",
+        2500,
+        "void reset(void) { for (;;) call_deep(*(Action *volatile *)0xe000ed08 + 16); }  VECTORS([16] = large)",
+    ),
+    (
         "a local that a callee shares with a handler",
         "-mcpu=cortex-m0",
         1500,

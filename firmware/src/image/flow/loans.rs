@@ -13,7 +13,7 @@ use crate::image::code::RoutineId;
 use crate::image::decode::Reg;
 
 /// How many calls deep a value is followed.
-const DEEPEST: u32 = 16;
+const DEEPEST: u32 = 200;
 
 /// A value that is in a register at a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,10 +33,12 @@ pub(super) enum Lent {
     Outside,
 }
 
-/// The instructions, with their routines, that have these effects themselves or through callees.
+/// What routines do, themselves or through callees.
 #[derive(Default)]
 pub struct Consequences {
+    /// Each that may move the vectors, with the instruction to blame.
     pub move_vectors: Vec<(RoutineId, u32)>,
+    /// For each that lets a callee jump out of the image, the call.
     pub call_outside: FxHashMap<RoutineId, u32>,
 }
 
@@ -103,6 +105,10 @@ impl Search<'_> {
         let sign = |note: &Note| match note.event {
             Event::Lends(further) => Some((note.address, Some(further))),
             Event::Call { callee: Callee::Unknown, .. } if loan.lent == Lent::Outside => Some((note.address, None)),
+            // It keeps the table for others, or reads a handler from it.
+            Event::Keeps(_, Value::Vector(_)) | Event::Address { .. } if loan.lent == Lent::Vector => {
+                Some((note.address, None))
+            }
             Event::MovesVectors if loan.lent != Lent::Outside => Some((note.address, None)),
             _ => None,
         };

@@ -131,6 +131,7 @@ pub enum Event {
     SavesContext(u32),
     /// It gives the processor another table of vectors.
     MovesVectors,
+    /// It calls with a register that the callee could do harm with.
     Lends(Loan),
 }
 

@@ -16,7 +16,8 @@ use crate::image::decode::{Operand, Place, Width};
 const CONTROL_BLOCK: Range<u32> = 0xe000_ed00..0xe000_ee00;
 const VTOR: u32 = 0xe000_ed08;
 /// The other addresses from which structures reach VTOR: the start of all the system's registers, and the one before it.
-const OTHER_BASES: [u32; 2] = [0xe000_e000, 0xe000_ed04];
+const SYSTEM_REGISTERS: u32 = 0xe000_e000;
+const OTHER_BASES: [u32; 2] = [SYSTEM_REGISTERS, VTOR - 4];
 /// No table is less aligned.
 const TABLE_ALIGNMENT: u32 = 128;
 /// Where chips have the RAM that they can map to address 0, and the bytes of ARMv6-M's longest table.
@@ -106,10 +107,11 @@ impl Walk<'_> {
             Value::Number(place) => value.number() == Some(vectors.initial_sp) && self.has_room_for_table(place),
             _ => false,
         };
-        // What is kept on the stack is still followed, and so is the table's address in a variable.
+        // What is kept on the stack is still followed, and so is the table's address in a variable of its own.
+        let is_a_word = |place| self.code.elf.symbols_at(place).iter().any(|it| it.size == 4);
         let escapes = match address {
             Value::Stack(_) => false,
-            Value::Number(_) => as_control_block(value).is_some(),
+            &Value::Number(place) if !self.is_writable(place) || is_a_word(place) => as_control_block(value).is_some(),
             _ => as_control_block(value).is_some() || matches!(value, Value::Vector(_)),
         };
         self.blame_if(moves || escapes);
@@ -128,7 +130,8 @@ impl Walk<'_> {
             // Any other function is more likely to be given a zero than a table at address 0.
             _ => numbers().any(|it| it == vectors.address && it != 0) && numbers().any(|it| self.may_be_remapped(it)),
         };
-        let names_vtor = [OTHER_BASES[0], VTOR - OTHER_BASES[0]].into_iter().all(|part| numbers().any(|it| it == part));
+        let names_vtor =
+            [SYSTEM_REGISTERS, VTOR - SYSTEM_REGISTERS].into_iter().all(|part| numbers().any(|it| it == part));
         self.blame_if(copies_table || names_vtor);
         for (reg, value) in (0..4).map(|reg| (reg, state.get(reg))) {
             self.watch_handing_on(&value);

@@ -350,7 +350,8 @@ fn is_outside(number: u32, code: &Code<'_>) -> bool {
     number & 1 == 1 && (0x1000..0xe000_0000).contains(&number) && code.elf.section_at(number).is_none()
 }
 
-/// Whether `number` could be the address of a table in the region for code, but not in the image.
+/// Whether `number` could be the address of a table in a ROM or an external flash. Lower ones are mostly amounts.
 fn is_in_a_rom(number: u32, code: &Code<'_>) -> bool {
-    number.is_multiple_of(4) && (0x1000..0x2000_0000).contains(&number) && code.elf.section_at(number).is_none()
+    let is_for_code = matches!(number, 0x10_0000..0x2000_0000 | 0x6000_0000..0xa000_0000);
+    is_for_code && number.is_multiple_of(4) && code.elf.section_at(number).is_none()
 }
