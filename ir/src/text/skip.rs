@@ -128,7 +128,7 @@ impl<'t> Cursor<'t> {
     #[inline]
     pub(crate) fn skip_metadata_operands(&mut self, mut mention: impl FnMut(u64, usize) -> Result<()>) -> Result<()> {
         let (start, mut depth) = (*self, 0usize);
-        let matters = byte_set!(b'(' | b')' | b'{' | b'}' | b'"' | b'!' | b';' | b'/');
+        let matters = byte_set!(b'(' | b')' | b'{' | b'}' | b'"' | b'!' | b';' | b'/' | b'=');
         while let Some(len) = find_in(self.rest(), matters) {
             self.at += len;
             let at = self.at;
@@ -141,6 +141,8 @@ impl<'t> Cursor<'t> {
                     None => self.at += 1,
                 },
                 b'"' => self.at += self.token_len(),
+                // The next definition has begun.
+                b'=' => break,
                 _ => {
                     self.advance(0);
                     if self.at == at {
