@@ -33,10 +33,7 @@ impl Attribute<Ir<'_>> for WillReturn {
         let Some(live) = cx.live(function) else { return false };
         let is_silent =
             || !cx.get::<Memory>(function).anywhere().contains(ModRef::WRITE) && !live.calls().any(Call::is_convergent);
-        let may_wait = || {
-            let mut loops = live.function.loops().iter();
-            loops.any(|each| live.function.may_wait_at(each.header))
-        };
+        let may_wait = || cx.program().is_for_rewriting && live.function.loops().iter().any(|each| !each.is_counted);
         if live.function.has(Attr::MustProgress) && is_silent() && !may_wait() {
             return live.calls().all(|call| call.ends(|target| cx.get::<Self>(target)));
         }

@@ -236,11 +236,6 @@ impl<'a> Definition<'a> {
         self.summary.loops.get_or_init(|| Box::new(Loops::new(self)))
     }
 
-    /// Whether the loop at `header` carries nothing from trip to trip, and so is meant to wait for an interrupt.
-    pub(crate) fn may_wait_at(self, header: BlockId) -> bool {
-        self.ir.is_for_rewriting && !matches!(self.body[self.span_of(header).start].op, Op::Phi(_))
-    }
-
     /// The blocks with an edge to `block`, each once, without those that the entry does not reach.
     #[inline]
     pub fn predecessors(self, block: BlockId) -> &'a [BlockId] {

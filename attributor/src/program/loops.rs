@@ -44,7 +44,8 @@ impl Loops {
                 let nest = loops.nest.get_or_insert_with(|| graph::Loops::of(body));
                 budget = budget.saturating_sub(nest.members(header).len());
                 let is_marked = |&latch: &BlockId| function.module.loop_must_progress(body, body.terminator(latch));
-                found.must_progress = !function.may_wait_at(header)
+                // It may be meant to wait for an interrupt.
+                found.must_progress = !function.ir.is_for_rewriting
                     && (function.has(Attr::MustProgress) || latches.iter().all(is_marked));
                 let natural = NaturalLoop { header, nest };
                 found.is_counted = nest.members(header).iter().any(|&block| {

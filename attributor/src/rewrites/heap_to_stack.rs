@@ -11,7 +11,7 @@ use attributor_ir::{
 
 use super::Round;
 use super::support::address::{Addresses, Touch};
-use super::support::calls::{callee, function_attrs, may_switch_stacks, returns_twice};
+use super::support::calls::{callee, function_attrs, returns_twice};
 use super::support::integer::Int;
 use super::support::order;
 use super::support::stack::frame_size;
@@ -49,8 +49,8 @@ pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
         edit.change(function, |body, edit| {
             let insts = body.insts();
             let allocations: Vec<_> = insts.iter().filter_map(|&inst| Allocation::at(edit, body, inst)).collect();
-            let fixes_frame = |&inst: &InstId| returns_twice(edit, body, inst) || may_switch_stacks(edit, body, inst);
-            if allocations.is_empty() || insts.iter().any(fixes_frame) {
+            let has_setjmp = || insts.iter().any(|&inst| returns_twice(edit, body, inst));
+            if allocations.is_empty() || has_setjmp() || round.start_up().switch_stacks.contains(&function) {
                 return;
             }
             let (loops, mut room) = (Loops::of(body), LARGEST_FRAME.saturating_sub(frame_size(edit, body)));

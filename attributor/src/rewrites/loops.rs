@@ -3,6 +3,7 @@
 use attributor_ir::edit::{Draft, Edit, Predecessors};
 use attributor_ir::graph::Loops;
 use attributor_ir::{Attr, BlockId, InstFlags, InstId, Intrinsic, Op};
+use rustc_hash::FxHashSet;
 
 use super::Round;
 use super::support::calls::{function_attrs, intrinsic, is_removable};
@@ -96,8 +97,23 @@ impl Loop<'_> {
         };
         let attrs = function_attrs(edit, body.function());
         let latches = || self.predecessors[self.header].iter().filter(|&&from| self.contains(from));
-        // One that carries nothing from trip to trip is meant to wait for an interrupt.
-        let advances = !body.phis(self.header).is_empty();
-        attrs.has(Attr::WillReturn) || advances && (attrs.has(Attr::MustProgress) || latches().all(is_marked))
+        attrs.has(Attr::WillReturn)
+            || (attrs.has(Attr::MustProgress) || latches().all(is_marked)) && self.advances(body)
+    }
+
+    /// Whether a branch in it depends on an earlier trip. Otherwise it is meant to wait for an interrupt.
+    fn advances(self, body: &Draft) -> bool {
+        let mut pending: Vec<_> = self.loops.members(self.header).iter().map(|&block| body.terminator(block)).collect();
+        let mut seen = FxHashSet::default();
+        while let Some(inst) = pending.pop() {
+            if matches!(body[inst].op, Op::Phi(_)) && body.block_of(inst) == Some(self.header) {
+                return true;
+            }
+            body.for_each_use(inst, |value, _| {
+                let is_inside = |&used: &InstId| body.block_of(used).is_some_and(|block| self.contains(block));
+                pending.extend(value.as_inst().filter(|used| is_inside(used) && seen.insert(*used)));
+            });
+        }
+        false
     }
 }

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::Stage;
 use super::support::census::{Census, pinned_globals};
 use super::support::stack::Depth;
+use super::support::start_up::StartUp;
 use crate::Facts;
 
 /// How often the cleaning rewrites go over one body at a time.
@@ -80,13 +81,21 @@ pub(super) struct Setting<'f, 'm> {
     is_pinned: IdVec<GlobalId, bool>,
     /// Whether the program has a helper of its own for arithmetic, such as `__aeabi_uidiv`, that writes variables.
     has_busy_helper: bool,
+    start_up: StartUp,
 }
 
 impl<'f, 'm> Setting<'f, 'm> {
     pub(super) fn new(facts: &'f Facts<'m>, stages: &'f [(&'static str, Stage)], insts: usize) -> Self {
         let writes = |helper| facts.memory(helper).at(MemoryLocation::Other).contains(ModRef::WRITE);
         let has_busy_helper = Replacements::new(facts.program().module()).called_by(Family::Float).any(writes);
-        Self { facts, stages, insts, is_pinned: pinned_globals(facts.program()), has_busy_helper }
+        Self {
+            facts,
+            stages,
+            insts,
+            is_pinned: pinned_globals(facts.program()),
+            has_busy_helper,
+            start_up: StartUp::of(facts.program()),
+        }
     }
 }
 
@@ -127,6 +136,10 @@ impl<'f, 'm> Round<'f, 'm> {
     /// Whether something other than the IR's instructions and constants may use `global`.
     pub(super) fn is_pinned(&self, global: GlobalId) -> bool {
         self.setting.is_pinned[global]
+    }
+
+    pub(super) fn start_up(&self) -> &StartUp {
+        &self.setting.start_up
     }
 
     /// What was inferred about the module as the round found it.

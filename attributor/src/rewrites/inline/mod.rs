@@ -13,9 +13,7 @@ use rayon::prelude::*;
 
 use self::legality::Mobility;
 use super::Round;
-use super::support::calls::{
-    callee, drop_function_attr, function_attrs, intrinsic, may_switch_stacks, returns_twice, wants_size,
-};
+use super::support::calls::{callee, drop_function_attr, function_attrs, intrinsic, returns_twice, wants_size};
 use super::support::census::Census;
 use super::support::cost;
 use super::support::order::{self, Component};
@@ -42,19 +40,15 @@ struct Survey {
     calls: Vec<InstId>,
     cost: u32,
     frame: u64,
-    /// Whether no other function's code may join its own.
-    is_sealed: bool,
     uses_fpu: bool,
 }
 
 impl Survey {
     fn of(edit: &Edit<'_>, body: &Draft) -> Self {
-        let seals = |inst| returns_twice(edit, body, inst) || may_switch_stacks(edit, body, inst);
         Self {
             calls: real_calls(edit, body),
             cost: cost::of_body(edit, body),
             frame: frame_size(edit, body),
-            is_sealed: body.insts().into_iter().any(seals),
             uses_fpu: legality::uses_fpu(edit, body),
         }
     }
@@ -128,14 +122,17 @@ impl Inliner<'_, '_, '_> {
         let limit = first_depth.unwrap_or_default().plus(ALLOWANCE);
         let (mut own_cost, mut frame, mut nesting) = (survey.cost, survey.frame, 0);
         let frame_limit = if is_in_cycle { frame + ALLOWANCE_IN_CYCLE } else { u64::MAX };
+        let is_sealed = self.round.start_up().switch_stacks.contains(&function)
+            || calls.iter().any(|&inst| returns_twice(edit, body, inst));
+        // One without floats may call native code that enables the FPU.
+        let may_gain_floats = survey.uses_fpu && !self.round.start_up().enable_fpu.contains(&function);
 
         // From the end, so that each split moves few instructions.
-        for (index, &inst) in calls.iter().enumerate().rev().filter(|_| !survey.is_sealed) {
+        for (index, &inst) in calls.iter().enumerate().rev().filter(|_| !is_sealed) {
             let Some(target) = callee(edit, body, inst) else { continue };
             let Some(summary) = self.summaries[target].filter(|it| it.nesting < DEEPEST_NESTING) else { continue };
             let Some(change) = self.reason(edit, body, inst, target, summary, own_cost) else { continue };
-            // The caller may be the one that enables the FPU, and its prologue comes before that.
-            if summary.uses_fpu && !survey.uses_fpu
+            if summary.uses_fpu && !may_gain_floats
                 || !legality::allows(edit, body, inst, target)
                 || !self.is_mobile(edit, target)
             {

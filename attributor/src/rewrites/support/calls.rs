@@ -94,23 +94,9 @@ fn is_of_arm(edit: &Edit<'_>, callee: Operand) -> bool {
 }
 
 fn names_the_frame(text: &[u8]) -> bool {
-    has_any_word(text, "lr pc fp r7 r11 r14 r15 x29 x30 ra rbp ebp push pop ret") || has_any_word(text, STACK_WORDS)
-}
-
-/// The stack pointers, and what chooses among them.
-const STACK_WORDS: &str = "sp r13 msp psp control cpsr cps rsp esp";
-
-/// Whether the frame may be on another stack after `inst`, or in another place. It must then stay as small as it is.
-pub fn may_switch_stacks(edit: &Edit<'_>, body: &Draft, inst: InstId) -> bool {
-    let asm = body[inst].op.call().and_then(|call| edit.constant(body[call].callee));
-    matches!(asm, Some(Constant::Asm(asm)) if has_any_word(&asm.template, STACK_WORDS))
-        || matches!(body[inst].op.call().map(|call| body[call].callee.kind()), Some(Operand::Global(callee))
-            if edit.module()[callee].name.as_bytes().starts_with(b"llvm.write_register"))
-}
-
-fn has_any_word(text: &[u8], wanted: &str) -> bool {
+    const WORDS: &str = "sp lr pc fp r7 r11 r13 r14 r15 msp psp control cpsr x29 x30 ra rsp rbp esp ebp push pop ret";
     let mut words = text.split(|byte| !byte.is_ascii_alphanumeric());
-    words.any(|word| wanted.split(' ').any(|known| known.as_bytes().eq_ignore_ascii_case(word)))
+    words.any(|word| WORDS.split(' ').any(|known| known.as_bytes().eq_ignore_ascii_case(word)))
 }
 
 /// The attributes of a function or a call, taken apart.

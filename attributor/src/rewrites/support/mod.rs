@@ -9,3 +9,4 @@ pub mod integer;
 pub mod order;
 pub mod ssa;
 pub mod stack;
+pub mod start_up;

@@ -11,9 +11,26 @@ define internal void @compute() {
   call void @use(float %sample)
   ret void
 }
+define void @enable_fpu() {
+  store volatile i32 15728640, ptr inttoptr (i32 -536810104 to ptr)
+  ret void
+}
 define void @reset() {
-  call void @enable()
+  call void @enable_fpu()
+  %own = load volatile float, ptr inttoptr (i32 1024 to ptr)
   call void @compute()
+  ret void
+}
+
+; has: @plain_reset call void @scale
+define internal void @scale() {
+  %sample = load volatile float, ptr inttoptr (i32 2048 to ptr)
+  call void @use(float %sample)
+  ret void
+}
+define void @plain_reset() {
+  call void @enable()
+  call void @scale()
   ret void
 }
 
@@ -24,24 +41,31 @@ define internal void @task() {
   call void @enable()
   ret void
 }
-define void @switch() {
+define void @use_process_stack() {
   call void asm sideeffect "msr control, $0", "r"(i32 2)
+  ret void
+}
+define void @switch() {
+  call void @use_process_stack()
   call void @task()
   ret void
 }
 
 ; has: @wait load i1, ptr @flag
 @flag = global i1 false
-define internal void @spin() mustprogress {
+define internal i32 @spin() mustprogress {
+start:
   br label %again
 again:
+  %trips = phi i32 [0, %start], [%more, %again]
+  %more = add i32 %trips, 1
   %set = load i1, ptr @flag
   br i1 %set, label %done, label %again
 done:
-  ret void
+  ret i32 %trips
 }
 define void @wait() mustprogress {
-  call void @spin()
+  call i32 @spin()
   ret void
 }
 
