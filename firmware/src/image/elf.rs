@@ -149,6 +149,12 @@ impl<'d> Elf<'d> {
         &rest[..rest.partition_point(|symbol| symbol.address == address)]
     }
 
+    /// The variable or constant that `address` lies in, if it is the last to start before that.
+    pub fn object_around(&self, address: u32) -> Option<&Symbol> {
+        let last = self.symbols[..self.symbols.partition_point(|symbol| symbol.address <= address)].last()?;
+        self.symbols_at(last.address).iter().find(|it| it.is_object() && it.addresses().contains(&address))
+    }
+
     pub fn has_function_at(&self, address: u32) -> bool {
         self.symbols_at(address).iter().any(|symbol| symbol.kind == SymbolKind::Function)
     }

@@ -143,6 +143,29 @@ const CASES: &[(&str, &str, u64, &str)] = &[
         "APART Action *rom(void) { return *(Action **)0x1fff001c; }  void reset(void) { rom()[1](); for (;;); }  VECTORS()",
     ),
     (
+        "a ROM's function that a setter keeps",
+        "-mcpu=cortex-m3",
+        9000,
+        "Action hook; APART void set(Action it) { hook = it; }  APART void pass(Action it) { set(it); input = 1; }
+        void reset(void) { pass((Action)0x1fff1ff1); hook(); for (;;); }  VECTORS()",
+    ),
+    (
+        "a ROM's function that a setter keeps in a field",
+        "-mcpu=cortex-m3",
+        9000,
+        "struct Driver { int state; Action erase; } driver; APART void set(struct Driver *it, Action erase) { it->erase = erase; }
+        APART void use(struct Driver *it) { it->erase(); }
+        void reset(void) { set(&driver, (*(Action **)0x1fff001c)[1]); use(&driver); for (;;); }  VECTORS()",
+    ),
+    (
+        "a ROM's function in a constant table",
+        "-mcpu=cortex-m0",
+        9000,
+        "const struct Driver { int state; Action erase; } drivers[] = {{0, 0}, {1, (Action)0x1fff1ff1}};
+        APART void use(const struct Driver *it) { it->erase(); }
+        void reset(void) { use(&drivers[1]); for (;;); }  VECTORS()",
+    ),
+    (
         "a service of another program",
         "-mcpu=cortex-m3",
         9000,
@@ -308,6 +331,19 @@ fn no_complete_bound_leaves_one_out() {
         let covers = |stack: &serde_json::Value| stack["complete"] == false || stack["bytes"].as_u64() >= Some(least);
         assert!(report["stacks"].as_array().unwrap().iter().any(covers), "{name}: {report}");
     });
+}
+
+#[test]
+fn a_number_beside_a_callback_is_no_gap() {
+    let workshop = Workshop::new(CORTEX_M3);
+    let program = "struct Driver { unsigned seed, sample; Action done; } driver = {0x1f83d9ab, 0, large};
+        APART void set(struct Driver *it, unsigned sample) { it->sample = sample; }
+        APART void use(struct Driver *it) { input = it->seed ^ it->sample; it->done(); }
+        void reset(void) { set(&driver, *(volatile unsigned *)0x4001204c); use(&driver); for (;;); }  VECTORS()";
+    let source = workshop.write("case.c", &format!("{PRELUDE}\n{program}"));
+    let mut compiler = command("arm-none-eabi-gcc -Os -w -nostdlib -e reset");
+    let report = report(&workshop, &[workshop.make(&mut compiler, &[source], "-mcpu=cortex-m3", "elf")], "", "");
+    assert_eq!(report["stacks"][0]["complete"], true, "{report}");
 }
 
 #[test]

@@ -29,8 +29,16 @@ pub(super) enum Lent {
     Base(u32),
     /// An address in the vector table.
     Vector,
-    /// What may lead out of the image.
-    Outside,
+    /// What may lead out of the image, and the object in r0, in which a setter would keep it.
+    Outside(Option<u32>),
+    /// The address of an object that holds such a word.
+    Holder(u32),
+}
+
+impl Lent {
+    fn is_about_outside(self) -> bool {
+        matches!(self, Self::Outside(_) | Self::Holder(_))
+    }
 }
 
 /// What routines do, themselves or through callees.
@@ -45,14 +53,13 @@ pub struct Consequences {
 impl Flow<'_> {
     /// Pointers lead to the routines that are `taken`.
     pub fn consequences(&self, traces: &IdVec<RoutineId, Trace>, taken: &[RoutineId]) -> Consequences {
-        let (mut search, mut all) =
-            (Search { flow: self, traces, taken, known: FxHashMap::default() }, Consequences::default());
+        let (mut search, mut all) = (Search::new(self, traces, taken), Consequences::default());
         for (routine, trace) in traces.iter() {
             let mut moves = None;
             for &Note { address, ref event } in &trace.notes {
                 match *event {
                     Event::Lends(loan) if !search.is_misused(loan, DEEPEST) => {}
-                    Event::Lends(Loan { lent: Lent::Outside, .. }) => _ = all.call_outside.insert(routine, address),
+                    Event::Lends(loan) if loan.lent.is_about_outside() => _ = all.call_outside.insert(routine, address),
                     Event::Lends(_) | Event::MovesVectors => moves = moves.or(Some(address)),
                     _ => {}
                 }
@@ -61,6 +68,29 @@ impl Flow<'_> {
         }
         all
     }
+
+    /// The variables in which callees keep arguments that may lead out of the image.
+    pub(super) fn kept_by_setters(&self, traces: &IdVec<RoutineId, Trace>) -> Vec<u32> {
+        let mut search = Search::new(self, traces, &[]);
+        for note in traces.values().iter().flat_map(|trace| &trace.notes) {
+            if let Event::Lends(loan @ Loan { lent: Lent::Outside(_), .. }) = note.event {
+                search.is_misused(loan, DEEPEST);
+            }
+        }
+        search.kept
+    }
+
+    /// How a callee that gets `reg` of `state` could come to call something outside the image.
+    pub(super) fn way_outside(&self, state: &State, reg: Reg) -> Option<Lent> {
+        let (elf, value) = (&self.code.elf, state.get(reg));
+        if value.may_lead_outside(self.code) {
+            let is_variable = |&address: &u32| elf.section_at(address).is_some_and(|section| section.is_writable);
+            return Some(Lent::Outside(state.get(0).number().filter(is_variable)));
+        }
+        let address = value.number()?;
+        let word = self.words_leading_outside.range(address..).next()?;
+        elf.object_around(address)?.addresses().contains(word).then_some(Lent::Holder(address))
+    }
 }
 
 struct Search<'a> {
@@ -68,9 +98,15 @@ struct Search<'a> {
     traces: &'a IdVec<RoutineId, Trace>,
     taken: &'a [RoutineId],
     known: FxHashMap<Loan, bool>,
+    /// The variables that have been given what may lead outside.
+    kept: Vec<u32>,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn new(flow: &'a Flow<'a>, traces: &'a IdVec<RoutineId, Trace>, taken: &'a [RoutineId]) -> Self {
+        Self { flow, traces, taken, known: FxHashMap::default(), kept: Vec::new() }
+    }
+
     /// Whether the callee may call through what leads outside, or move the vectors through anything else.
     fn is_misused(&mut self, loan: Loan, depth: u32) -> bool {
         if let Some(&known) = self.known.get(&loan) {
@@ -96,25 +132,40 @@ impl Search<'_> {
         let (mut walk, mut state) = (Walk::new(self.flow, routine, &behaviour_of), State::on_entry());
         walk.relocation.uses_control_block = true;
         let value = match loan.lent {
-            Lent::Base(address) => Value::Number(address),
+            Lent::Base(address) | Lent::Holder(address) => Value::Number(address),
             Lent::Vector => Value::Vector(None),
-            Lent::Outside => Value::Unknown(Source::Outside),
+            Lent::Outside(object) => {
+                object.into_iter().for_each(|address| state.set(0, Value::Number(address)));
+                Value::Unknown(Source::Outside)
+            }
         };
         state.set(loan.reg, value);
+        let leaves_image = |callee| match callee {
+            // One that has a name is among the targets of every pointer.
+            Callee::Outside(address) => !self.flow.code.elf.has_function_at(address),
+            _ => callee == Callee::Unknown,
+        };
         // What it does with any argument is its own doing.
         let sign = |note: &Note| match note.event {
             Event::Lends(further) => Some((note.address, Some(further))),
-            Event::Call { callee: Callee::Unknown, .. } if loan.lent == Lent::Outside => Some((note.address, None)),
+            Event::Call { callee, .. } if loan.lent.is_about_outside() && leaves_image(callee) => {
+                Some((note.address, None))
+            }
             // It keeps the table for others, or reads a handler from it.
             Event::Keeps(_, Value::Vector(_)) | Event::Address { .. } if loan.lent == Lent::Vector => {
                 Some((note.address, None))
             }
-            Event::MovesVectors if loan.lent != Lent::Outside => Some((note.address, None)),
+            Event::MovesVectors if !loan.lent.is_about_outside() => Some((note.address, None)),
             _ => None,
         };
         let own: FxHashSet<_> = traces[routine].notes.iter().filter_map(sign).collect();
         let notes = walk.finish_from(state).notes;
-        let mut new = notes.iter().filter_map(sign).filter(|it| !own.contains(it));
-        new.any(|(_, further)| further.is_none_or(|further| self.is_misused(further, depth)))
+        let new: Vec<_> = notes.iter().filter_map(sign).filter(|it| !own.contains(it)).collect();
+        self.kept.extend(notes.iter().filter_map(|note| match note.event {
+            Event::Keeps(variable, Value::Unknown(Source::Outside)) => Some(variable),
+            _ => None,
+        }));
+        // Each further loan is followed, since it may be kept.
+        new.into_iter().filter(|(_, further)| further.is_none_or(|further| self.is_misused(further, depth))).count() > 0
     }
 }

@@ -12,6 +12,8 @@ mod transfer;
 mod value;
 mod walk;
 
+use std::collections::BTreeSet;
+
 use attributor::engine::{self, Attribute, Bounds, Context, MaySet, Options, Solver, Unit};
 use attributor_ir::{Id, IdVec};
 use rayon::prelude::*;
@@ -20,6 +22,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use self::loans::Consequences;
 use self::loans::Loan;
 pub use self::state::State;
+use self::value::Source;
 pub use self::value::Value;
 use self::walk::Walk;
 use super::code::{Code, RoutineId};
@@ -167,13 +170,16 @@ pub struct Flow<'a> {
     with_handlers: Option<FxHashSet<u32>>,
     /// By address, the variables that may lead out of the image or into the vector table.
     variables: FxHashMap<u32, Value>,
+    /// The addresses of the words, constant or not, that may lead out of the image.
+    words_leading_outside: BTreeSet<u32>,
 }
 
 impl<'a> Flow<'a> {
     pub fn new(code: &'a Code<'a>, vectors: Option<&'a Vectors>) -> Self {
         let is_code = |&word: &u32| code.index_of(word).or_else(|| code.index_of(word | 1)).is_some();
-        let aligned = code.words().filter(|(address, _)| address % 4 == 0);
-        let mut labels: Vec<_> = aligned.map(|(_, word)| word).filter(is_code).collect();
+        let aligned = || code.words().filter(|(address, _)| address % 4 == 0);
+        let leading_outside = aligned().filter(|&(_, word)| Value::Number(word).may_lead_outside(code));
+        let mut labels: Vec<_> = aligned().map(|(_, word)| word).filter(is_code).collect();
         labels.sort_unstable();
         labels.dedup();
         Self {
@@ -182,6 +188,7 @@ impl<'a> Flow<'a> {
             labels,
             with_handlers: code.elf.functions_with_handlers(),
             variables: FxHashMap::default(),
+            words_leading_outside: leading_outside.map(|(address, _)| address).collect(),
         }
     }
 
@@ -194,9 +201,13 @@ impl<'a> Flow<'a> {
                     self.variables.entry(*variable).or_insert(value.clone());
                 }
             }
+            for variable in self.kept_by_setters(&traces) {
+                self.variables.entry(variable).or_insert(Value::Unknown(Source::Outside));
+            }
             if self.variables.len() == known {
                 break;
             }
+            self.words_leading_outside.extend(self.variables.keys());
             traces = self.trace_once();
         }
         traces

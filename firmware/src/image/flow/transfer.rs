@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::execute::Via;
-use super::loans::{Lent, Loan};
+use super::loans::Loan;
 use super::state::State;
 use super::value::{Precision, Source, Value};
 use super::walk::{Guess, Inlined, Walk, Within};
@@ -140,9 +140,10 @@ impl Walk<'_> {
         };
         let arguments = if let Callee::Routine(routine) = callee { self.registers_of(routine, 4) } else { 0..4 };
         self.watch_call(callee, state);
-        let code = self.code;
-        for reg in (0..4).filter(|&reg| matches!(callee, Callee::Routine(_)) && state.get(reg).may_lead_outside(code)) {
-            self.note(Event::Lends(Loan { callee, reg, lent: Lent::Outside }));
+        for reg in (0..4).filter(|_| matches!(callee, Callee::Routine(_))) {
+            if let Some(lent) = self.flow.way_outside(state, reg) {
+                self.note(Event::Lends(Loan { callee, reg, lent }));
+            }
         }
         state.share_arguments(arguments.clone());
         for reg in arguments.filter(|&reg| Some(reg) != through || !matches!(callee, Callee::Routine(_))) {
