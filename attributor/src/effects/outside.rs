@@ -39,6 +39,9 @@ const RECURSIVE: &str = "qsort";
 /// Those that abort if the stated length is too large, however little they write.
 const STRICT_ABOUT_LENGTHS: &str = "__snprintf_chk __vsnprintf_chk __strlcpy_chk __strlcat_chk";
 
+/// The parts of a triple that tell of thread-local variables which are, or may be, allocated when they are first used.
+const LAZY_THREAD_LOCALS: [&str; 6] = ["apple", "android", "ohos", "openbsd", "cygnus", "windows-gnu"];
+
 /// A program that defines the first, or uses the second, has streams that call its own functions.
 const STANDARD_STREAMS: [&str; 4] = ["stdin", "stdout", "stderr", "__iob"];
 const STREAM_MAKERS: [&str; 3] = ["fopencookie", "funopen", "fdevopen"];
@@ -178,14 +181,15 @@ impl<'f, 'm> Outside<'f, 'm> {
         }
     }
 
-    /// A library that is loaded at run time gets its variables from the heap, at each thread's first use.
+    /// A library that is loaded at run time gets its variables from the heap, at each thread's first use. On some systems
+    /// every program does.
     fn may_allocate_thread_locals(&self) -> bool {
         let module = self.module;
         let is_dynamic =
             |global: GlobalId| module[global].thread_local.is_some_and(|model| model < TlsModel::InitialExec);
-        module.module_flag("PIC Level").is_some()
-            && module.module_flag("PIE Level").is_none()
-            && module.globals().any(is_dynamic)
+        let is_shared = module.module_flag("PIC Level").is_some() && module.module_flag("PIE Level").is_none();
+        is_shared && module.globals().any(is_dynamic)
+            || LAZY_THREAD_LOCALS.iter().any(|system| module.triple().unwrap_or_default().contains(system))
     }
 
     /// Whether the name of `function` has its standard meaning here.
