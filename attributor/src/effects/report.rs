@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use attributor_ir::Intrinsic;
+
 use super::graph::{Edge, Graph, Part, Target, Unresolved};
 use super::outcome::{Assumed, Call, Cause, CauseKind, Outcome, RootVerdict, Route, Site, Verdict};
 use super::roots::Root;
@@ -142,6 +144,11 @@ impl<'m> Report<'m> {
                 CauseKind::Inlining,
                 format!("an inlined {function}, whose full name -gline-tables-only omits; compile with -g"),
             ),
+            Reason::Hidden(global)
+                if self.facts.program().module()[global].intrinsic() == Some(Intrinsic::ThreadlocalAddress) =>
+            {
+                (CauseKind::HiddenBody, format!("{function}, as a thread's first use of a variable may allocate it"))
+            }
             Reason::Hidden(global) => {
                 let why = match self.facts.program().distrust(global) {
                     _ if self.facts.program().module()[global].is_declaration() => Distrust::Declaration,
