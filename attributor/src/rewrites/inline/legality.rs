@@ -65,6 +65,35 @@ impl Mobility {
     }
 }
 
+/// The type of the exceptions that a function handles, of which it may have only one.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Exceptions {
+    #[default]
+    None,
+    Of(TypeId),
+    Mixed,
+}
+
+impl Exceptions {
+    pub fn of(edit: &Edit<'_>, body: &Draft) -> Self {
+        let of_inst = |inst: InstId| match body[inst].op {
+            Op::LandingPad { .. } => Self::Of(body[inst].ty),
+            Op::Resume(exception) => Self::Of(edit.type_of(body, exception)),
+            _ => Self::None,
+        };
+        let has_personality = edit.module()[body.function()].as_function().is_some_and(|it| it.personality.is_some());
+        if has_personality { body.insts().into_iter().map(of_inst).fold(Self::None, Self::and) } else { Self::None }
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::None, only) | (only, Self::None) => only,
+            _ if self == other => self,
+            _ => Self::Mixed,
+        }
+    }
+}
+
 /// Whether `body` has floats or vectors, on a processor whose unit for them the program must enable.
 pub fn uses_fpu(edit: &Edit<'_>, body: &Draft) -> bool {
     let (triple, features) =

@@ -11,7 +11,7 @@ use attributor_ir::edit::{Draft, Edit};
 use attributor_ir::{Attr, Constant, GlobalId, Id, IdVec, InstId, Op};
 use rayon::prelude::*;
 
-use self::legality::Mobility;
+use self::legality::{Exceptions, Mobility};
 use super::Round;
 use super::support::calls::{callee, drop_function_attr, function_attrs, intrinsic, returns_twice, wants_size};
 use super::support::census::Census;
@@ -41,6 +41,7 @@ struct Survey {
     cost: u32,
     frame: u64,
     uses_fpu: bool,
+    exceptions: Exceptions,
 }
 
 impl Survey {
@@ -50,6 +51,7 @@ impl Survey {
             cost: cost::of_body(edit, body),
             frame: frame_size(edit, body),
             uses_fpu: legality::uses_fpu(edit, body),
+            exceptions: Exceptions::of(edit, body),
         }
     }
 }
@@ -63,6 +65,7 @@ struct Summary {
     below: Depth,
     nesting: u32,
     uses_fpu: bool,
+    exceptions: Exceptions,
 }
 
 struct Inliner<'a, 'f, 'm> {
@@ -121,6 +124,7 @@ impl Inliner<'_, '_, '_> {
         let first_depth = self.round.history.borrow().depths.get(&edit.module()[function].name).copied();
         let limit = first_depth.unwrap_or_default().plus(ALLOWANCE);
         let (mut own_cost, mut frame, mut nesting) = (survey.cost, survey.frame, 0);
+        let mut exceptions = survey.exceptions;
         let frame_limit = if is_in_cycle { frame + ALLOWANCE_IN_CYCLE } else { u64::MAX };
         let is_sealed = self.round.start_up().switch_stacks.contains(&function)
             || calls.iter().any(|&inst| returns_twice(edit, body, inst));
@@ -133,6 +137,7 @@ impl Inliner<'_, '_, '_> {
             let Some(summary) = self.summaries[target].filter(|it| it.nesting < DEEPEST_NESTING) else { continue };
             let Some(change) = self.reason(edit, body, inst, target, summary, own_cost) else { continue };
             if summary.uses_fpu && !may_gain_floats
+                || exceptions.and(summary.exceptions) == Exceptions::Mixed
                 || !legality::allows(edit, body, inst, target)
                 || !self.is_mobile(edit, target)
             {
@@ -146,6 +151,7 @@ impl Inliner<'_, '_, '_> {
             }
             (own_cost, frame, nesting) =
                 (own_cost + summary.cost, frame + summary.frame, nesting.max(summary.nesting + 1));
+            exceptions = exceptions.and(summary.exceptions);
             self.inline(edit, body, inst, target);
             self.round.note(target, change, "");
         }
@@ -155,7 +161,8 @@ impl Inliner<'_, '_, '_> {
         }
         body.prune();
         let below = depths.into_iter().fold(Depth::default(), Depth::max);
-        self.summaries[function] = Some(Summary { cost: own_cost, frame, below, nesting, uses_fpu: survey.uses_fpu });
+        self.summaries[function] =
+            Some(Summary { cost: own_cost, frame, below, nesting, uses_fpu: survey.uses_fpu, exceptions });
     }
 
     fn is_only_called_once(&self, edit: &Edit<'_>, function: GlobalId) -> bool {

@@ -10,6 +10,7 @@
 ; lacks: @main resume
 ; has: @retries invoke void @work(i32 4)
 ; lacks: @retries resume
+; has: @other_type invoke void @narrow()
 
 target datalayout = "e-p:32:32"
 @inner = external constant ptr
@@ -71,4 +72,24 @@ pad:
 done:
   %result = phi i32 [ 0, %entry ], [ %more, %pad ]
   ret i32 %result
+}
+
+define internal void @narrow() personality ptr @personality {
+  invoke void @work(i32 5) to label %done unwind label %pad
+done:
+  ret void
+pad:
+  %exception = landingpad { ptr, i16 } cleanup
+  call void @calm()
+  resume { ptr, i16 } %exception
+}
+
+; A function's exceptions all have one type.
+define void @other_type() personality ptr @personality {
+  invoke void @narrow() to label %done unwind label %pad
+done:
+  ret void
+pad:
+  %exception = landingpad { ptr, i32 } catch ptr null
+  ret void
 }
