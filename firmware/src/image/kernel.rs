@@ -34,6 +34,9 @@ pub struct Kernel {
     pub(super) thread_locals: Option<String>,
     #[serde(default)]
     pub(super) creators: Vec<Creator>,
+    /// The functions whose tasks have no entries but those that they name themselves.
+    #[serde(default)]
+    pub(super) own_tasks_in: Vec<String>,
     #[serde(default)]
     pub(super) tables: Vec<Table>,
 }

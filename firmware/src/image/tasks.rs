@@ -182,7 +182,9 @@ impl<'k> Search<'_, 'k> {
         let is_called = !self.image.references.callers[caller].is_empty() || self.taken.contains(&caller);
         let may_wrap = creation.wrappers < DEEPEST_WRAPPER;
         match (&entry, &size) {
-            (Datum::Unknown, _) => false,
+            (Datum::Unknown, _) => {
+                self.own_entries(caller, creation.kernel).is_some_and(|entries| self.add(&entries, &size, creation))
+            }
             (Datum::From(_), _) | (_, Datum::From(_)) if may_wrap && is_called => {
                 self.pending.push(Creation {
                     routine: caller,
@@ -197,6 +199,15 @@ impl<'k> Search<'_, 'k> {
             // Nothing calls it.
             _ => may_wrap,
         }
+    }
+
+    /// The routines that `caller` names, if it creates no others. Unoptimised code keeps them where no walk can follow.
+    fn own_entries(&self, caller: RoutineId, kernel: &Kernel) -> Option<Vec<u32>> {
+        let Image { code, references, .. } = self.image;
+        code.symbols_of(caller).find(|symbol| kernel.own_tasks_in.contains(&symbol.name))?;
+        let named = references.all.iter().filter(|it| it.holder == Holder::Routine(caller)).map(|it| it.address);
+        let entries: Vec<_> = named.filter(|&address| code.routine_at(address).is_some()).collect();
+        (!entries.is_empty()).then_some(entries)
     }
 
     fn in_caller(&self, datum: &Datum, state: &State) -> Datum {

@@ -127,6 +127,21 @@ fn each_kernel_is_described() {
 }
 
 #[test]
+fn the_idle_task_is_found_in_an_unoptimised_kernel() {
+    let workshop = Workshop::new(CORTEX_M3);
+    let source = "void xTaskCreateStatic(void (*entry)(void), char *name, int size) {}  void lend(int *size) {}
+        static void idle(void) { for (;;); }
+        static void CREATOR(void) { void (*entry)(void) = idle; int size; lend(&size); xTaskCreateStatic(entry, 0, size); }
+        void reset(void) { CREATOR(); for (;;); } void *const vectors[] = {(void *)0x20002000, reset};";
+    for (creator, task) in [("prvCreateIdleTasks", "idle"), ("other", "(unknown tasks)")] {
+        let mut gcc = command("arm-none-eabi-gcc -mcpu=cortex-m3 -O0 -nostdlib -e reset");
+        let image =
+            workshop.make(&mut gcc, &[workshop.write("idle.c", source)], &format!("-DCREATOR={creator}"), "elf");
+        assert_eq!(named(&report(&workshop, &[image], "", ""), task)["complete"], task == "idle");
+    }
+}
+
+#[test]
 fn of_two_limits_the_nearer_ends_the_main_stack() {
     let workshop = Workshop::new(CORTEX_M3);
     let source = "void reset(void) { for (;;); } void *const vectors[] = {(void *)0x20002000, reset};";
