@@ -43,12 +43,11 @@ pub fn load(target: &Target) -> Result<Program> {
             let module = Module::link_keeping_copies(read([record], others)?)?;
             let roots = roots::of_executable(&module, &record.crate_name, |global| is_own(&module, global));
             let kept: Vec<_> = names_open_to_other_languages(&module).chain(roots.iter().cloned()).collect();
-            let module: &Module = cli::keep(module.internalize(kept)?);
-            Ok(Program { roots: patterns(roots), ..module.into() })
+            Ok(executable(cli::keep(module.internalize(kept)?), roots))
         }
         Kind::Firmware(_) => {
             let module = cli::keep(read_alone(record)?);
-            Ok(Program { roots: patterns(roots::of_executable(module, &record.crate_name, |_| true)), ..module.into() })
+            Ok(executable(module, roots::of_executable(module, &record.crate_name, |_| true)))
         }
     }
 }
@@ -60,6 +59,11 @@ pub fn load_as_built(target: &Target, settings: &Settings) -> Result<Program> {
     cli::stage("reading");
     let module = settings.optimize(read_alone(record)?, &settings.options())?;
     Ok(Program { roots: patterns(roots::of_executable(module, &record.crate_name, |_| true)), ..module.into() })
+}
+
+fn executable(module: &'static Module, mut roots: IndexSet<String>) -> Program {
+    roots.extend(roots::entered_without_a_call(module));
+    Program { roots: patterns(roots), ..module.into() }
 }
 
 fn names_open_to_other_languages(module: &Module) -> impl Iterator<Item = String> {

@@ -205,6 +205,26 @@ fn a_binary_is_entered_at_its_own_main_and_has_its_allocator() {
 }
 
 #[test]
+fn firmware_is_also_entered_from_assembly_and_through_tables_of_its_own() {
+    let main = r#"#![feature(no_core, rustc_attrs)] #![allow(internal_features)] #![no_core] #![no_std] #![no_main]
+        #[rustc_builtin_macro] macro_rules! global_asm { () => {} }
+        global_asm!(".globl PendSV; PendSV: b {}", sym switch);
+        extern "C" fn switch(_: u32) { board::exit(1) }
+        extern "C" fn handler() { board::exit(2) }
+        extern "C" fn task(_: u32) -> ! { board::exit(3) }
+        #[unsafe(no_mangle)] static mut TABLE: (extern "C" fn(), extern "C" fn(u32) -> !) = (handler, task);
+        #[unsafe(no_mangle)] extern "C" fn main() {}"#;
+    let sandbox = Sandbox::with(&[
+        ("Cargo.toml", &manifest("app", "[dependencies]\nboard.path = 'board'")),
+        (".cargo/config.toml", "[env]\nRUSTC_BOOTSTRAP = '1'\n[build]\ntarget = 'thumbv7m-none-eabi'"),
+        ("src/main.rs", main),
+        ("board/Cargo.toml", &manifest("board", "")),
+        ("board/src/lib.rs", include_str!("cargo/board.rs")),
+    ]);
+    assert_eq!(roots(&check(&sandbox, ""), "unknown"), ["app::handler", "app::switch", "app::task", "board::on_fault"]);
+}
+
+#[test]
 fn firmware_is_checked_bounded_and_runs_on_a_board() {
     let main = "#![feature(no_core)] #![no_core] #![no_std] #![no_main]
         #[unsafe(no_mangle)] extern \"C\" fn main() { board::exit(42) }";
