@@ -138,7 +138,12 @@ impl<'t> Cursor<'t> {
                 b')' | b'}' => return self.expect(if start.peek() == b'(' { b')' } else { b'}' }),
                 b'!' => match self.eat_digits(1) {
                     Some(number) => mention(number, at)?,
-                    None => self.at += 1,
+                    None => {
+                        self.advance(1);
+                        if matches!(self.peek(), b')' | b'}' | b',') {
+                            return Err(self.expected("metadata"));
+                        }
+                    }
                 },
                 b'"' => self.at += self.token_len(),
                 // The next definition has begun.
