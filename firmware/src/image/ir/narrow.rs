@@ -4,8 +4,6 @@
 //! that the scope can reach; that costs little, since the scope reaches those targets anyway. And the IR may have
 //! inlined a callee that the image has kept. Where there is a sign of that, the callee also runs in its caller's scope.
 
-use std::collections::BTreeSet;
-
 use attributor::program::pointers::PointsTo;
 use attributor_ir::{AsmReader, Constant, GlobalId, Id, IdVec, Linkage, Module, TypeId};
 use fixedbitset::FixedBitSet;
@@ -63,6 +61,7 @@ pub fn narrow(
         has_pointer_calls: scopes_with_pointer_calls(scopes),
         first_id: builder.program.functions.len(),
         nodes: IndexSet::new(),
+        pointer_types: FxHashMap::default(),
         builder,
     };
     let foreign = narrowing.id(Node::Foreign(None));
@@ -163,6 +162,7 @@ struct Narrowing<'a, 'b> {
     /// The nodes get the ids from this one on, in order.
     first_id: usize,
     nodes: IndexSet<Node>,
+    pointer_types: FxHashMap<RoutineId, Vec<Direct>>,
 }
 
 impl Narrowing<'_, '_> {
@@ -322,8 +322,8 @@ impl Narrowing<'_, '_> {
                     self.matching.bodies[callee].iter().flat_map(|&it| &self.scopes.of[it]).copied().collect();
                 let mut meant = all.clone();
                 if all.len() > 1 {
-                    let reached = reached.get_or_insert_with(|| self.reached_from(scope));
-                    meant.retain(|scope| reached.contains(scope));
+                    let reached = reached.get_or_insert_with(|| self.reached_from(vec![scope]));
+                    meant.retain(|scope| reached.contains(scope.index()));
                 }
                 let meant = if meant.is_empty() { all } else { meant };
                 callees.extend(meant.into_iter().map(|scope| self.version(callee, scope, false)));
@@ -348,20 +348,26 @@ impl Narrowing<'_, '_> {
     }
 
     /// The types that the calls through pointers in `routine` may have, whatever it has inlined.
-    fn types_of_pointer_calls(&self, routine: RoutineId) -> Vec<Direct> {
-        let own = self.matching.bodies[routine].iter().flat_map(|&body| &self.scopes.of[body]);
-        let scopes: BTreeSet<_> = own.flat_map(|&scope| self.reached_from(scope).into_iter().chain([scope])).collect();
-        let sites = scopes.iter().flat_map(|&scope| &self.scopes.all[scope].sites).filter(|site| site.inst.is_some());
-        let types: IndexSet<_> =
-            sites.filter(|it| !matches!(it.kind, SiteKind::Direct(_))).map(|it| it.rust_type).collect();
-        if types.is_empty() { vec![Direct::Fitting(None)] } else { types.into_iter().map(Direct::Fitting).collect() }
+    fn types_of_pointer_calls(&mut self, routine: RoutineId) -> Vec<Direct> {
+        if let Some(known) = self.pointer_types.get(&routine) {
+            return known.clone();
+        }
+        let own: Vec<_> =
+            self.matching.bodies[routine].iter().flat_map(|&body| &self.scopes.of[body]).copied().collect();
+        let mut scopes = self.reached_from(own.clone());
+        scopes.extend(own.into_iter().map(Id::index));
+        let sites = scopes.ones().flat_map(|scope| &self.scopes.all[ScopeId::new(scope)].sites);
+        let indirect = sites.filter(|site| site.inst.is_some() && !matches!(site.kind, SiteKind::Direct(_)));
+        let types: IndexSet<_> = indirect.map(|site| Direct::Fitting(site.rust_type)).collect();
+        let types = if types.is_empty() { vec![Direct::Fitting(None)] } else { Vec::from_iter(types) };
+        self.pointer_types.entry(routine).or_insert(types).clone()
     }
 
-    fn reached_from(&self, scope: ScopeId) -> FxHashSet<ScopeId> {
-        let (mut reached, mut pending) = (FxHashSet::default(), vec![scope]);
+    fn reached_from(&self, mut pending: Vec<ScopeId>) -> FixedBitSet {
+        let mut reached = FixedBitSet::with_capacity(self.scopes.all.len());
         while let Some(scope) = pending.pop() {
             let callees = self.scopes.all[scope].sites.iter().flat_map(|site| &site.callees);
-            pending.extend(callees.filter(|&&callee| reached.insert(callee)));
+            pending.extend(callees.filter(|callee| !reached.put(callee.index())));
         }
         reached
     }
