@@ -16,6 +16,8 @@ const SIZE_SYMBOLS: [&str; 7] =
     ["__stack_size", "_Min_Stack_Size", "__STACK_SIZE", "STACK_SIZE", "__stack_size__", "_stack_size", "Stack_Size"];
 const LIMIT_SYMBOLS: [&str; 6] =
     ["__StackLimit", "_stack_end", "__stack_limit", "_sstack", "__stack_start__", "__StackBottom"];
+/// A limit that is further below the top of the stack is likely to lie in another bank of memory.
+const LARGEST_BANK: u32 = 1 << 20;
 
 pub struct Vectors {
     pub address: u32,
@@ -86,7 +88,7 @@ impl Vectors {
         let is_named_so = |name: &str| name.to_lowercase().contains("stack");
         let array = || elf.objects().find(|it| it.addresses().end == top && is_named_so(&it.name)).map(|it| it.size);
         // The Pico SDK has two of these, and means the heap's end by the lower.
-        let above = |name: &&str| top.checked_sub(elf.value_of(name)?).filter(|&it| it > 0);
+        let above = |name: &&str| top.checked_sub(elf.value_of(name)?).filter(|it| (1..=LARGEST_BANK).contains(it));
         let by_limit = || LIMIT_SYMBOLS.iter().filter_map(above).min();
         let by_size = || SIZE_SYMBOLS.iter().find_map(|name| elf.value_of(name));
         let section = || {

@@ -142,13 +142,16 @@ fn the_idle_task_is_found_in_an_unoptimised_kernel() {
 }
 
 #[test]
-fn of_two_limits_the_nearer_ends_the_main_stack() {
+fn the_nearest_limit_in_its_bank_ends_the_main_stack() {
     let workshop = Workshop::new(CORTEX_M3);
     let source = "void reset(void) { for (;;); } void *const vectors[] = {(void *)0x20002000, reset};";
-    let limits = "-Wl,--defsym=__StackLimit=0x20000000,--defsym=__StackBottom=0x20001800";
-    let mut gcc = command("arm-none-eabi-gcc -mcpu=cortex-m3 -nostdlib -e reset");
-    let image = workshop.make(&mut gcc, &[workshop.write("limits.c", source)], limits, "elf");
-    assert_eq!(report(&workshop, &[image], "", "")["stacks"][0]["size"], 2048);
+    let size_with = |limits| {
+        let mut gcc = command("arm-none-eabi-gcc -mcpu=cortex-m3 -nostdlib -e reset");
+        let image = workshop.make(&mut gcc, &[workshop.write("limits.c", source)], limits, "elf");
+        report(&workshop, &[image], "", "")["stacks"][0]["size"].as_u64()
+    };
+    assert_eq!(size_with("-Wl,--defsym=__StackLimit=0x20000000,--defsym=__StackBottom=0x20001800"), Some(2048));
+    assert_eq!(size_with("-Wl,--defsym=_stack_end=0x10000400"), None);
 }
 
 #[test]
