@@ -128,14 +128,15 @@ impl<'t> Cursor<'t> {
     #[inline]
     pub(crate) fn skip_metadata_operands(&mut self, mut mention: impl FnMut(u64, usize) -> Result<()>) -> Result<()> {
         let (start, mut depth) = (*self, 0usize);
-        let matters = byte_set!(b'(' | b')' | b'{' | b'}' | b'"' | b'!' | b';' | b'/' | b'=');
+        let matters =
+            byte_set!(b'(' | b')' | b'{' | b'}' | b'[' | b']' | b'<' | b'>' | b'"' | b'!' | b';' | b'/' | b'=');
         while let Some(len) = find_in(self.rest(), matters) {
             self.at += len;
             let at = self.at;
             match self.peek() {
-                b'(' | b'{' => (depth, self.at) = (depth + 1, at + 1),
-                b')' | b'}' if depth > 1 => (depth, self.at) = (depth - 1, at + 1),
-                b')' | b'}' => return self.expect(if start.peek() == b'(' { b')' } else { b'}' }),
+                b'(' | b'{' | b'[' | b'<' => (depth, self.at) = (depth + 1, at + 1),
+                b')' | b'}' | b']' | b'>' if depth > 1 => (depth, self.at) = (depth - 1, at + 1),
+                b')' | b'}' | b']' | b'>' => return self.expect(if start.peek() == b'(' { b')' } else { b'}' }),
                 b'!' => match self.eat_digits(1) {
                     Some(number) => mention(number, at)?,
                     None => {
