@@ -131,8 +131,11 @@ impl Builder<'_> {
         for (index, cluster) in clusters.iter().enumerate() {
             let later = &clusters[index + 1..];
             let covers = cluster.values().start() <= possible.start() && cluster.values().end() >= possible.end();
-            if covers || (later.is_empty() && switch.default.is_none()) {
+            if covers {
                 return self.dispatch(switch, cluster, None);
+            }
+            if later.is_empty() {
+                return self.dispatch(switch, cluster, switch.default.cloned());
             }
             let next = self.new_block();
             self.dispatch(switch, cluster, Some(Edge::to(next).weighing(1.0 + weight_of(later))));
@@ -160,7 +163,8 @@ impl Builder<'_> {
         if is_near_zero && cluster.previous < 0 {
             low = 0;
         }
-        let index = self.add_int(switch.value, (low as u32).wrapping_neg());
+        let is_one_value = cluster.method == Method::Compare && low == high;
+        let index = if is_one_value { switch.value } else { self.add_int(switch.value, (low as u32).wrapping_neg()) };
         let own_edge = (cluster.method == Method::Compare).then(|| switch.edges[cluster.runs[0].edge].clone());
         let hit = own_edge.clone().unwrap_or_else(|| Edge::to(self.new_block()).weighing(cluster.runs.len() as f32));
         let inside = hit.target;

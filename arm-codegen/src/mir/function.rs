@@ -4,6 +4,7 @@ use std::fmt;
 
 use attributor_ir::{self as ir, GlobalId, Id, IdVec};
 use smallvec::SmallVec;
+use thin_vec::ThinVec;
 
 use super::{
     Address, AsmId, Callee, Class, Goal, Handlers, Inst, Label, Op, Reg, RegSet, Role, SiteId, SlotId, TableId, VReg,
@@ -98,7 +99,7 @@ pub enum Origin {
 #[derive(Clone, Debug, Default)]
 pub struct Block {
     /// The SSA values that each incoming edge supplies.
-    pub params: Vec<Reg>,
+    pub params: ThinVec<Reg>,
     /// Exactly the last one ends the block.
     pub insts: Vec<Inst>,
     pub edges: SmallVec<[Edge; 2]>,
@@ -109,10 +110,13 @@ pub struct Block {
 #[derive(Clone, Debug)]
 pub struct Edge {
     pub target: Label,
-    pub args: SmallVec<[Reg; 4]>,
+    pub args: ThinVec<Reg>,
     /// How likely the edge is, relative to its siblings.
     pub weight: f32,
 }
+
+// Every pass reads every block, and in a large function waits for memory as it does.
+const _: () = assert!(size_of::<Block>() <= 80);
 
 impl Block {
     /// The instruction that ends the block.
@@ -127,13 +131,13 @@ impl Block {
     /// A block that only jumps along `edge`, after `insts`.
     pub fn leading_to(edge: Edge, mut insts: Vec<Inst>, frequency: f32) -> Block {
         insts.push(Op::Jump.into());
-        Block { params: Vec::new(), insts, edges: smallvec::smallvec![edge], frequency }
+        Block { insts, edges: smallvec::smallvec![edge], frequency, ..Block::default() }
     }
 }
 
 impl Edge {
     pub fn to(target: Label) -> Edge {
-        Edge { target, args: SmallVec::new(), weight: 1.0 }
+        Edge { target, args: ThinVec::new(), weight: 1.0 }
     }
 
     pub fn passing(target: Label, args: &[Reg]) -> Edge {

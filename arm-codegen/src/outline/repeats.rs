@@ -9,6 +9,7 @@ use std::collections::BinaryHeap;
 
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
+use smallvec::SmallVec;
 
 use super::lines::{Line, Role};
 use super::text::{Text, Token};
@@ -35,7 +36,7 @@ pub enum Linkage {
 /// A run that is to become a fragment.
 pub struct Repeat {
     /// Where its copies are, in order.
-    pub starts: Vec<u32>,
+    pub starts: SmallVec<[u32; 8]>,
     pub length: usize,
     pub linkage: Linkage,
 }
@@ -146,10 +147,13 @@ impl Chooser<'_> {
         let conditional = model.iter().filter(|line| line.inst.cond != Cond::Always && self.isa.is_thumb()).count();
         let bytes = model.iter().map(|line| f32::from(line.bytes)).sum::<f32>() + 2.0 * conditional.div_ceil(4) as f32;
         let literals: f32 = model.iter().map(|line| f32::from(line.literal_bytes)).sum();
+        if literals == 0.0 && bytes <= BRANCH_BYTES {
+            return None;
+        }
         let overhead = if literals > 0.0 { literals + POOL_PADDING } else { 0.0 }
             + if linkage == Linkage::Call { return_bytes(self.isa).into() } else { 0.0 };
 
-        let (mut gain, mut kept, mut free_from) = (-bytes - overhead, Vec::new(), 0);
+        let (mut gain, mut kept, mut free_from) = (-bytes - overhead, SmallVec::new(), 0);
         for &start in starts {
             let (run, range) = (run_at(start), start as usize..start as usize + length);
             let link = if linkage == Linkage::Jump { Default::default() } else { Reg::LR.units() };

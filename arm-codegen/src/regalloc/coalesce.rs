@@ -1,13 +1,13 @@
 //! Joins values that a move would connect into webs, dearest move first, unless they are live at the same time.
 
-use attributor_ir::{Id, IdVec};
+use attributor_ir::IdVec;
 
 use super::piece::{Hint, Need, Piece, PieceId, Segment, Stage, Use};
-use super::ranges::Ranges;
+use super::ranges::{Ranges, Unjoined};
 use crate::mir::{Function, VReg};
 
 pub struct Webs {
-    /// Each web's whole range, at the index of its leading value. The other pieces are empty.
+    /// Each web's whole range, in the place of its leading value's. The other pieces are empty.
     pub pieces: IdVec<PieceId, Piece>,
     /// The leading value of each value's web.
     pub web_of: IdVec<VReg, VReg>,
@@ -17,15 +17,15 @@ pub struct Webs {
 /// work in proportion to the function.
 const LARGE_WEB: usize = 512;
 
-pub fn coalesce(function: &Function, ranges: &Ranges) -> Webs {
-    let mut pieces = ranges.pieces();
-    let mut web_of: IdVec<VReg, VReg> = pieces.ids().collect();
-    let mut affinities = ranges.affinities.clone();
+pub fn coalesce(function: &Function, ranges: &Ranges, values: Unjoined) -> Webs {
+    let Unjoined { mut pieces, piece_of, mut affinities } = values;
+    let mut web_of: IdVec<VReg, VReg> = piece_of.ids().collect();
     affinities.sort_by(|a, b| b.cost.total_cmp(&a.cost));
-    let mut is_joined = vec![false; pieces.len()];
+    let mut is_joined = IdVec::filled(false, pieces.len());
 
     for affinity in affinities {
-        let [a, b] = affinity.values.map(|value| leader(&mut web_of, value.id()));
+        let leaders = affinity.values.map(|value| leader(&mut web_of, value.id()));
+        let [Some(a), Some(b)] = leaders.map(|leader| piece_of[leader]) else { continue };
         if a == b {
             continue;
         }
@@ -42,8 +42,9 @@ pub fn coalesce(function: &Function, ranges: &Ranges) -> Webs {
                 web.segments.insert(web.segments.partition_point(|other| other.start < segment.start), segment);
             }
             web.uses.extend(absorbed.uses);
-            web_of[small] = large;
-            is_joined[large.index()] = true;
+            let [heir, other] = if large == a { leaders } else { [leaders[1], leaders[0]] };
+            web_of[other] = heir;
+            is_joined[large] = true;
         } else {
             for (web, [own, other]) in [(a, affinity.values), (b, [affinity.values[1], affinity.values[0]])] {
                 if let Some(definition) = ranges.definitions[own.id()].filter(|definition| definition.fixed.is_none()) {
@@ -54,20 +55,20 @@ pub fn coalesce(function: &Function, ranges: &Ranges) -> Webs {
                         need: Need::Anywhere,
                         hint,
                     });
-                    is_joined[web.index()] = true;
+                    is_joined[web] = true;
                 }
             }
         }
     }
     for value in web_of.ids() {
         web_of[value] = leader(&mut web_of, value);
-        if is_joined[value.index()] {
+        if let Some(web) = piece_of[value].filter(|&web| is_joined[web]) {
             let mut is_inner = |hint| matches!(hint, Hint::Passed(param) if leader(&mut web_of, param.id()) == value);
-            pieces[value].uses.retain(|each| !is_inner(each.hint));
-            pieces[value].uses.sort_by_key(|each| each.point);
+            pieces[web].uses.retain(|each| !is_inner(each.hint));
+            pieces[web].uses.sort_by_key(|each| each.point);
         }
     }
-    Webs { pieces: pieces.into_values().into(), web_of }
+    Webs { pieces, web_of }
 }
 
 fn leader(web_of: &mut IdVec<VReg, VReg>, mut value: VReg) -> VReg {

@@ -65,10 +65,10 @@ pub fn verify(ssa: &Function, allocated: &Function, registers: Registers) -> Res
 
 /// Returns `function` with physical registers. Its sites' clobbers must be final.
 pub fn allocate(function: &Function, cfg: &Cfg, registers: Registers) -> Function {
-    let ranges = ranges::Ranges::of(function, cfg);
-    let mut webs = coalesce::coalesce(function, &ranges);
-    let assignment = assign::assign(function, &ranges, webs.pieces, registers);
-    slots::share(function, &assignment.divided, ranges.point_count(), &mut webs.web_of);
-    let homes = resolve::Homes::new(function, &ranges, &assignment, webs.web_of);
-    rewrite::rewrite(function, cfg, homes, &assignment.occupancy, registers)
+    let (ranges, values) = ranges::Ranges::of(function, cfg);
+    let mut webs = coalesce::coalesce(function, &ranges, values);
+    let assign::Assignment { pieces, divided, occupancy } = assign::assign(function, &ranges, webs.pieces, registers);
+    slots::share(function, &divided, ranges.point_count(), &mut webs.web_of);
+    let homes = resolve::Homes::new(function, &ranges, pieces, &divided, webs.web_of);
+    rewrite::rewrite(function, cfg, homes, &occupancy, registers)
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use attributor_ir::IdVec;
 
-use super::piece::{Hint, Need, Piece, Point, Segment, Stage, Use};
+use super::piece::{Hint, Need, Piece, PieceId, Point, Segment, Stage, Use};
 use crate::flow::{Cfg, Groups};
 use crate::mir::{
     Address, AluOp, BinaryOp, Class, CompareOp, Function, Inst, Label, Op, Operand, Origin, Reg, Role, Shift, Site,
@@ -37,14 +37,20 @@ pub struct Ranges<'a> {
     /// The first point of each block in `cfg.order`, then the number of points.
     starts: Vec<Point>,
     pub definitions: IdVec<VReg, Option<Definition>>,
-    pub affinities: Vec<Affinity>,
     /// Each site's writing point.
     pub sites: Vec<(Point, &'a Site)>,
-    uses: Groups<VReg, (Use, Label)>,
+}
+
+/// The values before any are joined.
+pub struct Unjoined {
+    /// The whole range of each value that a block defines, in the order of the values.
+    pub pieces: IdVec<PieceId, Piece>,
+    pub piece_of: IdVec<VReg, Option<PieceId>>,
+    pub affinities: Vec<Affinity>,
 }
 
 impl<'a> Ranges<'a> {
-    pub fn of(function: &'a Function, cfg: &'a Cfg) -> Ranges<'a> {
+    pub fn of(function: &'a Function, cfg: &'a Cfg) -> (Ranges<'a>, Unjoined) {
         let mut scan = Scan {
             function,
             block: Label::ENTRY,
@@ -60,7 +66,9 @@ impl<'a> Ranges<'a> {
             starts.push(scan.block(label, starts[starts.len() - 1]));
         }
         let Scan { definitions, uses, affinities, sites, .. } = scan;
-        Ranges { cfg, starts, definitions, affinities, sites, uses: Groups::new(function.values.len(), &uses) }
+        let (ranges, uses) = (Ranges { cfg, starts, definitions, sites }, Groups::new(function.values.len(), &uses));
+        let (pieces, piece_of) = ranges.pieces(&uses);
+        (ranges, Unjoined { pieces, piece_of, affinities })
     }
 
     pub fn point_count(&self) -> usize {
@@ -79,28 +87,27 @@ impl<'a> Ranges<'a> {
         blocks.map(|(&label, ends)| (label, ends[0]..ends[1])).take_while(move |(_, points)| points.start < range.end)
     }
 
-    /// The whole range of each value; empty for one that no block defines.
-    pub fn pieces(&self) -> IdVec<VReg, Piece> {
+    fn pieces(&self, uses: &Groups<VReg, (Use, Label)>) -> (IdVec<PieceId, Piece>, IdVec<VReg, Option<PieceId>>) {
         let count = self.cfg.order.len();
         let mut walk =
             Walk { ends: vec![0; count], ranks: Vec::with_capacity(count), pending: Vec::with_capacity(count) };
-        let mut piece_of = |definition: &Option<Definition>| match definition {
-            Some(definition) => self.piece(definition, &mut walk),
-            None => Piece::empty(Stage::Whole),
-        };
-        self.definitions.values().iter().map(&mut piece_of).collect()
+        let definitions = self.definitions.values();
+        // Splitting will add some.
+        let mut pieces = IdVec::from(Vec::with_capacity(5 * definitions.iter().flatten().count() / 4));
+        let mut add = |it: &Definition| pieces.push(self.piece(it, &uses[it.value.id()], &mut walk));
+        let piece_of = definitions.iter().map(|definition| definition.as_ref().map(&mut add)).collect();
+        (pieces, piece_of)
     }
 
-    fn piece(&self, definition: &Definition, walk: &mut Walk) -> Piece {
+    fn piece(&self, definition: &Definition, uses: &[(Use, Label)], walk: &mut Walk) -> Piece {
         let Definition { value, block: home, .. } = *definition;
         let birth = definition.point + u32::from(definition.fixed.is_some());
-        let uses = &self.uses[value.id()];
         let mut piece = Piece::empty(Stage::Whole);
         if uses.iter().all(|&(_, block)| block == home) {
             let end = uses.iter().fold(birth, |end, (each, _)| end.max(each.end()));
             piece.segments.extend((birth < end).then_some(Segment { start: birth, end, value }));
         } else {
-            self.find_segments(definition, birth, walk, &mut piece);
+            self.find_segments(definition, uses, birth, walk, &mut piece);
         }
         piece.uses.reserve_exact(uses.len());
         piece.uses.extend(uses.iter().map(|&(each, _)| each).filter(|each| each.point >= birth));
@@ -112,7 +119,14 @@ impl<'a> Ranges<'a> {
     }
 
     /// Walks back from the uses to the definition.
-    fn find_segments(&self, definition: &Definition, birth: Point, walk: &mut Walk, piece: &mut Piece) {
+    fn find_segments(
+        &self,
+        definition: &Definition,
+        uses: &[(Use, Label)],
+        birth: Point,
+        walk: &mut Walk,
+        piece: &mut Piece,
+    ) {
         let Definition { value, block: home, .. } = *definition;
         let mut home_end = birth;
         let mut reach = |walk: &mut Walk, block: Label, end: Point| {
@@ -127,7 +141,7 @@ impl<'a> Ranges<'a> {
                 walk.pending.extend(self.cfg.predecessors(block));
             }
         };
-        self.uses[value.id()].iter().for_each(|&(each, block)| reach(walk, block, each.end()));
+        uses.iter().for_each(|&(each, block)| reach(walk, block, each.end()));
         while let Some(block) = walk.pending.pop() {
             reach(walk, block, self.points_of(block).end);
         }

@@ -7,8 +7,7 @@ use std::ops::Range;
 
 use attributor_ir::IdVec;
 
-use super::assign::Assignment;
-use super::piece::{Point, Segment};
+use super::piece::{Piece, PieceId, Point, Segment, Stage};
 use super::ranges::{Definition, Ranges};
 use crate::flow::{EdgeRef, Groups};
 use crate::mir::{Function, Label, Origin, Reg, VReg};
@@ -53,19 +52,20 @@ impl<'a> Homes<'a> {
     pub fn new(
         function: &'a Function,
         ranges: &'a Ranges,
-        assignment: &'a Assignment,
+        pieces: IdVec<PieceId, Piece>,
+        divided: &'a [Segment],
         web_of: IdVec<VReg, VReg>,
     ) -> Self {
-        let (mut stays, mut split_stays) = (Vec::with_capacity(web_of.len()), Vec::new());
-        for (id, piece) in assignment.pieces.iter() {
-            let list = if attributor_ir::Id::index(id) < web_of.len() { &mut stays } else { &mut split_stays };
+        let (mut stays, mut split_stays) = (Vec::with_capacity(pieces.len()), Vec::new());
+        for piece in pieces.into_values() {
+            let list = if piece.stage == Stage::Whole { &mut stays } else { &mut split_stays };
             list.extend(
                 piece.reg.iter().flat_map(|&reg| piece.segments.iter().map(move |&at| (at.value.id(), (at, reg)))),
             );
         }
         split_stays.sort_unstable_by_key(|(_, (segment, _))| segment.start);
         stays.append(&mut split_stays);
-        let divided = assignment.divided.chunk_by(|a, b| a.value == b.value).collect();
+        let divided = divided.chunk_by(|a, b| a.value == b.value).collect();
         Homes { function, ranges, stays: Groups::new(web_of.len(), &stays), web_of, divided }
     }
 

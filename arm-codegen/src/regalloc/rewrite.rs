@@ -23,11 +23,15 @@ pub fn rewrite(function: &Function, cfg: &Cfg, homes: Homes, occupancy: &Occupan
             | (registers.allocatable & occupancy.taken(every_point)),
         gap_moves,
     };
-    let mut blocks = IdVec::filled(Block::default(), function.blocks.len());
+    let by_edge = edge_moves.chunk_by(|a, b| a.0 == b.0);
+    // An edge may get a block of its own.
+    let mut blocks = Vec::with_capacity(function.blocks.len() + by_edge.clone().count());
+    blocks.resize_with(function.blocks.len(), Block::default);
+    let (mut blocks, mut code) = (IdVec::from(blocks), Vec::with_capacity(64));
     for &label in &cfg.order {
-        blocks[label] = rewriter.block(label);
+        blocks[label] = rewriter.block(label, &mut code);
     }
-    for group in edge_moves.chunk_by(|a, b| a.0 == b.0) {
+    for group in by_edge {
         if let Spot::Edge(edge) = group[0].0 {
             let code = rewriter.edge(edge, group);
             insert_on_edge(function, cfg, &mut blocks, edge, code);
@@ -71,21 +75,22 @@ struct Rewriter<'a> {
 }
 
 impl Rewriter<'_> {
-    fn block(&mut self, label: Label) -> Block {
+    /// The block is made in `code`, so that the result has no spare room.
+    fn block(&mut self, label: Label, code: &mut Vec<Inst>) -> Block {
         let block = &self.function.blocks[label];
-        let mut insts = Vec::with_capacity(block.insts.len() + 4);
+        code.clear();
         for (inst, point) in block.insts.iter().zip((self.homes.ranges.points_of(label).start + 2..).step_by(2)) {
             let count = self.gap_moves.iter().take_while(|(spot, _)| *spot == Spot::Gap(point)).count();
             if count > 0 {
                 let (here, later) = self.gap_moves.split_at(count);
                 let spare = || self.borrowable - self.occupancy.busy(point - 1..point + 1);
-                self.shuffler.shuffle(here.iter().map(|&(_, each)| each), spare, &mut insts);
+                self.shuffler.shuffle(here.iter().map(|&(_, each)| each), spare, code);
                 self.gap_moves = later;
             }
-            self.inst(*inst, point, &mut insts);
+            self.inst(*inst, point, code);
         }
         let edges = block.edges.iter().map(|edge| Edge { weight: edge.weight, ..Edge::to(edge.target) }).collect();
-        Block { params: Vec::new(), insts, edges, frequency: block.frequency }
+        Block { insts: code.clone(), edges, frequency: block.frequency, ..Block::default() }
     }
 
     fn inst(&mut self, mut inst: Inst, point: Point, out: &mut Vec<Inst>) {
@@ -138,7 +143,7 @@ impl Rewriter<'_> {
     }
 }
 
-fn insert_on_edge(ssa: &Function, cfg: &Cfg, blocks: &mut IdVec<Label, Block>, edge: EdgeRef, mut code: Vec<Inst>) {
+fn insert_on_edge(ssa: &Function, cfg: &Cfg, blocks: &mut IdVec<Label, Block>, edge: EdgeRef, code: Vec<Inst>) {
     let source = &mut blocks[edge.from];
     let Edge { target, weight, .. } = source.edges[edge.index as usize];
     let last = source.insts.len() - 1;
@@ -147,14 +152,8 @@ fn insert_on_edge(ssa: &Function, cfg: &Cfg, blocks: &mut IdVec<Label, Block>, e
     } else if cfg.sole_predecessor(target).is_some() && ssa.blocks[target].params.is_empty() {
         blocks[target].insts.splice(..0, code);
     } else {
-        code.push(Op::Jump.into());
         let frequency = source.frequency * weight;
-        let detour = blocks.push(Block {
-            params: Vec::new(),
-            insts: code,
-            edges: [Edge::to(target)].into_iter().collect(),
-            frequency,
-        });
+        let detour = blocks.push(Block::leading_to(Edge::to(target), code, frequency));
         blocks[edge.from].edges[edge.index as usize].target = detour;
     }
 }

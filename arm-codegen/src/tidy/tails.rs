@@ -81,7 +81,7 @@ fn share_end(function: &mut Function, group: &[Label]) -> bool {
             }
         }
     }
-    let shared = function.blocks.push(Block { params: Vec::new(), insts, edges, frequency });
+    let shared = function.blocks.push(Block { insts, edges, frequency, ..Block::default() });
     for &label in group {
         let block = &mut function.blocks[label];
         block.insts.truncate(block.insts.len() - length);

@@ -39,13 +39,13 @@ pub fn audit(function: &mut Function, cfg: &Cfg, existing: RegSet) {
                 let rest = function.blocks.push(Block::default());
                 let edges = [Edge::to(rest), Edge::to(trap).weighing(0.0)].into_iter().collect();
                 function.blocks[label] =
-                    Block { params: Vec::new(), insts: std::mem::take(&mut code), edges, frequency };
+                    Block { insts: std::mem::take(&mut code), edges, frequency, ..Block::default() };
                 label = rest;
             }
             code.extend((!kept.is_empty()).then(|| load(slot, HELPER, HELPER)));
             trash(&site, existing, &mut code);
         }
-        function.blocks[label] = Block { params: Vec::new(), insts: code, edges, frequency };
+        function.blocks[label] = Block { insts: code, edges, frequency, ..Block::default() };
     }
 }
 
