@@ -1,6 +1,8 @@
 //! Functions and places, as the command shows and accepts them.
 
 use std::env;
+use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use anyhow::{Result, bail};
 use attributor::Location;
@@ -15,9 +17,10 @@ pub fn printable(module: &Module, global: GlobalId) -> String {
 
 /// Each Rust crate has a `src/lib.rs`, so a path is made short only where it then leads to the file from here.
 pub fn from_here(location: Location) -> Location {
-    match env::current_dir() {
-        Ok(here) => location.relative_to(&here),
-        Err(_) => location,
+    static HERE: LazyLock<Option<PathBuf>> = LazyLock::new(|| env::current_dir().ok());
+    match &*HERE {
+        Some(here) => location.relative_to(here),
+        None => location,
     }
 }
 

@@ -197,8 +197,11 @@ impl std::error::Error for NotFound {}
 
 /// `text` with control characters escaped, so that it stays on its line.
 pub fn one_line(text: &str) -> String {
-    let escape = |each: char| if each.is_control() { each.escape_default().collect() } else { String::from(each) };
-    text.chars().map(escape).collect()
+    let mut line = String::with_capacity(text.len());
+    for each in text.chars() {
+        if each.is_control() { line.extend(each.escape_default()) } else { line.push(each) }
+    }
+    line
 }
 
 /// "; did you mean ...?" with the `candidates` that are most like `wanted`, or nothing if none is.

@@ -107,7 +107,8 @@ impl<'p> Solved<'p> {
     pub fn bound(&self, root: FunctionId, is_in_full: bool) -> Bound {
         let start = node_of(root);
         let (unknowns, assumptions, are_all) = self.findings.of(&self.settled.graph, start, is_in_full);
-        let (chain, is_whole) = self.chain(root, if is_in_full { usize::MAX } else { ABRIDGED_LINKS });
+        let (mut chain, is_whole) = self.chain(root, if is_in_full { usize::MAX } else { ABRIDGED_LINKS });
+        chain.shrink_to_fit();
         let symbol = self.program.functions[root].symbol.clone();
         Bound {
             name: display(&symbol),

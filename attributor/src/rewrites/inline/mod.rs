@@ -80,7 +80,7 @@ struct Inliner<'a, 'f, 'm> {
 
 pub fn apply(edit: &mut Edit<'_>, round: &Round<'_, '_>) {
     let census = round.census(edit);
-    let calls = census.calls.values().iter().map(Vec::len).collect();
+    let calls = census.calls.values().iter().map(|calls| calls.len()).collect();
     let mut inliner = Inliner {
         round,
         census: &census,

@@ -8,6 +8,7 @@ use attributor_ir::{
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::calls::{callee, function_attrs};
 use crate::program::Ir;
@@ -92,7 +93,7 @@ impl References {
 
 pub struct Census {
     /// The plain direct calls of each function, from bodies that can be changed, caller by caller.
-    pub calls: IdVec<GlobalId, Vec<(GlobalId, InstId)>>,
+    pub calls: IdVec<GlobalId, SmallVec<[(GlobalId, InstId); 4]>>,
     /// Whether the IR mentions each global in any other way.
     pub is_mentioned: IdVec<GlobalId, bool>,
     /// Nothing for a global that is gone.
@@ -114,7 +115,7 @@ impl Census {
         let found: Vec<_> = changed.par_iter().map(|&user| Arc::new(References::of(edit, user))).collect();
         changed.into_iter().zip(found).for_each(|(user, found)| references[user] = Some(found));
 
-        let (mut calls, mut is_mentioned) = (IdVec::filled(Vec::new(), count), IdVec::filled(false, count));
+        let (mut calls, mut is_mentioned) = (IdVec::filled(SmallVec::new(), count), IdVec::filled(false, count));
         for (user, references) in references.iter().filter_map(|(user, it)| Some((user, it.as_ref()?))) {
             references.calls.iter().for_each(|&(inst, callee)| calls[callee].push((user, inst)));
             references.mentioned.iter().for_each(|&global| is_mentioned[global] = true);

@@ -21,8 +21,8 @@ pub fn bottom_up(edit: &Edit<'_>, census: &Census, calls_back: impl Fn(GlobalId)
     let (count, node) = (census.calls.len(), |function: GlobalId| NodeIndex::new(function.index()));
     let mut graph = DiGraph::<(), ()>::with_capacity(count + 1, 0);
     (0..=count).for_each(|_| _ = graph.add_node(()));
-    for (function, calls) in census.calls.iter().filter(|&(function, _)| edit.body(function).is_some()) {
-        calls.iter().for_each(|&(caller, _)| _ = graph.add_edge(node(caller), node(function), ()));
+    for function in census.calls.ids().filter(|&function| edit.body(function).is_some()) {
+        census.callers(function).for_each(|(caller, _)| _ = graph.add_edge(node(caller), node(function), ()));
     }
     let direct = kosaraju_scc(&graph);
 
