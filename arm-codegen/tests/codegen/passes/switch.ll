@@ -16,7 +16,7 @@ done:
   ret void
 }
 ;;   cmp r0, #5
-;;   bhi.n .LBB0_7
+;;   bhi.n .LBB0_6
 ;;   tbb [pc, r0]
 ;;   .byte (.LBB0_1-.Ltable0_0)/2
 ;;   .byte (.LBB0_2-.Ltable0_0)/2
@@ -36,7 +36,7 @@ done:
 ;; .LBB0_3:
 ;;   movs r0, #3
 ;;   str r0, [r1]
-;; .LBB0_7:
+;; .LBB0_6:
 ;;   bx lr
 
 define void @if_not_null(ptr %counter) optsize {
