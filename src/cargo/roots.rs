@@ -256,20 +256,23 @@ pub fn of_executable(module: &Module, crate_name: &str, is_own: impl Fn(GlobalId
 
 /// What firmware may enter although no call leads there: functions that assembly names, and those whose address is taken
 /// and that could be a handler or a task. `module` must hold only what the program uses.
-pub fn entered_without_a_call(module: &Module) -> impl Iterator<Item = String> {
+pub fn entered_without_a_call(module: &Module) -> Vec<String> {
+    let is_bare = module.triple().is_some_and(|triple| triple.split('-').any(|part| part == "none"));
+    if !is_bare {
+        return Vec::new();
+    }
     let uses = module.global_uses();
     let fits_a_handler_or_task = |function: GlobalId| {
         let attrs = module[function].as_function().map(|header| &module[module[header.attrs].function]);
         matches!(&module[module[function].value_type], Type::Function(ty) if ty.ret == TypeId::VOID && ty.params.is_empty())
             || attrs.is_some_and(|attrs| attrs.has(Attr::NoReturn))
     };
-    let is_entered = move |&function: &GlobalId| {
+    let is_entered = |&function: &GlobalId| {
         is_function(module, function)
             && (uses[function].contains(GlobalUses::IN_ASSEMBLY)
                 || uses[function].contains(GlobalUses::ADDRESS_TAKEN) && fits_a_handler_or_task(function))
     };
-    let is_bare = module.triple().is_some_and(|triple| triple.split('-').any(|part| part == "none"));
-    module.globals().filter(move |_| is_bare).filter(is_entered).map(|function| module[function].name.to_string())
+    module.globals().filter(is_entered).map(|function| module[function].name.to_string()).collect()
 }
 
 fn is_runtime(name: &str) -> bool {
