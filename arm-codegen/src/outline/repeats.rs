@@ -147,6 +147,7 @@ impl Chooser<'_> {
         let conditional = model.iter().filter(|line| line.inst.cond != Cond::Always && self.isa.is_thumb()).count();
         let bytes = model.iter().map(|line| f32::from(line.bytes)).sum::<f32>() + 2.0 * conditional.div_ceil(4) as f32;
         let literals: f32 = model.iter().map(|line| f32::from(line.literal_bytes)).sum();
+        // No copy of so short a run saves anything, and these have the most copies to look at.
         if literals == 0.0 && bytes <= BRANCH_BYTES {
             return None;
         }

@@ -24,12 +24,14 @@ pub fn coalesce(function: &Function, ranges: &Ranges, values: Unjoined) -> Webs 
     let mut is_joined = IdVec::filled(false, pieces.len());
 
     for affinity in affinities {
-        let leaders = affinity.values.map(|value| leader(&mut web_of, value.id()));
-        let [Some(a), Some(b)] = leaders.map(|leader| piece_of[leader]) else { continue };
+        let [first, second] = affinity.values.map(|value| leader(&mut web_of, value.id()));
+        let (Some(a), Some(b)) = (piece_of[first], piece_of[second]) else { continue };
         if a == b {
             continue;
         }
-        let (small, large) = if pieces[a].segments.len() < pieces[b].segments.len() { (a, b) } else { (b, a) };
+        let mut webs = [(second, b), (first, a)];
+        webs.sort_by_key(|&(_, web)| pieces[web].segments.len());
+        let [(small_leader, small), (large_leader, large)] = webs;
         // A web shares one spill slot, and after a second return from `setjmp` a dead value is needed again.
         let may_join = !function.needs.returns_twice
             && pieces[small].segments.len() <= LARGE_WEB
@@ -42,8 +44,7 @@ pub fn coalesce(function: &Function, ranges: &Ranges, values: Unjoined) -> Webs 
                 web.segments.insert(web.segments.partition_point(|other| other.start < segment.start), segment);
             }
             web.uses.extend(absorbed.uses);
-            let [heir, other] = if large == a { leaders } else { [leaders[1], leaders[0]] };
-            web_of[other] = heir;
+            web_of[small_leader] = large_leader;
             is_joined[large] = true;
         } else {
             for (web, [own, other]) in [(a, affinity.values), (b, [affinity.values[1], affinity.values[0]])] {
